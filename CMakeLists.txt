@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 DESCRIPTION "Packet-level simulator of AI training networks" LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(WEFT_TESTS "Build the tests" ON)
+option(WEFT_WERROR "Treat warnings in the source as errors" OFF)
+set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/Targets.cmake)
+
+# Each folder of src/ is one target, and names the folders that it may use.
+file(GLOB folders CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(WEFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

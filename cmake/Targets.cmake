@@ -1,0 +1,47 @@
+# How every library and test program of the project is declared.
+
+set(WEFT_WARNINGS
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wcast-qual
+    -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough -Wdouble-promotion -Wformat=2
+    # Designated initialisers leave members at their defaults on purpose.
+    -Wno-missing-field-initializers)
+
+# Fused multiply-add rounds differently, and results must not depend on the processor.
+add_compile_options(-ffp-contract=off)
+
+if(WEFT_SANITIZE)
+  add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${WEFT_SANITIZE})
+endif()
+
+function(weft_warnings target)
+  target_compile_options(${target} PRIVATE ${WEFT_WARNINGS} $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+endfunction()
+
+# weft_library(NAME [USES folder...] [LINKS library...]): the sources in and below the current folder.
+function(weft_library name)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM ARG_USES PREPEND weft_)
+  add_library(weft_${name} STATIC ${sources})
+  target_include_directories(weft_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(weft_${name} PUBLIC ${ARG_USES} ${ARG_LINKS})
+  weft_warnings(weft_${name})
+endfunction()
+
+# weft_tests(NAME [USES folder...] [LINKS library...]): one program from the tests in the current folder.
+# Suites whose names end in "Slow" are left out of the quick set that runs under the sanitizers.
+function(weft_tests name)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(TRANSFORM ARG_USES PREPEND weft_)
+  add_executable(${name}_tests ${sources})
+  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${name}_tests PRIVATE WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # The tests spend their time in the libraries, and compile three times as fast unoptimised.
+  target_compile_options(${name}_tests PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers)
+  target_link_libraries(${name}_tests PRIVATE ${ARG_USES} ${ARG_LINKS} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
+endfunction()

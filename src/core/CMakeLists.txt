@@ -1,0 +1,1 @@
+weft_library(core LINKS fmt::fmt)

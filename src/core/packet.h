@@ -1,0 +1,83 @@
+// A simulated packet: one cache line, no payload. Switches read its header and leave its body alone.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "core/ids.h"
+#include "core/units.h"
+#include "core/usid.h"
+
+namespace weft {
+
+// The code points of MRC section 7.5.5.1, which select a queue.
+enum class TrafficClass : std::uint8_t { kData, kTrimmable, kTrimmed, kTrimmedLastHop, kControl };
+
+constexpr bool is_trimmed(TrafficClass traffic) {
+  return traffic == TrafficClass::kTrimmed || traffic == TrafficClass::kTrimmedLastHop;
+}
+
+enum class PacketKind : std::uint8_t {
+  kWrite,
+  kAck,
+  kSack,
+  kNack,
+  kProbe,
+  kEndpointRequest,
+  kEndpointResponse,
+};
+
+// The addresses of a packet that is routed hop by hop.
+struct IpHeader {
+  NicAddress source{};
+  NicAddress destination{};
+  std::uint32_t structured_ev = 0;  // the uplink to take at each tier, where switches read it
+  std::uint32_t fabric_tag = 0;     // for the switches' own use between ingress and egress
+};
+
+// Ethernet's preamble and inter-frame gap: link time that a frame takes beyond its own bytes.
+inline constexpr std::uint32_t kPreambleAndGap = 20;
+// The link time of the shortest frame, in bytes.
+inline constexpr std::uint32_t kSmallestWireSize = 64 + kPreambleAndGap;
+
+struct alignas(64) Packet {
+  // Written by each link. No two packets reach one port at the same instant, so the two order an inbox.
+  Time arrival;
+  std::uint32_t ingress = 0;  // the receiving unit's port
+
+  ConnectionId connection{};
+  UsidList usids;                   // or the IpHeader: a fabric forwards by one or the other
+  std::uint16_t wire_bytes = 0;     // link time, with preamble and gap
+  std::uint16_t payload_bytes = 0;  // kept when the packet is trimmed, as the UDP length is
+  std::uint16_t entropy = 0;
+  PacketKind kind{};
+  TrafficClass traffic_class : 3 = TrafficClass::kData;
+  bool congestion_experienced : 1 = false;
+  bool corrupt : 1 = false;       // in a way that only the receiver's iCRC reveals
+  bool to_requestor : 1 = false;  // travels against the direction of its connection
+  std::array<std::byte, 24> body{};
+
+  IpHeader ip() const { return std::bit_cast<IpHeader>(usids); }
+  void set_ip(const IpHeader& header) { usids = std::bit_cast<UsidList>(header); }
+
+  template <class Body>
+  Body body_as() const {
+    static_assert(sizeof(Body) <= sizeof body && std::is_trivially_copyable_v<Body>);
+    Body result;
+    std::memcpy(static_cast<void*>(&result), body.data(), sizeof result);
+    return result;
+  }
+  template <class Body>
+  void set_body(const Body& content) {
+    static_assert(sizeof(Body) <= sizeof body && std::is_trivially_copyable_v<Body>);
+    std::memcpy(body.data(), &content, sizeof content);
+  }
+};
+
+static_assert(sizeof(Packet) == 64 && std::is_trivially_copyable_v<Packet>);
+
+}  // namespace weft

@@ -1,0 +1,49 @@
+// A queue with random access that grows with its contents and, unlike std::deque, is free while empty.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace weft {
+
+template <class T>
+class Ring {
+ public:
+  bool empty() const { return size_ == 0; }
+  std::uint32_t size() const { return size_; }
+
+  T& operator[](std::uint32_t index) { return items_[(head_ + index) & mask_]; }
+  const T& operator[](std::uint32_t index) const { return items_[(head_ + index) & mask_]; }
+  T& front() { return (*this)[0]; }
+  const T& front() const { return (*this)[0]; }
+  T& back() { return (*this)[size_ - 1]; }
+  const T& back() const { return (*this)[size_ - 1]; }
+
+  void push_back(T item) {
+    if (size_ == mask_ + 1) grow();
+    (*this)[size_++] = std::move(item);
+  }
+  void pop_front(std::uint32_t count = 1) {
+    head_ += count;
+    size_ -= count;
+  }
+  // Empties the ring and gives its memory back.
+  void release() { *this = Ring(); }
+
+ private:
+  [[gnu::noinline]] void grow() {
+    std::vector<T> larger(size_ == 0 ? 4 : std::size_t{size_} * 2);
+    for (std::uint32_t index = 0; index < size_; ++index) larger[index] = std::move((*this)[index]);
+    items_ = std::move(larger);
+    mask_ = static_cast<std::uint32_t>(items_.size() - 1);
+    head_ = 0;
+  }
+
+  std::vector<T> items_;
+  std::uint32_t mask_ = ~0U;  // the capacity, a power of two or zero, less one
+  std::uint32_t head_ = 0;
+  std::uint32_t size_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,46 @@
+// SRv6 micro-segments (RFC 9800, format F3216): a 32-bit locator block followed by 16-bit uSIDs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace weft {
+
+enum class Usid : std::uint16_t { kNone = 0 };
+
+// The locator block of every Weft fabric, fd00:5eed::/32.
+inline constexpr std::uint32_t kUsidBlock = 0xfd005eed;
+
+// The uSIDs that a packet has yet to visit. An IPv6 address holds six; an SRH carries any beyond them.
+class UsidList {
+ public:
+  static constexpr unsigned kCapacity = 8;
+  static constexpr unsigned kInAddress = 6;
+
+  constexpr Usid front() const { return static_cast<Usid>(words_[0]); }
+  constexpr Usid at(unsigned position) const {
+    return static_cast<Usid>(words_[position / 4] >> (position % 4 * 16));
+  }
+  constexpr unsigned size() const {
+    unsigned count = 0;
+    while (count < kCapacity && at(count) != Usid::kNone) ++count;
+    return count;
+  }
+
+  // What a switch does: drops the first uSID and fills up with zeros.
+  constexpr void shift() {
+    words_[0] = (words_[0] >> 16) | (words_[1] << 48);
+    words_[1] >>= 16;
+  }
+  constexpr void push_front(Usid usid) {
+    words_[1] = (words_[1] << 16) | (words_[0] >> 48);
+    words_[0] = (words_[0] << 16) | static_cast<std::uint16_t>(usid);
+  }
+
+  constexpr bool operator==(const UsidList&) const = default;
+
+ private:
+  std::array<std::uint64_t, 2> words_{};
+};
+
+}  // namespace weft

@@ -1,0 +1,68 @@
+// A fault as the user describes it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "core/error.h"
+#include "core/ids.h"
+#include "core/units.h"
+
+namespace weft::fabric {
+
+enum class FaultKind : std::uint8_t { kDown, kBlackhole, kLoss, kCorrupt, kSlow, kFlap };
+
+// Every cable between two nodes, or one of them where they are parallel.
+struct NamedLink {
+  std::string one_end;
+  std::string other_end;
+  std::optional<std::uint32_t> member;
+};
+
+struct NamedSwitch {
+  std::string name;
+};
+
+struct WholePlane {
+  std::uint32_t plane = 0;
+};
+
+// The first element of its kind that a GPU's traffic uses.
+struct ElementOfGpu {
+  enum class Element : std::uint8_t { kNicLink, kLeaf, kUplink, kSpine };
+  Element element = Element::kNicLink;
+  GpuId gpu{};
+};
+
+// All the links of a class, or some of them drawn by the seed.
+struct LinkClass {
+  enum class Which : std::uint8_t { kHost, kFabric, kAll };
+  Which which = Which::kAll;
+  std::optional<std::uint32_t> count;
+  std::optional<double> fraction;
+};
+
+// An uplink of a switch, as htsim's `failure` lines number them.
+struct NumberedUplink {
+  std::uint32_t tier = 0;
+  std::uint32_t switch_index = 0;
+  std::uint32_t uplink = 0;
+};
+
+using FaultTarget = std::variant<NamedLink, NamedSwitch, WholePlane, ElementOfGpu, LinkClass, NumberedUplink>;
+
+struct FaultSpec {
+  FaultKind kind = FaultKind::kDown;
+  FaultTarget target;
+  Time at;
+  std::optional<Time> until;
+  double probability = 0;  // loss and corrupt: for each packet, in each direction
+  Rate rate;               // slow
+  Time down_for;           // flap
+  Time every;              // flap
+  Location where;          // of the target, for errors that only the built fabric reveals
+};
+
+}  // namespace weft::fabric

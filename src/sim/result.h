@@ -1,0 +1,114 @@
+// What a run measured. It holds no wall-clock figure, so equal scenarios give equal results.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/counters.h"
+#include "core/ids.h"
+#include "core/units.h"
+#include "fabric/fault_spec.h"
+
+namespace weft::sim {
+
+enum class Status : std::uint8_t {
+  kFinished,
+  kFailed,   // a connection gave up
+  kStalled,  // nothing can progress
+  kTimeLimit,
+};
+
+struct FabricSummary {
+  std::uint32_t gpus = 0;
+  std::uint32_t planes = 0;
+  std::uint32_t tiers = 0;
+  std::uint64_t switches = 0;
+  std::uint64_t links = 0;
+  bool operator==(const FabricSummary&) const = default;
+};
+
+struct FlowResult {
+  JobId job{};
+  GpuId source{};
+  GpuId destination{};
+  Bytes size;
+  std::optional<Time> start;     // empty if it never started
+  std::optional<Time> received;  // when the receiver had the last byte
+  std::optional<Time> end;       // when the sender had the last acknowledgement
+  Time ideal;                    // the payload at the slower NIC's rate
+  bool operator==(const FlowResult&) const = default;
+};
+
+struct CompletionTimes {
+  Time min, mean, p50, p99, max;
+  bool operator==(const CompletionTimes&) const = default;
+};
+
+struct JobResult {
+  std::string name;
+  Status status = Status::kFinished;
+  Time start;
+  std::optional<Time> time;  // from its start to the end of its last transfer; empty if it did not finish
+  Time ideal;                // a lower bound on `time`, the same for every design
+  Bytes bytes;
+  std::uint64_t flows = 0;
+  std::uint64_t finished_flows = 0;
+  std::optional<CompletionTimes> fct;  // over the finished flows
+  bool operator==(const JobResult&) const = default;
+};
+
+// One direction of a link.
+struct LinkResult {
+  NodeId from{};
+  NodeId to{};
+  PortIndex port = 0;  // of `from`
+  Rate rate;
+  Bytes wire_bytes;
+  double load = 0;  // the share of the run's time for which it was sending
+  Bytes peak_queue;
+  std::uint64_t ecn_marks = 0;
+  std::uint64_t trims = 0;
+  std::uint64_t drops = 0;
+  bool operator==(const LinkResult&) const = default;
+};
+
+// Payload that reached its receiver for the first time, in equal steps from time zero.
+struct Timeline {
+  Time step;
+  std::vector<std::vector<Bytes>> delivered;  // by job, then by step; all of one length
+  bool operator==(const Timeline&) const = default;
+};
+
+struct FaultResult {
+  fabric::FaultKind kind{};
+  Time at;
+  std::optional<Time> until;
+  std::vector<std::string> elements;  // the links, switch or plane hit, by name
+  std::uint64_t links = 0;
+  double capacity_share = 0;      // of the bandwidth of the tier of links that it hit hardest
+  double nic_capacity_share = 0;  // of the rate of the NIC that it hit hardest
+  std::uint64_t packets_lost = 0;
+  std::uint64_t connections_touched = 0;
+  // From `at` until goodput was back at its rate; empty if it never was, or had no steady rate before.
+  std::optional<Time> recovery;
+  bool operator==(const FaultResult&) const = default;
+};
+
+struct Result {
+  Status status = Status::kFinished;
+  std::string diagnosis;  // unless finished: which transfer, waiting for what, behind which fault
+  Time time;              // the end of the last transfer, or when the run was given up
+  FabricSummary fabric;
+  std::vector<JobResult> jobs;
+  Counters counters;
+  std::vector<FaultResult> faults;
+  std::vector<std::string> notes;  // what a reader must know, such as what a topology file took from the design
+  std::vector<FlowResult> flows;
+  std::vector<LinkResult> links;  // only if RunOptions::list_links
+  Timeline timeline;
+  bool operator==(const Result&) const = default;
+};
+
+}  // namespace weft::sim

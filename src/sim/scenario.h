@@ -1,0 +1,33 @@
+// Everything that decides the result of a run.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/units.h"
+#include "fabric/fault_spec.h"
+#include "fabric/settings.h"
+#include "sim/transport_settings.h"
+#include "topology/clos_shape.h"
+#include "topology/settings.h"
+#include "workload/job_spec.h"
+
+namespace weft::sim {
+
+struct Scenario {
+  std::string design = "mrc";  // a label: the design's settings are already in the other fields
+  std::uint64_t seed = 1;
+  std::optional<Time> time_limit;
+  std::optional<Time> timeline_step;  // default: the shortest that gives at most 1,000 steps
+  topology::ClusterSettings cluster;
+  topology::FabricSettings fabric;
+  std::optional<topology::ClosShape> given_fabric;  // from a topology file
+  TransportSettings transport;
+  fabric::SwitchingSettings switching;
+  std::vector<workload::JobSpec> jobs;
+  std::vector<fabric::FaultSpec> faults;
+};
+
+}  // namespace weft::sim

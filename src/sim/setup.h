@@ -1,0 +1,52 @@
+// A scenario made ready to run: checked, with its fabric built, its jobs placed and its defaults derived.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sim/result.h"
+#include "sim/scenario.h"
+
+namespace weft::topology {
+class Topology;
+}
+namespace weft::workload {
+class Workload;
+}
+namespace weft::fabric {
+class FaultPlan;
+}
+
+namespace weft::sim {
+
+// Never changed once made, so that units on any thread may read it.
+struct Setup {
+  Scenario scenario;  // with every derived setting filled in
+  std::shared_ptr<const topology::Topology> topology;
+  std::shared_ptr<const workload::Workload> workload;
+  std::shared_ptr<const fabric::FaultPlan> faults;
+  std::vector<std::string> notes;
+};
+
+// Throws a SettingError (its keys as in --set: "fabric.leaf_down", "job.0.on") or an InputError with a location.
+Setup prepare(Scenario scenario);
+
+FabricSummary summarize_fabric(const Setup& setup);
+
+// "h17" or "p0.t1.2".
+std::string node_name(const Setup& setup, NodeId node);
+
+// A rough forecast, from the packets to be sent and the size of the fabric.
+struct Estimate {
+  std::uint64_t flows = 0;
+  Bytes payload;
+  std::uint64_t data_packets = 0;
+  Time ideal;              // a lower bound on the simulated time
+  double cpu_seconds = 0;  // on one core
+  Bytes memory;
+};
+
+Estimate estimate(const Setup& setup);
+
+}  // namespace weft::sim
