@@ -1,0 +1,238 @@
+#include "core/quantity_text.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace weft {
+namespace {
+
+__extension__ using Wide = __int128;
+
+struct Unit {
+  std::string_view name;
+  std::int64_t factor = 1;
+};
+
+constexpr std::int64_t kKilo = 1'000;
+constexpr std::int64_t kMega = 1'000'000;
+constexpr std::int64_t kGiga = 1'000'000'000;
+constexpr std::int64_t kTera = 1'000'000'000'000;
+
+// The lists that are printed from run from small to large.
+constexpr auto kTimeUnits =
+    std::to_array<Unit>({{"ps", 1}, {"ns", kKilo}, {"us", kMega}, {"ms", kGiga}, {"s", kTera}});
+constexpr auto kOtherTimeUnits = std::to_array<Unit>({{"\u00b5s", kMega},
+                                                      {"\u03bcs", kMega},
+                                                      {"nsec", kKilo},
+                                                      {"usec", kMega},
+                                                      {"msec", kGiga},
+                                                      {"sec", kTera},
+                                                      {"min", 60 * kTera},
+                                                      {"h", 3600 * kTera}});
+constexpr auto kDecimalPrefixes = std::to_array<Unit>(
+    {{"", 1}, {"k", kKilo}, {"M", kMega}, {"G", kGiga}, {"T", kTera}, {"P", 1000 * kTera}});
+constexpr auto kBinaryPrefixes = std::to_array<Unit>(
+    {{"Ki", 1LL << 10}, {"Mi", 1LL << 20}, {"Gi", 1LL << 30}, {"Ti", 1LL << 40}, {"Pi", 1LL << 50}});
+
+// Leaves room above every quantity, as Time::never() does.
+constexpr std::int64_t kLargest = Time::never().in_ps() - 1;
+
+std::optional<std::int64_t> factor_of(std::span<const Unit> units, std::string_view name) {
+  for (const Unit& unit : units) {
+    if (equal_ignoring_case(unit.name, name)) return unit.factor;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> prefix_factor(std::string_view name) {
+  const auto decimal = factor_of(kDecimalPrefixes, name);
+  return decimal ? decimal : factor_of(kBinaryPrefixes, name);
+}
+
+// A number and its unit. The number is kept in decimal, so that "0.1us" is exact.
+class Written {
+ public:
+  Written(std::string_view text, std::string_view expected) : text_(trim(text)), expected_(expected) {
+    unit_ = text_;
+    if (unit_.starts_with('-')) reject("it is negative");
+    if (unit_.starts_with('+')) unit_.remove_prefix(1);
+    read_digits();
+    read_exponent();
+    unit_ = trim(unit_);
+    if (unit_.starts_with(',')) reject("a comma is ambiguous: use a decimal point, and no grouping");
+  }
+
+  std::string_view unit() const { return unit_; }
+
+  // The number times `factor`, to the nearest whole.
+  std::int64_t times(std::int64_t factor) const {
+    Wide value = digits_ * factor;
+    for (int i = 0; i < exponent_ && value <= kLargest; ++i) value *= 10;
+    for (int i = -1; i > exponent_; --i) value /= 10;
+    if (exponent_ < 0) value = (value + 5) / 10;
+    if (value > kLargest) reject("it is too large");
+    if (value == 0 && digits_ != 0) reject("it is too small");
+    return static_cast<std::int64_t>(value);
+  }
+
+  bool is_whole() const {
+    Wide rest = digits_;
+    for (int i = 0; i > exponent_; --i, rest /= 10) {
+      if (rest % 10 != 0) return false;
+    }
+    return true;
+  }
+
+  // The nearest double to the number times 10^shift.
+  double real(int shift) const {
+    const std::string text = fmt::format("{}e{}", static_cast<std::int64_t>(digits_), exponent_ + shift);
+    double value = 0;
+    std::from_chars(text.data(), text.data() + text.size(), value);
+    return value;
+  }
+
+  [[noreturn]] void reject(std::string_view reason) const {
+    throw InputError(fmt::format("expected {}, found {}: {}", expected_, in_quotes(text_), reason));
+  }
+  [[noreturn]] void reject_unit() const {
+    reject(unit_.empty() ? "the unit is missing" : "the unit " + in_quotes(unit_) + " is unknown");
+  }
+
+ private:
+  static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+  void read_digits() {
+    bool any = false;
+    bool after_point = false;
+    for (; !unit_.empty(); unit_.remove_prefix(1)) {
+      const char c = unit_.front();
+      if (c == '.' && !after_point) {
+        after_point = true;
+        continue;
+      }
+      if (!is_digit(c)) break;
+      any = true;
+      if (digits_ <= kLargest / 10) {
+        digits_ = digits_ * 10 + (c - '0');
+        exponent_ -= after_point ? 1 : 0;
+      } else if (!after_point) {
+        reject("it is too large");
+      }
+    }
+    if (!any) reject("it does not start with a number");
+  }
+
+  void read_exponent() {
+    if (!unit_.starts_with('e') && !unit_.starts_with('E')) return;
+    const char* const first = unit_.data() + (unit_.substr(1).starts_with('+') ? 2 : 1);
+    std::int8_t power = 0;
+    const auto [end, error] = std::from_chars(first, unit_.data() + unit_.size(), power);
+    if (error == std::errc::result_out_of_range) reject("its exponent is out of range");
+    if (error != std::errc()) return;
+    exponent_ += power;
+    unit_.remove_prefix(static_cast<std::size_t>(end - unit_.data()));
+  }
+
+  std::string_view text_;
+  std::string_view expected_;
+  std::string_view unit_;
+  Wide digits_ = 0;
+  int exponent_ = 0;
+};
+
+// Takes `suffix` off the end of `text`, in any letter case.
+bool strip(std::string_view& text, std::string_view suffix) {
+  if (text.size() < suffix.size()) return false;
+  if (!equal_ignoring_case(text.substr(text.size() - suffix.size()), suffix)) return false;
+  text.remove_suffix(suffix.size());
+  return true;
+}
+
+// In the largest of the powers of ten in `units` that is not above it.
+std::string decimal_text(std::int64_t count, std::span<const Unit> units) {
+  if (count < 0) return fmt::format("-{}", decimal_text(-count, units));
+  Unit best = units.front();
+  for (const Unit& unit : units) {
+    if (unit.factor <= count) best = unit;
+  }
+  std::string text = std::to_string(count / best.factor);
+  if (const std::int64_t rest = count % best.factor; rest != 0) {
+    text.append(".").append(std::to_string(best.factor + rest), 1);
+    text.erase(text.find_last_not_of('0') + 1);
+  }
+  return text.append(best.name);
+}
+
+}  // namespace
+
+Time parse_time(std::string_view text) {
+  const Written written(text, "a time such as \"1.5us\" (ps, ns, us, ms or s)");
+  auto factor = factor_of(kTimeUnits, written.unit());
+  if (!factor) factor = factor_of(kOtherTimeUnits, written.unit());
+  if (!factor) written.reject_unit();
+  return Time::ps(written.times(*factor));
+}
+
+Bytes parse_bytes(std::string_view text) {
+  const Written written(text, R"(a size such as "2MB", "2MiB" or 4096)");
+  std::string_view prefix = written.unit();
+  if (prefix.ends_with('b')) written.reject("\"b\" means bits, and a size is in bytes, \"B\"");
+  const bool has_unit = strip(prefix, "bytes") || strip(prefix, "byte") || strip(prefix, "B");
+  const auto factor = prefix_factor(prefix);
+  if (!factor) written.reject_unit();
+  if (!has_unit && !prefix.empty()) written.reject("end it in B, as in MB (decimal) or MiB (binary)");
+  if (*factor == 1 && !written.is_whole()) written.reject("it is not a whole number of bytes");
+  return Bytes(written.times(*factor));
+}
+
+Rate parse_rate(std::string_view text) {
+  const Written written(text, R"(a rate such as "400Gbps" or "50GB/s")");
+  std::string_view prefix = written.unit();
+  if (prefix.empty()) written.reject_unit();
+  if (prefix.ends_with("BPS")) written.reject(R"(write "bps" for bits or "B/s" for bytes)");
+  const bool per_second = strip(prefix, "/s") || strip(prefix, "ps");
+  const bool in_bytes = per_second && prefix.ends_with('B');
+  if (in_bytes || prefix.ends_with('b')) {
+    prefix.remove_suffix(1);
+  } else if (!strip(prefix, "bit") && per_second) {
+    written.reject_unit();
+  }
+  const auto factor = prefix_factor(prefix);
+  if (!factor) written.reject_unit();
+  return Rate::bps(written.times(*factor * (in_bytes ? 8 : 1)));
+}
+
+double parse_fraction(std::string_view text) {
+  const Written written(text, "a fraction such as 0.01 or \"1%\"");
+  const bool percent = written.unit() == "%";
+  if (!percent && !written.unit().empty()) written.reject_unit();
+  const double value = written.real(percent ? -2 : 0);
+  if (value > 1) written.reject("it is more than the whole, which is 1 or \"100%\"");
+  return value;
+}
+
+std::string to_text(Time time) { return time == Time() ? "0us" : decimal_text(time.in_ps(), kTimeUnits); }
+
+std::string to_text(Bytes size) {
+  if (size == Bytes()) return "0B";
+  Unit best;
+  for (const auto prefixes :
+       {std::span<const Unit>(kDecimalPrefixes), std::span<const Unit>(kBinaryPrefixes)}) {
+    for (const Unit& unit : prefixes) {
+      if (size.count() % unit.factor == 0 && unit.factor > best.factor) best = unit;
+    }
+  }
+  return fmt::format("{}{}B", size.count() / best.factor, best.name);
+}
+
+std::string to_text(Rate rate) { return decimal_text(rate.in_bps(), kDecimalPrefixes) + "bps"; }
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+#include "core/text.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+bool continues_a_character(char c) { return (static_cast<unsigned char>(c) & 0xc0U) == 0x80U; }
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view blank : {" ", "\t", "\u00a0", "\u202f"}) {
+      if (text.starts_with(blank)) text.remove_prefix(blank.size());
+      if (text.ends_with(blank)) text.remove_suffix(blank.size());
+    }
+  }
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = lower(c);
+  return result;
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](char x, char y) { return lower(x) == lower(y); });
+}
+
+std::string printable(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (static_cast<unsigned char>(c) < ' ' || c == '\x7f') c = '?';
+  }
+  return result;
+}
+
+std::string in_quotes(std::string_view text) {
+  std::size_t length = 80;
+  if (text.size() <= length) return '"' + printable(text) + '"';
+  while (length > 0 && continues_a_character(text[length])) --length;
+  return '"' + printable(text.substr(0, length)) + "...\"";
+}
+
+}  // namespace weft
