@@ -1,0 +1,102 @@
+#include "wire/capture_file.h"
+
+#include <fmt/core.h>
+#include <pcap/pcap.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include "core/error.h"
+
+namespace weft::wire {
+namespace {
+
+constexpr int kSnapLength = 262'144;
+constexpr std::int64_t kNanosecondsPerSecond = 1'000'000'000;
+
+[[noreturn]] void fail(const std::string& path, std::string_view action, int error) {
+  throw InputError({path}, fmt::format("cannot {}: {}", action, std::generic_category().message(error)));
+}
+
+LinkLayer link_layer(int type, const std::string& path) {
+  switch (type) {
+    case DLT_EN10MB:
+      return LinkLayer::kEthernet;
+    case DLT_RAW:
+    case DLT_IPV4:
+    case DLT_IPV6:
+      return LinkLayer::kRawIp;
+    case DLT_LINUX_SLL:
+      return LinkLayer::kLinuxCooked;
+    case DLT_LINUX_SLL2:
+      return LinkLayer::kLinuxCooked2;
+    case DLT_NULL:
+    case DLT_LOOP:
+      return LinkLayer::kBsdLoopback;
+    default:
+      throw InputError({path},
+                       fmt::format("expected Ethernet, raw IP, Linux cooked or loopback frames, not {}",
+                                   pcap_datalink_val_to_description_or_dlt(type)));
+  }
+}
+
+}  // namespace
+
+void ClosePcap::operator()(pcap* handle) const { pcap_close(handle); }
+void ClosePcap::operator()(pcap_dumper* dumper) const { pcap_dump_close(dumper); }
+
+CaptureReader::CaptureReader(std::string path) : path_(std::move(path)) {
+  std::FILE* const file = path_ == "-" ? stdin : std::fopen(path_.c_str(), "rb");
+  if (file == nullptr) fail(path_, "read it", errno);
+  std::array<char, PCAP_ERRBUF_SIZE> cause{};
+  handle_.reset(pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, cause.data()));
+  if (!handle_) {
+    if (file != stdin) std::fclose(file);
+    throw InputError({path_}, fmt::format("expected a pcap or pcapng capture: {}", cause.data()));
+  }
+  link_ = link_layer(pcap_datalink(handle_.get()), path_);
+}
+
+std::optional<CapturedFrame> CaptureReader::next() {
+  pcap_pkthdr* header = nullptr;
+  const std::uint8_t* bytes = nullptr;
+  const int status = pcap_next_ex(handle_.get(), &header, &bytes);
+  if (status == PCAP_ERROR_BREAK) return std::nullopt;
+  ++frames_read_;
+  if (status != 1) {
+    throw InputError({path_},
+                     fmt::format("cannot read frame {}: {}", frames_read_, pcap_geterr(handle_.get())));
+  }
+  // At nanosecond precision, libpcap keeps nanoseconds in the field for microseconds.
+  return CapturedFrame{header->ts.tv_sec, header->ts.tv_usec, {bytes, header->caplen}, header->len};
+}
+
+CaptureWriter::CaptureWriter(std::string path)
+    : path_(std::move(path)),
+      handle_(pcap_open_dead_with_tstamp_precision(DLT_EN10MB, kSnapLength, PCAP_TSTAMP_PRECISION_NANO)) {
+  if (!handle_) throw std::bad_alloc();
+  std::FILE* const file = std::fopen(path_.c_str(), "wb");
+  if (file == nullptr) fail(path_, "write it", errno);
+  dumper_.reset(pcap_dump_fopen(handle_.get(), file));
+  if (!dumper_) fail(path_, "write it", errno);
+}
+
+void CaptureWriter::write(Time time, ByteView frame) {
+  const std::int64_t nanoseconds = time / Time::ns(1);
+  pcap_pkthdr header{};
+  header.ts.tv_sec = nanoseconds / kNanosecondsPerSecond;
+  header.ts.tv_usec = nanoseconds % kNanosecondsPerSecond;
+  header.caplen = header.len = static_cast<std::uint32_t>(frame.size());
+  pcap_dump(reinterpret_cast<std::uint8_t*>(dumper_.get()), &header, frame.data());
+  if (first_error_ == 0 && std::ferror(pcap_dump_file(dumper_.get())) != 0) first_error_ = errno;
+}
+
+void CaptureWriter::finish() {
+  if (pcap_dump_flush(dumper_.get()) != 0 && first_error_ == 0) first_error_ = errno;
+  if (first_error_ != 0) fail(path_, "write it", first_error_);
+}
+
+}  // namespace weft::wire

@@ -1,0 +1,26 @@
+// A decoded frame as named values and as a line of text, for people and their scripts.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "wire/decode.h"
+
+namespace weft::wire {
+
+struct Field {
+  std::string_view name;
+  // Values of 64 bits are hexadecimal text, since many readers of JSON would round them.
+  std::variant<std::monostate, bool, std::int64_t, std::string> value;
+};
+
+// Always type, psn, dqp, trimmed, icrc_ok and outer_destination, and then the fields that the frame has.
+std::vector<Field> list_fields(const Decoded& decoded);
+
+// The addresses, the type and what matters most for that type.
+std::string summarise(const Decoded& decoded);
+
+}  // namespace weft::wire

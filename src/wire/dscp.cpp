@@ -1,0 +1,71 @@
+#include "wire/dscp.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "core/error.h"
+
+namespace weft::wire {
+namespace {
+
+struct CodePoint {
+  std::string_view name;
+  TrafficClass traffic;
+  std::uint8_t Dscps::* member;
+};
+
+constexpr std::array<CodePoint, 5> kCodePoints{{
+    {"no-trim", TrafficClass::kData, &Dscps::no_trim},
+    {"trimmable", TrafficClass::kTrimmable, &Dscps::trimmable},
+    {"control", TrafficClass::kControl, &Dscps::control},
+    {"trimmed", TrafficClass::kTrimmed, &Dscps::trimmed},
+    {"trimmed-last-hop", TrafficClass::kTrimmedLastHop, &Dscps::trimmed_last_hop},
+}};
+constexpr std::uint8_t kLargestDscp = 63;
+
+// Returns the class that the item names.
+TrafficClass assign(std::string_view item, Dscps& dscps) {
+  const std::size_t equals = item.find('=');
+  const auto* const point = std::ranges::find(kCodePoints, item.substr(0, equals), &CodePoint::name);
+  if (equals == std::string_view::npos || point == kCodePoints.end()) {
+    throw InputError(
+        "expected CLASS=NUMBER, where CLASS is no-trim, trimmable, control, trimmed or trimmed-last-hop");
+  }
+  std::uint8_t value = 0;
+  const char* const end = item.data() + item.size();
+  const auto [stop, error] = std::from_chars(item.data() + equals + 1, end, value);
+  if (error != std::errc() || stop != end || value > kLargestDscp) {
+    throw InputError(fmt::format("expected a number from 0 to {} for {}", kLargestDscp, point->name));
+  }
+  dscps.*point->member = value;
+  return point->traffic;
+}
+
+}  // namespace
+
+std::uint8_t Dscps::of(TrafficClass traffic) const {
+  return this->*std::ranges::find(kCodePoints, traffic, &CodePoint::traffic)->member;
+}
+
+Dscps parse_dscps(std::string_view list) {
+  Dscps dscps;
+  bool last_hop_given = false;
+  for (std::size_t start = 0; start <= list.size();) {
+    const std::size_t end = std::min(list.find(',', start), list.size());
+    const TrafficClass traffic = assign(list.substr(start, end - start), dscps);
+    last_hop_given = last_hop_given || traffic == TrafficClass::kTrimmedLastHop;
+    if (traffic == TrafficClass::kTrimmed && !last_hop_given) dscps.trimmed_last_hop = dscps.trimmed;
+    start = end + 1;
+  }
+  for (const CodePoint& point : kCodePoints) {
+    if (is_trimmed(point.traffic) || !dscps.marks_trimmed(dscps.*point.member)) continue;
+    throw InputError(fmt::format("{} is the code point of both {} and trimmed packets; give {} another",
+                                 dscps.*point.member, point.name, point.name));
+  }
+  return dscps;
+}
+
+}  // namespace weft::wire
