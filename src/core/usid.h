@@ -32,9 +32,14 @@ class UsidList {
     words_[0] = (words_[0] >> 16) | (words_[1] << 48);
     words_[1] >>= 16;
   }
-  constexpr void push_front(Usid usid) {
-    words_[1] = (words_[1] << 16) | (words_[0] >> 48);
-    words_[0] = (words_[0] << 16) | static_cast<std::uint16_t>(usid);
+
+  // A list is built by addition. No uSID may overflow into its neighbour.
+  constexpr void add(unsigned position, std::uint32_t amount) {
+    words_[position / 4] += std::uint64_t{amount} << (position % 4 * 16);
+  }
+  constexpr void add(const UsidList& step, std::uint32_t times) {
+    words_[0] += step.words_[0] * times;
+    words_[1] += step.words_[1] * times;
   }
 
   constexpr bool operator==(const UsidList&) const = default;

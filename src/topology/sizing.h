@@ -1,0 +1,15 @@
+// From a number of GPUs, a NIC's rate and a switch's capacity to a Clos.
+#pragma once
+
+#include "topology/clos_shape.h"
+#include "topology/settings.h"
+
+namespace weft::topology {
+
+// The smallest Clos that meets the settings. Throws a SettingError that says what to change if there is none.
+ClosShape size_clos(const ClusterSettings& cluster, const FabricSettings& fabric);
+
+// Fills in the settings with what was built.
+void describe_clos(const ClosShape& shape, ClusterSettings& cluster, FabricSettings& fabric);
+
+}  // namespace weft::topology

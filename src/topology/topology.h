@@ -1,0 +1,71 @@
+// The graph of NICs, switches and links. It is consulted while units are built, never for each packet.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/ids.h"
+#include "core/units.h"
+#include "topology/route_table.h"
+
+namespace weft::topology {
+
+class Clos;
+
+// A link as seen from one of its ends. Both directions have the same rate and delay.
+struct Cable {
+  NodeId peer{};
+  PortIndex peer_port = 0;
+  Rate rate;
+  Time delay;
+};
+
+// A link of a path, with the delay of the switch at its far end.
+struct Hop {
+  Rate rate;
+  Time delay;
+};
+
+class Topology {
+ public:
+  Topology() = default;
+  Topology(const Topology&) = delete;
+  Topology& operator=(const Topology&) = delete;
+  virtual ~Topology() = default;
+
+  virtual std::uint32_t gpus() const = 0;
+  virtual std::uint32_t switches() const = 0;
+  // Port p of a NIC leads into plane p.
+  virtual std::uint32_t planes() const = 0;
+  virtual std::uint32_t tiers() const = 0;
+  virtual std::uint64_t links() const = 0;
+
+  virtual std::uint32_t ports(NodeId node) const = 0;
+  virtual Cable cable(NodeId node, PortIndex port) const = 0;
+  // Zero for a NIC.
+  virtual Time switch_delay(NodeId node) const = 0;
+  // 0 for a NIC, 1 for a leaf, and so on upwards.
+  virtual std::uint32_t level(NodeId node) const = 0;
+  virtual std::uint32_t plane_of(NodeId switch_node) const = 0;
+
+  virtual std::string name(NodeId node) const = 0;
+  virtual std::optional<NodeId> find(std::string_view name) const = 0;
+
+  virtual NicAddress address_of(GpuId gpu) const = 0;
+  virtual RouteTable routes(NodeId switch_node) const = 0;
+  // From NIC to NIC.
+  virtual std::vector<Hop> longest_path() const = 0;
+
+  // Null unless the graph is a Clos, which source routes need.
+  virtual const Clos* as_clos() const { return nullptr; }
+
+  std::uint32_t nodes() const { return gpus() + switches(); }
+  bool is_nic(NodeId node) const { return index_of(node) < gpus(); }
+  // Of all its ports together.
+  Rate nic_rate(GpuId gpu) const;
+};
+
+}  // namespace weft::topology

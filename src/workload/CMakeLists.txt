@@ -1,0 +1,1 @@
+weft_library(workload USES core topology)

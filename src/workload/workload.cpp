@@ -1,0 +1,112 @@
+#include "workload/workload.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/error.h"
+#include "workload/flow_job.h"
+#include "workload/patterns.h"
+#include "workload/placement.h"
+
+namespace weft::workload {
+namespace {
+
+// Well inside the range of Time, so that no run can overflow it.
+constexpr Time kLongestJob = Time::seconds(86'400);
+
+// Makes the Job for each kind of work.
+struct JobMaker {
+  const JobSpec& spec;
+  std::size_t index;
+  std::span<const GpuId> gpus;
+  const topology::Topology& topology;
+  Random random;
+
+  std::unique_ptr<Job> operator()(const ListedFlows& listed) const { return make_flow_job(listed.set, topology); }
+  std::unique_ptr<Job> operator()(const Permutation& pattern) const {
+    return from(permutation_flows(at_least_two(), pattern.size, random));
+  }
+  std::unique_ptr<Job> operator()(const Incast& pattern) const {
+    return from(incast_flows(at_least_two(), pattern.size));
+  }
+
+  std::unique_ptr<Job> from(FlowSet set) const {
+    return make_flow_job(std::make_shared<const FlowSet>(std::move(set)), topology);
+  }
+
+  std::span<const GpuId> at_least_two() const {
+    if (gpus.size() >= 2) return gpus;
+    throw SettingError(keys({"gpus", "on", "pattern"}),
+                       fmt::format("job \"{}\" needs at least 2 GPUs and gets {}", spec.name, gpus.size()));
+  }
+
+  std::vector<std::string> keys(std::initializer_list<const char*> names) const {
+    std::vector<std::string> result;
+    for (const char* name : names) result.push_back(fmt::format("job.{}.{}", index, name));
+    return result;
+  }
+};
+
+}  // namespace
+
+Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& topology, std::uint64_t seed)
+    : outgoing_(topology.gpus()), incoming_(topology.gpus()) {
+  const std::vector<std::vector<GpuId>> placed = place_jobs(specs, topology.gpus());
+  for (std::uint32_t index = 0; index < specs.size(); ++index) {
+    const JobSpec& spec = specs[index];
+    const JobMaker maker{spec, index, placed[index], topology, Random(seed, Stream::kWorkload, index)};
+    jobs_.push_back({std::visit(maker, spec.work), spec.start, static_cast<std::uint32_t>(connections_.size())});
+    const Job& made = *jobs_.back().job;
+    if (spec.start + made.ideal_time() > kLongestJob) {
+      throw SettingError(maker.keys({"size", "flows", "file", "start"}),
+                         fmt::format("job \"{}\" cannot end within the limit of one simulated day", spec.name));
+    }
+    for (const Endpoints& ends : made.connections()) {
+      connections_.push_back({ends.source, ends.destination, outgoing_[index_of(ends.source)]++,
+                              incoming_[index_of(ends.destination)]++, JobId{index}});
+    }
+  }
+}
+
+Bytes Workload::payload() const {
+  Bytes sum;
+  for (const Entry& entry : jobs_) sum += entry.job->payload();
+  return sum;
+}
+
+Time Workload::ideal_end() const {
+  Time end;
+  for (const Entry& entry : jobs_) end = std::max(end, entry.start + entry.job->ideal_time());
+  return end;
+}
+
+std::vector<std::vector<GpuId>> Workload::host_groups() const {
+  // Union-find, in which the lowest GPU of a group stands for it.
+  std::vector<std::uint32_t> parent(outgoing_.size());
+  std::iota(parent.begin(), parent.end(), 0U);
+  const auto root = [&](std::uint32_t gpu) {
+    while (parent[gpu] != gpu) gpu = parent[gpu] = parent[parent[gpu]];
+    return gpu;
+  };
+  for (const Entry& entry : jobs_) {
+    for (const Endpoints& pair : entry.job->joined_gpus()) {
+      const std::uint32_t a = root(index_of(pair.source));
+      const std::uint32_t b = root(index_of(pair.destination));
+      parent[std::max(a, b)] = std::min(a, b);
+    }
+  }
+  std::vector<std::vector<GpuId>> groups;
+  std::vector<std::size_t> group_of(parent.size());
+  for (std::uint32_t gpu = 0; gpu < parent.size(); ++gpu) {
+    if (root(gpu) == gpu) {
+      group_of[gpu] = groups.size();
+      groups.emplace_back();
+    }
+    groups[group_of[root(gpu)]].push_back(GpuId{gpu});
+  }
+  return groups;
+}
+
+}  // namespace weft::workload

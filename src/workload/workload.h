@@ -1,0 +1,62 @@
+// All the jobs of a run, placed on a cluster, with their connections numbered.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "topology/topology.h"
+#include "workload/job.h"
+#include "workload/job_spec.h"
+
+namespace weft::workload {
+
+// What the two NICs agree out of band before a connection's first packet.
+struct Connection {
+  GpuId source{};
+  GpuId destination{};
+  std::uint32_t source_slot = 0;       // its number among the connections that leave the source
+  std::uint32_t destination_slot = 0;  // and among those that reach the destination
+  JobId job{};
+};
+
+class Workload {
+ public:
+  Workload(std::span<const JobSpec> specs, const topology::Topology& topology, std::uint64_t seed);
+
+  std::uint32_t job_count() const { return static_cast<std::uint32_t>(jobs_.size()); }
+  const Job& job(JobId id) const { return *jobs_[index_of(id)].job; }
+  Time start_of(JobId id) const { return jobs_[index_of(id)].start; }
+
+  const std::vector<Connection>& connections() const { return connections_; }
+  const Connection& connection(ConnectionId id) const { return connections_[index_of(id)]; }
+  ConnectionId global_id(JobId job, JobConnection connection) const {
+    return ConnectionId{jobs_[index_of(job)].first_connection + index_of(connection)};
+  }
+  JobConnection local_id(ConnectionId id) const {
+    return JobConnection{index_of(id) - jobs_[index_of(connection(id).job)].first_connection};
+  }
+  std::uint32_t outgoing(GpuId gpu) const { return outgoing_[index_of(gpu)]; }
+  std::uint32_t incoming(GpuId gpu) const { return incoming_[index_of(gpu)]; }
+
+  Bytes payload() const;
+  // A lower bound on when the last job ends.
+  Time ideal_end() const;
+  // Every GPU, in groups that must be simulated together. Both the groups and their members are in rising order.
+  std::vector<std::vector<GpuId>> host_groups() const;
+
+ private:
+  struct Entry {
+    std::unique_ptr<Job> job;
+    Time start;
+    std::uint32_t first_connection = 0;
+  };
+
+  std::vector<Entry> jobs_;
+  std::vector<Connection> connections_;
+  std::vector<std::uint32_t> outgoing_;
+  std::vector<std::uint32_t> incoming_;
+};
+
+}  // namespace weft::workload
