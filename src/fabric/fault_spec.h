@@ -1,9 +1,11 @@
 // A fault as the user describes it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "core/error.h"
@@ -13,6 +15,11 @@
 namespace weft::fabric {
 
 enum class FaultKind : std::uint8_t { kDown, kBlackhole, kLoss, kCorrupt, kSlow, kFlap };
+
+constexpr std::string_view name_of(FaultKind kind) {
+  constexpr auto kNames = std::to_array<std::string_view>({"down", "blackhole", "loss", "corrupt", "slow", "flap"});
+  return kNames.at(index_of(kind));
+}
 
 // Every cable between two nodes, or one of them where they are parallel.
 struct NamedLink {

@@ -2,10 +2,18 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 
+#include "core/packet.h"
+#include "engine/scheduler.h"
 #include "sim/result.h"
 #include "sim/setup.h"
+
+namespace weft::engine {
+class Unit;
+}
 
 namespace weft::sim {
 
@@ -14,11 +22,31 @@ struct Progress {
   double share_delivered = 0;  // of all the jobs' payload
 };
 
+// A packet as seen at one end of a link.
+struct Sighting {
+  NodeId from{};
+  NodeId to{};
+  PortIndex port = 0;  // of `from`
+  Packet packet;       // its `arrival` is when it was seen: as it left the tapped node, or when all of it had come
+};
+
+// Records what a node sends and receives, on all its links or on those to one neighbour.
+struct Tap {
+  NodeId node{};
+  std::optional<NodeId> neighbour;
+  std::function<void(const Sighting&)> on_packet;  // in time order, on the caller's thread
+};
+
+// Makes a scheduler for the units, given the shortest delay between them.
+using SchedulerMaker = std::function<std::unique_ptr<engine::Scheduler>(std::span<engine::Unit* const>, Time)>;
+
 // None of these changes what is measured.
 struct RunOptions {
   std::optional<unsigned> threads;  // default: as many as help
   bool list_links = false;
   std::function<void(const Progress&)> on_progress;  // called several times a second, on the caller's thread
+  std::optional<Tap> tap;
+  SchedulerMaker make_scheduler;  // in place of the engine; it may use up to `threads` threads
 };
 
 Result run(const Setup& setup, const RunOptions& options = {});

@@ -20,12 +20,6 @@ std::uint32_t round_up(double ports) {
   return static_cast<std::uint32_t>(std::clamp(std::ceil(ports - kSlack), 1.0, 1e9));
 }
 
-std::uint32_t count_planes(const ClusterSettings& cluster, const FabricSettings& fabric) {
-  if (fabric.planes) return *fabric.planes;
-  if (!fabric.plane_rate) return 1;
-  return static_cast<std::uint32_t>(std::clamp<std::int64_t>(cluster.nic_rate / *fabric.plane_rate, 1, kMaxPlanes));
-}
-
 // The least power of two that, taken `levels` times over, gathers `pods` into one.
 std::uint32_t even_fan_in(std::uint32_t pods, std::uint32_t levels) {
   for (std::uint32_t fan_in = 1;; fan_in *= 2) {
@@ -40,7 +34,7 @@ class Sizer {
   Sizer(const ClusterSettings& cluster, const FabricSettings& fabric)
       : fabric_(fabric),
         gpus_(*cluster.gpus),
-        planes_(count_planes(cluster, fabric)),
+        planes_(count_planes(cluster.nic_rate, fabric)),
         port_rate_(cluster.nic_rate / planes_),
         radix_(static_cast<std::uint32_t>(
             std::min<std::int64_t>(fabric.switch_capacity / port_rate_, kMaxSwitchPorts))) {}
@@ -197,6 +191,12 @@ class Sizer {
 };
 
 }  // namespace
+
+std::uint32_t count_planes(Rate nic_rate, const FabricSettings& fabric) {
+  if (fabric.planes) return *fabric.planes;
+  if (!fabric.plane_rate) return 1;
+  return static_cast<std::uint32_t>(std::clamp<std::int64_t>(nic_rate / *fabric.plane_rate, 1, kMaxPlanes));
+}
 
 ClosShape size_clos(const ClusterSettings& cluster, const FabricSettings& fabric) {
   return Sizer(cluster, fabric).size();

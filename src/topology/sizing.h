@@ -6,6 +6,8 @@
 
 namespace weft::topology {
 
+std::uint32_t count_planes(Rate nic_rate, const FabricSettings& fabric);
+
 // The smallest Clos that meets the settings. Throws a SettingError that says what to change if there is none.
 ClosShape size_clos(const ClusterSettings& cluster, const FabricSettings& fabric);
 

@@ -1,0 +1,1 @@
+weft_library(engine USES core LINKS Threads::Threads)

@@ -1,0 +1,27 @@
+// Something that runs units in time order: the engine, or the oracle that the tests hold it against.
+#pragma once
+
+#include <cstdint>
+
+#include "core/counters.h"
+#include "core/units.h"
+
+namespace weft::engine {
+
+class Scheduler {
+ public:
+  Scheduler() = default;
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  virtual ~Scheduler() = default;
+
+  // Does everything that happens before `end`, which never goes back.
+  virtual void run_until(Time end) = 0;
+  // Nothing happens before this. Time::never() once nothing is left to happen.
+  virtual Time next_event() const = 0;
+
+  virtual Counters counters() const = 0;
+  virtual std::uint64_t packets_on_links() const = 0;
+};
+
+}  // namespace weft::engine

@@ -1,0 +1,40 @@
+// What the engine schedules. Units share nothing mutable, and affect each other only by packets.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/counters.h"
+#include "core/packet.h"
+#include "engine/outbox.h"
+
+namespace weft::engine {
+
+// A packet in an inbox. The unit may change it.
+struct Arrival {
+  std::uint64_t order;  // the scheduler's sort key
+  Packet* packet;
+};
+
+// What belongs to the thread on which a unit happens to run. Only sums may be kept for each thread.
+struct Context {
+  Outbox outbox;
+  Counters counters;
+  unsigned thread = 0;
+};
+
+class Unit {
+ public:
+  Unit() = default;
+  Unit(const Unit&) = delete;
+  Unit& operator=(const Unit&) = delete;
+  virtual ~Unit() = default;
+
+  // Does everything that happens before `end`, and returns when it next has something to do unprompted.
+  //
+  // The inbox is ordered by arrival and then by port. What the unit has due at an instant comes before a packet
+  // that arrives at it. The outcome must not depend on where one call ends and the next begins.
+  virtual Time run(std::span<const Arrival> inbox, Time end, Context& context) = 0;
+};
+
+}  // namespace weft::engine

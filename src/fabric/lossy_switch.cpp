@@ -1,0 +1,161 @@
+#include "fabric/lossy_switch.h"
+
+#include <algorithm>
+
+#include "fabric/packet_pool.h"
+
+namespace weft::fabric {
+namespace {
+
+struct alignas(64) Port {
+  Port(WireSpec spec, const QueuePolicy& queue_policy)
+      : wire(std::move(spec)), leaf_uplink(queue_policy.leaf_uplink), policy(queue_policy) {}
+
+  // A packet that need not wait touches only the first cache line.
+  Wire wire;
+  std::uint32_t waiting = 0;
+  bool leaf_uplink;
+  bool listed = false;  // among the backlogged ports
+
+  PacketPool::Queue data;
+  PacketPool::Queue trimmed;
+  PacketPool::Queue control;
+  std::int32_t trimmed_credit = 0;  // bytes by which data is ahead while both wait
+  std::uint32_t peak_queue = 0;
+  QueuePolicy policy;
+  std::uint64_t ecn_marks = 0;
+  std::uint64_t trims = 0;
+  std::uint64_t drops = 0;
+};
+
+template <class Router>
+class LossySwitch final : public Device {
+ public:
+  LossySwitch(LossySwitchSpec& spec, Router router)
+      : router_(std::move(router)), trimmed_wire_bytes_(spec.trimmed_wire_bytes), random_key_(spec.random_key) {
+    ports_.reserve(spec.ports.size());
+    for (LossySwitchSpec::Port& port : spec.ports) ports_.emplace_back(std::move(port.wire), port.policy);
+  }
+
+  Time run(std::span<const engine::Arrival> inbox, Time end, engine::Context& context) override {
+    for (const engine::Arrival& arrival : inbox) forward(*arrival.packet, context);
+
+    Time deadline = Time::never();
+    std::erase_if(backlogged_, [&](Port* port) {
+      drain(*port, end - Time::ps(1), context);
+      port->listed = port->waiting != 0;
+      if (port->listed) deadline = std::min(deadline, port->wire.free_at());
+      return !port->listed;
+    });
+    return deadline;
+  }
+
+  Wire& wire(std::uint32_t port) override { return ports_[port].wire; }
+  PortStats stats(std::uint32_t index) const override {
+    const Port& port = ports_[index];
+    return {Bytes(port.peak_queue), port.ecn_marks, port.trims, port.drops};
+  }
+  std::uint64_t packets_queued() const override { return pool_.waiting(); }
+
+ private:
+  void forward(Packet& packet, engine::Context& context) {
+    const PortIndex index = router_.route(packet);
+    if (index == kNoRoute) [[unlikely]] {
+      ++context.counters.no_route_drops;
+      return;
+    }
+    Port& port = ports_[index];
+    const Time now = packet.arrival;
+    drain(port, now, context);
+    if (port.wire.free_at() <= now) {
+      send(port, packet, now, context);
+    } else {
+      enqueue(port, packet, context);
+    }
+  }
+
+  static void send(Port& port, const Packet& packet, Time start, engine::Context& context) {
+    if (packet.kind == PacketKind::kWrite && !is_trimmed(packet.traffic_class)) {
+      ++context.counters.data_packet_hops;
+      if (port.leaf_uplink) context.counters.fabric_bytes += packet.payload_bytes;
+    }
+    port.wire.transmit(packet, start, context);
+  }
+
+  // Starts every packet whose turn comes at `until` or before.
+  void drain(Port& port, Time until, engine::Context& context) {
+    for (; port.waiting != 0 && port.wire.free_at() <= until; --port.waiting) {
+      send(port, dequeue(port, context), port.wire.free_at(), context);
+    }
+  }
+
+  Packet& dequeue(Port& port, engine::Context& context) {
+    if (!port.control.empty()) return pool_.pop(port.control);
+    if (!port.trimmed.empty()) [[unlikely]] {
+      if (port.data.empty()) return pool_.pop(port.trimmed);
+      if (port.trimmed_credit >= 0) {
+        port.trimmed_credit -= pool_.front(port.trimmed).wire_bytes;
+        return pool_.pop(port.trimmed);
+      }
+      port.trimmed_credit += pool_.front(port.data).wire_bytes;
+    }
+    Packet& packet = pool_.pop(port.data);
+    const auto port_key = random_key_ + static_cast<std::uint64_t>(&port - ports_.data());
+    if (port.policy.ecn.marks(port.data.bytes, port_key, port.wire.free_at())) {
+      packet.congestion_experienced = true;
+      ++port.ecn_marks;
+      ++context.counters.ecn_marks;
+    }
+    return packet;
+  }
+
+  void enqueue(Port& port, Packet& packet, engine::Context& context) {
+    PacketPool::Queue* queue = admit(port, packet, context);
+    if (queue == nullptr) [[unlikely]] {
+      ++port.drops;
+      ++context.counters.queue_drops;
+      return;
+    }
+    pool_.push(*queue, packet);
+    ++port.waiting;
+    port.peak_queue = std::max(port.peak_queue, port.data.bytes);
+    if (!std::exchange(port.listed, true)) backlogged_.push_back(&port);
+  }
+
+  // The queue that takes the packet, trimmed if need be, or null.
+  PacketPool::Queue* admit(Port& port, Packet& packet, engine::Context& context) const {
+    const QueuePolicy& policy = port.policy;
+    if (packet.traffic_class == TrafficClass::kControl) {
+      return port.control.bytes < policy.priority_limit ? &port.control : nullptr;
+    }
+    const bool whole = !is_trimmed(packet.traffic_class);
+    if (whole && port.data.bytes < policy.data_limit) return &port.data;
+    if (packet.traffic_class == TrafficClass::kData || port.trimmed.bytes >= policy.priority_limit) return nullptr;
+    if (whole) {
+      packet.traffic_class = policy.faces_nic ? TrafficClass::kTrimmedLastHop : TrafficClass::kTrimmed;
+      packet.wire_bytes = std::min(packet.wire_bytes, trimmed_wire_bytes_);
+      ++port.trims;
+      ++context.counters.trims;
+    }
+    return &port.trimmed;
+  }
+
+  Router router_;
+  std::vector<Port> ports_;
+  std::vector<Port*> backlogged_;
+  PacketPool pool_;
+  std::uint16_t trimmed_wire_bytes_;
+  std::uint64_t random_key_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_lossy_switch(LossySwitchSpec spec) {
+  return std::visit(
+      [&]<class Router>(Router& router) -> std::unique_ptr<Device> {
+        return std::make_unique<LossySwitch<Router>>(spec, std::move(router));
+      },
+      spec.router);
+}
+
+}  // namespace weft::fabric

@@ -1,0 +1,1 @@
+weft_library(sim USES core mrc topology fabric workload engine)

@@ -1,0 +1,130 @@
+#include "sim/fault_impact.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "fabric/fault_plan.h"
+
+namespace weft::sim {
+namespace {
+
+constexpr double kBackAtRate = 0.95;
+constexpr std::size_t kRoundTripsBefore = 8;
+constexpr std::size_t kRoundTripsAfter = 4;
+
+// The bandwidth of the links between each level and the one above, in Gb/s.
+std::map<std::uint32_t, double> bandwidth_by_level(const topology::Topology& topology) {
+  std::map<std::uint32_t, double> sums;
+  for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
+    const NodeId node{number};
+    for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
+      const topology::Cable cable = topology.cable(node, port);
+      if (node < cable.peer) sums[std::min(topology.level(node), topology.level(cable.peer))] += cable.rate.in_gbps();
+    }
+  }
+  return sums;
+}
+
+void add_shares(FaultResult& result, const fabric::ResolvedFault& fault, const topology::Topology& topology,
+                const std::map<std::uint32_t, double>& bandwidth) {
+  std::map<std::uint32_t, double> by_level;
+  std::map<NodeId, Rate> by_nic;
+  for (const fabric::LinkKey link : fault.links) {
+    const topology::Cable cable = topology.cable(link.node, link.port);
+    by_level[std::min(topology.level(link.node), topology.level(cable.peer))] += cable.rate.in_gbps();
+    if (topology.is_nic(link.node)) by_nic[link.node] += cable.rate;
+  }
+  for (const auto& [level, hit] : by_level) {
+    result.capacity_share = std::max(result.capacity_share, hit / bandwidth.at(level));
+  }
+  for (const auto& [nic, hit] : by_nic) {
+    result.nic_capacity_share =
+        std::max(result.nic_capacity_share, ratio(hit, topology.nic_rate(GpuId{index_of(nic)})));
+  }
+}
+
+// Of the jobs that lost packets to the fault, or of all if none did.
+std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::FaultToll& toll, const Setup& setup) {
+  std::vector<bool> touched(timeline.delivered.size(), toll.connections.empty());
+  for (const ConnectionId id : toll.connections) touched[index_of(setup.workload->connection(id).job)] = true;
+  std::vector<Bytes> sum;
+  for (std::size_t job = 0; job < touched.size(); ++job) {
+    if (!touched[job]) continue;
+    sum.resize(timeline.delivered[job].size());
+    std::ranges::transform(sum, timeline.delivered[job], sum.begin(), std::plus());
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& network) {
+  const std::vector<fabric::ResolvedFault>& faults = setup.faults->faults();
+  std::vector<fabric::FaultToll> tolls(faults.size());
+  for (std::uint32_t index = 0; index < faults.size(); ++index) {
+    for (const fabric::LinkKey link : faults[index].links) {
+      const topology::Cable cable = setup.topology->cable(link.node, link.port);
+      for (const fabric::Wire* wire : {&network.wire(link.node, link.port), &network.wire(cable.peer, cable.peer_port)}) {
+        const auto toll = wire->tolls()->find(fabric::FaultIndex{index});
+        if (toll == wire->tolls()->end()) continue;
+        tolls[index].packets += toll->second.packets;
+        tolls[index].connections.insert(toll->second.connections.begin(), toll->second.connections.end());
+      }
+    }
+  }
+  return tolls;
+}
+
+std::optional<Time> recovery_time(std::span<const Bytes> delivered, Time step, Time onset, Time round_trip) {
+  const auto width = static_cast<std::size_t>(std::max<std::int64_t>(1, (round_trip + step / 2) / step));
+  const auto at = static_cast<std::size_t>(onset / step);
+  // The step in which deliveries begin is only partly filled.
+  const auto steady =
+      static_cast<std::size_t>(std::ranges::find_if(delivered, [](Bytes size) { return size > Bytes(); }) -
+                               delivered.begin()) + 1;
+  if (at >= delivered.size() || at < steady + width) return std::nullopt;
+
+  const auto rate = [&](std::size_t from, std::size_t steps) {
+    const std::span<const Bytes> part = delivered.subspan(from, steps);
+    return std::accumulate(part.begin(), part.end(), Bytes()).real() / static_cast<double>(steps);
+  };
+  const std::size_t before = std::min(at - steady, width * kRoundTripsBefore);
+  const double enough = kBackAtRate * rate(at - before, before);
+  if (enough == 0) return std::nullopt;
+  for (std::size_t from = at; from + width * kRoundTripsAfter <= delivered.size(); ++from) {
+    std::size_t good = 0;
+    while (good < kRoundTripsAfter && rate(from + good * width, width) >= enough) ++good;
+    if (good == kRoundTripsAfter) return std::max(Time(), step * static_cast<std::int64_t>(from) - onset);
+  }
+  return std::nullopt;
+}
+
+void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
+                       const Goodput& goodput) {
+  const std::vector<fabric::ResolvedFault>& faults = setup.faults->faults();
+  if (faults.empty()) return;
+  const auto bandwidth = bandwidth_by_level(*setup.topology);
+  const Timeline fine = goodput.timeline(Time(), Goodput::kMostSteps);
+  for (std::size_t index = 0; index < faults.size(); ++index) {
+    const fabric::FaultSpec& spec = faults[index].spec;
+    FaultResult fault{.kind = spec.kind,
+                      .at = spec.at,
+                      .until = spec.until,
+                      .elements = faults[index].elements,
+                      .links = faults[index].links.size(),
+                      .packets_lost = tolls[index].packets,
+                      .connections_touched = tolls[index].connections.size(),
+                      .recovery = recovery_time(goodput_touched(fine, tolls[index], setup), fine.step, spec.at,
+                                                *setup.scenario.transport.nscc.base_rtt)};
+    add_shares(fault, faults[index], *setup.topology, bandwidth);
+    result.faults.push_back(std::move(fault));
+    if (spec.at > result.time) {
+      result.notes.push_back(fmt::format("Fault {} begins after the run had ended, and so had no effect.", index));
+    }
+  }
+}
+
+}  // namespace weft::sim

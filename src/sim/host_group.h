@@ -1,0 +1,143 @@
+// Hosts that are simulated together: their NICs, and the jobs' programs that run on them.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <queue>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "core/deadlines.h"
+#include "core/error.h"
+#include "fabric/device.h"
+#include "sim/nic.h"
+#include "workload/workload.h"
+
+namespace weft::sim {
+
+// The number of a NIC's port within its group.
+constexpr std::uint32_t host_ingress(std::uint32_t nic, PortIndex port) { return nic * kMaxPlanes + port; }
+
+// The part that is the same for every kind of NIC.
+class HostGroup : public fabric::Device, protected workload::Host {
+ public:
+  struct Running {
+    JobId job;
+    std::unique_ptr<workload::Program> program;
+  };
+
+  // Jobs are added in order.
+  void add_program(JobId job, std::unique_ptr<workload::Program> program);
+  const std::vector<Running>& programs() const { return programs_; }
+  // No program has asked to be woken after this.
+  Time last_wake() const { return last_wake_; }
+  virtual void list_unfinished(std::vector<Unfinished>& into) const = 0;
+
+  fabric::PortStats stats(std::uint32_t /*port*/) const override { return {}; }
+  std::uint64_t packets_queued() const override { return 0; }
+
+ protected:
+  // `gpus` are in rising order, and `goodput` has one tally for each thread.
+  HostGroup(const workload::Workload& workload, std::vector<GpuId> gpus, std::span<Goodput> goodput)
+      : workload_(workload), gpus_(std::move(gpus)), goodput_(goodput) {}
+
+  NicOutput output_for(engine::Context& context) { return {context, goodput_[context.thread], events_}; }
+  Time next_wake() const { return next_wake_; }
+  void wake_program();
+  // Tells the programs what the NICs have completed.
+  void dispatch(Time now) {
+    if (!events_.empty()) dispatch_events(now);
+  }
+
+  virtual void post(std::uint32_t nic, Time now, ConnectionId connection, Bytes size, workload::Tag tag) = 0;
+
+ private:
+  struct Wake {
+    Time time;
+    std::uint64_t order = 0;  // of asking, which settles ties
+    JobId job{};
+    std::optional<workload::Tag> tag;  // empty for the job's start
+
+    bool operator>(const Wake& other) const { return std::tie(other.time, other.order) < std::tie(time, order); }
+  };
+
+  Time now() const override { return now_; }
+  void send(workload::JobConnection connection, Bytes size, workload::Tag tag) override;
+  void wake_at(Time time, workload::Tag tag) override { add_wake({time, wakes_asked_++, job_, tag}); }
+
+  void add_wake(const Wake& wake);
+  workload::Program& enter(JobId job, Time now);
+  void dispatch_events(Time now);
+
+  Time next_wake_ = Time::never();
+  std::vector<NicEvent> events_;
+  const workload::Workload& workload_;
+  std::vector<GpuId> gpus_;
+  std::span<Goodput> goodput_;
+  std::vector<Running> programs_;
+  std::priority_queue<Wake, std::vector<Wake>, std::greater<>> wakes_;
+  std::uint64_t wakes_asked_ = 0;
+  Time last_wake_;
+  // Of the program that is running.
+  Time now_;
+  JobId job_{};
+};
+
+template <class Nic>
+class HostsWith final : public HostGroup {
+ public:
+  HostsWith(const workload::Workload& workload, std::vector<GpuId> gpus, std::span<Goodput> goodput,
+            std::vector<Nic> nics)
+      : HostGroup(workload, std::move(gpus), goodput),
+        nics_(std::move(nics)),
+        deadlines_(static_cast<std::uint32_t>(nics_.size())) {}
+
+  Time run(std::span<const engine::Arrival> inbox, Time end, engine::Context& context) override {
+    NicOutput output = output_for(context);
+    for (const engine::Arrival& arrival : inbox) {
+      const Packet& packet = *arrival.packet;
+      advance(packet.arrival, output);
+      const std::uint32_t nic = packet.ingress / kMaxPlanes;
+      nics_[nic].receive(packet, output);
+      deadlines_.set(nic, nics_[nic].deadline());
+      dispatch(packet.arrival);
+    }
+    advance(end - Time::ps(1), output);
+    return std::min(deadlines_.earliest(), next_wake());
+  }
+
+  fabric::Wire& wire(std::uint32_t port) override { return nics_[port / kMaxPlanes].ports()[port % kMaxPlanes]; }
+
+  void list_unfinished(std::vector<Unfinished>& into) const override {
+    for (const Nic& nic : nics_) nic.list_unfinished(into);
+  }
+
+ private:
+  // Does what is due at `until` or before. Programs go first, so that flows that start together take turns.
+  void advance(Time until, NicOutput& output) {
+    for (;;) {
+      const Time due = deadlines_.earliest();
+      if (next_wake() <= std::min(due, until)) [[unlikely]] {
+        wake_program();
+        continue;
+      }
+      if (due > until) return;
+      const std::uint32_t nic = deadlines_.earliest_index();
+      nics_[nic].run(due, output);
+      deadlines_.set(nic, nics_[nic].deadline());
+      dispatch(due);
+    }
+  }
+
+  void post(std::uint32_t nic, Time now, ConnectionId connection, Bytes size, workload::Tag tag) override {
+    nics_[nic].post(now, connection, size, tag);
+    deadlines_.set(nic, nics_[nic].deadline());
+  }
+
+  std::vector<Nic> nics_;
+  Deadlines deadlines_;
+};
+
+}  // namespace weft::sim

@@ -1,0 +1,155 @@
+#include "sim/measure.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/quantity_text.h"
+#include "sim/diagnosis.h"
+#include "sim/fault_impact.h"
+
+namespace weft::sim {
+namespace {
+
+constexpr std::int64_t kTimelineSteps = 1000;
+
+CompletionTimes summarize(std::vector<Time> times) {
+  std::ranges::sort(times);
+  const auto percentile = [&](std::size_t percent) { return times[divide_up<std::size_t>(times.size() * percent, 100) - 1]; };
+  // Summed as whole and fractional parts of the mean, which cannot overflow.
+  const auto count = std::ssize(times);
+  Time whole;
+  Time rest;
+  for (const Time time : times) {
+    whole += time / count;
+    rest += time % Time::ps(count);
+  }
+  return {times.front(), whole + rest / count, percentile(50), percentile(99), times.back()};
+}
+
+std::vector<workload::JobOutcome> outcomes_of(const workload::Workload& workload, const Network& network) {
+  std::vector<std::vector<const workload::Program*>> programs(workload.job_count());
+  for (const HostGroup* hosts : network.hosts()) {
+    for (const HostGroup::Running& running : hosts->programs()) {
+      programs[index_of(running.job)].push_back(running.program.get());
+    }
+  }
+  std::vector<workload::JobOutcome> outcomes;
+  outcomes.reserve(workload.job_count());
+  for (std::uint32_t job = 0; job < workload.job_count(); ++job) {
+    outcomes.push_back(workload.job(JobId{job}).outcome(programs[job]));
+  }
+  return outcomes;
+}
+
+void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOutcome& outcome) {
+  const workload::Job& job = setup.workload->job(id);
+  JobResult summary{.name = setup.scenario.jobs[index_of(id)].name,
+                    .start = setup.workload->start_of(id),
+                    .ideal = job.ideal_time(),
+                    .bytes = job.payload(),
+                    .flows = job.transfers()};
+  std::vector<Time> times;
+  for (const workload::Transfer& transfer : outcome.transfers) {
+    const auto [source, destination] = transfer.ends;
+    const Rate rate = std::min(setup.topology->nic_rate(source), setup.topology->nic_rate(destination));
+    result.flows.push_back({id, source, destination, transfer.size, transfer.start, transfer.received, transfer.end,
+                            rate.time_for(transfer.size)});
+    if (!transfer.end) continue;
+    times.push_back(*transfer.end - *transfer.start);
+    result.time = std::max(result.time, *transfer.end);
+  }
+  summary.finished_flows = times.size();
+  if (!times.empty()) summary.fct = summarize(std::move(times));
+  if (outcome.end) {
+    const Time end = std::max(*outcome.end, summary.start);
+    summary.time = end - summary.start;
+    result.time = std::max(result.time, end);
+    ensure(*summary.time >= summary.ideal, "no job beats its lower bound");
+  }
+  result.jobs.push_back(std::move(summary));
+}
+
+void settle_status(Result& result, const Setup& setup, std::span<const Unfinished> unfinished, Stop stop) {
+  for (JobResult& job : result.jobs) {
+    if (!job.time) job.status = stop.at_limit ? Status::kTimeLimit : Status::kStalled;
+  }
+  for (const Unfinished& connection : unfinished) {
+    if (!connection.failed_at) continue;
+    result.jobs[index_of(setup.workload->connection(connection.connection).job)].status = Status::kFailed;
+    result.status = Status::kFailed;
+    result.time = std::max(result.time, *connection.failed_at);
+  }
+  const bool cut_short = std::ranges::any_of(unfinished, [](const Unfinished& each) { return !each.failed_at; });
+  for (const JobResult& job : result.jobs) {
+    if (result.status == Status::kFinished) result.status = job.status;
+  }
+  if (result.status != Status::kFinished && (result.status != Status::kFailed || cut_short)) result.time = stop.time;
+}
+
+void count_packets(Result& result, const Network& network, const engine::Scheduler& scheduler) {
+  Counters& counters = result.counters = scheduler.counters();
+  counters.drops = counters.queue_drops + counters.fault_drops + counters.corrupt_drops + counters.no_route_drops;
+  counters.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
+  ensure(counters.packets_sent == counters.packets_delivered + counters.drops + counters.packets_in_flight,
+         "every packet is delivered, dropped for a counted cause, or in flight");
+}
+
+void measure_links(Result& result, const topology::Topology& topology, const Network& network, bool list) {
+  for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
+    const NodeId node{number};
+    for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
+      const fabric::Wire& wire = network.wire(node, port);
+      if (!list && wire.bytes_sent() == Bytes()) continue;
+      const topology::Cable cable = topology.cable(node, port);
+      const Time busy = cable.rate.time_for(wire.bytes_sent());
+      ensure(busy <= wire.free_at(), "no link beats its rate");
+      if (!list) continue;
+      const fabric::PortStats stats = network.stats(node, port);
+      const double load = busy == Time() ? 0 : ratio(busy, std::max(result.time, wire.free_at()));
+      result.links.push_back({node, cable.peer, port, cable.rate, wire.bytes_sent(), load, stats.peak_queue,
+                              stats.ecn_marks, stats.trims, stats.drops});
+    }
+  }
+}
+
+void add_timeline(Result& result, const Setup& setup, const Goodput& goodput) {
+  const std::optional<Time> step = setup.scenario.timeline_step;
+  result.timeline = goodput.timeline(result.time, step ? Goodput::kMostSteps : kTimelineSteps);
+  if (step && result.timeline.step != *step) {
+    result.notes.push_back(fmt::format("The timeline has steps of {}, as it holds at most {} of them.",
+                                       to_text(result.timeline.step), Goodput::kMostSteps));
+  }
+  for (std::size_t job = 0; job < result.jobs.size(); ++job) {
+    const std::vector<Bytes>& steps = result.timeline.delivered[job];
+    const Bytes placed = std::accumulate(steps.begin(), steps.end(), Bytes());
+    ensure(result.jobs[job].time ? placed == result.jobs[job].bytes : placed <= result.jobs[job].bytes,
+           "every byte of a finished job arrived exactly once");
+  }
+}
+
+}  // namespace
+
+Result measure(const Setup& setup, const Network& network, const engine::Scheduler& scheduler, Stop stop,
+               bool list_links) {
+  Result result{.fabric = summarize_fabric(setup), .notes = setup.notes};
+  const std::vector<workload::JobOutcome> outcomes = outcomes_of(*setup.workload, network);
+  for (std::uint32_t job = 0; job < outcomes.size(); ++job) add_job(result, setup, JobId{job}, outcomes[job]);
+  const std::vector<Unfinished> unfinished = network.unfinished();
+  settle_status(result, setup, unfinished, stop);
+  count_packets(result, network, scheduler);
+  measure_links(result, *setup.topology, network, list_links);
+
+  Goodput goodput = network.goodput().front();
+  for (const Goodput& tally : network.goodput().subspan(1)) goodput.add(tally);
+  add_timeline(result, setup, goodput);
+  const std::vector<fabric::FaultToll> tolls = collect_tolls(setup, network);
+  add_fault_results(result, setup, tolls, goodput);
+  if (result.status != Status::kFinished) {
+    result.diagnosis = diagnose(result, setup, unfinished, tolls, goodput.last_delivery());
+  }
+  return result;
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,83 @@
+// A NIC that runs MRC: it drives the state machines, and shares its ports among its QPs packet by packet.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/ring.h"
+#include "mrc/peer_link.h"
+#include "mrc/requestor.h"
+#include "mrc/responder.h"
+#include "sim/addressing.h"
+#include "sim/nic.h"
+#include "sim/timer_queue.h"
+#include "workload/workload.h"
+
+namespace weft::sim {
+
+class MrcNic {
+ public:
+  // The same for all NICs of a run.
+  struct Shared {
+    mrc::Config config;
+    const Addressing* addressing = nullptr;
+    const workload::Workload* workload = nullptr;
+    std::uint64_t seed = 0;
+    Psn first_psn;
+    TrafficClass data_class = TrafficClass::kTrimmable;
+  };
+
+  MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::WireSpec> wires);
+
+  void post(Time now, ConnectionId connection, Bytes size, workload::Tag tag);
+  void receive(const Packet& packet, NicOutput& output);
+  // Does what is due at `now`, which is deadline().
+  void run(Time now, NicOutput& output);
+  Time deadline() const { return std::min({transmit_at_, timers_.earliest(), port_watch_}); }
+
+  NicPorts& ports() { return ports_; }
+  void list_unfinished(std::vector<Unfinished>& into) const;
+
+ private:
+  // One end of a connection, made on first use.
+  struct End {
+    ConnectionId connection;
+    Route route;
+  };
+  struct Sender : End {
+    TimerQueue::Handle timer;
+    bool listed = false;  // in ready_
+    mrc::Requestor qp;
+    std::optional<Time> failed_at;
+  };
+  struct Receiver : End {
+    JobId job;
+    mrc::Responder qp;
+    mrc::PeerLink peer;
+  };
+
+  Sender& sender_for(Time now, ConnectionId id);
+  Receiver& receiver_for(ConnectionId id);
+  void refresh_ports(Time now);
+  void receive_as_requestor(const Packet& packet, NicOutput& output);
+  void receive_as_responder(const Packet& packet, NicOutput& output);
+  void receive_write(Receiver& receiver, const Packet& packet, NicOutput& output);
+  void take_completions(Sender& sender, Time now, NicOutput& output);
+  void schedule(Sender& sender, Time now);
+  void fire_timer(Time now, NicOutput& output);
+  void transmit(Time now, NicOutput& output);
+  PortIndex send_data(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
+  template <class Message>
+  void send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now, NicOutput& output);
+
+  const Shared* shared_;
+  NicPorts ports_;
+  Time transmit_at_ = Time::never();
+  Time port_watch_ = Time::never();  // with every port down no packet will come to make us look again
+  Ring<Sender*> ready_;
+  TimerQueue timers_;
+  std::vector<std::unique_ptr<Sender>> senders_;
+  std::vector<std::unique_ptr<Receiver>> receivers_;
+};
+
+}  // namespace weft::sim

@@ -1,0 +1,62 @@
+// The units of one run, built from its setup: first the groups of hosts, then the switches.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sim/addressing.h"
+#include "sim/goodput.h"
+#include "sim/host_group.h"
+#include "sim/mrc_nic.h"
+#include "sim/setup.h"
+
+namespace weft::sim {
+
+class Network {
+ public:
+  Network(const Setup& setup, unsigned threads);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+
+  std::vector<engine::Unit*> units() const;
+  // The least time from the start of a transmission to its arrival.
+  Time lookahead() const { return lookahead_; }
+
+  fabric::Wire& wire(NodeId node, PortIndex port) const { return device(node).wire(ingress(node, port)); }
+  fabric::PortStats stats(NodeId node, PortIndex port) const { return device(node).stats(ingress(node, port)); }
+  std::uint64_t packets_queued() const;
+
+  const std::vector<HostGroup*>& hosts() const { return hosts_; }
+  // One for each thread.
+  std::span<const Goodput> goodput() const { return goodput_; }
+  // In order of connection.
+  std::vector<Unfinished> unfinished() const;
+
+ private:
+  struct NicPlace {
+    UnitId unit{};
+    std::uint32_t index = 0;
+  };
+
+  UnitId unit_of(NodeId node) const;
+  std::uint32_t ingress(NodeId node, PortIndex port) const;
+  fabric::Device& device(NodeId node) const { return *devices_[index_of(unit_of(node))]; }
+  fabric::WireSpec wire_spec(NodeId node, PortIndex port, const topology::Cable& cable);
+  void add_hosts(std::vector<GpuId> gpus);
+  void add_programs();
+  void add_switch(NodeId node);
+
+  const Setup& setup_;
+  const topology::Topology& topology_;
+  Addressing addressing_;
+  MrcNic::Shared mrc_;
+  std::vector<Goodput> goodput_;
+  std::vector<NicPlace> nic_places_;
+  std::uint32_t first_switch_ = 0;
+  std::vector<std::unique_ptr<fabric::Device>> devices_;
+  std::vector<HostGroup*> hosts_;
+  Time lookahead_ = Time::never();
+};
+
+}  // namespace weft::sim

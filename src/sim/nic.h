@@ -1,0 +1,102 @@
+// What every kind of simulated NIC has in common: its ports, and how it talks to its host.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/ev.h"
+#include "fabric/wire.h"
+#include "sim/goodput.h"
+#include "workload/job.h"
+
+namespace weft::sim {
+
+// Transfers are cut into messages of this size, and the last carries the transfer's tag as its immediate.
+inline constexpr Bytes kLongestMessage = Bytes::gib(1);
+
+struct NicEvent {
+  enum class Kind : std::uint8_t { kSent, kReceived };
+  Kind kind{};
+  ConnectionId connection{};
+  workload::Tag tag = 0;
+};
+
+// Where a NIC's output goes during one call.
+struct NicOutput {
+  engine::Context& context;
+  Goodput& goodput;
+  std::vector<NicEvent>& events;
+};
+
+// A connection that has work outstanding, or has given up.
+struct Unfinished {
+  ConnectionId connection{};
+  std::optional<Time> failed_at;
+  std::int64_t unacknowledged_packets = 0;
+  bool has_path = true;
+  bool retry_limit_pending = false;  // it will give up by itself unless it gets through
+};
+
+class NicPorts {
+ public:
+  explicit NicPorts(std::vector<fabric::WireSpec> specs) {
+    wires_.reserve(specs.size());
+    for (fabric::WireSpec& spec : specs) wires_.emplace_back(std::move(spec));
+    up_ = first_planes(count());
+  }
+
+  std::uint32_t count() const { return static_cast<std::uint32_t>(wires_.size()); }
+  fabric::Wire& operator[](PortIndex port) { return wires_[port]; }
+
+  // As of the last refresh.
+  PlaneMask up() const { return up_; }
+  Time next_change() const { return next_change_; }
+
+  // Looks at the ports' carriers, and tells whether up() has changed.
+  bool refresh(Time now) {
+    if (now < next_change_) return false;
+    const PlaneMask before = std::exchange(up_, 0);
+    next_change_ = Time::never();
+    for (PortIndex port = 0; port < count(); ++port) {
+      const fabric::Wire::Carrier carrier = wires_[port].carrier(now);
+      if (carrier.up) up_ |= plane_bit(port);
+      next_change_ = std::min(next_change_, carrier.until);
+    }
+    return up_ != before;
+  }
+
+  struct Room {
+    PlaneMask free = 0;
+    Time next_free = Time::never();  // of the others
+  };
+
+  Room room(Time now) const {
+    Room result;
+    PlaneMask bit = 1;
+    for (const fabric::Wire& wire : wires_) {
+      if (wire.free_at() <= now) {
+        result.free |= bit;
+      } else {
+        result.next_free = std::min(result.next_free, wire.free_at());
+      }
+      bit <<= 1;
+    }
+    return result;
+  }
+
+  // Data is taken from a QP only when its port is free, so any other packet waits only for those before it.
+  void send(PortIndex port, const Packet& packet, Time now, engine::Context& context) {
+    ++context.counters.packets_sent;
+    wires_[port].transmit(packet, std::max(now, wires_[port].free_at()), context);
+  }
+
+ private:
+  std::vector<fabric::Wire> wires_;
+  PlaneMask up_ = 0;
+  Time next_change_;
+};
+
+}  // namespace weft::sim

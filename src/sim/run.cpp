@@ -1,0 +1,125 @@
+#include "sim/run.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/engine.h"
+#include "fabric/fault_plan.h"
+#include "sim/measure.h"
+#include "sim/network.h"
+#include "sim/tap_reader.h"
+
+namespace weft::sim {
+namespace {
+
+constexpr std::int64_t kTimeoutsUntilStalled = 1000;
+// Keeps every sum of times far from overflow.
+constexpr Time kLatestEnd = Time::seconds(10 * 86'400);
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores)) : 1;
+}
+
+// A thread pays for its hand-over in each window once it has about this many sending hosts.
+unsigned helpful_threads(const Setup& setup) {
+  constexpr unsigned kSendersPerThread = 128;
+  unsigned senders = 0;
+  for (std::uint32_t gpu = 0; gpu < setup.topology->gpus(); ++gpu) {
+    if (setup.workload->outgoing(GpuId{gpu}) > 0) ++senders;
+  }
+  return std::clamp(senders / kSendersPerThread, 1U, usable_cores());
+}
+
+// How long nothing may be delivered before a run counts as stalled.
+Time patience(const Setup& setup) {
+  const TransportSettings& transport = setup.scenario.transport;
+  Time step = std::max(*transport.timeout, *transport.nscc.base_rtt);
+  for (const fabric::FaultSpec& fault : setup.scenario.faults) {
+    if (fault.kind == fabric::FaultKind::kSlow) step = std::max(step, fault.rate.time_for(transport.mtu));
+  }
+  return std::min(step, kLatestEnd / kTimeoutsUntilStalled) * kTimeoutsUntilStalled +
+         setup.faults->longest_flap_period() * 2;
+}
+
+// Drives the scheduler until the run is over. It decides only at simulated times that follow from the run
+// itself, so the wall clock, which sets the length of the slices in between, cannot change a result.
+class Supervisor {
+ public:
+  Supervisor(const Setup& setup, const RunOptions& options, Network& network, engine::Scheduler& scheduler)
+      : setup_(setup), options_(options), network_(network), scheduler_(scheduler), slice_(network.lookahead()) {
+    if (options.tap) tap_.emplace(*options.tap, *setup.topology, network);
+  }
+
+  Stop run() {
+    const Time limit = std::min(setup_.scenario.time_limit.value_or(kLatestEnd), kLatestEnd);
+    const Time wait = patience(setup_);
+    for (Time checkpoint;;) {
+      const Time next = last_hope(checkpoint) + wait;
+      if (next <= checkpoint) return {checkpoint, false};
+      if (next > limit) {
+        advance(limit + Time::ps(1));
+        return {limit, true};
+      }
+      advance(checkpoint = next);
+    }
+  }
+
+ private:
+  // The last delivery, or the last thing still to come that could lead to one.
+  Time last_hope(Time now) const {
+    Time last = setup_.faults->last_change();
+    for (const Goodput& tally : network_.goodput()) last = std::max(last, tally.last_delivery());
+    for (const HostGroup* hosts : network_.hosts()) last = std::max(last, hosts->last_wake());
+    const bool retrying = std::ranges::any_of(network_.unfinished(), &Unfinished::retry_limit_pending);
+    return retrying ? std::max(last, now) : last;
+  }
+
+  void advance(Time end) {
+    using namespace std::chrono_literals;
+    while ((options_.on_progress || tap_) && scheduler_.next_event() + slice_ < end) {
+      const Time slice_end = scheduler_.next_event() + slice_;
+      const auto started = std::chrono::steady_clock::now();
+      scheduler_.run_until(slice_end);
+      const auto took = std::chrono::steady_clock::now() - started;
+      if (took < 50ms) slice_ = std::min(slice_ * 2, network_.lookahead() * 1024);
+      if (took > 200ms) slice_ = std::max(slice_ / 2, network_.lookahead());
+      if (tap_) tap_->flush(slice_end);
+      if (options_.on_progress) options_.on_progress({slice_end, share_delivered()});
+    }
+    scheduler_.run_until(end);
+    if (tap_) tap_->flush(end);
+  }
+
+  double share_delivered() const {
+    Bytes delivered;
+    for (const Goodput& tally : network_.goodput()) delivered += tally.total();
+    const Bytes all = setup_.workload->payload();
+    return all == Bytes() ? 0 : ratio(delivered, all);
+  }
+
+  const Setup& setup_;
+  const RunOptions& options_;
+  Network& network_;
+  engine::Scheduler& scheduler_;
+  std::optional<TapReader> tap_;
+  Time slice_;
+};
+
+}  // namespace
+
+Result run(const Setup& setup, const RunOptions& options) {
+  const unsigned threads = options.threads ? *options.threads : helpful_threads(setup);
+  Network network(setup, threads);
+  const std::vector<engine::Unit*> units = network.units();
+  const std::unique_ptr<engine::Scheduler> scheduler =
+      options.make_scheduler
+          ? options.make_scheduler(units, network.lookahead())
+          : std::make_unique<engine::Engine>(units, engine::EngineOptions{network.lookahead(), threads});
+  const Stop stop = Supervisor(setup, options, network, *scheduler).run();
+  return measure(setup, network, *scheduler, stop, options.list_links);
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,97 @@
+#include "sim/setup.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+#include "core/quantity_text.h"
+#include "fabric/fault_plan.h"
+#include "sim/defaults.h"
+#include "topology/clos.h"
+#include "topology/sizing.h"
+#include "workload/placement.h"
+#include "workload/workload.h"
+
+namespace weft::sim {
+namespace {
+
+void note_what_the_file_took(Setup& setup, const topology::ClosShape& given) {
+  const topology::FabricSettings& fabric = setup.scenario.fabric;
+  const Rate nic_rate = given.tiers.front().link_rate;
+  const std::uint32_t planes = topology::count_planes(nic_rate, fabric);
+  if (planes == 1) return;
+  setup.notes.push_back(fmt::format(
+      "The topology file fixes one plane of {}, where the design would have {}. Set fabric.rebuild = true to keep "
+      "only the file's GPUs and rates.",
+      to_text(nic_rate), planes));
+}
+
+topology::ClosShape choose_shape(Setup& setup) {
+  Scenario& scenario = setup.scenario;
+  if (const auto& given = scenario.given_fabric) {
+    if (!scenario.fabric.rebuild) {
+      note_what_the_file_took(setup, *given);
+      return *given;
+    }
+    scenario.cluster.gpus = given->gpus;
+    scenario.cluster.nic_rate = given->tiers.front().link_rate * given->planes;
+  }
+  if (!scenario.cluster.gpus) scenario.cluster.gpus = workload::gpus_needed(scenario.jobs);
+  if (!scenario.cluster.gpus) {
+    throw SettingError({"cluster.gpus", "job.0.pattern"}, "the cluster has no size: set cluster.gpus");
+  }
+  return topology::size_clos(scenario.cluster, scenario.fabric);
+}
+
+}  // namespace
+
+Setup prepare(Scenario scenario) {
+  Setup setup{.scenario = std::move(scenario)};
+  Scenario& settings = setup.scenario;
+  const auto clos = std::make_shared<topology::Clos>(choose_shape(setup));
+  topology::describe_clos(clos->shape(), settings.cluster, settings.fabric);
+  setup.topology = clos;
+  derive_defaults(settings, *setup.topology);
+  setup.workload = std::make_shared<workload::Workload>(settings.jobs, *setup.topology, settings.seed);
+  setup.faults = std::make_shared<fabric::FaultPlan>(settings.faults, *setup.topology, settings.seed);
+  return setup;
+}
+
+FabricSummary summarize_fabric(const Setup& setup) {
+  const topology::Topology& topology = *setup.topology;
+  return {topology.gpus(), topology.planes(), topology.tiers(), topology.switches(), topology.links()};
+}
+
+std::string node_name(const Setup& setup, NodeId node) { return setup.topology->name(node); }
+
+Estimate estimate(const Setup& setup) {
+  // Measured on a permutation, on one core of a 2.8 GHz Xeon.
+  constexpr double kSecondsPerPacketHop = 1.2e-7;
+  constexpr double kSecondsPerPort = 4e-7;
+  constexpr std::int64_t kBytesPerPort = 170;
+  constexpr std::int64_t kBytesPerHost = 2'500;
+  constexpr std::int64_t kBytesPerConnection = 1'200;
+  constexpr std::int64_t kBytesPerPacketInFlight = 130;
+
+  const workload::Workload& workload = *setup.workload;
+  const topology::Topology& topology = *setup.topology;
+  const TransportSettings& transport = setup.scenario.transport;
+  Estimate result{.payload = workload.payload(), .ideal = workload.ideal_end()};
+  std::int64_t hosts_at_work = 0;
+  for (std::uint32_t job = 0; job < workload.job_count(); ++job) {
+    result.flows += workload.job(JobId{job}).transfers();
+    hosts_at_work += std::ssize(workload.job(JobId{job}).gpus());
+  }
+  const std::int64_t packets = result.payload / transport.mtu + static_cast<std::int64_t>(result.flows);
+  const auto ports = static_cast<std::int64_t>(topology.links()) * 2;
+  const std::int64_t in_flight = std::min(packets, hosts_at_work * (*transport.nscc.max_window / transport.mtu));
+  result.data_packets = static_cast<std::uint64_t>(packets);
+  result.cpu_seconds = static_cast<double>(packets) * static_cast<double>(topology.longest_path().size()) *
+                           kSecondsPerPacketHop +
+                       static_cast<double>(ports) * kSecondsPerPort;
+  result.memory = Bytes::mib(6) + Bytes(ports * kBytesPerPort + topology.gpus() * kBytesPerHost +
+                                        std::ssize(workload.connections()) * kBytesPerConnection +
+                                        in_flight * kBytesPerPacketInFlight);
+  return result;
+}
+
+}  // namespace weft::sim

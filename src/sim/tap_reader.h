@@ -1,0 +1,31 @@
+// Collects what the tapped wires have recorded, and hands it on in time order.
+#pragma once
+
+#include <vector>
+
+#include "sim/network.h"
+#include "sim/run.h"
+
+namespace weft::sim {
+
+class TapReader {
+ public:
+  TapReader(const Tap& tap, const topology::Topology& topology, Network& network);
+
+  // Hands on what was seen before `end`, up to which the run must have got.
+  void flush(Time end);
+
+ private:
+  struct Source {
+    fabric::Wire* wire;
+    NodeId from;
+    NodeId to;
+    PortIndex port;
+  };
+
+  const Tap& tap_;
+  std::vector<Source> sources_;
+  std::vector<Sighting> waiting_;
+};
+
+}  // namespace weft::sim
