@@ -37,7 +37,7 @@ struct Counters {
 
 struct CounterField {
   std::string_view key;
-  std::uint64_t Counters::*member;
+  std::uint64_t Counters::* member;
   std::string_view meaning;
 };
 

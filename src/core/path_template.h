@@ -1,7 +1,8 @@
 // From an EV to the address that spells its path, with nothing stored for each path.
 //
 // A path's number is a numeral whose digits are the choices on the way up. Each uSID is a linear function of
-// the plane and those digits, so an address is a base, which names the two ends, plus a multiple of each step.
+// the plane and those digits, so an address is a base, which names the two ends, plus a multiple of each
+// step.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +28,8 @@ struct PathTemplate {
 // The paths from one NIC to another. An EV names the same links in both directions.
 class PathSet {
  public:
-  // EVs number fewer paths than the largest fabrics have, so each pair of NICs counts from its own `first_path`.
+  // EVs number fewer paths than the largest fabrics have, so each pair of NICs counts from its own
+  // `first_path`.
   PathSet(const PathTemplate& shape, const UsidList& base, std::uint32_t first_path)
       : base_(base), shape_(&shape), first_path_(first_path) {}
 

@@ -49,7 +49,8 @@ void Engine::run_threads(Time end) {
   std::vector<std::exception_ptr> errors(workers_.size());
   bool open = true;
   std::barrier between_windows(static_cast<std::ptrdiff_t>(workers_.size()), [&]() noexcept {
-    open = std::ranges::none_of(errors, [](const auto& error) { return error != nullptr; }) && open_window(end);
+    open =
+        std::ranges::none_of(errors, [](const auto& error) { return error != nullptr; }) && open_window(end);
   });
   const auto keep_working = [&](std::size_t index) {
     while (open) {

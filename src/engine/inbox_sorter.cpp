@@ -37,7 +37,8 @@ std::span<const Arrival> InboxSorter::sort(std::span<Arrival> arrivals, Time win
     return arrivals;
   }
 
-  const std::uint64_t scale = (std::uint64_t{count} << 32) / static_cast<std::uint64_t>(window_length.in_ps());
+  const std::uint64_t scale =
+      (std::uint64_t{count} << 32) / static_cast<std::uint64_t>(window_length.in_ps());
   const auto bucket = [scale](const Arrival& arrival) { return ((arrival.order >> 32) * scale) >> 32; };
   bucket_starts_.assign(count, 0);
   std::uint32_t* const starts = bucket_starts_.data();

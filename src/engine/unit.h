@@ -32,8 +32,8 @@ class Unit {
 
   // Does everything that happens before `end`, and returns when it next has something to do unprompted.
   //
-  // The inbox is ordered by arrival and then by port. What the unit has due at an instant comes before a packet
-  // that arrives at it. The outcome must not depend on where one call ends and the next begins.
+  // The inbox is ordered by arrival and then by port. What the unit has due at an instant comes before a
+  // packet that arrives at it. The outcome must not depend on where one call ends and the next begins.
   virtual Time run(std::span<const Arrival> inbox, Time end, Context& context) = 0;
 };
 

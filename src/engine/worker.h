@@ -25,7 +25,8 @@ struct Window {
 // Of W workers, number w has units w, w + W, w + 2W and so on.
 class alignas(64) Worker {
  public:
-  Worker(std::span<Unit* const> all_units, unsigned index, unsigned workers, Time lookahead, ChunkStore& store);
+  Worker(std::span<Unit* const> all_units, unsigned index, unsigned workers, Time lookahead,
+         ChunkStore& store);
 
   // From now on visits each window's units in random order, which must make no difference.
   void shuffle_visits(std::uint64_t key) { shuffler_.emplace(key); }

@@ -17,7 +17,8 @@ namespace weft::fabric {
 enum class FaultKind : std::uint8_t { kDown, kBlackhole, kLoss, kCorrupt, kSlow, kFlap };
 
 constexpr std::string_view name_of(FaultKind kind) {
-  constexpr auto kNames = std::to_array<std::string_view>({"down", "blackhole", "loss", "corrupt", "slow", "flap"});
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"down", "blackhole", "loss", "corrupt", "slow", "flap"});
   return kNames.at(index_of(kind));
 }
 

@@ -41,7 +41,8 @@ class Resolver {
     if (const auto node = topology_.find(name)) return *node;
     refuse(fmt::format("this fabric has no \"{}\": its NICs are {} to {} and its switches {} to {}", name,
                        topology_.name(NodeId{0}), topology_.name(NodeId{topology_.gpus() - 1}),
-                       topology_.name(NodeId{topology_.gpus()}), topology_.name(NodeId{topology_.nodes() - 1})));
+                       topology_.name(NodeId{topology_.gpus()}),
+                       topology_.name(NodeId{topology_.nodes() - 1})));
   }
 
   void add_link(NodeId node, PortIndex port) { fault_.links.push_back(link_key(topology_, node, port)); }
@@ -85,7 +86,8 @@ class Resolver {
 
   void add(const WholePlane& target) {
     if (target.plane >= topology_.planes()) {
-      refuse(fmt::format("there is no plane {}: the fabric has planes 0 to {}", target.plane, topology_.planes() - 1));
+      refuse(fmt::format("there is no plane {}: the fabric has planes 0 to {}", target.plane,
+                         topology_.planes() - 1));
     }
     add_links_where([&](NodeId, NodeId peer) {
       return !topology_.is_nic(peer) && topology_.plane_of(peer) == target.plane;
@@ -112,8 +114,9 @@ class Resolver {
     for (PortIndex port = 0; port < topology_.ports(leaf); ++port) {
       if (!topology_.is_nic(topology_.cable(leaf, port).peer)) return port;
     }
-    refuse(fmt::format("{} has no uplinks, as the whole cluster is under it; set fabric.leaf_down to get spines",
-                       topology_.name(leaf)));
+    refuse(
+        fmt::format("{} has no uplinks, as the whole cluster is under it; set fabric.leaf_down to get spines",
+                    topology_.name(leaf)));
   }
 
   void add(const LinkClass& target) {
@@ -122,7 +125,8 @@ class Resolver {
       return target.which == Which::kAll || topology_.is_nic(node) == (target.which == Which::kHost);
     });
     const std::size_t all = fault_.links.size();
-    if (all == 0) refuse("this fabric is one tier and has no fabric links; set fabric.leaf_down to get spines");
+    if (all == 0)
+      refuse("this fabric is one tier and has no fabric links; set fabric.leaf_down to get spines");
     std::size_t wanted = target.count.value_or(all);
     if (target.fraction) {
       // A share too small for one link would be no fault at all, and nobody would be told.
@@ -131,7 +135,9 @@ class Resolver {
     }
     if (wanted > all) refuse(fmt::format("the fault asks for {} links, but the class has {}", wanted, all));
     if (wanted == all) {
-      const char* which = target.which == Which::kHost ? "host " : target.which == Which::kFabric ? "fabric " : "";
+      const char* which = target.which == Which::kHost     ? "host "
+                          : target.which == Which::kFabric ? "fabric "
+                                                           : "";
       fault_.elements.push_back(fmt::format("all {}links", which));
       return;
     }
@@ -143,8 +149,8 @@ class Resolver {
     const topology::Clos* clos = topology_.as_clos();
     const auto node = clos == nullptr ? std::nullopt : clos->switch_at(0, target.tier, target.switch_index);
     if (!node || target.uplink >= clos->up_ports(target.tier)) {
-      refuse(fmt::format("this fabric has no uplink {} of switch {} in tier {}", target.uplink, target.switch_index,
-                         target.tier));
+      refuse(fmt::format("this fabric has no uplink {} of switch {} in tier {}", target.uplink,
+                         target.switch_index, target.tier));
     }
     add_link(*node, clos->ports(*node) - clos->up_ports(target.tier) + target.uplink);
   }

@@ -1,4 +1,5 @@
-// The health of one link as a function of time. It needs no events, so a link that nobody uses flaps for free.
+// The health of one link as a function of time. It needs no events, so a link that nobody uses flaps for
+// free.
 #pragma once
 
 #include <cstdint>

@@ -32,7 +32,9 @@ template <class Router>
 class LossySwitch final : public Device {
  public:
   LossySwitch(LossySwitchSpec& spec, Router router)
-      : router_(std::move(router)), trimmed_wire_bytes_(spec.trimmed_wire_bytes), random_key_(spec.random_key) {
+      : router_(std::move(router)),
+        trimmed_wire_bytes_(spec.trimmed_wire_bytes),
+        random_key_(spec.random_key) {
     ports_.reserve(spec.ports.size());
     for (LossySwitchSpec::Port& port : spec.ports) ports_.emplace_back(std::move(port.wire), port.policy);
   }
@@ -130,7 +132,8 @@ class LossySwitch final : public Device {
     }
     const bool whole = !is_trimmed(packet.traffic_class);
     if (whole && port.data.bytes < policy.data_limit) return &port.data;
-    if (packet.traffic_class == TrafficClass::kData || port.trimmed.bytes >= policy.priority_limit) return nullptr;
+    if (packet.traffic_class == TrafficClass::kData || port.trimmed.bytes >= policy.priority_limit)
+      return nullptr;
     if (whole) {
       packet.traffic_class = policy.faces_nic ? TrafficClass::kTrimmedLastHop : TrafficClass::kTrimmed;
       packet.wire_bytes = std::min(packet.wire_bytes, trimmed_wire_bytes_);

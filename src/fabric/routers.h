@@ -37,7 +37,8 @@ struct StructuredRouter {
 // A hash of the addresses and the UDP source port. It is not linear, so different salts decide independently.
 inline std::uint64_t flow_hash(const Packet& packet, std::uint64_t salt) {
   const IpHeader ip = packet.ip();
-  const std::uint64_t ends = std::uint64_t{index_of(ip.source)} << 40 | std::uint64_t{index_of(ip.destination)} << 16;
+  const std::uint64_t ends =
+      std::uint64_t{index_of(ip.source)} << 40 | std::uint64_t{index_of(ip.destination)} << 16;
   return mix((ends | packet.entropy) ^ salt);
 }
 

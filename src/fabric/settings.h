@@ -27,7 +27,8 @@ struct SwitchingSettings {
   bool trimming = true;
   // A data packet that finds this much queued is trimmed or dropped. Default: 1 BDP with trimming, else 5.
   std::optional<Bytes> data_queue;
-  std::optional<Bytes> last_hop_queue;  // the same towards a NIC. Default: 1.5 data_queue with trimming, else 1
+  std::optional<Bytes>
+      last_hop_queue;  // the same towards a NIC. Default: 1.5 data_queue with trimming, else 1
   std::optional<Bytes> priority_queue;  // for control packets, and again for trimmed ones. Default 4 BDP
   EcnSettings ecn;
 };

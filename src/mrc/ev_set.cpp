@@ -11,8 +11,9 @@ constexpr std::uint32_t kLeastEvsInPlane = 16;
 constexpr std::uint8_t kAnswersToRestore = 2;
 
 // Primes above any extent, so that each gives a step that visits every position.
-constexpr auto kSteps = std::to_array<std::uint32_t>({10007, 12011, 14009, 16033, 18041, 20021, 22013, 24019, 26003,
-                                                      28027, 30011, 32029, 34039, 36037, 38047, 40063});
+constexpr auto kSteps =
+    std::to_array<std::uint32_t>({10007, 12011, 14009, 16033, 18041, 20021, 22013, 24019, 26003, 28027, 30011,
+                                  32029, 34039, 36037, 38047, 40063});
 
 bool is_active(EvState state) { return state == EvState::kGood || state == EvState::kSkip; }
 
@@ -31,7 +32,8 @@ EvSet::EvSet(const Config& config, std::uint64_t paths, std::uint64_t random_key
   per_plane_ = narrow(std::min<std::uint32_t>(wanted, numbers_));
   last_plane_ = static_cast<std::uint8_t>(random_.below(config.evs.planes));
   for (std::uint32_t plane = 0; plane < config.evs.planes; ++plane) {
-    rotations_[plane] = {.offset = narrow(random_.below(numbers_)), .extent = per_plane_, .active = per_plane_};
+    rotations_[plane] = {
+        .offset = narrow(random_.below(numbers_)), .extent = per_plane_, .active = per_plane_};
   }
   deny_listed();
   update();
@@ -76,7 +78,8 @@ EvState EvSet::state(Ev ev) const {
   if (ev.plane() >= config_->evs.planes || ev.path() >= numbers_) return EvState::kDenied;
   const std::uint32_t position = position_of(ev);
   if (position >= rotations_[ev.plane()].extent) return EvState::kSpare;
-  return health_ && !health_->states[ev.plane()].empty() ? health_->states[ev.plane()][position] : EvState::kGood;
+  return health_ && !health_->states[ev.plane()].empty() ? health_->states[ev.plane()][position]
+                                                         : EvState::kGood;
 }
 
 std::uint32_t EvSet::active_count() const {
@@ -227,7 +230,9 @@ bool EvSet::handle_probe_reply(Time now, Ev ev, PathAdvice advice) {
 
 void EvSet::shrink() {
   if (!health_) return;
-  const auto all_active = [](const std::vector<EvState>& states) { return std::ranges::all_of(states, is_active); };
+  const auto all_active = [](const std::vector<EvState>& states) {
+    return std::ranges::all_of(states, is_active);
+  };
   if (std::ranges::all_of(health_->states, all_active)) health_.reset();
 }
 

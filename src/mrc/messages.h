@@ -49,10 +49,10 @@ enum class PathAdvice : std::uint8_t { kNone, kSkipOnce, kAlwaysSkip };
 
 // Reports arrival, never success.
 struct Sack {
-  std::uint64_t bitmap = 0;         // bit i: cack_psn + bitmap_offset + i has arrived
-  Psn cack_psn;                     // everything up to here has arrived
+  std::uint64_t bitmap = 0;          // bit i: cack_psn + bitmap_offset + i has arrived
+  Psn cack_psn;                      // everything up to here has arrived
   std::uint32_t received_bytes = 0;  // in kReceivedBytesUnit, rounded up
-  std::int16_t trigger_offset = 0;  // from cack_psn; or the probe's id
+  std::int16_t trigger_offset = 0;   // from cack_psn; or the probe's id
   std::int16_t bitmap_offset = 0;
   Ev entropy;  // of the packet that triggered it
   std::uint16_t out_of_order = 0;

@@ -49,7 +49,9 @@ Nscc::Nscc(const NsccConfig& config, Time now)
       last_adjust_(now),
       last_decrease_(now) {}
 
-void Nscc::set_window(double window) { window_ = std::max(config_->full_packet, std::min(window, max_window_)); }
+void Nscc::set_window(double window) {
+  window_ = std::max(config_->full_packet, std::min(window, max_window_));
+}
 
 void Nscc::on_rtt(Time rtt) {
   if (rtt >= base_rtt_) return;
@@ -103,7 +105,8 @@ void Nscc::on_loss(std::int64_t size) {
 void Nscc::apply_penalty(const Feedback& feedback) {
   if (feedback.penalty > 0) {
     if (saved_window_ == 0) saved_window_ = window_;
-    set_window(std::min(window_, real(feedback.in_flight)) - real(feedback.received) * feedback.penalty / 128);
+    set_window(std::min(window_, real(feedback.in_flight)) -
+               real(feedback.received) * feedback.penalty / 128);
   } else if (feedback.restore_window && saved_window_ != 0) {
     set_window(saved_window_);
     saved_window_ = 0;
@@ -112,12 +115,14 @@ void Nscc::apply_penalty(const Feedback& feedback) {
 
 void Nscc::average_in(double delay) { average_delay_ += kAverageWeight * (delay - average_delay_); }
 
-// Sets the window to what the last period delivered. True if it did, or if the signal stems from before it did.
+// Sets the window to what the last period delivered. True if it did, or if the signal stems from before it
+// did.
 bool Nscc::quick_adapt(Time now, bool marked, bool urgent, std::int64_t in_flight) {
   if (!config_->quick_adapt) return false;
   bool acted = marked && ignored_ < to_ignore_;
   if (!acted && now >= qa_end_) {
-    acted = qa_end_ != Time() && (qa_triggered_ || urgent) && achieved_ < max_window_ / (1U << config_->qa_gate);
+    acted =
+        qa_end_ != Time() && (qa_triggered_ || urgent) && achieved_ < max_window_ / (1U << config_->qa_gate);
     if (acted) {
       set_window(achieved_);
       to_ignore_ = real(in_flight);

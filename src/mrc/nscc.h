@@ -33,7 +33,7 @@ struct NsccConfig {
 class Nscc {
  public:
   struct Feedback {
-    std::int64_t received = 0;  // newly
+    std::int64_t received = 0;   // newly
     std::int64_t in_flight = 0;  // with `received` taken off
     Time rtt;                    // zero without a valid sample
     bool marked = false;

@@ -7,7 +7,8 @@ PeerLink::PeerLink(const Config& config, bool mirrored, std::uint64_t random_key
   if (!mirrored) hashed_ = std::make_unique<Hashed>(Hashed{.random = Random(random_key)});
 }
 
-std::optional<Routed<EndpointRequest>> PeerLink::make_request(Time now, Ev arrived_on, PlaneMask local_ports) {
+std::optional<Routed<EndpointRequest>> PeerLink::make_request(Time now, Ev arrived_on,
+                                                              PlaneMask local_ports) {
   // The protocol does not resend an update, so it is repeated until one is answered.
   if (local_ports != known_to_peer_ && (local_ports != announced_ || now >= next_announcement_)) {
     // Repeats keep their id, so that a late answer to any of them counts.

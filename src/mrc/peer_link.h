@@ -1,6 +1,6 @@
-// What a responder does for a peer besides answering it (MRC sections 7.4.7 and 11.2): it keeps its replies on
-// paths that work, and tells the peer which of its ports do. Both happen as the peer's packets arrive, so an
-// idle peer costs nothing and is brought up to date by its next packet.
+// What a responder does for a peer besides answering it (MRC sections 7.4.7 and 11.2): it keeps its replies
+// on paths that work, and tells the peer which of its ports do. Both happen as the peer's packets arrive, so
+// an idle peer costs nothing and is brought up to date by its next packet.
 #pragma once
 
 #include <array>
@@ -19,8 +19,8 @@ class PeerLink {
   // With `mirrored` paths an EV names the same links in both directions, as it does unless switches hash it.
   PeerLink(const Config& config, bool mirrored, std::uint64_t random_key);
 
-  // The EV on which to answer a packet that came on `arrived_on`. Its mirror image has only just worked; where
-  // there is none, it is the EV of that plane on which a probe last came back.
+  // The EV on which to answer a packet that came on `arrived_on`. Its mirror image has only just worked;
+  // where there is none, it is the EV of that plane on which a probe last came back.
   Ev reply_ev(Ev arrived_on) const {
     if (!hashed_) return arrived_on;
     return hashed_->proven[arrived_on.plane()].value_or(arrived_on);

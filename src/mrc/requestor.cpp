@@ -1,7 +1,8 @@
 // Loss is found in three ways.
 //
 // 1. A trim NACK names the packet.
-// 2. Fast detection: a SACK shows that something sent a whole reorder window later has arrived, and the packet
+// 2. Fast detection: a SACK shows that something sent a whole reorder window later has arrived, and the
+// packet
 //    has not. At the tail, where nothing is sent later, a probe stands in after two silent round trips.
 //    It judges from what SACKs say and never from their absence, and takes each packet at most once.
 // 3. The timer, for all that is left.
@@ -29,7 +30,8 @@ CompletionStatus status_of(Syndrome syndrome) {
 
 }  // namespace
 
-Requestor::Requestor(const Config& config, Psn first_psn, std::uint64_t paths, std::uint64_t random_key, Time now)
+Requestor::Requestor(const Config& config, Psn first_psn, std::uint64_t paths, std::uint64_t random_key,
+                     Time now)
     : config_(&config),
       board_(first_psn.value()),
       queue_(first_psn.value(), config.mtu, config.max_immediates),
@@ -175,8 +177,8 @@ void Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
 
   const std::int64_t received = take_received(sack.received_bytes);
   if (nscc_) {
-    nscc_->on_sack(now, {received, in_flight(), rtt, sack.advice == PathAdvice::kSkipOnce, sack.window_penalty,
-                         sack.restore_window});
+    nscc_->on_sack(now, {received, in_flight(), rtt, sack.advice == PathAdvice::kSkipOnce,
+                         sack.window_penalty, sack.restore_window});
   }
   update(now);
 }
@@ -213,7 +215,8 @@ void Requestor::detect_losses(Time now, const Sack& sack, Sequence cack, Counter
     if (record.sent + window > latest_delivered_) return;
     // A bitmap shows 64 packets, and a lost SACK's may never be repeated. If the responder holds packets that
     // we have not heard of and this may be one, it gets twice the time.
-    const bool shown = *sequence == cack + 1 || static_cast<std::uint64_t>(*sequence - cack - sack.bitmap_offset) < 64;
+    const bool shown =
+        *sequence == cack + 1 || static_cast<std::uint64_t>(*sequence - cack - sack.bitmap_offset) < 64;
     const bool all_known = sack.out_of_order <= board_.arrived().held();
     if (!shown && !all_known && record.sent + window * 2 > latest_delivered_) return;
     record.inferred_lost = true;
@@ -324,7 +327,8 @@ void Requestor::handle_timeout(Time now, Counters& counters) {
     }
   }
   if (ack_overdue && !failed()) {
-    if (out_of_retries(nudges_ > 0 ? nudges_ - 1U : 0U) && nudges_ > 0) return fail(CompletionStatus::kRetriesExceeded);
+    if (out_of_retries(nudges_ > 0 ? nudges_ - 1U : 0U) && nudges_ > 0)
+      return fail(CompletionStatus::kRetriesExceeded);
     nudge_ = true;
     count_up(nudges_);
   }
@@ -334,8 +338,8 @@ void Requestor::handle_timeout(Time now, Counters& counters) {
 Time Requestor::timeout_wait() const {
   if (silent_timeouts_ < config_->linear_retries) return config_->timeout;
   Time wait = config_->timeout;
-  for (auto doublings = silent_timeouts_ - config_->linear_retries + 1; doublings > 0 && wait < kLongestTimeout;
-       --doublings) {
+  for (auto doublings = silent_timeouts_ - config_->linear_retries + 1;
+       doublings > 0 && wait < kLongestTimeout; --doublings) {
     wait = std::min(wait * 2, kLongestTimeout);
   }
   return wait;
@@ -347,7 +351,8 @@ Time Requestor::retransmit_deadline(Time oldest_sent) const {
 
 Time Requestor::tail_probe_deadline(Time oldest_sent) const {
   const Time window = reorder_window();
-  // Whatever was sent a window after the oldest packet will bring the verdict on it, if anything gets through.
+  // Whatever was sent a window after the oldest packet will bring the verdict on it, if anything gets
+  // through.
   if (last_sent_ < oldest_sent + window) return oldest_sent + config_->base_rtt + window;
   return last_sent_ + std::max(config_->base_rtt + window, config_->probe_interval(last_sent_ - last_heard_));
 }

@@ -100,8 +100,8 @@ class Requestor {
   const Config* config_;
   Scoreboard board_;
   SendQueue queue_;
-  Sequence send_limit_;     // past the last new packet that the queue and the responder's window allow
-  Sequence acknowledged_;   // past the last packet that a transport ACK covered
+  Sequence send_limit_;    // past the last new packet that the queue and the responder's window allow
+  Sequence acknowledged_;  // past the last packet that a transport ACK covered
   std::int64_t received_bytes_ = 0;
   std::int64_t window_bytes_;  // that may be in flight before one more packet is sent
   bool window_open_ = true;
@@ -114,8 +114,8 @@ class Requestor {
   std::uint16_t tail_probe_id_ = 0;
   std::optional<std::uint16_t> port_status_id_;
   Time deadline_ = Time::never();
-  Time last_sent_;    // a packet or a tail probe
-  Time last_heard_;   // or when there began to be something to hear about
+  Time last_sent_;   // a packet or a tail probe
+  Time last_heard_;  // or when there began to be something to hear about
   Time last_timeout_;
   Time tail_probe_sent_;
   Time latest_delivered_;  // when the latest packet or probe known to have arrived was sent

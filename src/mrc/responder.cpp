@@ -21,14 +21,16 @@ Responder::Responder(const Config& config, Psn first_psn)
 bool Responder::valid(const Write& write) const {
   if (write.has_immediate && stored_immediates_ >= config_->max_immediates) return false;
   if (!write.last) return write.payload == config_->mtu;
-  return write.payload <= config_->mtu && (write.first ? write.payload == write.message_length : write.payload > 0);
+  return write.payload <= config_->mtu &&
+         (write.first ? write.payload == write.message_length : write.payload > 0);
 }
 
 Responder::Verdict Responder::handle_write(const Write& write, bool ecn_marked) {
   const Sequence expected = arrived_.first_missing();
   const Sequence sequence = unwrap(write.psn, expected);
   if (sequence - expected >= config_->window_packets) return {};
-  if (sequence != expected && arrived_.contains(sequence)) return {.duplicate = true, .sack = !failed(), .ack = true};
+  if (sequence != expected && arrived_.contains(sequence))
+    return {.duplicate = true, .sack = !failed(), .ack = true};
 
   if (!valid(write) && (!refusal_ || sequence < refusal_->sequence)) [[unlikely]] {
     refusal_ = {sequence, Syndrome::kInvalidRequest};
@@ -45,7 +47,8 @@ Responder::Verdict Responder::handle_write(const Write& write, bool ecn_marked) 
   unsacked_bytes_ += std::max<std::uint32_t>(write.payload, kMinAckPacketSize);
   if (write.last) note_end(write, sequence);
   if (write.ack_request) note_request(sequence);
-  verdict.sack = unsacked_bytes_ > config_->sack_threshold || write.ack_request || ecn_marked || write.retransmission;
+  verdict.sack =
+      unsacked_bytes_ > config_->sack_threshold || write.ack_request || ecn_marked || write.retransmission;
   if (arrived_.first_missing() > next_due_) settle(verdict);
   verdict.ack = verdict.ack || failed();
 
@@ -97,7 +100,8 @@ std::optional<Nack> Responder::handle_trimmed(const Write& write, Ev ev, bool la
   if (failed() || write.psn - psn_of(arrived_.first_missing()) >= std::int64_t{config_->window_packets}) {
     return std::nullopt;
   }
-  return Nack{write.psn, ev, last_hop ? NackReason::kTrimmedLastHop : NackReason::kTrimmed, write.retransmission};
+  return Nack{write.psn, ev, last_hop ? NackReason::kTrimmedLastHop : NackReason::kTrimmed,
+              write.retransmission};
 }
 
 Sack Responder::report(Ev ev, bool ecn_marked) {

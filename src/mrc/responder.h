@@ -71,7 +71,7 @@ class Responder {
   // The lowest and highest packets that asked for an acknowledgement and still have a gap below them.
   Sequence first_request_ = kNone;
   Sequence last_request_ = 0;
-  std::vector<MessageEnd> ends_;          // above the first gap, highest first
+  std::vector<MessageEnd> ends_;           // above the first gap, highest first
   std::vector<std::uint32_t> immediates_;  // complete; the last ready_ of them are not yet polled
   std::uint32_t ready_ = 0;
   std::uint32_t stored_immediates_ = 0;

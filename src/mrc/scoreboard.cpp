@@ -72,7 +72,8 @@ std::optional<Sequence> Scoreboard::oldest_unjudged() {
       break;
     }
   }
-  return unjudged_resends_.empty() ? first_transmission : earlier(first_transmission, oldest_of(unjudged_resends_));
+  return unjudged_resends_.empty() ? first_transmission
+                                   : earlier(first_transmission, oldest_of(unjudged_resends_));
 }
 
 std::optional<Sequence> Scoreboard::oldest() {

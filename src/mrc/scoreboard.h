@@ -17,8 +17,8 @@ class Scoreboard {
     Time sent;  // most recently
     std::uint16_t nominal_bytes = 0;
     Ev ev;
-    std::uint8_t resends = 0;  // stops at 255
-    bool written_off = false;  // waits to be sent again
+    std::uint8_t resends = 0;    // stops at 255
+    bool written_off = false;    // waits to be sent again
     bool inferred_lost = false;  // fast detection has had its one turn
     bool vanished = false;       // the last transmission was lost rather than refused
   };
@@ -54,7 +54,8 @@ class Scoreboard {
   Sequence next_resend();
   void resend(Time now, Ev ev);
 
-  // The packet that has been in the network longest; or of those, the one that fast detection may still judge.
+  // The packet that has been in the network longest; or of those, the one that fast detection may still
+  // judge.
   std::optional<Sequence> oldest();
   std::optional<Sequence> oldest_unjudged();
 

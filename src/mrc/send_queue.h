@@ -39,7 +39,8 @@ class SendQueue {
   void post(const WorkRequest& request);
   void pop_oldest();
 
-  // The message that holds a packet. New packets come in order, so the search starts where the last one ended.
+  // The message that holds a packet. New packets come in order, so the search starts where the last one
+  // ended.
   const Message& message_of(Sequence sequence) {
     while (sequence >= messages_[cursor_].end) ++cursor_;
     while (sequence < messages_[cursor_].first) --cursor_;

@@ -17,7 +17,9 @@ std::uint32_t Addressing::encapsulation(unsigned usids) const {
   return encapsulation_bytes(ip_, usids > 0, usids > (always_srh_ ? 0 : UsidList::kInAddress));
 }
 
-std::uint32_t Addressing::largest_encapsulation() const { return encapsulation(srv6_ ? srv6_->longest_list() : 0); }
+std::uint32_t Addressing::largest_encapsulation() const {
+  return encapsulation(srv6_ ? srv6_->longest_list() : 0);
+}
 
 Route Addressing::route(GpuId from, GpuId to) const {
   if (srv6_) {

@@ -27,7 +27,8 @@ Rate host_link_rate(const Topology& topology) { return topology.cable(NodeId{0},
 // A full packet there and its SACK back, each stored and forwarded at every hop.
 Time unloaded_round_trip(const Topology& topology, Bytes packet, Bytes sack) {
   Time total;
-  for (const topology::Hop& hop : topology.longest_path()) total += hop.delay * 2 + hop.rate.time_for(packet + sack);
+  for (const topology::Hop& hop : topology.longest_path())
+    total += hop.delay * 2 + hop.rate.time_for(packet + sack);
   return total;
 }
 
@@ -44,8 +45,9 @@ void derive_queues(fabric::SwitchingSettings& switching, Bytes bdp, Bytes packet
   fill(ecn.kmax, *ecn.kmin < range.scaled(0.8) ? range.scaled(0.8) : *ecn.kmin * 4);
   fill(ecn.pmax, 1.0);
   if (*ecn.kmin > *ecn.kmax) {
-    throw SettingError({"switching.ecn.kmin", "switching.ecn.kmax"},
-                       fmt::format("ecn.kmin ({}) is above ecn.kmax ({})", to_text(*ecn.kmin), to_text(*ecn.kmax)));
+    throw SettingError(
+        {"switching.ecn.kmin", "switching.ecn.kmax"},
+        fmt::format("ecn.kmin ({}) is above ecn.kmax ({})", to_text(*ecn.kmin), to_text(*ecn.kmax)));
   }
 }
 
@@ -54,7 +56,8 @@ void derive_queues(fabric::SwitchingSettings& switching, Bytes bdp, Bytes packet
 Time default_timeout(const Scenario& scenario, const Topology& topology) {
   const fabric::SwitchingSettings& switching = scenario.switching;
   const auto upper_hops = static_cast<std::int64_t>(topology.longest_path().size()) - 2;
-  const Bytes queued = *switching.data_queue * upper_hops + *switching.last_hop_queue * (switching.trimming ? 2 : 1);
+  const Bytes queued =
+      *switching.data_queue * upper_hops + *switching.last_hop_queue * (switching.trimming ? 2 : 1);
   const Time worst = *scenario.transport.nscc.base_rtt + host_link_rate(topology).time_for(queued);
   Time timeout = mrc::kTimeoutUnit;
   while (timeout < worst && timeout < mrc::kLongestTimeout) timeout = timeout * 2;
@@ -65,12 +68,14 @@ void check_denials(const TransportSettings& transport, std::uint32_t planes) {
   PlaneMask denied = 0;
   for (const std::uint32_t plane : transport.denied_planes) {
     if (plane >= planes) {
-      throw SettingError({"transport.denied_planes"},
-                         fmt::format("there is no plane {}: the fabric has planes 0 to {}", plane, planes - 1));
+      throw SettingError(
+          {"transport.denied_planes"},
+          fmt::format("there is no plane {}: the fabric has planes 0 to {}", plane, planes - 1));
     }
     denied |= plane_bit(plane);
   }
-  if (denied == first_planes(planes)) throw SettingError({"transport.denied_planes"}, "every plane is denied");
+  if (denied == first_planes(planes))
+    throw SettingError({"transport.denied_planes"}, "every plane is denied");
   for (const std::uint32_t ev : transport.denied_evs) {
     if (ev % kMaxPlanes < planes) continue;
     throw SettingError({"transport.denied_evs"},
@@ -109,8 +114,9 @@ void derive_defaults(Scenario& scenario, const Topology& topology) {
   fill(transport.mpr, static_cast<std::uint32_t>(std::clamp<std::int64_t>(in_four_windows, 32, 255)));
   fill(transport.min_active_evs, std::max(1U, transport.evs / 32));
   if (*transport.min_active_evs > transport.evs) {
-    throw SettingError({"transport.min_active_evs", "transport.evs"},
-                       fmt::format("min_active_evs ({}) is above evs ({})", *transport.min_active_evs, transport.evs));
+    throw SettingError(
+        {"transport.min_active_evs", "transport.evs"},
+        fmt::format("min_active_evs ({}) is above evs ({})", *transport.min_active_evs, transport.evs));
   }
 }
 

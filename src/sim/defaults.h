@@ -8,7 +8,8 @@
 
 namespace weft::sim {
 
-// Fills in every empty setting of the transport and the switches. Throws a SettingError for a mix that cannot work.
+// Fills in every empty setting of the transport and the switches. Throws a SettingError for a mix that cannot
+// work.
 void derive_defaults(Scenario& scenario, const topology::Topology& topology);
 
 // These take a scenario whose defaults are derived.

@@ -17,8 +17,10 @@ std::string describe_fault(const FaultResult& fault, std::size_t index) {
   for (std::size_t named = 0; named < std::min(fault.elements.size(), kMostNamed); ++named) {
     elements += (named == 0 ? "" : ", ") + fault.elements[named];
   }
-  if (fault.elements.size() > kMostNamed) elements += fmt::format(" and {} more", fault.elements.size() - kMostNamed);
-  return fmt::format("fault {} ({} on {}, from {})", index, fabric::name_of(fault.kind), elements, in_us(fault.at));
+  if (fault.elements.size() > kMostNamed)
+    elements += fmt::format(" and {} more", fault.elements.size() - kMostNamed);
+  return fmt::format("fault {} ({} on {}, from {})", index, fabric::name_of(fault.kind), elements,
+                     in_us(fault.at));
 }
 
 std::string blame(const Result& result, ConnectionId connection, std::span<const fabric::FaultToll> tolls) {
@@ -29,18 +31,20 @@ std::string blame(const Result& result, ConnectionId connection, std::span<const
   }
   if (!faults.empty()) return fmt::format(" Its packets were lost to {}.", faults);
   if (result.status == Status::kTimeLimit) return "";
-  return fmt::format(" No fault took a packet of it; in the whole run {} were trimmed and {} dropped at full queues.",
-                     result.counters.trims, result.counters.queue_drops);
+  return fmt::format(
+      " No fault took a packet of it; in the whole run {} were trimmed and {} dropped at full queues.",
+      result.counters.trims, result.counters.queue_drops);
 }
 
 std::string describe_connection(const Result& result, const Setup& setup, const Unfinished& stuck) {
   const workload::Connection& connection = setup.workload->connection(stuck.connection);
-  const std::string name =
-      fmt::format("The transfer from {} to {} of job \"{}\"", node_name(setup, node_of(connection.source)),
-                  node_name(setup, node_of(connection.destination)), result.jobs[index_of(connection.job)].name);
+  const std::string name = fmt::format(
+      "The transfer from {} to {} of job \"{}\"", node_name(setup, node_of(connection.source)),
+      node_name(setup, node_of(connection.destination)), result.jobs[index_of(connection.job)].name);
   if (stuck.failed_at) return fmt::format("{} ran out of retries at {}.", name, in_us(*stuck.failed_at));
   if (!stuck.has_path) return name + " has no path that is not denied.";
-  if (stuck.unacknowledged_packets == 0) return name + " waits for its last acknowledgement, or its turn to send.";
+  if (stuck.unacknowledged_packets == 0)
+    return name + " waits for its last acknowledgement, or its turn to send.";
   return fmt::format("{} waits for {} packet{} to be acknowledged.", name, stuck.unacknowledged_packets,
                      stuck.unacknowledged_packets == 1 ? "" : "s");
 }
@@ -56,14 +60,18 @@ std::string diagnose(const Result& result, const Setup& setup, std::span<const U
     finished += job.finished_flows;
   }
   std::string text = fmt::format("{} of {} transfers did not finish", all - finished, all);
-  if (result.status == Status::kTimeLimit) text += fmt::format(" within the time limit of {}", in_us(result.time));
-  if (result.status == Status::kStalled) text += fmt::format(", and nothing was delivered after {}", in_us(last_delivery));
+  if (result.status == Status::kTimeLimit)
+    text += fmt::format(" within the time limit of {}", in_us(result.time));
+  if (result.status == Status::kStalled)
+    text += fmt::format(", and nothing was delivered after {}", in_us(last_delivery));
   text += ". ";
   if (unfinished.empty()) return text + "They had yet to start.";
 
   // The first to give up, or else the first that a fault has touched.
   const Unfinished& stuck = *std::ranges::min_element(unfinished, {}, [&](const Unfinished& each) {
-    const auto touches = [&](const fabric::FaultToll& toll) { return toll.connections.contains(each.connection); };
+    const auto touches = [&](const fabric::FaultToll& toll) {
+      return toll.connections.contains(each.connection);
+    };
     return std::pair(each.failed_at.value_or(Time::never()), std::ranges::none_of(tolls, touches));
   });
   return text + describe_connection(result, setup, stuck) + blame(result, stuck.connection, tolls);

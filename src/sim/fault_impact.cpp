@@ -22,7 +22,8 @@ std::map<std::uint32_t, double> bandwidth_by_level(const topology::Topology& top
     const NodeId node{number};
     for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
       const topology::Cable cable = topology.cable(node, port);
-      if (node < cable.peer) sums[std::min(topology.level(node), topology.level(cable.peer))] += cable.rate.in_gbps();
+      if (node < cable.peer)
+        sums[std::min(topology.level(node), topology.level(cable.peer))] += cable.rate.in_gbps();
     }
   }
   return sums;
@@ -47,7 +48,8 @@ void add_shares(FaultResult& result, const fabric::ResolvedFault& fault, const t
 }
 
 // Of the jobs that lost packets to the fault, or of all if none did.
-std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::FaultToll& toll, const Setup& setup) {
+std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::FaultToll& toll,
+                                   const Setup& setup) {
   std::vector<bool> touched(timeline.delivered.size(), toll.connections.empty());
   for (const ConnectionId id : toll.connections) touched[index_of(setup.workload->connection(id).job)] = true;
   std::vector<Bytes> sum;
@@ -67,7 +69,8 @@ std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& 
   for (std::uint32_t index = 0; index < faults.size(); ++index) {
     for (const fabric::LinkKey link : faults[index].links) {
       const topology::Cable cable = setup.topology->cable(link.node, link.port);
-      for (const fabric::Wire* wire : {&network.wire(link.node, link.port), &network.wire(cable.peer, cable.peer_port)}) {
+      for (const fabric::Wire* wire :
+           {&network.wire(link.node, link.port), &network.wire(cable.peer, cable.peer_port)}) {
         const auto toll = wire->tolls()->find(fabric::FaultIndex{index});
         if (toll == wire->tolls()->end()) continue;
         tolls[index].packets += toll->second.packets;
@@ -84,7 +87,8 @@ std::optional<Time> recovery_time(std::span<const Bytes> delivered, Time step, T
   // The step in which deliveries begin is only partly filled.
   const auto steady =
       static_cast<std::size_t>(std::ranges::find_if(delivered, [](Bytes size) { return size > Bytes(); }) -
-                               delivered.begin()) + 1;
+                               delivered.begin()) +
+      1;
   if (at >= delivered.size() || at < steady + width) return std::nullopt;
 
   const auto rate = [&](std::size_t from, std::size_t steps) {
@@ -117,12 +121,13 @@ void add_fault_results(Result& result, const Setup& setup, std::span<const fabri
                       .links = faults[index].links.size(),
                       .packets_lost = tolls[index].packets,
                       .connections_touched = tolls[index].connections.size(),
-                      .recovery = recovery_time(goodput_touched(fine, tolls[index], setup), fine.step, spec.at,
-                                                *setup.scenario.transport.nscc.base_rtt)};
+                      .recovery = recovery_time(goodput_touched(fine, tolls[index], setup), fine.step,
+                                                spec.at, *setup.scenario.transport.nscc.base_rtt)};
     add_shares(fault, faults[index], *setup.topology, bandwidth);
     result.faults.push_back(std::move(fault));
     if (spec.at > result.time) {
-      result.notes.push_back(fmt::format("Fault {} begins after the run had ended, and so had no effect.", index));
+      result.notes.push_back(
+          fmt::format("Fault {} begins after the run had ended, and so had no effect.", index));
     }
   }
 }

@@ -16,8 +16,8 @@ std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& 
 void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
                        const Goodput& goodput);
 
-// The time from `onset` until goodput was back at its rate: the first moment from which each of four round trips
-// in a row carries 95% of the mean over the eight (at least one) before the onset.
+// The time from `onset` until goodput was back at its rate: the first moment from which each of four round
+// trips in a row carries 95% of the mean over the eight (at least one) before the onset.
 std::optional<Time> recovery_time(std::span<const Bytes> delivered, Time step, Time onset, Time round_trip);
 
 }  // namespace weft::sim

@@ -38,7 +38,8 @@ Timeline Goodput::timeline(Time end, std::int64_t most_steps) const {
   Timeline result = timeline_;
   end = std::max(end, last_delivery_);
   while (end / result.step >= most_steps) double_step(result);
-  for (std::vector<Bytes>& steps : result.delivered) steps.resize(static_cast<std::size_t>(end / result.step) + 1);
+  for (std::vector<Bytes>& steps : result.delivered)
+    steps.resize(static_cast<std::size_t>(end / result.step) + 1);
   return result;
 }
 

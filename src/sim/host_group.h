@@ -60,7 +60,9 @@ class HostGroup : public fabric::Device, protected workload::Host {
     JobId job{};
     std::optional<workload::Tag> tag;  // empty for the job's start
 
-    bool operator>(const Wake& other) const { return std::tie(other.time, other.order) < std::tie(time, order); }
+    bool operator>(const Wake& other) const {
+      return std::tie(other.time, other.order) < std::tie(time, order);
+    }
   };
 
   Time now() const override { return now_; }
@@ -108,7 +110,9 @@ class HostsWith final : public HostGroup {
     return std::min(deadlines_.earliest(), next_wake());
   }
 
-  fabric::Wire& wire(std::uint32_t port) override { return nics_[port / kMaxPlanes].ports()[port % kMaxPlanes]; }
+  fabric::Wire& wire(std::uint32_t port) override {
+    return nics_[port / kMaxPlanes].ports()[port % kMaxPlanes];
+  }
 
   void list_unfinished(std::vector<Unfinished>& into) const override {
     for (const Nic& nic : nics_) nic.list_unfinished(into);

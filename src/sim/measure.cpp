@@ -16,7 +16,9 @@ constexpr std::int64_t kTimelineSteps = 1000;
 
 CompletionTimes summarize(std::vector<Time> times) {
   std::ranges::sort(times);
-  const auto percentile = [&](std::size_t percent) { return times[divide_up<std::size_t>(times.size() * percent, 100) - 1]; };
+  const auto percentile = [&](std::size_t percent) {
+    return times[divide_up<std::size_t>(times.size() * percent, 100) - 1];
+  };
   // Summed as whole and fractional parts of the mean, which cannot overflow.
   const auto count = std::ssize(times);
   Time whole;
@@ -54,8 +56,8 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
   for (const workload::Transfer& transfer : outcome.transfers) {
     const auto [source, destination] = transfer.ends;
     const Rate rate = std::min(setup.topology->nic_rate(source), setup.topology->nic_rate(destination));
-    result.flows.push_back({id, source, destination, transfer.size, transfer.start, transfer.received, transfer.end,
-                            rate.time_for(transfer.size)});
+    result.flows.push_back({id, source, destination, transfer.size, transfer.start, transfer.received,
+                            transfer.end, rate.time_for(transfer.size)});
     if (!transfer.end) continue;
     times.push_back(*transfer.end - *transfer.start);
     result.time = std::max(result.time, *transfer.end);
@@ -81,16 +83,19 @@ void settle_status(Result& result, const Setup& setup, std::span<const Unfinishe
     result.status = Status::kFailed;
     result.time = std::max(result.time, *connection.failed_at);
   }
-  const bool cut_short = std::ranges::any_of(unfinished, [](const Unfinished& each) { return !each.failed_at; });
+  const bool cut_short =
+      std::ranges::any_of(unfinished, [](const Unfinished& each) { return !each.failed_at; });
   for (const JobResult& job : result.jobs) {
     if (result.status == Status::kFinished) result.status = job.status;
   }
-  if (result.status != Status::kFinished && (result.status != Status::kFailed || cut_short)) result.time = stop.time;
+  if (result.status != Status::kFinished && (result.status != Status::kFailed || cut_short))
+    result.time = stop.time;
 }
 
 void count_packets(Result& result, const Network& network, const engine::Scheduler& scheduler) {
   Counters& counters = result.counters = scheduler.counters();
-  counters.drops = counters.queue_drops + counters.fault_drops + counters.corrupt_drops + counters.no_route_drops;
+  counters.drops =
+      counters.queue_drops + counters.fault_drops + counters.corrupt_drops + counters.no_route_drops;
   counters.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
   ensure(counters.packets_sent == counters.packets_delivered + counters.drops + counters.packets_in_flight,
          "every packet is delivered, dropped for a counted cause, or in flight");

@@ -26,11 +26,13 @@ constexpr Format format_of(const mrc::EndpointResponse& /*unused*/) {
 }
 
 Packet make_header(ConnectionId connection, const Route& route, Ev ev, Format format) {
-  return {.connection = connection,
-          .usids = route.paths.address(ev),
-          .wire_bytes = static_cast<std::uint16_t>(route.encapsulation + format.bytes),
-          .entropy = ev.bits(),
-          .kind = format.kind};
+  Packet packet;
+  packet.connection = connection;
+  packet.usids = route.paths.address(ev);
+  packet.wire_bytes = static_cast<std::uint16_t>(route.encapsulation + format.bytes);
+  packet.entropy = ev.bits();
+  packet.kind = format.kind;
+  return packet;
 }
 
 }  // namespace
@@ -47,10 +49,11 @@ MrcNic::Sender& MrcNic::sender_for(Time now, ConnectionId id) {
   if (!sender) {
     const Route route = shared_->addressing->route(connection.source, connection.destination);
     const std::uint64_t key = stream_key(shared_->seed, Stream::kConnection, index_of(id));
-    sender = std::make_unique<Sender>(Sender{{id, route},
-                                             {connection.source_slot},
-                                             false,
-                                             {shared_->config, shared_->first_psn, route.paths.paths(), key, now}});
+    sender = std::make_unique<Sender>(
+        Sender{{id, route},
+               {connection.source_slot},
+               false,
+               {shared_->config, shared_->first_psn, route.paths.paths(), key, now}});
     sender->qp.handle_local_ports(now, ports_.up());
   }
   return *sender;
@@ -89,7 +92,8 @@ void MrcNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag t
   Sender& sender = sender_for(now, connection);
   Bytes offset;
   const auto post_part = [&](Bytes length, std::uint64_t id, std::optional<std::uint32_t> immediate) {
-    sender.qp.post({id, static_cast<std::uint64_t>(offset.count()), static_cast<std::uint32_t>(length.count()), immediate});
+    sender.qp.post({id, static_cast<std::uint64_t>(offset.count()),
+                    static_cast<std::uint32_t>(length.count()), immediate});
     offset += length;
   };
   while (size - offset > kLongestMessage) post_part(kLongestMessage, kNotLast | tag, std::nullopt);
@@ -136,7 +140,8 @@ void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
     receive_write(receiver, packet, output);
   } else if (!is_trimmed(packet.traffic_class)) {
     // A trimmed probe has overtaken the data, and so could tell nothing about it.
-    const mrc::Sack sack = receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, packet.congestion_experienced);
+    const mrc::Sack sack =
+        receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, packet.congestion_experienced);
     send_control(receiver, true, sack, receiver.peer.reply_ev(ev), now, output);
   }
   while (const auto request = receiver.peer.poll_request(now, ev, ports_.up())) {
@@ -182,8 +187,8 @@ void MrcNic::receive_as_requestor(const Packet& packet, NicOutput& output) {
   } else {
     const auto request = packet.body_as<mrc::EndpointRequest>();
     if (request.op == mrc::EndpointOp::kPortStatus) sender.qp.handle_port_status(request);
-    send_control(sender, false, mrc::EndpointResponse{request.op, request.id}, Ev::from_bits(packet.entropy), now,
-                 output);
+    send_control(sender, false, mrc::EndpointResponse{request.op, request.id}, Ev::from_bits(packet.entropy),
+                 now, output);
   }
   if (packet.kind == PacketKind::kAck || sender.qp.failed()) take_completions(sender, now, output);
   schedule(sender, now);
@@ -193,7 +198,8 @@ void MrcNic::take_completions(Sender& sender, Time now, NicOutput& output) {
   if (sender.qp.failed() && !sender.failed_at) sender.failed_at = now;
   while (const auto completion = sender.qp.poll_completion()) {
     if (completion->status != mrc::CompletionStatus::kSuccess || (completion->id & kNotLast) != 0) continue;
-    output.events.push_back({NicEvent::Kind::kSent, sender.connection, static_cast<workload::Tag>(completion->id)});
+    output.events.push_back(
+        {NicEvent::Kind::kSent, sender.connection, static_cast<workload::Tag>(completion->id)});
   }
 }
 
@@ -214,7 +220,8 @@ void MrcNic::run(Time now, NicOutput& output) {
 }
 
 void MrcNic::fire_timer(Time now, NicOutput& output) {
-  const auto slot = timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return senders_[owner]->timer; });
+  const auto slot =
+      timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return senders_[owner]->timer; });
   if (!slot) return;
   Sender& sender = *senders_[*slot];
   if (sender.qp.next_deadline() <= now) {
@@ -249,8 +256,8 @@ void MrcNic::transmit(Time now, NicOutput& output) {
 
 PortIndex MrcNic::send_data(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output) {
   const mrc::Transmission data = sender.qp.poll_transmit(now, free_ports);
-  Packet packet =
-      make_header(sender.connection, sender.route, data.ev, {PacketKind::kWrite, data.write.transport_bytes()});
+  Packet packet = make_header(sender.connection, sender.route, data.ev,
+                              {PacketKind::kWrite, data.write.transport_bytes()});
   packet.traffic_class = shared_->data_class;
   pack(packet, data.write);
   Counters& counters = output.context.counters;

@@ -68,7 +68,8 @@ class MrcNic {
   void transmit(Time now, NicOutput& output);
   PortIndex send_data(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
   template <class Message>
-  void send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now, NicOutput& output);
+  void send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
+                    NicOutput& output);
 
   const Shared* shared_;
   NicPorts ports_;

@@ -69,8 +69,8 @@ inline void pack(Packet& packet, const mrc::Sack& sack) {
   const std::uint32_t flags = flag(sack.answers_probe, 24) | flag(sack.retransmission, 25) |
                               flag(sack.restore_window, 26) | static_cast<std::uint32_t>(sack.advice) << 30;
   packet.set_body(SackBody{sack.bitmap, sack.cack_psn.value() | flags,
-                           sack.received_bytes | std::uint32_t{sack.window_penalty} << 24, sack.trigger_offset,
-                           sack.bitmap_offset, sack.entropy, sack.out_of_order});
+                           sack.received_bytes | std::uint32_t{sack.window_penalty} << 24,
+                           sack.trigger_offset, sack.bitmap_offset, sack.entropy, sack.out_of_order});
 }
 
 inline mrc::Sack unpack_sack(const Packet& packet) {

@@ -17,7 +17,8 @@ Network::Network(const Setup& setup, unsigned threads)
            setup.scenario.seed,
            Psn(setup.scenario.transport.first_psn),
            setup.scenario.switching.trimming ? TrafficClass::kTrimmable : TrafficClass::kData},
-      goodput_(threads, Goodput(setup.workload->job_count(), setup.scenario.timeline_step.value_or(Time::us(1)))),
+      goodput_(threads,
+               Goodput(setup.workload->job_count(), setup.scenario.timeline_step.value_or(Time::us(1)))),
       nic_places_(topology_.gpus()) {
   std::vector<std::vector<GpuId>> groups = setup.workload->host_groups();
   first_switch_ = static_cast<std::uint32_t>(groups.size());
@@ -43,7 +44,8 @@ std::uint32_t Network::ingress(NodeId node, PortIndex port) const {
 fabric::WireSpec Network::wire_spec(NodeId node, PortIndex port, const topology::Cable& cable) {
   const Time latency = cable.delay + topology_.switch_delay(cable.peer);
   lookahead_ = std::min(lookahead_, latency + cable.rate.time_for(Bytes(kSmallestWireSize)));
-  const fabric::LinkKey link = std::min(fabric::LinkKey{node, port}, fabric::LinkKey{cable.peer, cable.peer_port});
+  const fabric::LinkKey link =
+      std::min(fabric::LinkKey{node, port}, fabric::LinkKey{cable.peer, cable.peer_port});
   return {cable.rate,
           latency,
           unit_of(cable.peer),
@@ -62,7 +64,8 @@ void Network::add_hosts(std::vector<GpuId> gpus) {
     }
     nics.emplace_back(mrc_, gpu, std::move(wires));
   }
-  auto group = std::make_unique<HostsWith<MrcNic>>(*setup_.workload, std::move(gpus), goodput_, std::move(nics));
+  auto group =
+      std::make_unique<HostsWith<MrcNic>>(*setup_.workload, std::move(gpus), goodput_, std::move(nics));
   hosts_.push_back(group.get());
   devices_.push_back(std::move(group));
 }
@@ -83,14 +86,15 @@ void Network::add_programs() {
 
 void Network::add_switch(NodeId node) {
   const std::uint64_t key = stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node));
-  fabric::LossySwitchSpec spec{
-      .trimmed_wire_bytes = static_cast<std::uint16_t>(addressing_.largest_encapsulation() + mrc::kTrimmedBytes),
-      .random_key = key};
+  fabric::LossySwitchSpec spec{.trimmed_wire_bytes = static_cast<std::uint16_t>(
+                                   addressing_.largest_encapsulation() + mrc::kTrimmedBytes),
+                               .random_key = key};
   const std::uint32_t ports = topology_.ports(node);
   spec.ports.reserve(ports);
   for (PortIndex port = 0; port < ports; ++port) {
     const topology::Cable cable = topology_.cable(node, port);
-    spec.ports.push_back({wire_spec(node, port, cable), queue_policy(setup_.scenario, topology_, node, cable)});
+    spec.ports.push_back(
+        {wire_spec(node, port, cable), queue_policy(setup_.scenario, topology_, node, cable)});
   }
   if (const auto& srv6 = addressing_.srv6()) {
     spec.router = fabric::Srv6Router{srv6->table(node)};

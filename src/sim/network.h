@@ -24,7 +24,9 @@ class Network {
   Time lookahead() const { return lookahead_; }
 
   fabric::Wire& wire(NodeId node, PortIndex port) const { return device(node).wire(ingress(node, port)); }
-  fabric::PortStats stats(NodeId node, PortIndex port) const { return device(node).stats(ingress(node, port)); }
+  fabric::PortStats stats(NodeId node, PortIndex port) const {
+    return device(node).stats(ingress(node, port));
+  }
   std::uint64_t packets_queued() const;
 
   const std::vector<HostGroup*>& hosts() const { return hosts_; }

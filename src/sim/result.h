@@ -104,7 +104,8 @@ struct Result {
   std::vector<JobResult> jobs;
   Counters counters;
   std::vector<FaultResult> faults;
-  std::vector<std::string> notes;  // what a reader must know, such as what a topology file took from the design
+  std::vector<std::string>
+      notes;  // what a reader must know, such as what a topology file took from the design
   std::vector<FlowResult> flows;
   std::vector<LinkResult> links;  // only if RunOptions::list_links
   Timeline timeline;

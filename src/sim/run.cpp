@@ -49,7 +49,11 @@ Time patience(const Setup& setup) {
 class Supervisor {
  public:
   Supervisor(const Setup& setup, const RunOptions& options, Network& network, engine::Scheduler& scheduler)
-      : setup_(setup), options_(options), network_(network), scheduler_(scheduler), slice_(network.lookahead()) {
+      : setup_(setup),
+        options_(options),
+        network_(network),
+        scheduler_(scheduler),
+        slice_(network.lookahead()) {
     if (options.tap) tap_.emplace(*options.tap, *setup.topology, network);
   }
 

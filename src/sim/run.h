@@ -27,7 +27,7 @@ struct Sighting {
   NodeId from{};
   NodeId to{};
   PortIndex port = 0;  // of `from`
-  Packet packet;       // its `arrival` is when it was seen: as it left the tapped node, or when all of it had come
+  Packet packet;  // its `arrival` is when it was seen: as it left the tapped node, or when all of it had come
 };
 
 // Records what a node sends and receives, on all its links or on those to one neighbour.
@@ -38,7 +38,8 @@ struct Tap {
 };
 
 // Makes a scheduler for the units, given the shortest delay between them.
-using SchedulerMaker = std::function<std::unique_ptr<engine::Scheduler>(std::span<engine::Unit* const>, Time)>;
+using SchedulerMaker =
+    std::function<std::unique_ptr<engine::Scheduler>(std::span<engine::Unit* const>, Time)>;
 
 // None of these changes what is measured.
 struct RunOptions {

@@ -19,10 +19,11 @@ void note_what_the_file_took(Setup& setup, const topology::ClosShape& given) {
   const Rate nic_rate = given.tiers.front().link_rate;
   const std::uint32_t planes = topology::count_planes(nic_rate, fabric);
   if (planes == 1) return;
-  setup.notes.push_back(fmt::format(
-      "The topology file fixes one plane of {}, where the design would have {}. Set fabric.rebuild = true to keep "
-      "only the file's GPUs and rates.",
-      to_text(nic_rate), planes));
+  setup.notes.push_back(
+      fmt::format("The topology file fixes one plane of {}, where the design would have {}. Set "
+                  "fabric.rebuild = true to keep "
+                  "only the file's GPUs and rates.",
+                  to_text(nic_rate), planes));
 }
 
 topology::ClosShape choose_shape(Setup& setup) {
@@ -83,7 +84,8 @@ Estimate estimate(const Setup& setup) {
   }
   const std::int64_t packets = result.payload / transport.mtu + static_cast<std::int64_t>(result.flows);
   const auto ports = static_cast<std::int64_t>(topology.links()) * 2;
-  const std::int64_t in_flight = std::min(packets, hosts_at_work * (*transport.nscc.max_window / transport.mtu));
+  const std::int64_t in_flight =
+      std::min(packets, hosts_at_work * (*transport.nscc.max_window / transport.mtu));
   result.data_packets = static_cast<std::uint64_t>(packets);
   result.cpu_seconds = static_cast<double>(packets) * static_cast<double>(topology.longest_path().size()) *
                            kSecondsPerPacketHop +

@@ -29,7 +29,8 @@ struct Setup {
   std::vector<std::string> notes;
 };
 
-// Throws a SettingError (its keys as in --set: "fabric.leaf_down", "job.0.on") or an InputError with a location.
+// Throws a SettingError (its keys as in --set: "fabric.leaf_down", "job.0.on") or an InputError with a
+// location.
 Setup prepare(Scenario scenario);
 
 FabricSummary summarize_fabric(const Setup& setup);

@@ -44,15 +44,16 @@ Clos::Clos(ClosShape shape) : shape_(std::move(shape)) {
       throw SettingError({"fabric.file", "fabric.tiers", "fabric.leaf_up", "cluster.gpus"},
                          fmt::format("a plane would have more than {} switches", kMaxSwitchesPerPlane));
     }
-    tiers_.push_back(
-        {pods, static_cast<std::uint32_t>(width), static_cast<std::uint32_t>(addresses), switches_per_plane_});
+    tiers_.push_back({pods, static_cast<std::uint32_t>(width), static_cast<std::uint32_t>(addresses),
+                      switches_per_plane_});
     switches_per_plane_ += pods * static_cast<std::uint32_t>(width);
   }
   ensure(!tiers_.empty() && pods == 1, "the top tier of a Clos is one pod");
   for (std::uint32_t tier = 0; tier < tiers_.size(); ++tier) {
     if (down_ports(tier, 0) + up_ports(tier) > kMaxSwitchPorts) {
-      throw SettingError({"fabric.file", "fabric.switch_capacity"},
-                         fmt::format("a switch of tier {} would have more than {} ports", tier, kMaxSwitchPorts));
+      throw SettingError(
+          {"fabric.file", "fabric.switch_capacity"},
+          fmt::format("a switch of tier {} would have more than {} ports", tier, kMaxSwitchPorts));
     }
   }
 }
@@ -139,7 +140,8 @@ Time Clos::switch_delay(NodeId node) const {
 std::string Clos::name(NodeId node) const {
   if (is_nic(node)) return fmt::format("h{}", index_of(node));
   const SwitchPlace place = place_of(node);
-  return fmt::format("p{}.t{}.{}", place.plane, place.tier, place.pod * pod_width(place.tier) + place.position);
+  return fmt::format("p{}.t{}.{}", place.plane, place.tier,
+                     place.pod * pod_width(place.tier) + place.position);
 }
 
 std::optional<NodeId> Clos::find(std::string_view name) const {
@@ -166,7 +168,8 @@ RouteTable Clos::routes(NodeId switch_node) const {
   RouteTable table(NicAddress{place.pod * tiers_[place.tier].pod_addresses},
                    place.tier == 0 ? 1 : tiers_[place.tier - 1].pod_addresses);
   const std::vector<std::uint16_t> all = port_range(0, down + up_ports(place.tier));
-  for (std::uint32_t port = 0; port < down; port += bundle) table.add_block(std::span(all).subspan(port, bundle));
+  for (std::uint32_t port = 0; port < down; port += bundle)
+    table.add_block(std::span(all).subspan(port, bundle));
   table.set_default(std::span(all).subspan(down));
   return table;
 }
@@ -181,7 +184,8 @@ std::vector<Hop> Clos::longest_path() const {
   }
   for (std::uint32_t tier = top + 1; tier-- > 0;) {
     const ClosTier& down = shape_.tiers[tier];
-    path.push_back({down.link_rate, down.link_delay + (tier == 0 ? Time() : shape_.tiers[tier - 1].switch_delay)});
+    path.push_back(
+        {down.link_rate, down.link_delay + (tier == 0 ? Time() : shape_.tiers[tier - 1].switch_delay)});
   }
   return path;
 }

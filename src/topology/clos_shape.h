@@ -1,7 +1,7 @@
 // A Clos fabric, port by port.
 //
-// A pod of tier 0 is one leaf. A pod of tier t joins `children` pods of the tier below, and each switch at the
-// top of those has `width` parents in it. The last pod of a tier may be part full.
+// A pod of tier 0 is one leaf. A pod of tier t joins `children` pods of the tier below, and each switch at
+// the top of those has `width` parents in it. The last pod of a tier may be part full.
 #pragma once
 
 #include <cstdint>

@@ -66,14 +66,16 @@ class Sizer {
   }
 
   bool fits_one_switch() const {
-    return gpus_ <= std::min(radix_, fabric_.leaf_down.value_or(radix_)) && !fabric_.leaf_up && !fabric_.spines;
+    return gpus_ <= std::min(radix_, fabric_.leaf_down.value_or(radix_)) && !fabric_.leaf_up &&
+           !fabric_.spines;
   }
 
   ClosTier one_switch() const {
     const std::uint32_t room = std::min(radix_, fabric_.leaf_down.value_or(radix_));
     if (gpus_ > room) refuse(1, room);
     if (fabric_.leaf_up || fabric_.spines) {
-      throw SettingError({"fabric.leaf_up", "fabric.spines"}, "a fabric of one tier has no uplinks and no spines");
+      throw SettingError({"fabric.leaf_up", "fabric.spines"},
+                         "a fabric of one tier has no uplinks and no spines");
     }
     return {.children = gpus_};
   }
@@ -89,9 +91,9 @@ class Sizer {
     }
     leaf_up_ = fabric_.leaf_up.value_or(round_up(leaf_down_ / ratio));
     if (fabric_.leaf_down && ratio != 1 && leaf_up_ != round_up(leaf_down_ / ratio)) {
-      throw SettingError({"fabric.oversubscription", "fabric.leaf_up"},
-                         fmt::format("{} ports down and {} up are not oversubscribed {} to 1", leaf_down_,
-                                     leaf_up_, ratio));
+      throw SettingError(
+          {"fabric.oversubscription", "fabric.leaf_up"},
+          fmt::format("{} ports down and {} up are not oversubscribed {} to 1", leaf_down_, leaf_up_, ratio));
     }
     if (leaf_down_ + leaf_up_ > radix_) {
       throw SettingError(
@@ -101,8 +103,9 @@ class Sizer {
                       leaf_down_, leaf_up_, to_text(fabric_.switch_capacity), radix_, to_text(port_rate_)));
     }
     if (fabric_.spines && leaf_up_ % *fabric_.spines != 0) {
-      throw SettingError({"fabric.spines"}, fmt::format("a leaf's {} uplinks cannot be shared evenly among {} spines",
-                                                        leaf_up_, *fabric_.spines));
+      throw SettingError({"fabric.spines"},
+                         fmt::format("a leaf's {} uplinks cannot be shared evenly among {} spines", leaf_up_,
+                                     *fabric_.spines));
     }
   }
 
@@ -153,16 +156,19 @@ class Sizer {
   [[noreturn]] void refuse(std::uint32_t tiers, std::uint64_t room) const {
     throw SettingError(
         {"fabric.tiers", "fabric.spines", "fabric.leaf_down", "fabric.switch_capacity", "cluster.gpus"},
-        fmt::format("{} GPUs do not fit: {} of {}-port switches, as set, can hold {}; add tiers or planes, or "
-                    "raise leaf_down, spines, oversubscription or switch_capacity",
-                    gpus_, tiers == 1 ? "one tier" : fmt::format("{} tiers", tiers), radix_, room));
+        fmt::format(
+            "{} GPUs do not fit: {} of {}-port switches, as set, can hold {}; add tiers or planes, or "
+            "raise leaf_down, spines, oversubscription or switch_capacity",
+            gpus_, tiers == 1 ? "one tier" : fmt::format("{} tiers", tiers), radix_, room));
   }
 
-  static Time for_tier(const std::vector<Time>& values, const char* key, std::size_t tier, std::size_t tiers) {
+  static Time for_tier(const std::vector<Time>& values, const char* key, std::size_t tier,
+                       std::size_t tiers) {
     if (values.size() == 1) return values.front();
     if (values.size() != tiers) {
-      throw SettingError({key}, fmt::format("{} has {} values, but the fabric has {} tiers: give one, or one for each",
-                                            key, values.size(), tiers));
+      throw SettingError(
+          {key}, fmt::format("{} has {} values, but the fabric has {} tiers: give one, or one for each", key,
+                             values.size(), tiers));
     }
     return values[tier];
   }

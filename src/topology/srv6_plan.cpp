@@ -21,8 +21,9 @@ std::uint32_t first_path_between(GpuId a, GpuId b, std::uint64_t paths) {
 
 Srv6Plan::Srv6Plan(const Clos& clos)
     : clos_(&clos),
-      names_links_(clos.switches_per_plane() > kSwitchUsids ||
-                   std::ranges::any_of(clos.shape().tiers, [](const ClosTier& tier) { return tier.bundle > 1; })),
+      names_links_(
+          clos.switches_per_plane() > kSwitchUsids ||
+          std::ranges::any_of(clos.shape().tiers, [](const ClosTier& tier) { return tier.bundle > 1; })),
       plane_stride_(clos.switches() <= kSwitchUsids ? clos.switches_per_plane() : 0) {
   for (std::uint32_t top = 0; top < clos.tiers(); ++top) templates_.push_back(make_template(top));
 }
@@ -81,7 +82,8 @@ PathTemplate Srv6Plan::make_template(std::uint32_t top) const {
     add_digit(member);
   }
   if (!names_links_) {
-    for (std::uint32_t position = 0; position <= 2 * top; ++position) result.plane_step.add(position, plane_stride_);
+    for (std::uint32_t position = 0; position <= 2 * top; ++position)
+      result.plane_step.add(position, plane_stride_);
   }
   return result;
 }
@@ -93,7 +95,8 @@ PathSet Srv6Plan::paths(GpuId from, GpuId to) const {
   UsidList base;
   for (std::uint32_t tier = 0; tier < top; ++tier) {
     const std::uint32_t pod = clos_->pod_of(source, tier);
-    base.add(tier, names_links_ ? kFirstLinkUsid + clos_->down_ports(tier, pod) : switch_usid({0, tier, pod, 0}));
+    base.add(tier,
+             names_links_ ? kFirstLinkUsid + clos_->down_ports(tier, pod) : switch_usid({0, tier, pod, 0}));
   }
   for (std::uint32_t tier = 0; tier <= top; ++tier) {
     const ClosTier& shape = clos_->shape().tiers[tier];

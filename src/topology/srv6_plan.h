@@ -36,7 +36,7 @@ class Srv6Plan {
 
   const Clos* clos_;
   bool names_links_;
-  std::uint32_t plane_stride_;           // 0 where the planes together have more switches than there are uSIDs
+  std::uint32_t plane_stride_;  // 0 where the planes together have more switches than there are uSIDs
   std::vector<PathTemplate> templates_;  // by the tier at which the path turns
 };
 

@@ -37,7 +37,8 @@ struct Srv6Table {
   PortIndex look_up(Usid usid) const {
     for (const Run& run : runs) {
       const std::uint32_t offset = std::uint32_t{index_of(usid)} - index_of(run.first);
-      if (offset < run.count * run.stride && offset % run.stride == 0) return run.first_port + offset / run.stride;
+      if (offset < run.count * run.stride && offset % run.stride == 0)
+        return run.first_port + offset / run.stride;
     }
     return kNoRoute;
   }

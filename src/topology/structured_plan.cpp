@@ -11,7 +11,9 @@
 namespace weft::topology {
 namespace {
 
-UsidList field_step(std::uint32_t amount) { return std::bit_cast<UsidList>(IpHeader{.structured_ev = amount}); }
+UsidList field_step(std::uint32_t amount) {
+  return std::bit_cast<UsidList>(IpHeader{.structured_ev = amount});
+}
 
 }  // namespace
 

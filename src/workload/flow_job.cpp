@@ -78,11 +78,12 @@ class FlowProgram final : public Program {
  public:
   struct Milestone {
     Tag flow;
-    std::optional<Time> Transfer::*which;
+    std::optional<Time> Transfer::* which;
     Time time;
   };
 
-  FlowProgram(const FlowJob& job, std::vector<Tag> timed_flows) : job_(job), timed_flows_(std::move(timed_flows)) {}
+  FlowProgram(const FlowJob& job, std::vector<Tag> timed_flows)
+      : job_(job), timed_flows_(std::move(timed_flows)) {}
 
   void start(Host& host) override {
     for (const Tag flow : timed_flows_) host.wake_at(host.now() + job_.flow(flow).start, flow);
@@ -124,8 +125,9 @@ FlowJob::FlowJob(std::shared_ptr<const FlowSet> set, const topology::Topology& t
     const Flow& flow = set_->flows[tag];
     for (const GpuId gpu : {flow.source, flow.destination}) {
       if (index_of(gpu) >= topology.gpus()) {
-        throw InputError({set_->file, flow.line}, fmt::format("GPU {} is out of range: the cluster has GPUs 0 to {}",
-                                                              index_of(gpu), topology.gpus() - 1));
+        throw InputError({set_->file, flow.line},
+                         fmt::format("GPU {} is out of range: the cluster has GPUs 0 to {}", index_of(gpu),
+                                     topology.gpus() - 1));
       }
       takes_part[index_of(gpu)] = true;
     }
@@ -166,7 +168,8 @@ std::vector<Endpoints> FlowJob::joined_gpus() const {
 std::unique_ptr<Program> FlowJob::make_program(std::span<const GpuId> gpus) const {
   std::vector<Tag> flows;
   for (const GpuId gpu : gpus) {
-    for (const auto& [sender, tag] : std::ranges::equal_range(timed_flows_, gpu, {}, &std::pair<GpuId, Tag>::first)) {
+    for (const auto& [sender, tag] :
+         std::ranges::equal_range(timed_flows_, gpu, {}, &std::pair<GpuId, Tag>::first)) {
       flows.push_back(tag);
     }
   }
@@ -176,7 +179,8 @@ std::unique_ptr<Program> FlowJob::make_program(std::span<const GpuId> gpus) cons
 JobOutcome FlowJob::outcome(std::span<const Program* const> programs) const {
   JobOutcome result;
   result.transfers.reserve(set_->flows.size());
-  for (const Flow& each : set_->flows) result.transfers.push_back({{each.source, each.destination}, each.size});
+  for (const Flow& each : set_->flows)
+    result.transfers.push_back({{each.source, each.destination}, each.size});
   for (const Program* program : programs) {
     for (const FlowProgram::Milestone& milestone : static_cast<const FlowProgram*>(program)->log()) {
       std::optional<Time>& time = result.transfers[milestone.flow].*milestone.which;

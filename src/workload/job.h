@@ -1,7 +1,7 @@
 // A job, and the programs that carry it out on the hosts.
 //
-// A Job describes the work and never changes. Each group of hosts runs its own Program for it, which sees only
-// what happens on those hosts; whatever else it needs to know must reach it as a transfer.
+// A Job describes the work and never changes. Each group of hosts runs its own Program for it, which sees
+// only what happens on those hosts; whatever else it needs to know must reach it as a transfer.
 #pragma once
 
 #include <cstdint>

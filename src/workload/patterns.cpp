@@ -10,7 +10,8 @@ FlowSet permutation_flows(std::span<const GpuId> gpus, Bytes size, Random random
   // About one shuffle in three has no fixed point.
   while (!std::ranges::equal(gpus, receivers, std::not_equal_to())) random.shuffle(receivers);
   FlowSet set;
-  for (std::size_t rank = 0; rank < gpus.size(); ++rank) set.flows.push_back({gpus[rank], receivers[rank], size});
+  for (std::size_t rank = 0; rank < gpus.size(); ++rank)
+    set.flows.push_back({gpus[rank], receivers[rank], size});
   return set;
 }
 

@@ -17,8 +17,9 @@ std::string key_of(std::size_t job, std::string_view key) { return fmt::format("
 std::vector<GpuId> take_named(std::span<const JobSpec> jobs, std::size_t index, std::vector<bool>& taken) {
   for (const GpuId gpu : jobs[index].on) {
     if (index_of(gpu) >= taken.size()) {
-      throw SettingError({key_of(index, "on")}, fmt::format("GPU {} is out of range: the cluster has GPUs 0 to {}",
-                                                            index_of(gpu), taken.size() - 1));
+      throw SettingError({key_of(index, "on")},
+                         fmt::format("GPU {} is out of range: the cluster has GPUs 0 to {}", index_of(gpu),
+                                     taken.size() - 1));
     }
     if (taken[index_of(gpu)]) {
       throw SettingError({key_of(index, "on")}, fmt::format("GPU {} is taken twice", index_of(gpu)));

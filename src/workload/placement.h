@@ -9,8 +9,8 @@
 
 namespace weft::workload {
 
-// The GPUs of each job, by rank; none for a job that reserves none. Jobs that name their GPUs come first, then
-// those that give a number, then the one that takes the rest. Throws a SettingError if they do not fit.
+// The GPUs of each job, by rank; none for a job that reserves none. Jobs that name their GPUs come first,
+// then those that give a number, then the one that takes the rest. Throws a SettingError if they do not fit.
 std::vector<std::vector<GpuId>> place_jobs(std::span<const JobSpec> jobs, std::uint32_t gpus);
 
 // The GPUs that the jobs need the cluster to have, if they all say.

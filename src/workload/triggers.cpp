@@ -25,20 +25,23 @@ std::vector<std::uint32_t> count_signals(const FlowSet& set) {
   return signals;
 }
 
-void check_signal_count(const FlowSet& set, const Trigger& trigger, std::size_t signals, std::size_t waiters) {
+void check_signal_count(const FlowSet& set, const Trigger& trigger, std::size_t signals,
+                        std::size_t waiters) {
   if (waiters == 0) return;
   const bool multishot = trigger.kind == Trigger::Kind::kMultiShot;
   const std::size_t needed = multishot ? waiters : signals_needed(trigger);
   const Location where{set.file, trigger.line};
   if (signals < needed) {
-    throw InputError(where, fmt::format("trigger {} can never fire{}: it needs {} signal{}, and the flows give it {}",
-                                        trigger.id, multishot ? " for all its waiters" : "", needed,
-                                        needed == 1 ? "" : "s", signals));
+    throw InputError(
+        where,
+        fmt::format("trigger {} can never fire{}: it needs {} signal{}, and the flows give it {}", trigger.id,
+                    multishot ? " for all its waiters" : "", needed, needed == 1 ? "" : "s", signals));
   }
   if (signals > needed && !multishot) {
-    throw InputError(where, fmt::format("trigger {} takes {} signal{}, but the flows give it {}; a barrier with "
-                                        "count {} waits for them all",
-                                        trigger.id, needed, needed == 1 ? "" : "s", signals, signals));
+    throw InputError(where,
+                     fmt::format("trigger {} takes {} signal{}, but the flows give it {}; a barrier with "
+                                 "count {} waits for them all",
+                                 trigger.id, needed, needed == 1 ? "" : "s", signals, signals));
   }
 }
 

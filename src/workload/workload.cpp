@@ -24,7 +24,9 @@ struct JobMaker {
   const topology::Topology& topology;
   Random random;
 
-  std::unique_ptr<Job> operator()(const ListedFlows& listed) const { return make_flow_job(listed.set, topology); }
+  std::unique_ptr<Job> operator()(const ListedFlows& listed) const {
+    return make_flow_job(listed.set, topology);
+  }
   std::unique_ptr<Job> operator()(const Permutation& pattern) const {
     return from(permutation_flows(at_least_two(), pattern.size, random));
   }
@@ -57,11 +59,13 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
   for (std::uint32_t index = 0; index < specs.size(); ++index) {
     const JobSpec& spec = specs[index];
     const JobMaker maker{spec, index, placed[index], topology, Random(seed, Stream::kWorkload, index)};
-    jobs_.push_back({std::visit(maker, spec.work), spec.start, static_cast<std::uint32_t>(connections_.size())});
+    jobs_.push_back(
+        {std::visit(maker, spec.work), spec.start, static_cast<std::uint32_t>(connections_.size())});
     const Job& made = *jobs_.back().job;
     if (spec.start + made.ideal_time() > kLongestJob) {
-      throw SettingError(maker.keys({"size", "flows", "file", "start"}),
-                         fmt::format("job \"{}\" cannot end within the limit of one simulated day", spec.name));
+      throw SettingError(
+          maker.keys({"size", "flows", "file", "start"}),
+          fmt::format("job \"{}\" cannot end within the limit of one simulated day", spec.name));
     }
     for (const Endpoints& ends : made.connections()) {
       connections_.push_back({ends.source, ends.destination, outgoing_[index_of(ends.source)]++,

@@ -43,7 +43,8 @@ class Workload {
   Bytes payload() const;
   // A lower bound on when the last job ends.
   Time ideal_end() const;
-  // Every GPU, in groups that must be simulated together. Both the groups and their members are in rising order.
+  // Every GPU, in groups that must be simulated together. Both the groups and their members are in rising
+  // order.
   std::vector<std::vector<GpuId>> host_groups() const;
 
  private:
