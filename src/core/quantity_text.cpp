@@ -184,7 +184,7 @@ Time parse_time(std::string_view text) {
 Bytes parse_bytes(std::string_view text) {
   const Written written(text, R"(a size such as "2MB", "2MiB" or 4096)");
   std::string_view prefix = written.unit();
-  if (prefix.ends_with('b')) written.reject("\"b\" means bits, and a size is in bytes, \"B\"");
+  if (prefix.ends_with('b')) written.reject(R"("b" means bits, and a size is in bytes, "B")");
   const bool has_unit = strip(prefix, "bytes") || strip(prefix, "byte") || strip(prefix, "B");
   const auto factor = prefix_factor(prefix);
   if (!factor) written.reject_unit();

@@ -1,0 +1,81 @@
+#include "formats/input_file.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <filesystem>
+
+#include "formats/htsim_topology.h"
+#include "formats/htsim_traffic.h"
+#include "formats/line_reader.h"
+#include "formats/names.h"
+#include "formats/toml_reader.h"
+
+namespace weft::formats {
+namespace {
+
+struct Format {
+  std::string_view name;
+  bool (*recognises)(const TextFile&);
+  Input::Content (*read)(const TextFile&, Warnings&);
+};
+
+template <auto Read>
+Input::Content content(const TextFile& file, Warnings& warnings) {
+  return Read(file, warnings);
+}
+
+ScenarioTree scenario_tree(const TextFile& file, Warnings& /*warnings*/) { return {read_toml(file)}; }
+
+// The first that recognises a file reads it.
+constexpr auto kFormats = std::to_array<Format>({
+    {"an htsim topology", looks_like_htsim_topology, content<read_htsim_topology>},
+    {"an htsim connection matrix", looks_like_htsim_traffic, content<read_htsim_traffic>},
+    {"a scenario", looks_like_toml, content<scenario_tree>},
+});
+
+// A path in a file is relative to that file, and one in an option to the working directory.
+std::string resolve(const Value& path) {
+  if (path.where.line == 0) return path.text;
+  return (std::filesystem::path(path.where.file).parent_path() / path.text).string();
+}
+
+template <class Wanted>
+Wanted read_as(std::string_view wanted, const std::string& path, const Location& named_at,
+               Warnings& warnings) {
+  Input input = read_input(path, named_at, warnings);
+  if (auto* found = std::get_if<Wanted>(&input.content)) return std::move(*found);
+  constexpr std::array kPlaces{"give it without an option", "give it as --topology or fabric.file",
+                               "give it as --workload or a job's file"};
+  static_assert(kPlaces.size() == std::variant_size_v<Input::Content>);
+  throw InputError(named_at, fmt::format("expected {}, but {} is {}: {}", wanted, path, input.format,
+                                         kPlaces[input.content.index()]));
+}
+
+}  // namespace
+
+Input read_input(const std::string& path, const Location& named_at, Warnings& warnings) {
+  const TextFile file = decode_text(path, read_bytes(path, named_at), warnings);
+  Names known;
+  for (const Format& format : kFormats) {
+    if (format.recognises(file)) return {format.name, format.read(file, warnings)};
+    known.emplace_back(format.name);
+  }
+  LineReader lines(file);
+  if (!lines.next_line()) throw InputError({path}, "the file is empty, or holds only comments");
+  lines.fail(fmt::format("the format is not recognised: expected {}", either(known)));
+}
+
+ScenarioTree read_scenario_tree(const std::string& path, Warnings& warnings) {
+  return read_as<ScenarioTree>("a scenario", path, {}, warnings);
+}
+
+topology::ClosShape read_topology(const Value& path, Warnings& warnings) {
+  return read_as<topology::ClosShape>("a topology", resolve(path), path.where, warnings);
+}
+
+Traffic read_traffic(const Value& path, Warnings& warnings) {
+  return read_as<Traffic>("traffic", resolve(path), path.where, warnings);
+}
+
+}  // namespace weft::formats

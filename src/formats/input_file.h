@@ -1,0 +1,42 @@
+// Reads any input file, recognising its format by content.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/value.h"
+#include "fabric/fault_spec.h"
+#include "formats/text_file.h"
+#include "topology/clos_shape.h"
+#include "workload/flow_set.h"
+
+namespace weft::formats {
+
+// A scenario file, parsed but not yet checked against the settings.
+struct ScenarioTree {
+  Value root;
+};
+
+struct Traffic {
+  std::shared_ptr<const workload::FlowSet> flows;
+  std::vector<fabric::FaultSpec> faults;
+};
+
+struct Input {
+  using Content = std::variant<ScenarioTree, topology::ClosShape, Traffic>;
+  std::string_view format;  // "an htsim topology"
+  Content content;
+};
+
+// `named_at` is where the user gave the path.
+Input read_input(const std::string& path, const Location& named_at, Warnings& warnings);
+
+// The same, where only one kind will do.
+ScenarioTree read_scenario_tree(const std::string& path, Warnings& warnings);
+topology::ClosShape read_topology(const Value& path, Warnings& warnings);
+Traffic read_traffic(const Value& path, Warnings& warnings);
+
+}  // namespace weft::formats

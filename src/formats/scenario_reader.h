@@ -1,0 +1,50 @@
+// Makes a scenario from its file, its design and the command line. Later wins: the defaults, the built-in
+// design, the file, its [designs.NAME], the command line.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/value.h"
+#include "formats/input_file.h"
+#include "formats/settings/settings.h"
+#include "sim/setup.h"
+
+namespace weft::formats {
+
+// What the command line adds to a scenario.
+struct Overrides {
+  std::optional<std::string> design;
+  std::optional<std::string> topology;
+  std::optional<std::string> workload;   // replaces the jobs
+  std::vector<std::string> assignments;  // each KEY=VALUE
+};
+
+class LoadedScenario {
+ public:
+  // `tree` is empty where there is no scenario file.
+  LoadedScenario(ScenarioTree tree, const Overrides& overrides, Warnings& warnings);
+
+  const sim::Scenario& scenario() const { return scenario_; }
+
+  // sim::prepare, with its errors at the place where the user set the key.
+  sim::Setup prepare() const;
+
+  // Every setting of `prepared`, with its jobs and faults, shaped like a scenario file.
+  Value settings_in_force(const sim::Scenario& prepared) const;
+
+ private:
+  void read_settings(Value root, const Value& command_line, Warnings& warnings);
+  void read_jobs(Warnings& warnings);
+  void read_faults();
+  Location locate(const std::vector<std::string>& keys) const;
+
+  Location file_;
+  sim::Scenario scenario_;
+  Origins origins_;
+  std::vector<Value> job_tables_;
+  std::vector<Value> fault_tables_;
+};
+
+}  // namespace weft::formats

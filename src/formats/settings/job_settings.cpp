@@ -1,0 +1,105 @@
+// [[job]].
+#include <memory>
+
+#include "core/quantity_text.h"
+#include "formats/settings/sections.h"
+
+namespace weft::formats {
+namespace {
+
+using FlowsPointer = std::shared_ptr<const workload::FlowSet>;
+
+FlowsPointer read_flows(const Value& list) {
+  if (list.kind != Value::Kind::kList || list.items.empty()) {
+    reject(list, R"(a list such as [{ src = 0, dst = 9, size = "2MB" }])");
+  }
+  workload::FlowSet set{.file = list.where.file};
+  workload::Flow flow;
+  const Settings settings = bind_flow(flow);
+  Bytes payload;
+  for (const Value& item : list.items) {
+    flow = {.line = static_cast<std::uint32_t>(item.where.line)};
+    settings.read(item);
+    if (flow.source == flow.destination) {
+      throw LocatedError(item.where,
+                         fmt::format("the flow goes from GPU {} to itself", index_of(flow.source)));
+    }
+    payload += flow.size;
+    if (payload > kMaxListedPayload) {
+      throw LocatedError(item.where,
+                         fmt::format("the flows add up to more than {}", to_text(kMaxListedPayload)));
+    }
+    set.flows.push_back(flow);
+  }
+  return std::make_shared<const workload::FlowSet>(std::move(set));
+}
+
+Value write_flows(const FlowsPointer& set) {
+  if (!set) return {};
+  workload::Flow flow;
+  const Settings settings = bind_flow(flow);
+  Value list = Value::list();
+  for (const workload::Flow& each : set->flows) {
+    flow = each;
+    list.items.push_back(settings.write());
+  }
+  return list;
+}
+
+void declare_common(Settings& settings, JobDraft& job) {
+  settings.add("name", job.spec.name, text("a name"), "Names the job in results")
+      .otherwise("its pattern, its file's name or `flows`");
+  settings.add("start", job.spec.start, duration(), "When the job starts");
+}
+
+void declare_placement(Settings& settings, JobDraft& job) {
+  settings.add("gpus", job.spec.gpus, whole(1, topology::kMaxGpus), "How many GPUs the job takes")
+      .otherwise("all that are free");
+  settings.add("on", job.spec.on, list_of(gpu(), 1, topology::kMaxGpus), "Exactly these GPUs, in this order");
+}
+
+void declare_flows(Settings& settings, JobDraft& job) {
+  settings
+      .add("flows", hold<workload::ListedFlows>(job.spec.work).set,
+           Type<FlowsPointer>{"a list of flows", read_flows, write_flows},
+           "Listed transfers, which reserve no GPU")
+      .required();
+}
+
+void declare_file(Settings& settings, JobDraft& job) {
+  settings.add("file", job.file, text("a path"), "Another tool's traffic, recognised by content").required();
+}
+
+template <class Pattern>
+void declare_pattern(Settings& settings, JobDraft& job) {
+  settings.add("size", hold<Pattern>(job.spec.work).size, size(), "What each sender sends").required();
+  declare_placement(settings, job);
+}
+
+}  // namespace
+
+Settings bind_flow(workload::Flow& flow) {
+  Settings settings("flow");
+  settings.add("src", flow.source, gpu(), "The sender").required();
+  settings.add("dst", flow.destination, gpu(), "The receiver").required();
+  settings.add("size", flow.size, size(), "The payload").required();
+  settings.add("start", flow.start, duration(), "When it starts, after the job's start");
+  return settings;
+}
+
+const Record<JobDraft>& job_record() {
+  static const Record<JobDraft> record{
+      "job",
+      declare_common,
+      {{
+          {{"flows"}, declare_flows},
+          {{"pattern", "permutation", "Every GPU of the job sends to one other and receives from one other"},
+           declare_pattern<workload::Permutation>},
+          {{"pattern", "incast", "Every other GPU of the job sends to its first"},
+           declare_pattern<workload::Incast>},
+          {{"file"}, declare_file},
+      }}};
+  return record;
+}
+
+}  // namespace weft::formats

@@ -1,0 +1,24 @@
+// The settings at the top of a scenario.
+#include "formats/settings/sections.h"
+
+namespace weft::formats {
+
+Settings bind_scenario(sim::Scenario& scenario) {
+  Settings settings;
+  settings.add("design", scenario.design, text("a design's name"),
+               "The built-in design or `[designs.NAME]` to run");
+  settings.add("seed", scenario.seed, any_whole(), "Decides every random choice");
+  settings.add("time_limit", scenario.time_limit, duration(Time::ns(1)),
+               "Simulated time at which the run is given up");
+  settings.add_fixed("fidelity", "packet", "Every packet is simulated");
+  settings.add("timeline_step", scenario.timeline_step, duration(Time::ns(100)), "The step of `timeline.csv`")
+      .otherwise("the shortest that gives at most 1,000 steps");
+  declare_cluster(settings, scenario.cluster);
+  declare_fabric(settings, scenario.fabric);
+  declare_transport(settings, scenario.transport);
+  declare_switching(settings, scenario.switching);
+  for (const char* key : {"job", "fault", "designs"}) settings.mention(key);
+  return settings;
+}
+
+}  // namespace weft::formats

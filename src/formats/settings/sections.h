@@ -1,0 +1,34 @@
+// The declarations of every setting. Each section has its own file in this folder.
+#pragma once
+
+#include <string>
+
+#include "formats/settings/record.h"
+#include "formats/settings/settings.h"
+#include "sim/scenario.h"
+
+namespace weft::formats {
+
+// Every setting but those of jobs and faults, bound to `scenario`.
+Settings bind_scenario(sim::Scenario& scenario);
+
+void declare_cluster(Settings& settings, topology::ClusterSettings& cluster);
+void declare_fabric(Settings& settings, topology::FabricSettings& fabric);
+void declare_transport(Settings& settings, sim::TransportSettings& transport);
+void declare_switching(Settings& settings, fabric::SwitchingSettings& switching);
+
+struct JobDraft {
+  workload::JobSpec spec;
+  std::string file;  // as written; its content is read into `spec` afterwards
+};
+
+const Record<JobDraft>& job_record();
+const Record<fabric::FaultSpec>& fault_record();
+
+// One entry of a job's `flows`.
+Settings bind_flow(workload::Flow& flow);
+
+// The text of docs/settings.md.
+std::string settings_reference();
+
+}  // namespace weft::formats

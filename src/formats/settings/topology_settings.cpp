@@ -1,0 +1,50 @@
+// [cluster] and [fabric].
+#include "core/ev.h"
+#include "formats/settings/sections.h"
+
+namespace weft::formats {
+
+using topology::kMaxSwitchPorts;
+using topology::kMaxTiers;
+
+void declare_cluster(Settings& settings, topology::ClusterSettings& cluster) {
+  settings.add("cluster.gpus", cluster.gpus, whole(1, topology::kMaxGpus), "GPUs, each with one NIC")
+      .otherwise("as many as the topology file or the jobs name");
+  settings.add("cluster.gpus_per_server", cluster.gpus_per_server, whole(1, 1024), "GPUs in a server");
+  settings.add("cluster.nic_rate", cluster.nic_rate, rate(), "A NIC's rate over all its planes");
+}
+
+void declare_fabric(Settings& settings, topology::FabricSettings& fabric) {
+  settings.add("fabric.file", fabric.file, text("a path"),
+               "A topology file, which fixes the graph, its rates and the cluster");
+  settings.add("fabric.rebuild", fabric.rebuild, boolean(),
+               "Keep only the file's GPUs and rates, and size the rest");
+  settings
+      .add("fabric.planes", fabric.planes, whole(1, kMaxPlanes),
+           "Separate networks, which split a NIC's rate evenly")
+      .otherwise("as many as keep each at `plane_rate` or above, else 1");
+  settings.add("fabric.plane_rate", fabric.plane_rate, rate(),
+               "The least rate of a plane, where `planes` is not set");
+  settings.add("fabric.switch_capacity", fabric.switch_capacity, rate(kMinRate, kMaxRate * 100),
+               "The sum of a switch's port rates");
+  settings.add("fabric.tiers", fabric.tiers, whole(1, kMaxTiers), "Tiers of switches")
+      .otherwise("the fewest that hold the GPUs");
+  settings.add("fabric.leaf_down", fabric.leaf_down, whole(1, kMaxSwitchPorts), "NICs on a leaf")
+      .otherwise("what the switch allows");
+  settings.add("fabric.leaf_up", fabric.leaf_up, whole(1, kMaxSwitchPorts), "Uplinks of a leaf")
+      .otherwise("`leaf_down` / `oversubscription`");
+  settings
+      .add("fabric.spines", fabric.spines, whole(1, kMaxSwitchPorts),
+           "Tier-1 switches that each leaf is cabled to")
+      .otherwise("sized from the switch");
+  settings.add("fabric.oversubscription", fabric.oversubscription,
+               list_of(real(0.01, kMaxSwitchPorts), 1, kMaxTiers),
+               "A switch's bandwidth down over up, for the leaves or for each tier from them");
+  settings.add("fabric.link_delay", fabric.link_delay,
+               list_of(duration(Time::ns(1), kMaxDelay), 1, kMaxTiers),
+               "One-way delay, for all links or for each tier from the NICs' links");
+  settings.add("fabric.switch_delay", fabric.switch_delay, list_of(duration(Time(), kMaxDelay), 1, kMaxTiers),
+               "Delay through a switch, for all tiers or for each from the leaves");
+}
+
+}  // namespace weft::formats

@@ -1,0 +1,159 @@
+#include "formats/toml_reader.h"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "core/quantity_text.h"
+#include "core/text.h"
+#include "formats/input_limits.h"
+#include "formats/line_reader.h"
+
+namespace weft::formats {
+namespace {
+
+class Converter {
+ public:
+  Converter(std::string origin, bool has_lines) : origin_(std::move(origin)), has_lines_(has_lines) {}
+
+  Value convert(const toml::node& node, const toml::source_region& source, std::size_t depth) const {
+    if (depth > kMaxNesting) {
+      throw InputError(locate(source), fmt::format("values nest more than {} deep", kMaxNesting));
+    }
+    Value value = content(node, depth);
+    value.where = locate(source);
+    return value;
+  }
+
+ private:
+  Location locate(const toml::source_region& source) const {
+    return {origin_, has_lines_ ? source.begin.line : 0};
+  }
+
+  Value content(const toml::node& node, std::size_t depth) const {
+    if (const auto* table = node.as_table()) return entries(*table, depth);
+    if (const auto* text = node.as_string()) return text->get();
+    if (const auto* integer = node.as_integer()) return integer->get();
+    if (const auto* real = node.as_floating_point()) return real->get();
+    if (const auto* flag = node.as_boolean()) return flag->get();
+    if (!node.is_array()) throw InputError(locate(node.source()), "no setting takes a date or a time of day");
+    Value list = Value::list();
+    for (const toml::node& item : *node.as_array())
+      list.items.push_back(convert(item, item.source(), depth + 1));
+    return list;
+  }
+
+  Value entries(const toml::table& table, std::size_t depth) const {
+    std::vector<const toml::key*> keys;
+    for (const auto& [key, node] : table) keys.push_back(&key);
+    std::ranges::sort(keys, [](auto* a, auto* b) { return a->source().begin < b->source().begin; });
+    Value value = Value::table();
+    std::set<std::string> seen;
+    for (const toml::key* key : keys) {
+      std::string name = lower_case(key->str());
+      if (!seen.insert(name).second) {
+        throw InputError(locate(key->source()), fmt::format("{} is given twice", in_quotes(name)));
+      }
+      value.entries.push_back({std::move(name), convert(*table.get(*key), key->source(), depth + 1)});
+    }
+    return value;
+  }
+
+  std::string origin_;
+  bool has_lines_;
+};
+
+// toml++ limits the nesting of brackets, but recurses without limit on a.b.c...
+void check_dotted_keys(const TextFile& file) {
+  constexpr std::size_t kMostDots = 1000;
+  for (LineReader lines(file); lines.next_line();) {
+    std::size_t dots = 0;
+    for (const char c : lines.rest()) {
+      if (c == ',') dots = 0;
+      if (c == '.' && ++dots > kMostDots)
+        lines.fail(fmt::format("values nest more than {} deep", kMaxNesting));
+    }
+  }
+}
+
+// The commonest slip is a quantity or a word without quotes.
+std::string advice_on(const TextFile& file, std::size_t line) {
+  LineReader lines(file);
+  while (lines.line() < line && lines.next_line()) {
+  }
+  const std::size_t equals = lines.rest().find('=');
+  if (lines.line() != line || equals == std::string_view::npos) return "";
+  const std::string_view value = trim(lines.rest().substr(equals + 1));
+  if (value.empty() || value.find_first_of("\"'[{") != std::string_view::npos) return "";
+  return fmt::format(". Words and quantities go in quotes, as in {}", in_quotes(value));
+}
+
+std::optional<Value> read_as_toml(std::string_view typed, const Location& where) {
+  if (typed.find_first_of("#\n") != std::string_view::npos) return std::nullopt;
+  const TextFile file{where.file, fmt::format("value = {}", typed)};
+  try {
+    check_dotted_keys(file);
+    const toml::table table = toml::parse(file.text);
+    const toml::node& node = *table.get("value");
+    if (node.is_date() || node.is_time() || node.is_date_time()) return std::nullopt;
+    return Converter(where.file, false).convert(node, node.source(), 0);
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+Value read_word(std::string_view typed, const Location& where) {
+  Value value = read_as_toml(typed, where).value_or(Value(typed));
+  if (value.kind != Value::Kind::kText) value.text = typed;
+  value.where = where;
+  return value;
+}
+
+}  // namespace
+
+bool looks_like_toml(const TextFile& file) {
+  for (LineReader lines(file); lines.next_line();) {
+    const std::string_view line = lines.rest();
+    if (line.starts_with('[') || line.find('=') != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+Value read_toml(const TextFile& file) {
+  if (Bytes(std::ssize(file.text)) > kMaxScenarioSize) {
+    throw InputError({file.path}, fmt::format("a scenario may hold at most {}", to_text(kMaxScenarioSize)));
+  }
+  check_dotted_keys(file);
+  try {
+    return Converter(file.path, true).convert(toml::parse(file.text), {}, 0);
+  } catch (const toml::parse_error& error) {
+    const std::size_t line = error.source().begin.line;
+    const bool repeated = error.description().find("redefine") != std::string_view::npos;
+    throw InputError({file.path, line}, fmt::format("not valid TOML: {}{}", printable(error.description()),
+                                                    repeated ? "" : advice_on(file, line)));
+  }
+}
+
+Value read_typed_value(std::string_view typed, const Location& where) {
+  typed = trim(typed);
+  if (typed.empty()) {
+    Value nothing;
+    nothing.where = where;
+    return nothing;
+  }
+  const bool bracketed = typed.starts_with('[') && typed.ends_with(']');
+  const bool is_list = bracketed || typed.find(',') != std::string_view::npos;
+  if (!is_list || typed.starts_with('{') || read_as_toml(typed, where)) return read_word(typed, where);
+  Value list = Value::list();
+  list.text = typed;
+  list.where = where;
+  for (const std::string_view item : split(bracketed ? typed.substr(1, typed.size() - 2) : typed, ',')) {
+    list.items.push_back(read_word(trim(item), where));
+  }
+  return list;
+}
+
+}  // namespace weft::formats
