@@ -1,0 +1,12 @@
+find_package(CLI11 REQUIRED)
+
+weft_library(cli USES core formats report sim)
+target_link_libraries(weft_cli PRIVATE CLI11::CLI11)
+target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+# Nothing here is hot, and this halves the time to compile it.
+target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_executable(weft main.cpp)
+target_link_libraries(weft PRIVATE weft_cli)
+set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+weft_warnings(weft)

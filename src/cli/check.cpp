@@ -1,0 +1,51 @@
+// weft check
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "report/input_summary.h"
+#include "report/text_table.h"
+
+namespace weft::cli {
+namespace {
+
+std::vector<report::Row> examine(formats::Input& input, const formats::Overrides& overrides,
+                                 formats::Warnings& warnings) {
+  if (const auto* shape = std::get_if<topology::ClosShape>(&input.content)) return report::describe(*shape);
+  if (const auto* traffic = std::get_if<formats::Traffic>(&input.content)) {
+    return report::describe(*traffic->flows, traffic->faults.size());
+  }
+  auto& tree = std::get<formats::ScenarioTree>(input.content);
+  return report::describe(formats::LoadedScenario(std::move(tree), overrides, warnings).prepare());
+}
+
+void check(const std::string& path, const formats::Overrides& overrides) {
+  WarningPrinter printer;
+  formats::Input input = formats::read_input(path, {}, printer.warnings());
+  const bool has_overrides =
+      overrides.design || overrides.topology || overrides.workload || !overrides.assignments.empty();
+  if (has_overrides && !std::holds_alternative<formats::ScenarioTree>(input.content)) {
+    formats::warn(printer.warnings(), {path},
+                  "the options apply only to scenarios, so this file is checked alone");
+  }
+  std::vector<report::Row> rows = examine(input, overrides, printer.warnings());
+  for (report::Row& row : rows) row.insert(row.begin(), "");
+  fmt::print("{} is {}, and valid.\n{}", path, input.format, report::text_table(rows, "lll"));
+}
+
+}  // namespace
+
+ExitStatus execute(const CheckCommand& command) {
+  ExitStatus status = ExitStatus::kDone;
+  for (const std::string& path : command.files) {
+    try {
+      check(path, command.overrides);
+    } catch (const InputError& error) {
+      print_error(error.what());
+      status = ExitStatus::kBadInput;
+    }
+  }
+  return status;
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,142 @@
+// The options of every command. This is the one file that includes CLI11, which is slow to compile.
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/commands.h"
+#include "formats/names.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr unsigned kMaxThreads = 1024;
+
+CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& placeholder,
+                      std::optional<std::string>& target, const std::string& help) {
+  const auto store = [&target, name](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError(name, "the value is empty");
+    target = text;
+  };
+  return app.add_option_function<std::string>(name, store, help)->type_name(placeholder);
+}
+
+// CLI11's own lists would take "[a,b]" apart.
+CLI::Option* add_texts(CLI::App& app, const std::string& name, std::vector<std::string>& target,
+                       const std::string& help) {
+  const auto store = [&target](const CLI::results_t& texts) {
+    target = texts;
+    return true;
+  };
+  return app.add_option(name, store, help)->take_all();
+}
+
+void add_overrides(CLI::App& app, formats::Overrides& overrides) {
+  add_text(app, "--design", "NAME", overrides.design, "The design to use; see `weft designs`");
+  add_text(app, "--topology", "FILE", overrides.topology,
+           "A topology file, which fixes the fabric and the cluster");
+  add_text(app, "--workload", "FILE", overrides.workload,
+           "A traffic file, which replaces the scenario's jobs");
+  add_texts(app, "--set", overrides.assignments, "Changes a setting, as in fabric.planes=4; repeatable")
+      ->type_name("KEY=VALUE");
+}
+
+void add_threads(CLI::App& app, std::optional<unsigned>& threads) {
+  const auto store = [&threads](const std::string& text) {
+    try {
+      threads = formats::whole(1, kMaxThreads).read(text);
+    } catch (const InputError& error) {
+      throw CLI::ValidationError("--threads", error.what());
+    }
+  };
+  app.add_option_function<std::string>("--threads", store,
+                                       "Default: as many as help. The result does not depend on it")
+      ->type_name("N");
+}
+
+void declare(CLI::App& app, RunCommand& command) {
+  app.description("Simulates a scenario on one design");
+  add_text(app, "SCENARIO", "", command.scenario, "A TOML file; not needed with --workload");
+  add_overrides(app, command.overrides);
+  add_threads(app, command.threads);
+  add_text(app, "--json", "FILE", command.json,
+           "Writes the result as JSON; - prints it in place of the table");
+  add_text(app, "--out", "DIR", command.out, "Writes result.json, flows.csv, links.csv and timeline.csv");
+  app.footer(
+      "Examples:\n"
+      "  weft run examples/permutation.toml --set fabric.planes=4 --set job.0.size=8MiB\n"
+      "  weft run --topology tree.topo --workload traffic.cm --out results");
+}
+
+void declare(CLI::App& app, CheckCommand& command) {
+  app.description("Validates and summarises input files, and estimates a scenario's time and memory");
+  add_texts(app, "FILE", command.files, "Scenarios, topologies or traffic, recognised by content")
+      ->expected(1, -1)
+      ->allow_extra_args()
+      ->required();
+  add_overrides(app, command.overrides);
+  app.footer("Example:\n  weft check examples/permutation.toml tree.topo traffic.cm.gz");
+}
+
+void declare(CLI::App& app, DesignsCommand& command) {
+  app.description("Lists the built-in designs, or prints one as TOML");
+  add_text(app, "NAME", "", command.name, "The design to print");
+  app.footer("Example:\n  weft designs mrc");
+}
+
+// Once the whole command line is parsed, `chosen` executes the command that it named.
+template <class Command>
+void add_command(CLI::App& app, const std::string& name, std::function<ExitStatus()>& chosen) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& subcommand = *app.add_subcommand(name);
+  declare(subcommand, *command);
+  subcommand.callback([command, &chosen] { chosen = [command] { return execute(*command); }; });
+}
+
+// CLI11 lists what it did not expect, but names nothing near it.
+std::string explain(const CLI::App& app, const CLI::ParseError& error) {
+  const bool has_command = !app.get_subcommands().empty();
+  const CLI::App& context = has_command ? *app.get_subcommands().front() : app;
+  const std::vector<std::string> extras = app.remaining(true);
+  std::string cause = error.what();
+  formats::Names known;
+  if (!extras.empty() && extras.front().starts_with("-")) {
+    for (const CLI::Option* option : context.get_options()) {
+      if (!option->get_positional()) known.push_back(option->get_name());
+    }
+    cause = formats::unknown_name("option", extras.front().substr(0, extras.front().find('=')), known);
+  } else if (!extras.empty() && !has_command) {
+    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+    cause = formats::unknown_name("command", extras.front(), known);
+  }
+  return fmt::format("{} (see `weft {}--help`)", cause, has_command ? context.get_name() + ' ' : "");
+}
+
+}  // namespace
+
+ExitStatus execute_command_line(int count, const char* const* arguments) {
+  CLI::App app("Weft simulates the networks of AI training clusters, packet by packet.", "weft");
+  app.set_version_flag("--version", "weft " WEFT_VERSION);
+  app.require_subcommand(0, 1);
+  std::function<ExitStatus()> chosen;
+  add_command<RunCommand>(app, "run", chosen);
+  add_command<CheckCommand>(app, "check", chosen);
+  add_command<DesignsCommand>(app, "designs", chosen);
+  app.footer(
+      "Example:\n  weft run examples/permutation.toml\n\n"
+      "Exit status: 0 done, 1 the work did not finish, 2 bad input or usage.");
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitStatus::kDone;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(explain(app, error));
+  }
+  if (chosen) return chosen();
+  fmt::print(stderr, "{}", app.help());
+  return ExitStatus::kBadInput;
+}
+
+}  // namespace weft::cli

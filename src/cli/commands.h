@@ -1,0 +1,39 @@
+// The commands, each in a file of its own, and their options as plain values.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/scenario_reader.h"
+
+namespace weft::cli {
+
+enum class ExitStatus : std::uint8_t { kDone = 0, kUnfinished = 1, kBadInput = 2 };
+
+struct RunCommand {
+  std::optional<std::string> scenario;
+  formats::Overrides overrides;
+  std::optional<unsigned> threads;
+  std::optional<std::string> json;  // "-" is standard output
+  std::optional<std::string> out;
+};
+
+struct CheckCommand {
+  std::vector<std::string> files;
+  formats::Overrides overrides;
+};
+
+struct DesignsCommand {
+  std::optional<std::string> name;
+};
+
+// Each may throw an InputError.
+ExitStatus execute(const RunCommand& command);
+ExitStatus execute(const CheckCommand& command);
+ExitStatus execute(const DesignsCommand& command);
+
+// Parses the command line and executes it.
+ExitStatus execute_command_line(int count, const char* const* arguments);
+
+}  // namespace weft::cli

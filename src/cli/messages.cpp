@@ -1,0 +1,27 @@
+#include "cli/messages.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace weft::cli {
+namespace {
+
+constexpr std::size_t kMostWarnings = 20;
+
+// Allocates nothing, since it also reports that memory has run out.
+void print(const char* label, std::string_view text) noexcept {
+  std::fflush(stdout);
+  std::fprintf(stderr, "%s: %.*s\n", label, static_cast<int>(text.size()), text.data());
+}
+
+}  // namespace
+
+void print_error(std::string_view text) noexcept { print("error", text); }
+
+WarningPrinter::~WarningPrinter() {
+  const std::size_t shown = std::min(warnings_.size(), kMostWarnings);
+  for (std::size_t i = 0; i < shown; ++i) print("warning", warnings_[i]);
+  if (shown < warnings_.size()) std::fprintf(stderr, "warning: and %zu more\n", warnings_.size() - shown);
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,26 @@
+// Errors and warnings, on standard error.
+#pragma once
+
+#include <string_view>
+
+#include "formats/text_file.h"
+
+namespace weft::cli {
+
+void print_error(std::string_view text) noexcept;
+
+// Prints what it has collected when it goes out of scope, so that warnings also precede an error.
+class WarningPrinter {
+ public:
+  WarningPrinter() = default;
+  WarningPrinter(const WarningPrinter&) = delete;
+  WarningPrinter& operator=(const WarningPrinter&) = delete;
+  ~WarningPrinter();
+
+  formats::Warnings& warnings() { return warnings_; }
+
+ private:
+  formats::Warnings warnings_;
+};
+
+}  // namespace weft::cli

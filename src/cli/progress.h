@@ -1,0 +1,29 @@
+// Tells how a long run is going.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+
+#include "sim/run.h"
+
+namespace weft::cli {
+
+// Silent for the first seconds. Then it rewrites one line on a terminal, and elsewhere adds lines ever more
+// rarely.
+class ProgressLine {
+ public:
+  ProgressLine(std::ostream& out, bool is_terminal) : out_(out), is_terminal_(is_terminal) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void update(const sim::Progress& progress, double elapsed_seconds);
+
+ private:
+  std::ostream& out_;
+  bool is_terminal_;
+  bool shown_ = false;
+  double next_seconds_ = 2;
+};
+
+}  // namespace weft::cli

@@ -1,0 +1,86 @@
+// weft run
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/progress.h"
+#include "core/text.h"
+#include "report/json.h"
+#include "report/output_files.h"
+#include "report/summary.h"
+#include "report/text_table.h"
+
+namespace weft::cli {
+namespace {
+
+formats::LoadedScenario load(const RunCommand& command) {
+  if (!command.scenario && !command.overrides.workload && command.overrides.assignments.empty()) {
+    throw InputError("there is nothing to run: give a scenario or --workload FILE (see `weft run --help`)");
+  }
+  WarningPrinter printer;
+  formats::ScenarioTree tree;
+  if (command.scenario) tree = formats::read_scenario_tree(*command.scenario, printer.warnings());
+  return {std::move(tree), command.overrides, printer.warnings()};
+}
+
+std::vector<report::OutputFile> output_files(const RunCommand& command) {
+  std::vector<report::OutputFile> files;
+  if (command.out) files = report::files_in(*command.out);
+  if (command.json && command.json != "-") files.push_back(report::json_file(*command.json));
+  for (const report::OutputFile& file : files) {
+    for (const auto& input : {command.scenario, command.overrides.topology, command.overrides.workload}) {
+      std::error_code ignored;
+      if (!input || !std::filesystem::equivalent(*input, file.path, ignored)) continue;
+      throw InputError(fmt::format("cannot write {}: it is an input of this run", file.path.string()));
+    }
+  }
+  report::check_writable(files);
+  return files;
+}
+
+sim::Result simulate(const sim::Setup& setup, const RunCommand& command) {
+  const auto elapsed = [start = std::chrono::steady_clock::now()] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  sim::Result result;
+  {
+    ProgressLine line(std::cerr, isatty(STDERR_FILENO) != 0);
+    result = sim::run(
+        setup, {.threads = command.threads,
+                .list_links = command.out.has_value(),
+                .on_progress = [&](const sim::Progress& progress) { line.update(progress, elapsed()); }});
+  }
+  const double seconds = std::max(elapsed(), 1e-9);
+  const std::uint64_t packets = result.counters.packets_sent;
+  fmt::print(stderr, "Simulated {} in {} of wall-clock time, {} a second.\n", counted(packets, "packet"),
+             report::readable_seconds(seconds),
+             grouped(static_cast<std::uint64_t>(static_cast<double>(packets) / seconds)));
+  return result;
+}
+
+}  // namespace
+
+ExitStatus execute(const RunCommand& command) {
+  const formats::LoadedScenario loaded = load(command);
+  const sim::Setup setup = loaded.prepare();
+  const std::vector<report::OutputFile> files = output_files(command);
+  const report::RunRecord run{.design = setup.scenario.design,
+                              .seed = setup.scenario.seed,
+                              .settings = loaded.settings_in_force(setup.scenario),
+                              .result = simulate(setup, command),
+                              .node_name = [&](NodeId node) { return sim::node_name(setup, node); }};
+  const bool finished = run.result.status == sim::Status::kFinished;
+
+  // First, so that a disk which has filled up does not lose the result.
+  const bool prints_json = command.json == "-";
+  std::cout << (prints_json ? report::to_json(report::result_tree(run)) : report::summary(run)) << std::flush;
+  if (prints_json && !finished) print_error(fmt::format("not finished: {}", run.result.diagnosis));
+  report::write_files(files, run);
+  return finished ? ExitStatus::kDone : ExitStatus::kUnfinished;
+}
+
+}  // namespace weft::cli

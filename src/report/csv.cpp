@@ -1,0 +1,82 @@
+#include "report/csv.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "core/text.h"
+
+namespace weft::report {
+namespace {
+
+// Exact to the picosecond, and never with an exponent. An empty time is an empty cell.
+std::string microseconds(std::optional<Time> time) {
+  if (!time) return "";
+  std::string text = fmt::format("{}.{:06}", *time / Time::us(1), (*time % Time::us(1)).in_ps());
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
+std::vector<std::string> job_cells(const sim::Result& result) {
+  std::vector<std::string> cells;
+  cells.reserve(result.jobs.size());
+  for (const sim::JobResult& job : result.jobs) cells.push_back(csv_cell(job.name));
+  return cells;
+}
+
+}  // namespace
+
+std::string csv_cell(std::string_view text) {
+  constexpr std::string_view kFormulaStarts = "=+-@";
+  std::string cell;
+  bool at_start = true;
+  for (const char c : printable(text)) {
+    if (at_start && kFormulaStarts.find(c) != std::string_view::npos) cell += '\'';
+    // Where the list separator is ";", a spreadsheet starts a new cell after one.
+    at_start = c == ';' || (at_start && (c == ' ' || c == '"'));
+    cell.append(c == '"' ? 2 : 1, c);
+  }
+  return cell.find_first_of(",;\"") == std::string::npos ? cell : fmt::format("\"{}\"", cell);
+}
+
+void write_flows_csv(std::ostream& out, const RunRecord& run) {
+  const std::vector<std::string> jobs = job_cells(run.result);
+  out << "job,src,dst,bytes,start_us,end_us,fct_us,received_us,ideal_us\n";
+  for (const sim::FlowResult& flow : run.result.flows) {
+    const auto fct = flow.start && flow.end ? std::optional(*flow.end - *flow.start) : std::nullopt;
+    out << fmt::format("{},{},{},{},{},{},{},{},{}\n", jobs.at(index_of(flow.job)), index_of(flow.source),
+                       index_of(flow.destination), flow.size.count(), microseconds(flow.start),
+                       microseconds(flow.end), microseconds(fct), microseconds(flow.received),
+                       microseconds(flow.ideal));
+  }
+}
+
+void write_links_csv(std::ostream& out, const RunRecord& run) {
+  out << "from,to,port,rate_gbps,wire_bytes,load,peak_queue_bytes,ecn_marks,trims,drops\n";
+  for (const sim::LinkResult& link : run.result.links) {
+    out << fmt::format("{},{},{},{},{},{:.6f},{},{},{},{}\n", run.node_name(link.from),
+                       run.node_name(link.to), link.port, link.rate.in_gbps(), link.wire_bytes.count(),
+                       link.load, link.peak_queue.count(), link.ecn_marks, link.trims, link.drops);
+  }
+}
+
+void write_timeline_csv(std::ostream& out, const RunRecord& run) {
+  const sim::Timeline& timeline = run.result.timeline;
+  const std::vector<std::string> jobs = job_cells(run.result);
+  out << "job,start_us,end_us,bytes,goodput_gbps\n";
+  for (std::size_t job = 0; job < timeline.delivered.size(); ++job) {
+    Time start;
+    for (const Bytes delivered : timeline.delivered[job]) {
+      // The run ends within its last step.
+      const Time end =
+          start < run.result.time ? std::min(start + timeline.step, run.result.time) : start + timeline.step;
+      out << fmt::format("{},{},{},{},{:.3f}\n", jobs.at(job), microseconds(start), microseconds(end),
+                         delivered.count(), goodput_gbps(delivered, end - start).value_or(0));
+      start += timeline.step;
+    }
+  }
+}
+
+}  // namespace weft::report

@@ -1,0 +1,16 @@
+// What an input holds, as rows of a label and a text.
+#pragma once
+
+#include <vector>
+
+#include "report/text_table.h"
+#include "sim/setup.h"
+
+namespace weft::report {
+
+std::vector<Row> describe(const topology::ClosShape& shape);
+std::vector<Row> describe(const workload::FlowSet& set, std::size_t failed_links);
+// With a forecast of the run's time and memory.
+std::vector<Row> describe(const sim::Setup& setup);
+
+}  // namespace weft::report

@@ -1,0 +1,90 @@
+// The shape of a result in JSON.
+#include "report/json.h"
+
+namespace weft::report {
+namespace {
+
+constexpr int kFormat = 1;
+
+Value microseconds(std::optional<Time> time) { return time ? Value(time->in_us()) : Value(); }
+
+template <class Item, class Convert>
+Value list_of(const std::vector<Item>& items, Convert convert) {
+  Value list = Value::list();
+  for (const Item& item : items) list.items.push_back(convert(item));
+  return list;
+}
+
+Value texts(const std::vector<std::string>& items) {
+  return list_of(items, [](const std::string& item) { return Value(item); });
+}
+
+Value fabric_tree(const sim::FabricSummary& fabric) {
+  return Value::table({{"gpus", fabric.gpus},
+                       {"planes", fabric.planes},
+                       {"tiers", fabric.tiers},
+                       {"switches", fabric.switches},
+                       {"links", fabric.links}});
+}
+
+Value completion_tree(const std::optional<sim::CompletionTimes>& fct) {
+  if (!fct) return {};
+  return Value::table({{"min", fct->min.in_us()},
+                       {"mean", fct->mean.in_us()},
+                       {"p50", fct->p50.in_us()},
+                       {"p99", fct->p99.in_us()},
+                       {"max", fct->max.in_us()}});
+}
+
+Value job_tree(const sim::JobResult& job) {
+  return Value::table({{"name", job.name},
+                       {"status", name_of(job.status)},
+                       {"time_us", microseconds(job.time)},
+                       {"ideal_us", job.ideal.in_us()},
+                       {"busbw_gbytes_per_s", Value()},
+                       {"gpu_utilization", Value()},
+                       {"flows", job.flows},
+                       {"fct_us", completion_tree(job.fct)},
+                       {"finished_flows", job.finished_flows},
+                       {"start_us", job.start.in_us()},
+                       {"bytes", job.bytes.count()},
+                       {"goodput_gbps", goodput_gbps(job.bytes, job.time)}});
+}
+
+Value counters_tree(const Counters& counters) {
+  Value table = Value::table();
+  for (const CounterField& field : kCounterFields) table.set(field.key, counters.*field.member);
+  return table;
+}
+
+Value fault_tree(const sim::FaultResult& fault) {
+  return Value::table({{"kind", name_of(fault.kind)},
+                       {"at_us", fault.at.in_us()},
+                       {"until_us", microseconds(fault.until)},
+                       {"elements", texts(fault.elements)},
+                       {"links", fault.links},
+                       {"capacity_share", fault.capacity_share},
+                       {"nic_capacity_share", fault.nic_capacity_share},
+                       {"packets_lost", fault.packets_lost},
+                       {"connections_touched", fault.connections_touched},
+                       {"recovery_us", microseconds(fault.recovery)}});
+}
+
+}  // namespace
+
+Value result_tree(const RunRecord& run) {
+  const sim::Result& result = run.result;
+  Value tree = Value::table(
+      {{"format", kFormat}, {"design", run.design}, {"seed", run.seed}, {"status", name_of(result.status)}});
+  if (result.status != sim::Status::kFinished) tree.set("diagnosis", result.diagnosis);
+  tree.set("time_us", result.time.in_us());
+  tree.set("fabric", fabric_tree(result.fabric));
+  tree.set("jobs", list_of(result.jobs, job_tree));
+  tree.set("counters", counters_tree(result.counters));
+  tree.set("faults", list_of(result.faults, fault_tree));
+  tree.set("notes", texts(result.notes));
+  tree.set("settings", run.settings);
+  return tree;
+}
+
+}  // namespace weft::report

@@ -1,0 +1,24 @@
+#include "report/run_record.h"
+
+namespace weft::report {
+
+std::string_view name_of(sim::Status status) {
+  switch (status) {
+    case sim::Status::kFinished:
+      return "finished";
+    case sim::Status::kFailed:
+      return "failed";
+    case sim::Status::kStalled:
+      return "stalled";
+    case sim::Status::kTimeLimit:
+      return "time-limit";
+  }
+  fail_invariant("a status has no name");
+}
+
+std::optional<double> goodput_gbps(Bytes payload, std::optional<Time> span) {
+  if (!span || *span <= Time()) return std::nullopt;
+  return payload.real() * 8000 / static_cast<double>(span->in_ps());
+}
+
+}  // namespace weft::report

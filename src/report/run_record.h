@@ -1,0 +1,27 @@
+// What the reports of one run are made from.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/value.h"
+#include "sim/result.h"
+
+namespace weft::report {
+
+struct RunRecord {
+  std::string design;
+  std::uint64_t seed = 0;
+  Value settings;  // all that were in force
+  sim::Result result;
+  std::function<std::string(NodeId)> node_name;
+};
+
+std::string_view name_of(sim::Status status);
+
+// Payload over time; empty if no time passed.
+std::optional<double> goodput_gbps(Bytes payload, std::optional<Time> span);
+
+}  // namespace weft::report

@@ -1,0 +1,33 @@
+// Runs the real program, as a user would, in a folder of its own.
+#pragma once
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <string>
+
+#include "support/scratch_folder.h"
+#include "support/text_checks.h"
+
+namespace weft::test {
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+class Program : public testing::Test {
+ protected:
+  // `arguments` are as typed in a shell.
+  Outcome weft(const std::string& arguments) const {
+    const std::string command =
+        "cd '" + folder.path() + "' && '" WEFT_PROGRAM "' >stdout 2>stderr " + arguments;
+    const int status = std::system(command.c_str());
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("stdout"), folder.read("stderr")};
+  }
+
+  ScratchFolder folder;
+};
+
+}  // namespace weft::test
