@@ -1,0 +1,29 @@
+# The short way to build, run and test. CMake does the work; see CMakePresets.json.
+JOBS ?= $(shell nproc)
+CMAKE_ARGS ?=
+export CMAKE_GENERATOR ?= Ninja
+
+.PHONY: all run test docs configure clean
+.NOTPARALLEL:
+
+all: configure
+	cmake --build build --parallel $(JOBS) --target weft
+
+run: all
+	build/weft run examples/permutation.toml
+
+test: configure
+	cmake --build build --parallel $(JOBS)
+	ctest --preset release --parallel $(JOBS)
+
+# Writes docs/settings.md again from the declarations of the settings.
+docs: configure
+	cmake --build build --parallel $(JOBS) --target formats_tests
+	WEFT_UPDATE_DOCS=1 build/tests/formats/formats_tests --gtest_filter='SettingsReference.*'
+
+configure:
+	@scripts/install-packages scripts/packages.txt
+	cmake --preset release $(CMAKE_ARGS)
+
+clean:
+	rm -rf build build-sanitize build-tools
