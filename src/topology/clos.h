@@ -37,6 +37,9 @@ class Clos final : public Topology {
   std::optional<NodeId> find(std::string_view name) const override;
   NicAddress address_of(GpuId gpu) const override { return NicAddress{index_of(gpu)}; }
   RouteTable routes(NodeId switch_node) const override;
+  // Paths still go up and then down: there are no detours.
+  RouteTable routes_without(NodeId switch_node, const LinkIsDead& link_is_dead) const override;
+  PlaneMask ports_towards(GpuId /*from*/, GpuId /*to*/) const override { return first_planes(planes()); }
   std::vector<Hop> longest_path() const override;
   const Clos* as_clos() const override { return this; }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/ev.h"
 #include "core/ids.h"
 #include "core/units.h"
 #include "topology/route_table.h"
@@ -28,6 +30,9 @@ struct Hop {
   Rate rate;
   Time delay;
 };
+
+// Whether the link on a port of a switch is out of use. The answer must be the same at both its ends.
+using LinkIsDead = std::function<bool(NodeId, PortIndex)>;
 
 class Topology {
  public:
@@ -56,6 +61,10 @@ class Topology {
 
   virtual NicAddress address_of(GpuId gpu) const = 0;
   virtual RouteTable routes(NodeId switch_node) const = 0;
+  // The routes once every switch knows of the dead links. It asks about most links of the switch's plane.
+  virtual RouteTable routes_without(NodeId switch_node, const LinkIsDead& link_is_dead) const = 0;
+  // The ports of `from` through which there is a route to `to`. If there is one, there is also a way back.
+  virtual PlaneMask ports_towards(GpuId from, GpuId to) const = 0;
   // From NIC to NIC.
   virtual std::vector<Hop> longest_path() const = 0;
 
