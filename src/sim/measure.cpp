@@ -54,8 +54,10 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
                     .flows = job.transfers()};
   std::vector<Time> times;
   for (const workload::Transfer& transfer : outcome.transfers) {
-    const auto [source, destination] = transfer.ends;
-    const Rate rate = std::min(setup.topology->nic_rate(source), setup.topology->nic_rate(destination));
+    const auto [source, destination, scale_up] = transfer.ends;
+    const Rate rate = scale_up
+                          ? setup.scenario.cluster.scale_up_rate
+                          : std::min(setup.topology->nic_rate(source), setup.topology->nic_rate(destination));
     result.flows.push_back({id, source, destination, transfer.size, transfer.start, transfer.received,
                             transfer.end, rate.time_for(transfer.size)});
     if (!transfer.end) continue;

@@ -52,7 +52,9 @@ Setup prepare(Scenario scenario) {
   topology::describe_clos(clos->shape(), settings.cluster, settings.fabric);
   setup.topology = clos;
   derive_defaults(settings, *setup.topology);
-  setup.workload = std::make_shared<workload::Workload>(settings.jobs, *setup.topology, settings.seed);
+  settings.cluster.scale_up_gpus = settings.cluster.domain_size();
+  setup.workload =
+      std::make_shared<workload::Workload>(settings.jobs, *setup.topology, settings.cluster, settings.seed);
   setup.faults = std::make_shared<fabric::FaultPlan>(settings.faults, *setup.topology, settings.seed);
   return setup;
 }

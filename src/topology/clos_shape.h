@@ -25,6 +25,7 @@ struct ClosShape {
   std::uint32_t gpus = 0;
   std::uint32_t planes = 1;
   std::vector<ClosTier> tiers;  // leaves first; the top tier is one pod
+  std::uint32_t rails = 1;      // GPU g is on rail g % rails, and a leaf serves one rail
 };
 
 }  // namespace weft::topology

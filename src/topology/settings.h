@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ids.h"
 #include "core/units.h"
 
 namespace weft::topology {
@@ -13,11 +14,28 @@ namespace weft::topology {
 inline constexpr std::uint32_t kMaxTiers = 4;
 inline constexpr std::uint32_t kMaxGpus = 1U << 22;
 inline constexpr std::uint32_t kMaxSwitchPorts = 4096;
+// As a number of rails: one for each GPU of a server.
+inline constexpr std::uint32_t kRailPerGpu = 0;
+
+enum class Placement : std::uint8_t { kAffinity, kPacked, kRandom };
+// What affinity placement looks after. The rest is left to chance.
+enum class Affinity : std::uint8_t { kBoth, kServers, kRanks };
 
 struct ClusterSettings {
   std::optional<std::uint32_t> gpus;  // default: as many as the topology file or the jobs name
   std::uint32_t gpus_per_server = 1;
   Rate nic_rate = Rate::gbps(800);
+  Rate scale_up_rate = Rate::gbps(3600);       // for each GPU and direction
+  std::optional<std::uint32_t> scale_up_gpus;  // default: a server
+  Time scale_up_latency = Time::us(1);         // one way
+  Placement placement = Placement::kAffinity;
+  Affinity affinity = Affinity::kBoth;
+  double occupied = 0;  // the share of servers that no job may use
+
+  // Servers and scale-up domains are runs of consecutive GPUs.
+  std::uint32_t server_of(GpuId gpu) const { return index_of(gpu) / gpus_per_server; }
+  std::uint32_t domain_size() const { return scale_up_gpus.value_or(gpus_per_server); }
+  std::uint32_t domain_of(GpuId gpu) const { return index_of(gpu) / domain_size(); }
 };
 
 struct FabricSettings {
@@ -26,6 +44,7 @@ struct FabricSettings {
   // Default: as many as keep each at plane_rate or above, or one if that is not set.
   std::optional<std::uint32_t> planes;
   std::optional<Rate> plane_rate;
+  std::uint32_t rails = 1;  // or kRailPerGpu
   Rate switch_capacity = Rate::gbps(51'200);
   std::optional<std::uint32_t> tiers;
   std::optional<std::uint32_t> leaf_down;

@@ -21,6 +21,9 @@ enum class JobConnection : std::uint32_t {};
 struct Endpoints {
   GpuId source{};
   GpuId destination{};
+  // It takes the scale-up network and not the NICs. Both ends must be in one scale-up domain, and they get
+  // one program.
+  bool scale_up = false;
 };
 
 // A program's own name for a transfer or a timer. A transfer's tag travels as its immediate.

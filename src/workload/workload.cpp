@@ -53,8 +53,9 @@ struct JobMaker {
 
 }  // namespace
 
-Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& topology, std::uint64_t seed)
-    : outgoing_(topology.gpus()), incoming_(topology.gpus()) {
+Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& topology,
+                   const topology::ClusterSettings& cluster, std::uint64_t seed)
+    : cluster_(cluster), outgoing_(topology.gpus()), incoming_(topology.gpus()) {
   const std::vector<std::vector<GpuId>> placed = place_jobs(specs, topology.gpus());
   for (std::uint32_t index = 0; index < specs.size(); ++index) {
     const JobSpec& spec = specs[index];
@@ -68,6 +69,12 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
           fmt::format("job \"{}\" cannot end within the limit of one simulated day", spec.name));
     }
     for (const Endpoints& ends : made.connections()) {
+      if (ends.scale_up) {
+        ensure(cluster.domain_of(ends.source) == cluster.domain_of(ends.destination),
+               "a scale-up connection stays in its domain");
+        connections_.push_back({ends.source, ends.destination, 0, 0, JobId{index}, true});
+        continue;
+      }
       connections_.push_back({ends.source, ends.destination, outgoing_[index_of(ends.source)]++,
                               incoming_[index_of(ends.destination)]++, JobId{index}});
     }
@@ -94,12 +101,16 @@ std::vector<std::vector<GpuId>> Workload::host_groups() const {
     while (parent[gpu] != gpu) gpu = parent[gpu] = parent[parent[gpu]];
     return gpu;
   };
+  const auto join = [&](GpuId one, GpuId other) {
+    const std::uint32_t a = root(index_of(one));
+    const std::uint32_t b = root(index_of(other));
+    parent[std::max(a, b)] = std::min(a, b);
+  };
   for (const Entry& entry : jobs_) {
-    for (const Endpoints& pair : entry.job->joined_gpus()) {
-      const std::uint32_t a = root(index_of(pair.source));
-      const std::uint32_t b = root(index_of(pair.destination));
-      parent[std::max(a, b)] = std::min(a, b);
-    }
+    for (const Endpoints& pair : entry.job->joined_gpus()) join(pair.source, pair.destination);
+  }
+  for (const Connection& each : connections_) {
+    if (each.scale_up) join(each.source, each.destination);
   }
   std::vector<std::vector<GpuId>> groups;
   std::vector<std::size_t> group_of(parent.size());

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "topology/settings.h"
 #include "topology/topology.h"
 #include "workload/job.h"
 #include "workload/job_spec.h"
@@ -19,11 +20,15 @@ struct Connection {
   std::uint32_t source_slot = 0;       // its number among the connections that leave the source
   std::uint32_t destination_slot = 0;  // and among those that reach the destination
   JobId job{};
+  bool scale_up = false;  // the NICs know nothing of it, and it has no slots
 };
 
 class Workload {
  public:
-  Workload(std::span<const JobSpec> specs, const topology::Topology& topology, std::uint64_t seed);
+  Workload(std::span<const JobSpec> specs, const topology::Topology& topology,
+           const topology::ClusterSettings& cluster, std::uint64_t seed);
+
+  const topology::ClusterSettings& cluster() const { return cluster_; }
 
   std::uint32_t job_count() const { return static_cast<std::uint32_t>(jobs_.size()); }
   const Job& job(JobId id) const { return *jobs_[index_of(id)].job; }
@@ -54,6 +59,7 @@ class Workload {
     std::uint32_t first_connection = 0;
   };
 
+  topology::ClusterSettings cluster_;
   std::vector<Entry> jobs_;
   std::vector<Connection> connections_;
   std::vector<std::uint32_t> outgoing_;
