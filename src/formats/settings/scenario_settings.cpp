@@ -11,7 +11,9 @@ Settings bind_scenario(sim::Scenario& scenario) {
   settings.add("time_limit", scenario.time_limit, duration(Time::ns(1)),
                "Simulated time at which the run is given up");
   settings.add_fixed("fidelity", "packet", "Every packet is simulated");
-  settings.add("timeline_step", scenario.timeline_step, duration(Time::ns(100)), "The step of `timeline.csv`")
+  settings
+      .add("timeline_step", scenario.timeline_step, duration(Time::ns(100)),
+           "The step of `timeline.csv`, doubled until at most 65,536 cover the run")
       .otherwise("the shortest that gives at most 1,000 steps");
   declare_cluster(settings, scenario.cluster);
   declare_fabric(settings, scenario.fabric);
