@@ -42,17 +42,29 @@ void add_overrides(CLI::App& app, formats::Overrides& overrides) {
       ->type_name("KEY=VALUE");
 }
 
-void add_threads(CLI::App& app, std::optional<unsigned>& threads) {
-  const auto store = [&threads](const std::string& text) {
+// `read` takes the option's text, and may throw an InputError.
+CLI::Option* add_value(CLI::App& app, const std::string& name, const std::string& placeholder,
+                       const std::function<void(const std::string&)>& read, const std::string& help) {
+  const auto store = [read, name](const std::string& text) {
     try {
-      threads = formats::whole(1, kMaxThreads).read(text);
+      read(text);
     } catch (const InputError& error) {
-      throw CLI::ValidationError("--threads", error.what());
+      throw CLI::ValidationError(name, error.what());
     }
   };
-  app.add_option_function<std::string>("--threads", store,
-                                       "Default: as many as help. The result does not depend on it")
-      ->type_name("N");
+  return app.add_option_function<std::string>(name, store, help)->type_name(placeholder);
+}
+
+void add_threads(CLI::App& app, std::optional<unsigned>& threads) {
+  const auto read = [&threads](const std::string& text) {
+    threads = formats::whole(1, kMaxThreads).read(text);
+  };
+  add_value(app, "--threads", "N", read, "Default: as many as help. The result does not depend on it");
+}
+
+CLI::Option* add_dscps(CLI::App& app, std::optional<wire::Dscps>& dscps, const std::string& help) {
+  const auto read = [&dscps](const std::string& text) { dscps = wire::parse_dscps(text); };
+  return add_value(app, "--dscp", "LIST", read, help);
 }
 
 void declare(CLI::App& app, RunCommand& command) {
@@ -63,10 +75,40 @@ void declare(CLI::App& app, RunCommand& command) {
   add_text(app, "--json", "FILE", command.json,
            "Writes the result as JSON; - prints it in place of the table");
   add_text(app, "--out", "DIR", command.out, "Writes result.json, flows.csv, links.csv and timeline.csv");
+  CLI::Option* const pcap =
+      add_text(app, "--pcap", "FILE", command.pcap, "Writes the packets seen at one place");
+  add_text(app, "--pcap-at", "NAME", command.pcap_at,
+           "A NIC (default h0), a switch, or a link as in h0,p0.t0.0")
+      ->needs(pcap);
+  add_dscps(app, command.dscps, "The capture's code points, as in trimmed=12,control=46")->needs(pcap);
   app.footer(
       "Examples:\n"
       "  weft run examples/permutation.toml --set fabric.planes=4 --set job.0.size=8MiB\n"
       "  weft run --topology tree.topo --workload traffic.cm --out results");
+}
+
+void declare(CLI::App& app, RoutesCommand& command) {
+  app.description("Prints the static SRv6 configuration of each switch");
+  add_text(app, "SCENARIO", "", command.scenario, "A TOML file")->required();
+  add_overrides(app, command.overrides);
+  add_text(app, "--format", "NAME", command.format,
+           "linux (the default), frr, sonic, or addresses for the address plan");
+  add_text(app, "--switch", "NAME", command.only_switch, "Only this switch, as in p0.t1.2");
+  add_text(app, "--out", "DIR", command.out, "Writes a file for each switch, and addresses.csv");
+  app.footer("Example:\n  weft routes examples/permutation.toml --format frr --switch p0.t0.0");
+}
+
+void declare(CLI::App& app, DecodeCommand& command) {
+  app.description("Prints the MRC packets of a capture");
+  add_text(app, "CAPTURE", "", command.capture, "A pcap or pcapng file; - is standard input")->required();
+  add_text(app, "--json", "FILE", command.json,
+           "Writes every field as JSON; - prints it in place of the lines");
+  const auto read_port = [&command](const std::string& text) {
+    command.port = static_cast<std::uint16_t>(formats::whole(1, 65535).read(text));
+  };
+  add_value(app, "--port", "N", read_port, "The UDP destination port. Default: 4791 and 4971");
+  add_dscps(app, command.dscps, "Code points, as in trimmed=12. Default: trimming is told from the lengths");
+  app.footer("Example:\n  weft run examples/permutation.toml --pcap h0.pcap && weft decode h0.pcap");
 }
 
 void declare(CLI::App& app, CheckCommand& command) {
@@ -121,8 +163,10 @@ ExitStatus execute_command_line(int count, const char* const* arguments) {
   app.require_subcommand(0, 1);
   std::function<ExitStatus()> chosen;
   add_command<RunCommand>(app, "run", chosen);
+  add_command<RoutesCommand>(app, "routes", chosen);
   add_command<CheckCommand>(app, "check", chosen);
   add_command<DesignsCommand>(app, "designs", chosen);
+  add_command<DecodeCommand>(app, "decode", chosen);
   app.footer(
       "Example:\n  weft run examples/permutation.toml\n\n"
       "Exit status: 0 done, 1 the work did not finish, 2 bad input or usage.");

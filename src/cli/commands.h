@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/scenario_reader.h"
+#include "wire/dscp.h"
 
 namespace weft::cli {
 
@@ -17,6 +18,24 @@ struct RunCommand {
   std::optional<unsigned> threads;
   std::optional<std::string> json;  // "-" is standard output
   std::optional<std::string> out;
+  std::optional<std::string> pcap;
+  std::optional<std::string> pcap_at;
+  std::optional<wire::Dscps> dscps;
+};
+
+struct RoutesCommand {
+  std::optional<std::string> scenario;  // required
+  formats::Overrides overrides;
+  std::optional<std::string> format;
+  std::optional<std::string> only_switch;
+  std::optional<std::string> out;
+};
+
+struct DecodeCommand {
+  std::optional<std::string> capture;  // required
+  std::optional<std::string> json;
+  std::optional<std::uint16_t> port;
+  std::optional<wire::Dscps> dscps;
 };
 
 struct CheckCommand {
@@ -30,6 +49,8 @@ struct DesignsCommand {
 
 // Each may throw an InputError.
 ExitStatus execute(const RunCommand& command);
+ExitStatus execute(const RoutesCommand& command);
+ExitStatus execute(const DecodeCommand& command);
 ExitStatus execute(const CheckCommand& command);
 ExitStatus execute(const DesignsCommand& command);
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <iostream>
 
+#include "cli/capture_output.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
@@ -32,17 +33,15 @@ std::vector<report::OutputFile> output_files(const RunCommand& command) {
   if (command.out) files = report::files_in(*command.out);
   if (command.json && command.json != "-") files.push_back(report::json_file(*command.json));
   for (const report::OutputFile& file : files) {
-    for (const auto& input : {command.scenario, command.overrides.topology, command.overrides.workload}) {
-      std::error_code ignored;
-      if (!input || !std::filesystem::equivalent(*input, file.path, ignored)) continue;
-      throw InputError(fmt::format("cannot write {}: it is an input of this run", file.path.string()));
-    }
+    report::refuse_if_input(file.path,
+                            {command.scenario, command.overrides.topology, command.overrides.workload});
   }
   report::check_writable(files);
   return files;
 }
 
-sim::Result simulate(const sim::Setup& setup, const RunCommand& command) {
+sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
+                     const std::optional<CaptureOutput>& capture) {
   const auto elapsed = [start = std::chrono::steady_clock::now()] {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
@@ -52,7 +51,8 @@ sim::Result simulate(const sim::Setup& setup, const RunCommand& command) {
     result = sim::run(
         setup, {.threads = command.threads,
                 .list_links = command.out.has_value(),
-                .on_progress = [&](const sim::Progress& progress) { line.update(progress, elapsed()); }});
+                .on_progress = [&](const sim::Progress& progress) { line.update(progress, elapsed()); },
+                .tap = capture ? std::optional(capture->tap()) : std::nullopt});
   }
   const double seconds = std::max(elapsed(), 1e-9);
   const std::uint64_t packets = result.counters.packets_sent;
@@ -68,10 +68,12 @@ ExitStatus execute(const RunCommand& command) {
   const formats::LoadedScenario loaded = load(command);
   const sim::Setup setup = loaded.prepare();
   const std::vector<report::OutputFile> files = output_files(command);
+  std::optional<CaptureOutput> capture;
+  if (command.pcap) capture.emplace(setup, command);
   const report::RunRecord run{.design = setup.scenario.design,
                               .seed = setup.scenario.seed,
                               .settings = loaded.settings_in_force(setup.scenario),
-                              .result = simulate(setup, command),
+                              .result = simulate(setup, command, capture),
                               .node_name = [&](NodeId node) { return sim::node_name(setup, node); }};
   const bool finished = run.result.status == sim::Status::kFinished;
 
@@ -80,6 +82,7 @@ ExitStatus execute(const RunCommand& command) {
   std::cout << (prints_json ? report::to_json(report::result_tree(run)) : report::summary(run)) << std::flush;
   if (prints_json && !finished) print_error(fmt::format("not finished: {}", run.result.diagnosis));
   report::write_files(files, run);
+  if (capture) capture->commit();
   return finished ? ExitStatus::kDone : ExitStatus::kUnfinished;
 }
 

@@ -41,6 +41,7 @@ struct Write {
   std::uint32_t transport_bytes() const {
     return kWriteHeaderBytes + (has_immediate ? kImmediateBytes : 0) + ((payload + 3U) & ~3U);
   }
+  std::uint16_t udp_length() const { return static_cast<std::uint16_t>(transport_bytes() + 8); }
   // What both ends count for congestion control, whatever the encapsulation: the UDP length plus 40.
   std::uint32_t nominal_bytes() const { return transport_bytes() + 8 + 40; }
 };
@@ -78,6 +79,7 @@ struct Nack {
   Ev entropy;
   NackReason reason = NackReason::kTrimmed;
   bool retransmission = false;
+  std::uint16_t trimmed_udp_length = 0;  // which a trim NACK repeats in its own UDP header
 };
 
 enum class Syndrome : std::uint8_t {

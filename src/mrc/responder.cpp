@@ -101,7 +101,7 @@ std::optional<Nack> Responder::handle_trimmed(const Write& write, Ev ev, bool la
     return std::nullopt;
   }
   return Nack{write.psn, ev, last_hop ? NackReason::kTrimmedLastHop : NackReason::kTrimmed,
-              write.retransmission};
+              write.retransmission, write.udp_length()};
 }
 
 Sack Responder::report(Ev ev, bool ecn_marked) {

@@ -74,14 +74,14 @@ std::optional<CapturedFrame> CaptureReader::next() {
   return CapturedFrame{header->ts.tv_sec, header->ts.tv_usec, {bytes, header->caplen}, header->len};
 }
 
-CaptureWriter::CaptureWriter(std::string path)
-    : path_(std::move(path)),
+CaptureWriter::CaptureWriter(const std::string& path, const std::string& name)
+    : name_(name.empty() ? path : name),
       handle_(pcap_open_dead_with_tstamp_precision(DLT_EN10MB, kSnapLength, PCAP_TSTAMP_PRECISION_NANO)) {
   if (!handle_) throw std::bad_alloc();
-  std::FILE* const file = std::fopen(path_.c_str(), "wb");
-  if (file == nullptr) fail(path_, "write it", errno);
+  std::FILE* const file = std::fopen(path.c_str(), "wb");
+  if (file == nullptr) fail(name_, "write it", errno);
   dumper_.reset(pcap_dump_fopen(handle_.get(), file));
-  if (!dumper_) fail(path_, "write it", errno);
+  if (!dumper_) fail(name_, "write it", errno);
 }
 
 void CaptureWriter::write(Time time, ByteView frame) {
@@ -96,7 +96,7 @@ void CaptureWriter::write(Time time, ByteView frame) {
 
 void CaptureWriter::finish() {
   if (pcap_dump_flush(dumper_.get()) != 0 && first_error_ == 0) first_error_ = errno;
-  if (first_error_ != 0) fail(path_, "write it", first_error_);
+  if (first_error_ != 0) fail(name_, "write it", first_error_);
 }
 
 }  // namespace weft::wire

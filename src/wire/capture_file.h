@@ -46,14 +46,15 @@ class CaptureReader {
 // Writes Ethernet frames as pcap with nanosecond stamps.
 class CaptureWriter {
  public:
-  explicit CaptureWriter(std::string path);
+  // Errors give `name`, if the user knows the file by another than `path`.
+  explicit CaptureWriter(const std::string& path, const std::string& name = {});
 
   void write(Time time, ByteView frame);
   // Throws if anything could not be written.
   void finish();
 
  private:
-  std::string path_;
+  std::string name_;
   std::unique_ptr<pcap, ClosePcap> handle_;
   std::unique_ptr<pcap_dumper, ClosePcap> dumper_;
   int first_error_ = 0;

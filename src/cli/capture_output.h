@@ -1,0 +1,28 @@
+// The file that `weft run --pcap` writes while the run goes on.
+#pragma once
+
+#include "cli/commands.h"
+#include "report/draft.h"
+#include "sim/capture.h"
+#include "wire/capture_file.h"
+
+namespace weft::cli {
+
+class CaptureOutput {
+ public:
+  // Throws an InputError if the place does not exist or the file cannot be written.
+  CaptureOutput(const sim::Setup& setup, const RunCommand& command);
+
+  // It refers to this object.
+  const sim::Tap& tap() const { return tap_; }
+  // Until then an earlier file of that name stays as it was.
+  void commit();
+
+ private:
+  sim::Tap tap_;
+  sim::FrameBuilder builder_;
+  report::Draft draft_;
+  wire::CaptureWriter writer_;
+};
+
+}  // namespace weft::cli

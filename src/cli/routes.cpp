@@ -1,0 +1,92 @@
+// weft routes
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "core/text.h"
+#include "formats/names.h"
+#include "report/draft.h"
+#include "report/routes/switch_config.h"
+
+namespace weft::cli {
+namespace {
+
+// Empty for the address plan alone.
+std::optional<report::ConfigFormat> format_named(const std::string& name) {
+  if (name == "linux") return report::ConfigFormat::kLinux;
+  if (name == "frr") return report::ConfigFormat::kFrr;
+  if (name == "sonic") return report::ConfigFormat::kSonic;
+  if (name == "addresses") return std::nullopt;
+  throw InputError({"--format"},
+                   formats::unknown_name("format", name, {"linux", "frr", "sonic", "addresses"}));
+}
+
+sim::Setup prepare(const RoutesCommand& command) {
+  WarningPrinter printer;
+  const formats::LoadedScenario loaded(formats::read_scenario_tree(*command.scenario, printer.warnings()),
+                                       command.overrides, printer.warnings());
+  sim::Setup setup = loaded.prepare();
+  if (setup.scenario.switching.kind != fabric::SwitchingKind::kSrv6 || setup.topology->as_clos() == nullptr) {
+    throw InputError({*command.scenario},
+                     "these switches have no SRv6 tables; that takes a Clos and switching.kind = \"srv6\"");
+  }
+  return setup;
+}
+
+// The NICs and switches, or the one switch that was asked for.
+std::vector<NodeId> chosen_nodes(const topology::Topology& topology, const std::optional<std::string>& name) {
+  if (!name) {
+    std::vector<NodeId> nodes;
+    nodes.reserve(topology.nodes());
+    for (std::uint32_t node = 0; node < topology.nodes(); ++node) nodes.push_back(NodeId{node});
+    return nodes;
+  }
+  const std::optional<NodeId> node = topology.find(*name);
+  if (node && !topology.is_nic(*node)) return {*node};
+  throw InputError({"--switch"}, fmt::format("there is no switch {}; they run from {} to {}",
+                                             in_quotes(*name), topology.name(NodeId{topology.gpus()}),
+                                             topology.name(NodeId{topology.nodes() - 1})));
+}
+
+void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write) {
+  report::Draft draft(path);
+  write(draft.stream());
+  draft.close();
+  draft.commit();
+}
+
+}  // namespace
+
+ExitStatus execute(const RoutesCommand& command) {
+  const std::optional<report::ConfigFormat> format = format_named(command.format.value_or("linux"));
+  const sim::Setup setup = prepare(command);
+  const topology::Clos& clos = *setup.topology->as_clos();
+  const report::FabricRoutes fabric(clos);
+  const std::vector<NodeId> nodes = chosen_nodes(clos, command.only_switch);
+  std::vector<NodeId> switches = nodes;
+  std::erase_if(switches, [&](NodeId node) { return clos.is_nic(node); });
+
+  if (command.out) {
+    const std::filesystem::path folder = *command.out;
+    report::make_room_for(folder / "addresses.csv");
+    write_file(folder / "addresses.csv",
+               [&](std::ostream& out) { fabric.write_addresses(out, chosen_nodes(clos, std::nullopt)); });
+    if (!format) return ExitStatus::kDone;
+    for (const NodeId node : switches) {
+      write_file(folder / (clos.name(node) + std::string(report::file_extension(*format))),
+                 [&](std::ostream& out) { report::write_config(out, *format, fabric.of(node)); });
+    }
+  } else if (!format) {
+    fabric.write_addresses(std::cout, nodes);
+  } else if (command.only_switch) {
+    report::write_config(std::cout, *format, fabric.of(switches.front()));
+  } else {
+    report::write_configs(std::cout, *format, fabric, switches);
+  }
+  return ExitStatus::kDone;
+}
+
+}  // namespace weft::cli

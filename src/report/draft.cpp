@@ -1,0 +1,83 @@
+#include "report/draft.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+
+#include "core/error.h"
+
+namespace weft::report {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(const fs::path& path, std::string_view cause) {
+  throw InputError(fmt::format("cannot write {}: {}", path.string(), cause));
+}
+
+// A device, a pipe or an open file's name such as /dev/stdout cannot be replaced, only written to.
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(fs::status(path, ignored)) || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.parent_path() == "/dev/fd";
+}
+
+// Tells apart the drafts of one process.
+unsigned next_draft_number() {
+  static std::atomic<unsigned> drafts = 0;
+  return drafts++;
+}
+
+}  // namespace
+
+Draft::Draft(const fs::path& path) : path_(path) {
+  if (!is_stream(path)) {
+    std::error_code error;
+    target_ = fs::weakly_canonical(path, error);  // so that a symbolic link stays one
+    if (error) refuse(path, error.message());
+    temporary_ = target_.parent_path() / fmt::format(".weft-{}-{}.part", getpid(), next_draft_number());
+  }
+  stream_.open(written_path(), temporary_.empty() ? std::ios::app : std::ios::trunc);
+  if (!stream_) refuse(path, std::strerror(errno));
+}
+
+Draft::~Draft() {
+  std::error_code ignored;
+  if (!temporary_.empty()) fs::remove(temporary_, ignored);
+}
+
+void Draft::close() {
+  stream_.close();
+  if (!stream_) refuse(path_, std::strerror(errno));
+}
+
+void Draft::commit() {
+  std::error_code error;
+  if (!temporary_.empty()) fs::rename(temporary_, target_, error);
+  if (error) refuse(path_, error.message());
+}
+
+void make_room_for(const fs::path& path) {
+  std::error_code error;
+  if (!path.has_filename() || fs::is_directory(path, error)) refuse(path, "it is a folder");
+  if (is_stream(path)) return;
+  error.clear();
+  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
+  if (error) refuse(path, error.message());
+  // One byte shows a full disk too.
+  Draft trial(path);
+  trial.stream() << '\n';
+  trial.close();
+}
+
+void refuse_if_input(const fs::path& path, std::initializer_list<std::optional<std::string>> inputs) {
+  for (const std::optional<std::string>& input : inputs) {
+    std::error_code ignored;
+    if (input && fs::equivalent(*input, path, ignored)) refuse(path, "it is an input of this run");
+  }
+}
+
+}  // namespace weft::report

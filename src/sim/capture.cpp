@@ -1,0 +1,238 @@
+#include "sim/capture.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "sim/mrc_packet.h"
+#include "wire/encode.h"
+#include "wire/fabric_addresses.h"
+#include "workload/workload.h"
+
+namespace weft::sim {
+namespace {
+
+using wire::Opcode;
+
+constexpr std::uint32_t kFrameCheckBytes = 4;
+constexpr std::size_t kRoomForHeaders = 256;
+constexpr std::uint32_t kFirstQp = 0x10;
+// Source ports stay in the dynamic range, as RoCEv2's do. Analysers would take a low one for another
+// protocol.
+constexpr std::uint32_t kDynamicPorts = 0xC000;
+constexpr unsigned kEvBitsInPort = 14;
+
+NodeId find_node(const topology::Topology& topology, std::string_view name) {
+  if (const std::optional<NodeId> node = topology.find(name)) return *node;
+  const auto name_of = [&](std::uint32_t node) { return topology.name(NodeId{node}); };
+  throw InputError(fmt::format("there is no {}; the NICs run from {} to {}, and the switches from {} to {}",
+                               in_quotes(name), name_of(0), name_of(topology.gpus() - 1),
+                               name_of(topology.gpus()), name_of(topology.nodes() - 1)));
+}
+
+// Each NIC numbers the QPs that send evenly, and those that receive oddly.
+struct Qps {
+  explicit Qps(const workload::Connection& connection)
+      : requestor(kFirstQp + 2 * connection.source_slot),
+        responder(kFirstQp + 2 * connection.destination_slot + 1) {}
+
+  std::uint16_t spdcid() const { return static_cast<std::uint16_t>(requestor); }
+  std::uint16_t dpdcid() const { return static_cast<std::uint16_t>(responder); }
+
+  std::uint32_t requestor;
+  std::uint32_t responder;
+};
+
+Opcode opcode_of(const mrc::Write& write) {
+  if (!write.last) return write.first ? Opcode::kWriteFirst : Opcode::kWriteMiddle;
+  if (write.first) return write.has_immediate ? Opcode::kWriteOnlyImmediate : Opcode::kWriteOnly;
+  return write.has_immediate ? Opcode::kWriteLastImmediate : Opcode::kWriteLast;
+}
+
+wire::Transport to_wire(const mrc::Write& write, const Qps& qps) {
+  return {{.opcode = opcode_of(write),
+           .dqp = qps.responder,
+           .ar = write.ack_request,
+           .rtx = write.retransmission,
+           .psn = write.psn},
+          wire::Write{.rqmsn = write.rqmsn,
+                      .msn = write.msn,
+                      .va = write.address,
+                      .r_key = qps.responder,
+                      .dmalen = write.message_length,
+                      .immediate = write.immediate}};
+}
+
+wire::Transport to_wire(const mrc::Sack& sack, const Qps& qps, std::uint32_t entropy) {
+  return {{.opcode = Opcode::kSack,
+           .dqp = qps.requestor,
+           .rtx = sack.retransmission,
+           .psn = sack.answers_probe ? Psn() : sack.cack_psn},
+          wire::Sack{.m = static_cast<wire::PathMark>(sack.advice),
+                     .pr = sack.answers_probe,
+                     .ack_psn_offset = sack.trigger_offset,
+                     .entropy = entropy,
+                     .spdcid = qps.spdcid(),
+                     .dpdcid = qps.dpdcid(),
+                     .cack_psn = sack.cack_psn,
+                     .sack_offset = sack.bitmap_offset,
+                     .sack_bitmap = sack.bitmap,
+                     .ooo_count = sack.out_of_order,
+                     .restore_cwnd = sack.restore_window,
+                     .rcv_cwnd_pen = sack.window_penalty,
+                     .rcvd_bytes = sack.received_bytes}};
+}
+
+wire::Transport to_wire(const mrc::Nack& nack, const Qps& qps, std::uint32_t entropy) {
+  wire::Nack neth{.nack_reason = static_cast<wire::NackReason>(nack.reason),
+                  .entropy = entropy,
+                  .spdcid = qps.spdcid(),
+                  .dpdcid = qps.dpdcid(),
+                  .nack_psn = nack.psn};
+  if (is_trim(neth.nack_reason)) neth.trimmed_udp_length = nack.trimmed_udp_length;
+  return {{.opcode = Opcode::kNack, .dqp = qps.requestor, .rtx = nack.retransmission, .psn = nack.psn}, neth};
+}
+
+// `echo` gives the wire's form of an EV on which the requestor sent.
+wire::Transport to_wire(const Packet& packet, const Qps& qps, const auto& echo) {
+  switch (packet.kind) {
+    case PacketKind::kWrite:
+      return to_wire(unpack_write(packet), qps);
+    case PacketKind::kSack: {
+      const mrc::Sack sack = unpack_sack(packet);
+      return to_wire(sack, qps, echo(sack.entropy));
+    }
+    case PacketKind::kNack: {
+      const auto nack = packet.body_as<mrc::Nack>();
+      return to_wire(nack, qps, echo(nack.entropy));
+    }
+    case PacketKind::kAck: {
+      const auto ack = packet.body_as<mrc::Ack>();
+      return {{.opcode = Opcode::kAck, .dqp = qps.requestor, .psn = ack.psn},
+              wire::Ack{static_cast<wire::Syndrome>(ack.syndrome), ack.msn}};
+    }
+    case PacketKind::kProbe:
+      return {
+          {.opcode = Opcode::kProbe, .dqp = qps.responder},
+          wire::Probe{
+              .probe_id = packet.body_as<mrc::Probe>().id, .spdcid = qps.spdcid(), .dpdcid = qps.dpdcid()}};
+    case PacketKind::kEndpointRequest: {
+      const auto request = packet.body_as<mrc::EndpointRequest>();
+      return {{.opcode = Opcode::kEndpointRequest, .dqp = wire::kEndpointQp, .psn = Psn(request.id)},
+              wire::EndpointRequest{.op = static_cast<wire::EndpointOp>(request.op),
+                                    .port_status_mask = request.ports}};
+    }
+    case PacketKind::kEndpointResponse: {
+      const auto response = packet.body_as<mrc::EndpointResponse>();
+      return {{.opcode = Opcode::kEndpointResponse, .dqp = wire::kEndpointQp, .psn = Psn(response.id)},
+              wire::EndpointResponse{.op = static_cast<wire::EndpointOp>(response.op)}};
+    }
+  }
+  fail_invariant("a captured packet is one of MRC's");
+}
+
+// Packets count no hops, but in a Clos the place tells.
+std::uint32_t switches_passed(const topology::Topology& topology, const Sighting& seen, GpuId from,
+                              GpuId to) {
+  const topology::Clos* const clos = topology.as_clos();
+  if (clos == nullptr) return 0;
+  const std::uint32_t level = clos->level(seen.from);
+  if (level < clos->level(seen.to)) return level;
+  return 2 * (clos->meeting_tier(clos->address_of(from), clos->address_of(to)) + 1) - level;
+}
+
+}  // namespace
+
+Tap find_tap(const topology::Topology& topology, std::string_view place) {
+  const std::size_t separator = place.find_first_of(",-");
+  const NodeId node = find_node(topology, trim(place.substr(0, separator)));
+  if (separator == std::string_view::npos) return {node};
+  const NodeId neighbour = find_node(topology, trim(place.substr(separator + 1)));
+  for (PortIndex port = 0; port < topology.ports(node); ++port) {
+    if (topology.cable(node, port).peer == neighbour) return {node, neighbour};
+  }
+  throw InputError(fmt::format("no link joins {0} and {1}; the first of {0} leads to {2}",
+                               topology.name(node), topology.name(neighbour),
+                               topology.name(topology.cable(node, 0).peer)));
+}
+
+FrameBuilder::FrameBuilder(const Setup& setup, const wire::Dscps& dscps)
+    : setup_(&setup),
+      dscps_(dscps),
+      ip_(setup.scenario.transport.ip == IpVersion::kIpv4 ? wire::IpVersion::kV4 : wire::IpVersion::kV6),
+      addressing_(setup.scenario, *setup.topology),
+      payload_(static_cast<std::size_t>(setup.scenario.transport.mtu.count())),
+      frame_(payload_.size() + kRoomForHeaders) {}
+
+std::uint32_t FrameBuilder::wire_entropy(GpuId from, GpuId to, Ev ev) const {
+  std::uint32_t value = ev.bits();
+  if (addressing_.structured()) {
+    value = std::bit_cast<IpHeader>(addressing_.route(from, to).paths.address(ev)).structured_ev;
+  }
+  const std::uint32_t flow_label = ip_ == wire::IpVersion::kV6 ? value >> kEvBitsInPort : 0;
+  return (flow_label << 16) | kDynamicPorts | (value % (1U << kEvBitsInPort));
+}
+
+void FrameBuilder::add_srv6(const Packet& packet, GpuId from, GpuId to, wire::Envelope& envelope) const {
+  const UsidList path = addressing_.route(from, to).paths.address(Ev::from_bits(packet.entropy));
+  const unsigned consumed = path.size() - packet.usids.size();
+  // The address holds what is left of the first six uSIDs. When those run out, the SRH's segment replaces it.
+  const bool in_first_segment = consumed < UsidList::kInAddress;
+  wire::Ip& outer = envelope.outer.emplace(envelope.ip);
+  outer.version = wire::IpVersion::kV6;
+  outer.source = wire::nic_address(setup_->topology->address_of(from));
+  outer.destination =
+      wire::usid_address(packet.usids, 0, UsidList::kInAddress - (in_first_segment ? consumed : 0));
+  if (path.size() > UsidList::kInAddress) {
+    envelope.srh = {.segments_left = static_cast<std::uint8_t>(in_first_segment),
+                    .segment = wire::usid_address(path, UsidList::kInAddress, path.size())};
+  } else if (setup_->scenario.transport.srh) {
+    envelope.srh = {.segment = wire::usid_address(path)};
+  }
+}
+
+wire::Envelope FrameBuilder::make_envelope(const Sighting& seen, GpuId from, GpuId to) const {
+  const topology::Topology& topology = *setup_->topology;
+  const Packet& packet = seen.packet;
+  const TrafficClass as_sent =
+      is_trimmed(packet.traffic_class) ? TrafficClass::kTrimmable : packet.traffic_class;
+  wire::Envelope envelope{
+      .source_mac = wire::mac_address(seen.from, seen.port),
+      .destination_mac = wire::mac_address(seen.to, topology.cable(seen.from, seen.port).peer_port),
+      .ip = {.version = ip_,
+             .source = wire::nic_address(topology.address_of(from), ip_),
+             .destination = wire::nic_address(topology.address_of(to), ip_),
+             .dscp = dscps_.of(as_sent),
+             .ecn = as_sent == TrafficClass::kControl ? wire::Ecn::kNotCapable : wire::Ecn::kEct0}};
+  envelope.set_entropy(wire_entropy(from, to, Ev::from_bits(packet.entropy)));
+  if (addressing_.srv6()) add_srv6(packet, from, to, envelope);
+
+  wire::Ip& outermost = envelope.outer ? *envelope.outer : envelope.ip;
+  outermost.hop_limit =
+      static_cast<std::uint8_t>(outermost.hop_limit - switches_passed(topology, seen, from, to));
+  if (packet.congestion_experienced) outermost.ecn = wire::Ecn::kCongestion;
+  return envelope;
+}
+
+wire::ByteView FrameBuilder::build(const Sighting& seen) {
+  const Packet& packet = seen.packet;
+  const workload::Connection& connection = setup_->workload->connection(packet.connection);
+  const GpuId requestor = connection.source;
+  const GpuId responder = connection.destination;
+  const wire::Envelope envelope = packet.to_requestor ? make_envelope(seen, responder, requestor)
+                                                      : make_envelope(seen, requestor, responder);
+  const wire::Transport transport =
+      to_wire(packet, Qps(connection), [&](Ev ev) { return wire_entropy(requestor, responder, ev); });
+
+  wire::ByteBuffer frame =
+      wire::encode_frame(envelope, transport, wire::ByteView(payload_).first(packet.payload_bytes), frame_);
+  if (packet.corrupt) frame.back() ^= 1;
+  const std::size_t simulated_size = packet.wire_bytes - kPreambleAndGap - kFrameCheckBytes;
+  if (is_trimmed(packet.traffic_class)) {
+    frame = wire::trim_frame(frame, simulated_size, dscps_.of(packet.traffic_class));
+  }
+  ensure(frame.size() == simulated_size, "a captured frame has the size that was simulated");
+  return frame;
+}
+
+}  // namespace weft::sim
