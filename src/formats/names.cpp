@@ -14,11 +14,6 @@ namespace {
 // Consulted only for a name that nothing declares.
 constexpr auto kUnsupported = std::to_array<std::string_view>({
     "fidelity=sampled",
-    "cluster.scale_up_rate",
-    "cluster.scale_up_gpus",
-    "cluster.placement",
-    "cluster.occupied",
-    "fabric.rails",
     "fabric.switch_buffer",
     "transport.kind=roce",
     "transport.congestion_control=dcqcn",

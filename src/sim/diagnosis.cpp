@@ -42,6 +42,7 @@ std::string describe_connection(const Result& result, const Setup& setup, const 
       "The transfer from {} to {} of job \"{}\"", node_name(setup, node_of(connection.source)),
       node_name(setup, node_of(connection.destination)), result.jobs[index_of(connection.job)].name);
   if (stuck.failed_at) return fmt::format("{} ran out of retries at {}.", name, in_us(*stuck.failed_at));
+  if (connection.scale_up) return name + " is crossing the scale-up network.";
   if (!stuck.has_path) return name + " has no path that is not denied.";
   if (stuck.unacknowledged_packets == 0)
     return name + " waits for its last acknowledgement, or its turn to send.";

@@ -1,4 +1,5 @@
-// Hosts that are simulated together: their NICs, and the jobs' programs that run on them.
+// Hosts that are simulated together: their NICs and scale-up network, and the jobs' programs that run on
+// them.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "core/error.h"
 #include "fabric/device.h"
 #include "sim/nic.h"
+#include "sim/scale_up.h"
 #include "workload/workload.h"
 
 namespace weft::sim {
@@ -31,7 +33,7 @@ class HostGroup : public fabric::Device, protected workload::Host {
   // Jobs are added in order.
   void add_program(JobId job, std::unique_ptr<workload::Program> program);
   const std::vector<Running>& programs() const { return programs_; }
-  // No program has asked to be woken after this.
+  // The latest that a program, or the scale-up network, has asked to be woken.
   Time last_wake() const { return last_wake_; }
   virtual void list_unfinished(std::vector<Unfinished>& into) const = 0;
 
@@ -45,7 +47,9 @@ class HostGroup : public fabric::Device, protected workload::Host {
 
   NicOutput output_for(engine::Context& context) { return {context, goodput_[context.thread], events_}; }
   Time next_wake() const { return next_wake_; }
-  void wake_program();
+  // Runs the program, or the scale-up network, that is due at next_wake().
+  void wake(NicOutput& output);
+  void list_scale_up_unfinished(std::vector<Unfinished>& into) const;
   // Tells the programs what the NICs have completed.
   void dispatch(Time now) {
     if (!events_.empty()) dispatch_events(now);
@@ -69,7 +73,10 @@ class HostGroup : public fabric::Device, protected workload::Host {
   void send(workload::JobConnection connection, Bytes size, workload::Tag tag) override;
   void wake_at(Time time, workload::Tag tag) override { add_wake({time, wakes_asked_++, job_, tag}); }
 
+  std::uint32_t position_of(GpuId gpu) const;
   void add_wake(const Wake& wake);
+  void plan_next_wake();
+  void wake_program();
   workload::Program& enter(JobId job, Time now);
   void dispatch_events(Time now);
 
@@ -80,6 +87,7 @@ class HostGroup : public fabric::Device, protected workload::Host {
   std::span<Goodput> goodput_;
   std::vector<Running> programs_;
   std::priority_queue<Wake, std::vector<Wake>, std::greater<>> wakes_;
+  std::unique_ptr<ScaleUpNetwork> scale_up_;  // made on first use
   std::uint64_t wakes_asked_ = 0;
   Time last_wake_;
   // Of the program that is running.
@@ -116,6 +124,7 @@ class HostsWith final : public HostGroup {
 
   void list_unfinished(std::vector<Unfinished>& into) const override {
     for (const Nic& nic : nics_) nic.list_unfinished(into);
+    list_scale_up_unfinished(into);
   }
 
  private:
@@ -124,7 +133,7 @@ class HostsWith final : public HostGroup {
     for (;;) {
       const Time due = deadlines_.earliest();
       if (next_wake() <= std::min(due, until)) [[unlikely]] {
-        wake_program();
+        wake(output);
         continue;
       }
       if (due > until) return;

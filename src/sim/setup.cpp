@@ -16,6 +16,9 @@ namespace {
 
 void note_what_the_file_took(Setup& setup, const topology::ClosShape& given) {
   const topology::FabricSettings& fabric = setup.scenario.fabric;
+  if (fabric.rails != 1) {
+    setup.notes.emplace_back("The topology file fixes the cabling, so fabric.rails has no effect.");
+  }
   const Rate nic_rate = given.tiers.front().link_rate;
   const std::uint32_t planes = topology::count_planes(nic_rate, fabric);
   if (planes == 1) return;
@@ -40,7 +43,11 @@ topology::ClosShape choose_shape(Setup& setup) {
   if (!scenario.cluster.gpus) {
     throw SettingError({"cluster.gpus", "job.0.pattern"}, "the cluster has no size: set cluster.gpus");
   }
-  return topology::size_clos(scenario.cluster, scenario.fabric);
+  topology::ClosShape shape = topology::size_clos(scenario.cluster, scenario.fabric);
+  if (auto note = topology::note_on_rails(shape, scenario.cluster, scenario.fabric)) {
+    setup.notes.push_back(std::move(*note));
+  }
+  return shape;
 }
 
 }  // namespace

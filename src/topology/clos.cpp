@@ -32,23 +32,24 @@ std::vector<std::uint16_t> port_range(std::uint32_t first, std::uint32_t count) 
 
 }  // namespace
 
-Clos::Clos(ClosShape shape) : shape_(std::move(shape)) {
-  std::uint32_t pods = shape_.gpus;
+Clos::Clos(ClosShape shape)
+    : shape_(std::move(shape)), rail_addresses_(leaves_per_rail(shape_) * shape_.tiers.front().children) {
+  std::uint32_t pods = addresses();
   std::uint64_t width = 1;
-  std::uint64_t addresses = 1;
+  std::uint64_t span = 1;
   for (const ClosTier& tier : shape_.tiers) {
     pods = divide_up(pods, tier.children);
     width *= tier.width;
-    addresses = std::min<std::uint64_t>(addresses * tier.children, std::uint64_t{kMaxGpus} * 2);
+    span = std::min<std::uint64_t>(span * tier.children, std::uint64_t{kMaxGpus} * 2);
     if (switches_per_plane_ + pods * width > kMaxSwitchesPerPlane) {
       throw SettingError({"fabric.file", "fabric.tiers", "fabric.leaf_up", "cluster.gpus"},
                          fmt::format("a plane would have more than {} switches", kMaxSwitchesPerPlane));
     }
-    tiers_.push_back({pods, static_cast<std::uint32_t>(width), static_cast<std::uint32_t>(addresses),
-                      switches_per_plane_});
+    tiers_.push_back(
+        {pods, static_cast<std::uint32_t>(width), static_cast<std::uint32_t>(span), switches_per_plane_});
     switches_per_plane_ += pods * static_cast<std::uint32_t>(width);
   }
-  ensure(!tiers_.empty() && pods == 1, "the top tier of a Clos is one pod");
+  ensure(pods == 1, "the top tier of a Clos is one pod");
   for (std::uint32_t tier = 0; tier < tiers_.size(); ++tier) {
     if (down_ports(tier, 0) + up_ports(tier) > kMaxSwitchPorts) {
       throw SettingError(
@@ -68,8 +69,9 @@ std::uint64_t Clos::links() const {
 
 std::uint32_t Clos::down_ports(std::uint32_t tier, std::uint32_t pod) const {
   const ClosTier& shape = shape_.tiers[tier];
-  const std::uint32_t below = tier == 0 ? shape_.gpus : tiers_[tier - 1].pods;
-  return std::min(shape.children, below - pod * shape.children) * shape.bundle;
+  if (tier > 0) return std::min(shape.children, tiers_[tier - 1].pods - pod * shape.children) * shape.bundle;
+  const std::uint32_t first = std::min(gpu_at(pod * shape.children), shape_.gpus);
+  return std::min(shape.children, divide_up(shape_.gpus - first, shape_.rails));
 }
 
 std::uint32_t Clos::up_ports(std::uint32_t tier) const {
@@ -125,7 +127,7 @@ Cable Clos::uplink(const SwitchPlace& place, std::uint32_t number) const {
 Cable Clos::downlink(const SwitchPlace& place, PortIndex port) const {
   const ClosTier& own = shape_.tiers[place.tier];
   const std::uint32_t child = place.pod * own.children + port / own.bundle;
-  if (place.tier == 0) return {NodeId{child}, place.plane, own.link_rate, own.link_delay};
+  if (place.tier == 0) return {NodeId{gpu_at(child)}, place.plane, own.link_rate, own.link_delay};
   const std::uint32_t tier = place.tier - 1;
   const std::uint32_t parent_number = place.position / pod_width(tier);
   return {node_at({place.plane, tier, child, place.position % pod_width(tier)}),

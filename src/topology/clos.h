@@ -2,6 +2,7 @@
 //
 // A switch's down ports come first, by child and then by member of the bundle; its up ports follow likewise.
 // The switch at position a of a pod of w has the parents a, a + w, a + 2w and so on in the pod above.
+// Addresses run rail by rail. Each rail starts on a new leaf, so the last leaf of each may be part full.
 #pragma once
 
 #include <cstdint>
@@ -35,7 +36,9 @@ class Clos final : public Topology {
   std::uint32_t plane_of(NodeId switch_node) const override { return place_of(switch_node).plane; }
   std::string name(NodeId node) const override;
   std::optional<NodeId> find(std::string_view name) const override;
-  NicAddress address_of(GpuId gpu) const override { return NicAddress{index_of(gpu)}; }
+  NicAddress address_of(GpuId gpu) const override {
+    return NicAddress{index_of(gpu) % shape_.rails * rail_addresses_ + index_of(gpu) / shape_.rails};
+  }
   RouteTable routes(NodeId switch_node) const override;
   // Paths still go up and then down: there are no detours.
   RouteTable routes_without(NodeId switch_node, const LinkIsDead& link_is_dead) const override;
@@ -70,10 +73,16 @@ class Clos final : public Topology {
     std::uint32_t first_switch = 0;  // within a plane
   };
 
+  std::uint32_t addresses() const { return shape_.rails * rail_addresses_; }
+  // The number of the GPU at an address, which is gpus() or more where there is none.
+  std::uint32_t gpu_at(std::uint32_t address) const {
+    return address % rail_addresses_ * shape_.rails + address / rail_addresses_;
+  }
   Cable uplink(const SwitchPlace& place, std::uint32_t number) const;
   Cable downlink(const SwitchPlace& place, PortIndex port) const;
 
   ClosShape shape_;
+  std::uint32_t rail_addresses_;
   std::vector<TierLayout> tiers_;
   std::uint32_t switches_per_plane_ = 0;
 };

@@ -85,7 +85,7 @@ RouteTable Clos::routes_without(NodeId switch_node, const LinkIsDead& link_is_de
   Reach reach(*this, link_is_dead);
   std::vector<Ranges> reached;
   // Between two cuts neither the healthy route nor what any port reaches changes.
-  std::vector<NicAddress> cuts{NicAddress{0}, NicAddress{gpus()}};
+  std::vector<NicAddress> cuts{NicAddress{0}, NicAddress{addresses()}};
   for (PortIndex port = 0; port < ports(switch_node); ++port) {
     reached.push_back(reach.through(switch_node, port));
     for (const Range range : reached.back()) cuts.insert(cuts.end(), {range.first, range.end});
@@ -95,7 +95,7 @@ RouteTable Clos::routes_without(NodeId switch_node, const LinkIsDead& link_is_de
   const std::uint64_t child_addresses = place.tier == 0 ? 1 : tiers_[place.tier - 1].pod_addresses;
   for (std::uint64_t child = 0; child <= children; ++child) {
     const std::uint64_t first = (std::uint64_t{place.pod} * children + child) * child_addresses;
-    if (first < gpus()) cuts.push_back(NicAddress{static_cast<std::uint32_t>(first)});
+    if (first < addresses()) cuts.push_back(NicAddress{static_cast<std::uint32_t>(first)});
   }
   std::ranges::sort(cuts);
   cuts.erase(std::ranges::unique(cuts).begin(), cuts.end());

@@ -28,4 +28,8 @@ struct ClosShape {
   std::uint32_t rails = 1;      // GPU g is on rail g % rails, and a leaf serves one rail
 };
 
+inline std::uint32_t leaves_per_rail(const ClosShape& shape) {
+  return divide_up(divide_up(shape.gpus, shape.rails), shape.tiers.front().children);
+}
+
 }  // namespace weft::topology

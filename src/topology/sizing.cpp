@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/ev.h"
 #include "core/quantity_text.h"
+#include "core/text.h"
 
 namespace weft::topology {
 namespace {
@@ -29,11 +30,23 @@ std::uint32_t even_fan_in(std::uint32_t pods, std::uint32_t levels) {
   }
 }
 
+std::uint32_t count_rails(const ClusterSettings& cluster, const FabricSettings& fabric) {
+  const std::uint32_t rails = fabric.rails == kRailPerGpu ? cluster.gpus_per_server : fabric.rails;
+  if (cluster.gpus_per_server % rails != 0) {
+    throw SettingError({"fabric.rails", "cluster.gpus_per_server"},
+                       fmt::format("{} rails cannot share a server's {} evenly: cluster.gpus_per_server must "
+                                   "be a multiple of fabric.rails",
+                                   rails, counted(cluster.gpus_per_server, "GPU")));
+  }
+  return std::min(rails, *cluster.gpus);
+}
+
 class Sizer {
  public:
   Sizer(const ClusterSettings& cluster, const FabricSettings& fabric)
       : fabric_(fabric),
         gpus_(*cluster.gpus),
+        rails_(count_rails(cluster, fabric)),
         planes_(count_planes(cluster.nic_rate, fabric)),
         port_rate_(cluster.nic_rate / planes_),
         radix_(static_cast<std::uint32_t>(
@@ -45,7 +58,10 @@ class Sizer {
                          fmt::format("a switch of {} has fewer than two ports of {}",
                                      to_text(fabric_.switch_capacity), to_text(port_rate_)));
     }
-    if (fabric_.tiers == 1U || (!fabric_.tiers && fits_one_switch())) return finish({one_switch()});
+    if (fabric_.tiers == 1U || (!fabric_.tiers && fits_one_switch())) {
+      rails_ = 1;
+      return finish({one_switch()});
+    }
     size_leaf();
     std::uint32_t needed = 2;
     while (needed <= kMaxTiers && capacity(needed) < gpus_) ++needed;
@@ -89,6 +105,11 @@ class Sizer {
     } else {
       leaf_down_ = most_down_ports(0);
     }
+    scale_model_ = leaf_down_ < most_down_ports(0);
+    // A short rail would leave its leaf with more uplinks than the oversubscription asks for.
+    if (rails_ > 1 && !fabric_.leaf_down && !fabric_.leaf_up && !fabric_.spines) {
+      leaf_down_ = std::min(leaf_down_, divide_up(gpus_, rails_));
+    }
     leaf_up_ = fabric_.leaf_up.value_or(round_up(leaf_down_ / ratio));
     if (fabric_.leaf_down && ratio != 1 && leaf_up_ != round_up(leaf_down_ / ratio)) {
       throw SettingError(
@@ -118,16 +139,30 @@ class Sizer {
   }
 
   std::uint64_t capacity(std::uint32_t tiers) const {
-    std::uint64_t nics = leaf_down_;
-    for (std::uint32_t tier = 1; tier < tiers; ++tier) nics *= most_children(tier, tiers);
-    return nics;
+    std::uint64_t leaves = 1;
+    for (std::uint32_t tier = 1; tier < tiers; ++tier) leaves *= most_children(tier, tiers);
+    return (leaves - leaves % rails_) * leaf_down_;
+  }
+
+  std::uint32_t rail_leaves() const { return divide_up(divide_up(gpus_, rails_), leaf_down_); }
+
+  // The leaves in a pod of tier 1, such that it holds whole rails, if the tiers above can join those pods.
+  std::optional<std::uint32_t> pod_of_whole_rails(std::uint32_t tiers, bool spread) const {
+    const std::uint32_t most_rails = std::min(most_children(1, tiers) / rail_leaves(), rails_);
+    if (rails_ == 1 || most_rails == 0) return std::nullopt;
+    std::uint32_t most_pods = 1;
+    for (std::uint32_t tier = 2; tier < tiers; ++tier) most_pods *= most_children(tier, tiers);
+    const std::uint32_t pods = spread ? std::min(rails_, most_pods) : divide_up(rails_, most_rails);
+    const std::uint32_t rails = divide_up(rails_, pods);
+    if (pods > most_pods || rails > most_rails) return std::nullopt;
+    return rails * rail_leaves();
   }
 
   // Full leaves get as few top switches as have the ports, though two at least. Leaves that the user made
   // smaller than the switch allows are a scale model, and keep one link to each.
   std::uint32_t top_bundle(std::uint32_t tier, std::uint32_t uplinks, std::uint32_t children) const {
     if (tier == 1 && fabric_.spines) return least_bundle(tier);
-    if (leaf_down_ < most_down_ports(0)) return 1;
+    if (scale_model_) return 1;
     std::uint32_t bundle = std::max(1U, std::min(radix_ / children, uplinks / 2));
     while (uplinks % bundle != 0) --bundle;
     return bundle;
@@ -136,13 +171,14 @@ class Sizer {
   // With more tiers than the cluster needs, full pods would leave the upper ones idle; `spread` shrinks them.
   std::vector<ClosTier> stack(std::uint32_t tiers, bool spread) const {
     std::vector<ClosTier> result{{.children = leaf_down_}};
-    std::uint32_t pods = divide_up(gpus_, leaf_down_);
+    std::uint32_t pods = rails_ * rail_leaves();
     std::uint32_t uplinks = leaf_up_;
     for (std::uint32_t tier = 1; tier + 1 < tiers; ++tier) {
       const std::uint32_t bundle = least_bundle(tier);
       std::uint32_t children = most_children(tier, tiers);
       if (children == 0) refuse(tiers, 0);
       if (spread) children = std::min({children, even_fan_in(pods, tiers - tier), divide_up(pods, 2U)});
+      if (tier == 1) children = pod_of_whole_rails(tiers, spread).value_or(children);
       result.push_back({children, uplinks / bundle, bundle});
       pods = divide_up(pods, children);
       uplinks = round_up(children * bundle / oversubscription(tier));
@@ -184,16 +220,18 @@ class Sizer {
       tiers[tier].link_delay = for_tier(fabric_.link_delay, "fabric.link_delay", tier, tiers.size());
       tiers[tier].switch_delay = for_tier(fabric_.switch_delay, "fabric.switch_delay", tier, tiers.size());
     }
-    return {gpus_, planes_, std::move(tiers)};
+    return {gpus_, planes_, std::move(tiers), rails_};
   }
 
   const FabricSettings& fabric_;
   std::uint32_t gpus_;
+  std::uint32_t rails_;
   std::uint32_t planes_;
   Rate port_rate_;
   std::uint32_t radix_;
   std::uint32_t leaf_down_ = 0;
   std::uint32_t leaf_up_ = 0;
+  bool scale_model_ = false;  // the user made the leaves smaller than the switch allows
 };
 
 }  // namespace
@@ -208,11 +246,29 @@ ClosShape size_clos(const ClusterSettings& cluster, const FabricSettings& fabric
   return Sizer(cluster, fabric).size();
 }
 
+std::optional<std::string> note_on_rails(const ClosShape& shape, const ClusterSettings& cluster,
+                                         const FabricSettings& fabric) {
+  if (fabric.rails == 1) return std::nullopt;
+  if (cluster.gpus_per_server == 1) {
+    return "Servers have one GPU, so there is one rail, which is a plain Clos. Set cluster.gpus_per_server.";
+  }
+  if (shape.tiers.size() == 1) {
+    return "One switch holds every GPU, so there are no rails. Set fabric.leaf_down or fabric.tiers to have "
+           "them.";
+  }
+  if (shape.tiers.size() == 2 || shape.tiers[1].children % leaves_per_rail(shape) == 0) return std::nullopt;
+  return fmt::format(
+      "A rail has {} leaves and a pod of tier 1 holds {}, so some same-rail traffic goes above "
+      "tier 1.",
+      leaves_per_rail(shape), shape.tiers[1].children);
+}
+
 void describe_clos(const ClosShape& shape, ClusterSettings& cluster, FabricSettings& fabric) {
   const std::vector<ClosTier>& tiers = shape.tiers;
   cluster.gpus = shape.gpus;
   cluster.nic_rate = tiers.front().link_rate * shape.planes;
   fabric.planes = shape.planes;
+  fabric.rails = shape.rails;
   fabric.tiers = static_cast<std::uint32_t>(tiers.size());
   fabric.leaf_down = tiers.front().children;
   fabric.link_delay.clear();

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "topology/settings.h"
+#include "workload/servers.h"
 
 namespace weft::workload {
 namespace {
@@ -14,36 +14,31 @@ bool reserves_gpus(const JobSpec& job) { return !std::holds_alternative<ListedFl
 
 std::string key_of(std::size_t job, std::string_view key) { return fmt::format("job.{}.{}", job, key); }
 
-std::vector<GpuId> take_named(std::span<const JobSpec> jobs, std::size_t index, std::vector<bool>& taken) {
+std::vector<GpuId> take_named(std::span<const JobSpec> jobs, std::size_t index, Servers& servers) {
   for (const GpuId gpu : jobs[index].on) {
-    if (index_of(gpu) >= taken.size()) {
+    if (index_of(gpu) >= servers.gpus()) {
       throw SettingError({key_of(index, "on")},
                          fmt::format("GPU {} is out of range: the cluster has GPUs 0 to {}", index_of(gpu),
-                                     taken.size() - 1));
+                                     servers.gpus() - 1));
     }
-    if (taken[index_of(gpu)]) {
+    if (servers.is_taken(gpu)) {
       throw SettingError({key_of(index, "on")}, fmt::format("GPU {} is taken twice", index_of(gpu)));
     }
-    taken[index_of(gpu)] = true;
+    servers.take(gpu);
   }
   return jobs[index].on;
 }
 
-std::vector<GpuId> take_free(std::span<const JobSpec> jobs, std::size_t index, std::vector<bool>& taken) {
-  const auto free = static_cast<std::uint32_t>(std::count(taken.begin(), taken.end(), false));
+std::vector<GpuId> take_free(std::span<const JobSpec> jobs, std::size_t index, Servers& servers,
+                             std::uint64_t seed) {
+  const std::uint32_t free = servers.free_gpus();
   const std::uint32_t wanted = jobs[index].gpus.value_or(free);
   if (wanted > free) {
-    throw SettingError({key_of(index, "gpus"), "cluster.gpus"},
+    throw SettingError({key_of(index, "gpus"), "cluster.occupied", "cluster.gpus"},
                        fmt::format("job \"{}\" needs {} GPUs, but only {} of the cluster's {} are free",
-                                   jobs[index].name, wanted, free, taken.size()));
+                                   jobs[index].name, wanted, free, servers.gpus()));
   }
-  std::vector<GpuId> gpus;
-  for (std::uint32_t gpu = 0; gpus.size() < wanted; ++gpu) {
-    if (taken[gpu]) continue;
-    taken[gpu] = true;
-    gpus.push_back(GpuId{gpu});
-  }
-  return gpus;
+  return servers.allot(wanted, Random(seed, Stream::kPlacement, index + 1));
 }
 
 std::uint32_t gpus_named(const FlowSet& set) {
@@ -56,17 +51,20 @@ std::uint32_t gpus_named(const FlowSet& set) {
 
 }  // namespace
 
-std::vector<std::vector<GpuId>> place_jobs(std::span<const JobSpec> jobs, std::uint32_t gpus) {
+std::vector<std::vector<GpuId>> place_jobs(std::span<const JobSpec> jobs, const topology::Topology& topology,
+                                           const topology::ClusterSettings& cluster, std::uint64_t seed) {
   std::vector<std::vector<GpuId>> placed(jobs.size());
-  std::vector<bool> taken(gpus);
+  Servers servers(topology, cluster);
   for (std::size_t index = 0; index < jobs.size(); ++index) {
-    if (reserves_gpus(jobs[index]) && !jobs[index].on.empty()) placed[index] = take_named(jobs, index, taken);
+    if (reserves_gpus(jobs[index]) && !jobs[index].on.empty())
+      placed[index] = take_named(jobs, index, servers);
   }
+  servers.occupy(Random(seed, Stream::kPlacement, 0));
   for (const bool counted : {true, false}) {
     for (std::size_t index = 0; index < jobs.size(); ++index) {
       const JobSpec& job = jobs[index];
       if (reserves_gpus(job) && job.on.empty() && job.gpus.has_value() == counted) {
-        placed[index] = take_free(jobs, index, taken);
+        placed[index] = take_free(jobs, index, servers, seed);
       }
     }
   }

@@ -56,7 +56,7 @@ struct JobMaker {
 Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& topology,
                    const topology::ClusterSettings& cluster, std::uint64_t seed)
     : cluster_(cluster), outgoing_(topology.gpus()), incoming_(topology.gpus()) {
-  const std::vector<std::vector<GpuId>> placed = place_jobs(specs, topology.gpus());
+  const std::vector<std::vector<GpuId>> placed = place_jobs(specs, topology, cluster, seed);
   for (std::uint32_t index = 0; index < specs.size(); ++index) {
     const JobSpec& spec = specs[index];
     const JobMaker maker{spec, index, placed[index], topology, Random(seed, Stream::kWorkload, index)};

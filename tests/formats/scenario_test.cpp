@@ -212,8 +212,7 @@ TEST_F(ScenarioFile, ASlipInSetIsNamedWithItsOption) {
 }
 
 TEST_F(ScenarioFile, AFeatureThatIsNotBuiltIsNotCalledUnknown) {
-  for (const char* text :
-       {"fidelity = 'sampled'", "cluster.occupied = '5%'", "design = 'gse-e2e'", "[[job]]\nmodel = 'x'"}) {
+  for (const char* text : {"fidelity = 'sampled'", "design = 'gse-e2e'", "[[job]]\nmodel = 'x'"}) {
     EXPECT_TRUE(contains(error_of(text), "is not supported by this version"));
   }
 }

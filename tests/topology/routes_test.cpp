@@ -40,7 +40,9 @@ ClosShape random_shape(Random& random) {
                            .link_rate = Rate::gbps(100)});
     shape.gpus *= shape.tiers.back().children;
   }
+  const std::uint32_t leaves = shape.gpus / shape.tiers.front().children;
   shape.gpus -= random.below(shape.gpus / 2);
+  if (leaves % 2 == 0 && random.chance(0.5)) shape.rails = 2;
   return shape;
 }
 

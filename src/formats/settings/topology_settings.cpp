@@ -1,17 +1,63 @@
 // [cluster] and [fabric].
 #include "core/ev.h"
+#include "core/text.h"
 #include "formats/settings/sections.h"
 
 namespace weft::formats {
 
+using topology::Affinity;
 using topology::kMaxSwitchPorts;
 using topology::kMaxTiers;
+using topology::kRailPerGpu;
+using topology::Placement;
+
+namespace {
+
+Type<std::uint32_t> rail_count() {
+  static constexpr std::string_view kPerGpu = "per-gpu";
+  const Type<std::uint32_t> number = whole(1, 1024);
+  const std::string description = fmt::format("{}, or {}", number.description, kPerGpu);
+  const auto read = [=](const Value& value) {
+    if (value.kind == Value::Kind::kBoolean) return value.integer != 0 ? kRailPerGpu : 1U;
+    if (equal_ignoring_case(trim(value.text), kPerGpu)) return kRailPerGpu;
+    try {
+      return number.read(value);
+    } catch (const InputError&) {
+      reject(value, description);
+    }
+  };
+  return {description, read,
+          [](const std::uint32_t& rails) { return rails == kRailPerGpu ? Value(kPerGpu) : Value(rails); }};
+}
+
+}  // namespace
 
 void declare_cluster(Settings& settings, topology::ClusterSettings& cluster) {
   settings.add("cluster.gpus", cluster.gpus, whole(1, topology::kMaxGpus), "GPUs, each with one NIC")
       .otherwise("as many as the topology file or the jobs name");
   settings.add("cluster.gpus_per_server", cluster.gpus_per_server, whole(1, 1024), "GPUs in a server");
   settings.add("cluster.nic_rate", cluster.nic_rate, rate(), "A NIC's rate over all its planes");
+  settings.add("cluster.scale_up_rate", cluster.scale_up_rate, rate(),
+               "The scale-up network's rate, for each GPU and direction");
+  settings
+      .add("cluster.scale_up_gpus", cluster.scale_up_gpus, whole(1, 1024),
+           "Consecutive GPUs that share a scale-up network")
+      .otherwise("a server");
+  settings.add("cluster.scale_up_latency", cluster.scale_up_latency, duration(Time(), kMaxDelay),
+               "One-way delay across the scale-up network");
+  settings.add("cluster.placement", cluster.placement,
+               choice<Placement>({{"affinity", Placement::kAffinity},
+                                  {"packed", Placement::kPacked},
+                                  {"random", Placement::kRandom}}),
+               "Which free servers a job gets, and in what order");
+  settings.add(
+      "cluster.affinity", cluster.affinity,
+      choice<Affinity>(
+          {{"both", Affinity::kBoth}, {"servers", Affinity::kServers}, {"ranks", Affinity::kRanks}}),
+      "What `affinity` looks after: servers under the fewest leaves, neighbouring ranks under the same "
+      "one, or both");
+  settings.add("cluster.occupied", cluster.occupied, fraction(),
+               "Servers, drawn by the seed, that no job may use");
 }
 
 void declare_fabric(Settings& settings, topology::FabricSettings& fabric) {
@@ -25,6 +71,10 @@ void declare_fabric(Settings& settings, topology::FabricSettings& fabric) {
       .otherwise("as many as keep each at `plane_rate` or above, else 1");
   settings.add("fabric.plane_rate", fabric.plane_rate, rate(),
                "The least rate of a plane, where `planes` is not set");
+  settings.add(
+      "fabric.rails", fabric.rails, rail_count(),
+      "Groups of leaves, each for the same-numbered GPUs of all servers; `per-gpu` is one for each GPU "
+      "of a server");
   settings.add("fabric.switch_capacity", fabric.switch_capacity, rate(kMinRate, kMaxRate * 100),
                "The sum of a switch's port rates");
   settings.add("fabric.tiers", fabric.tiers, whole(1, kMaxTiers), "Tiers of switches")
