@@ -1,0 +1,1 @@
+weft_library(roce USES core)
