@@ -5,15 +5,7 @@
 namespace weft::mrc {
 namespace {
 
-// Where a plane has few paths, several EVs share each. Otherwise one stray loss between two NICs under one
-// leaf would take a whole plane out of use.
-constexpr std::uint32_t kLeastEvsInPlane = 16;
 constexpr std::uint8_t kAnswersToRestore = 2;
-
-// Primes above any extent, so that each gives a step that visits every position.
-constexpr auto kSteps =
-    std::to_array<std::uint32_t>({10007, 12011, 14009, 16033, 18041, 20021, 22013, 24019, 26003, 28027, 30011,
-                                  32029, 34039, 36037, 38047, 40063});
 
 bool is_active(EvState state) { return state == EvState::kGood || state == EvState::kSkip; }
 
@@ -28,7 +20,8 @@ EvSet::EvSet(const Config& config, std::uint64_t paths, std::uint64_t random_key
       local_ports_(first_planes(config.evs.planes)),
       peer_ports_(local_ports_) {
   const std::uint32_t wanted = std::max(1U, config.evs.active / config.evs.planes);
-  numbers_ = narrow(std::uint64_t{paths_} * std::max(1U, std::min(wanted, kLeastEvsInPlane) / paths_));
+  // Where a plane has fewer paths than EVs, equally many share each.
+  numbers_ = narrow(std::uint64_t{paths_} * std::max(1U, wanted / paths_));
   per_plane_ = narrow(std::min<std::uint32_t>(wanted, numbers_));
   last_plane_ = static_cast<std::uint8_t>(random_.below(config.evs.planes));
   for (std::uint32_t plane = 0; plane < config.evs.planes; ++plane) {
@@ -40,10 +33,9 @@ EvSet::EvSet(const Config& config, std::uint64_t paths, std::uint64_t random_key
 }
 
 void EvSet::reshuffle(Rotation& rotation) {
-  const std::uint64_t bits = random_.bits();
-  rotation.position = narrow(bits_below(bits, rotation.extent));
-  rotation.step = narrow(kSteps[bits % kSteps.size()] % rotation.extent);
-  rotation.left = rotation.extent;
+  rotation.key = narrow(random_.bits());
+  rotation.left = std::bit_ceil(rotation.extent);
+  rotation.mask = narrow(rotation.left - 1U);
 }
 
 Ev EvSet::pick_with_care(PlaneMask among) {

@@ -59,12 +59,13 @@ class EvSet {
 
  private:
   struct Rotation {
-    std::uint16_t offset = 0;    // the path number of position 0
-    std::uint16_t extent = 0;    // positions that have been active at some time
-    std::uint16_t position = 0;  // visits each once a round, as `step` has no factor in common with `extent`
-    std::uint16_t step = 0;
-    std::uint16_t left = 0;  // of this round
+    std::uint16_t offset = 0;  // the path number of position 0
+    std::uint16_t extent = 0;  // positions that have been active at some time
     std::uint16_t active = 0;
+    // A round counts through a power of two, and a keyed permutation turns the count into a position.
+    std::uint16_t left = 0;
+    std::uint16_t mask = 0;
+    std::uint16_t key = 0;
   };
   struct Retired {
     Ev ev;
@@ -85,11 +86,14 @@ class EvSet {
     return last_plane_;
   }
   std::uint32_t next_position(Rotation& rotation) {
-    if (rotation.left == 0) reshuffle(rotation);
-    --rotation.left;
-    const std::uint32_t next = rotation.position + rotation.step;
-    rotation.position = static_cast<std::uint16_t>(next >= rotation.extent ? next - rotation.extent : next);
-    return rotation.position;
+    for (;;) {
+      if (rotation.left == 0) reshuffle(rotation);
+      // Each step maps the numbers up to the mask onto themselves.
+      std::uint32_t position = (--rotation.left * 0x9E35U + rotation.key) & rotation.mask;
+      position = ((position ^ (position >> 3)) * (rotation.key >> 7 | 1U)) & rotation.mask;
+      position ^= position >> 4;
+      if (position < rotation.extent) return position;
+    }
   }
   Ev ev_at(std::uint32_t plane, std::uint32_t position) const {
     const std::uint32_t path = rotations_[plane].offset + position;

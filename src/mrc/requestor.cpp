@@ -7,7 +7,7 @@
 //    It judges from what SACKs say and never from their absence, and takes each packet at most once.
 // 3. The timer, for all that is left.
 //
-// The last two retire the packet's EV.
+// The last two retire the packet's EV, and a NACK does not.
 #include "mrc/requestor.h"
 
 #include <algorithm>
@@ -17,6 +17,9 @@ namespace weft::mrc {
 namespace {
 
 constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max() / 2;
+
+// These go out after two round trips each, as probes do, and are no timeouts.
+constexpr std::uint32_t kEarlyNudges = 2;
 
 void count_up(std::uint8_t& count) {
   if (count != 255) ++count;
@@ -67,7 +70,7 @@ Transmission Requestor::poll_transmit(Time now, PlaneMask free_ports) {
   if (board_.all_arrived()) last_heard_ = now;
   Transmission packet = make_packet(board_.next(), evs_.pick(among));
   board_.add(now, packet.write.nominal_bytes(), packet.ev);
-  finish_transmit(now, packet.write);
+  finish_transmit(now, board_.next() - 1, packet.write);
   return packet;
 }
 
@@ -86,7 +89,7 @@ std::optional<Transmission> Requestor::poll_resend(Time now, PlaneMask among) {
   board_.resend(now, ev);
   Transmission packet = make_packet(sequence, ev);
   packet.write.retransmission = true;
-  finish_transmit(now, packet.write);
+  finish_transmit(now, sequence, packet.write);
   return packet;
 }
 
@@ -101,11 +104,12 @@ Transmission Requestor::poll_nudge(Time now, PlaneMask among) {
   return packet;
 }
 
-void Requestor::finish_transmit(Time now, Write& write) {
+void Requestor::finish_transmit(Time now, Sequence sequence, Write& write) {
   last_sent_ = now;
   window_open_ = in_flight() <= window_bytes_;
   // A sender that stops, or whose whole window is below the SACK threshold, must ask or hear nothing.
   write.ack_request = !ready() || window_bytes_ < config_->sack_threshold;
+  last_asker_ = write.ack_request || write.retransmission ? sequence : kNobody;
   deadline_ = std::min(deadline_, now + std::min(config_->base_rtt * 2, config_->timeout));
 }
 
@@ -120,6 +124,7 @@ std::optional<Routed<Probe>> Requestor::poll_probe(Time now) {
       count_up(unanswered_probes_);
       tail_probe_id_ = static_cast<std::uint16_t>(probe_id_ + 1);
       tail_probe_sent_ = last_sent_ = now;
+      last_asker_ = kTailProbe;
     }
   }
   update(now);
@@ -195,7 +200,12 @@ Time Requestor::sample_trigger(Time now, const Sack& sack, Sequence trigger) {
 
 void Requestor::handle_probe_reply(Time now, const Sack& sack, Counters& counters) {
   if (static_cast<std::uint16_t>(sack.trigger_offset) == tail_probe_id_) {
+    // A marked probe may have been trimmed, and so have overtaken full queues.
+    const Time queueing = now - tail_probe_sent_ - config_->base_rtt;
+    const Time least = sack.advice == PathAdvice::kSkipOnce ? config_->base_rtt * 2 : Time();
+    reorder_.observe(now, std::max(queueing, least), config_->base_rtt);
     latest_delivered_ = std::max(latest_delivered_, tail_probe_sent_);
+    if (last_asker_ == kTailProbe) last_asker_ = kNobody;
   }
   if (evs_.handle_probe_reply(now, sack.entropy, sack.advice)) ++counters.evs_restored;
 }
@@ -230,7 +240,9 @@ void Requestor::declare_lost(Time now, Sequence sequence, Counters& counters) {
   if (out_of_retries(record.resends)) return fail(CompletionStatus::kRetriesExceeded);
   record.vanished = true;
   board_.write_off(sequence);
-  if (evs_.retire(now, record.ev)) ++counters.evs_retired;
+  // The timer can be shorter than the queues of a large incast, and then says nothing about the path.
+  const bool beyond_doubt = record.inferred_lost || now - record.sent >= reorder_window() * 2;
+  if (beyond_doubt && evs_.retire(now, record.ev)) ++counters.evs_retired;
   if (nscc_) nscc_->on_loss(record.nominal_bytes);
 }
 
@@ -312,8 +324,7 @@ void Requestor::handle_timeout(Time now, Counters& counters) {
   auto oldest = board_.oldest();
   const bool expired = oldest && now >= retransmit_deadline(board_.find(*oldest)->sent);
   const bool ack_overdue = now >= nudge_deadline();
-  // The first nudge is early, as fast detection is, and no timeout.
-  if (expired || (ack_overdue && nudges_ > 0)) {
+  if (expired || (ack_overdue && nudges_ >= kEarlyNudges)) {
     ++counters.timeouts;
     if (out_of_retries(silent_timeouts_)) return fail(CompletionStatus::kRetriesExceeded);
     count_up(silent_timeouts_);
@@ -327,7 +338,7 @@ void Requestor::handle_timeout(Time now, Counters& counters) {
     }
   }
   if (ack_overdue && !failed()) {
-    if (out_of_retries(nudges_ > 0 ? nudges_ - 1U : 0U) && nudges_ > 0)
+    if (nudges_ >= kEarlyNudges && out_of_retries(nudges_ - kEarlyNudges))
       return fail(CompletionStatus::kRetriesExceeded);
     nudge_ = true;
     count_up(nudges_);
@@ -349,7 +360,17 @@ Time Requestor::retransmit_deadline(Time oldest_sent) const {
   return (silent_timeouts_ == 0 ? oldest_sent : std::max(oldest_sent, last_timeout_)) + timeout_wait();
 }
 
-Time Requestor::tail_probe_deadline(Time oldest_sent) const {
+bool Requestor::sack_is_owed() {
+  if (last_asker_ < 0) return last_asker_ == kTailProbe;
+  return !board_.arrived().contains(last_asker_) && !board_.find(last_asker_)->written_off;
+}
+
+Time Requestor::tail_probe_deadline(Time oldest_sent) {
+  // The window has shrunk below what the responder may hold without saying so, and only a probe can make it
+  // tell.
+  if (!window_open_ && has_packet() && in_flight() <= config_->sack_threshold * 2 && !sack_is_owed()) {
+    return last_sent_;
+  }
   const Time window = reorder_window();
   // Whatever was sent a window after the oldest packet will bring the verdict on it, if anything gets
   // through.
@@ -366,8 +387,8 @@ bool Requestor::awaits_ack() const {
 
 Time Requestor::nudge_deadline() const {
   if (nudge_ || ack_awaited_since_ == Time::never()) return Time::never();
-  if (nudges_ == 0) return ack_awaited_since_ + std::min(config_->base_rtt * 2, config_->timeout);
-  // With no limit on retries, waiting longer than a probe would only delays the recovery.
+  if (nudges_ < kEarlyNudges) return ack_awaited_since_ + std::min(config_->base_rtt * 2, config_->timeout);
+  // With no limit on retries, waiting longer than a probe would only delay the recovery.
   const Time silence = ack_awaited_since_ - std::min(last_heard_, ack_awaited_since_);
   const Time most = std::max(config_->timeout, config_->probe_interval(silence));
   return ack_awaited_since_ + (config_->retries_forever() ? std::min(timeout_wait(), most) : timeout_wait());

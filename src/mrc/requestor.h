@@ -44,9 +44,7 @@ class Requestor {
   void post(const WorkRequest& request);
 
   // It has a packet to send, and its windows allow it.
-  bool ready() const {
-    return nudge_ || (window_open_ && (board_.written_off() != 0 || board_.next() < send_limit_));
-  }
+  bool ready() const { return nudge_ || (window_open_ && has_packet()); }
   PlaneMask planes() const { return evs_.planes(); }
   // Needs ready(), and a plane of planes() among the `free_ports`.
   Transmission poll_transmit(Time now, PlaneMask free_ports);
@@ -73,10 +71,14 @@ class Requestor {
   std::int64_t unconfirmed_packets() const { return board_.in_network() + board_.written_off(); }
 
  private:
+  static constexpr Sequence kNobody = -1;
+  static constexpr Sequence kTailProbe = -2;
+
+  bool has_packet() const { return board_.written_off() != 0 || board_.next() < send_limit_; }
   Transmission make_packet(Sequence sequence, Ev ev);
   std::optional<Transmission> poll_resend(Time now, PlaneMask among);
   Transmission poll_nudge(Time now, PlaneMask among);
-  void finish_transmit(Time now, Write& write);
+  void finish_transmit(Time now, Sequence sequence, Write& write);
 
   bool plausible(const Sack& sack, Sequence cack) const;
   Time sample_trigger(Time now, const Sack& sack, Sequence trigger);
@@ -91,7 +93,8 @@ class Requestor {
   Time reorder_window() const { return reorder_.get(config_->base_rtt); }
   Time timeout_wait() const;
   Time retransmit_deadline(Time oldest_sent) const;
-  Time tail_probe_deadline(Time oldest_sent) const;
+  Time tail_probe_deadline(Time oldest_sent);
+  bool sack_is_owed();
   Time nudge_deadline() const;
   bool awaits_ack() const;
   void update_window();
@@ -100,8 +103,9 @@ class Requestor {
   const Config* config_;
   Scoreboard board_;
   SendQueue queue_;
-  Sequence send_limit_;    // past the last new packet that the queue and the responder's window allow
-  Sequence acknowledged_;  // past the last packet that a transport ACK covered
+  Sequence send_limit_;            // past the last new packet that the queue and the responder's window allow
+  Sequence acknowledged_;          // past the last packet that a transport ACK covered
+  Sequence last_asker_ = kNobody;  // the latest transmission, if it draws a SACK
   std::int64_t received_bytes_ = 0;
   std::int64_t window_bytes_;  // that may be in flight before one more packet is sent
   bool window_open_ = true;

@@ -107,7 +107,9 @@ std::optional<Nack> Responder::handle_trimmed(const Write& write, Ev ev, bool la
 Sack Responder::report(Ev ev, bool ecn_marked) {
   const Sequence cack = arrived_.first_missing() - 1;
   Sequence base = std::max(lowest_unsacked_, cack);
-  if (base + 64 >= highest_) base = std::max(highest_ - 64, cack);
+  // The specification's sample ends the bitmap one short of the highest packet, which then goes unreported
+  // for as long as only retransmissions arrive.
+  if (base + 63 >= highest_) base = std::max(highest_ - 63, cack);
   lowest_unsacked_ = base + 64;
   unsacked_bytes_ = 0;
   return {.bitmap = arrived_.bits_from(base),

@@ -138,10 +138,10 @@ void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
   }
   if (packet.kind == PacketKind::kWrite) {
     receive_write(receiver, packet, output);
-  } else if (!is_trimmed(packet.traffic_class)) {
-    // A trimmed probe has overtaken the data, and so could tell nothing about it.
-    const mrc::Sack sack =
-        receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, packet.congestion_experienced);
+  } else {
+    // Trimming leaves the probe's id, and says as much about the path as a mark does.
+    const bool congested = packet.congestion_experienced || is_trimmed(packet.traffic_class);
+    const mrc::Sack sack = receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, congested);
     send_control(receiver, true, sack, receiver.peer.reply_ev(ev), now, output);
   }
   while (const auto request = receiver.peer.poll_request(now, ev, ports_.up())) {
