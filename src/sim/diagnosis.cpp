@@ -54,19 +54,27 @@ std::string describe_connection(const Result& result, const Setup& setup, const 
 
 std::string diagnose(const Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
                      std::span<const fabric::FaultToll> tolls, Time last_delivery) {
+  const auto blocked =
+      std::ranges::find_if(result.jobs, [](const JobResult& job) { return !job.blockage.empty(); });
+  const std::string blockage = blocked == result.jobs.end() ? ""
+                                                            : fmt::format("Job \"{}\" cannot finish. {}",
+                                                                          blocked->name, blocked->blockage);
+  if (unfinished.empty() && !blockage.empty()) return blockage;
+
   std::uint64_t all = 0;
   std::uint64_t finished = 0;
   for (const JobResult& job : result.jobs) {
     all += job.flows;
     finished += job.finished_flows;
   }
-  std::string text = fmt::format("{} of {} transfers did not finish", all - finished, all);
+  std::string text = all == finished ? "The GPUs did not finish computing"
+                                     : fmt::format("{} of {} transfers did not finish", all - finished, all);
   if (result.status == Status::kTimeLimit)
     text += fmt::format(" within the time limit of {}", in_us(result.time));
   if (result.status == Status::kStalled)
     text += fmt::format(", and nothing was delivered after {}", in_us(last_delivery));
+  if (unfinished.empty()) return text + (all == finished ? "." : ". What is left of them had yet to start.");
   text += ". ";
-  if (unfinished.empty()) return text + "They had yet to start.";
 
   // The first to give up, or else the first that a fault has touched.
   const Unfinished& stuck = *std::ranges::min_element(unfinished, {}, [&](const Unfinished& each) {
@@ -75,7 +83,8 @@ std::string diagnose(const Result& result, const Setup& setup, std::span<const U
     };
     return std::pair(each.failed_at.value_or(Time::never()), std::ranges::none_of(tolls, touches));
   });
-  return text + describe_connection(result, setup, stuck) + blame(result, stuck.connection, tolls);
+  return text + describe_connection(result, setup, stuck) + blame(result, stuck.connection, tolls) +
+         (blockage.empty() ? "" : " " + blockage);
 }
 
 }  // namespace weft::sim

@@ -51,7 +51,10 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
                     .start = setup.workload->start_of(id),
                     .ideal = job.ideal_time(),
                     .bytes = job.payload(),
-                    .flows = job.transfers()};
+                    .flows = job.transfers(),
+                    .scale_up_bytes = job.scale_up_payload(),
+                    .gpu_time = outcome.gpu_time,
+                    .blockage = outcome.blockage};
   std::vector<Time> times;
   for (const workload::Transfer& transfer : outcome.transfers) {
     const auto [source, destination, scale_up] = transfer.ends;

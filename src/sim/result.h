@@ -10,6 +10,7 @@
 #include "core/ids.h"
 #include "core/units.h"
 #include "fabric/fault_spec.h"
+#include "workload/gpu_time.h"
 
 namespace weft::sim {
 
@@ -55,7 +56,10 @@ struct JobResult {
   Bytes bytes;
   std::uint64_t flows = 0;
   std::uint64_t finished_flows = 0;
-  std::optional<CompletionTimes> fct;  // over the finished flows
+  std::optional<CompletionTimes> fct;         // over the finished flows
+  Bytes scale_up_bytes;                       // the part of `bytes` that took the scale-up network
+  std::optional<workload::GpuTime> gpu_time;  // the mean over its ranks, if it has any and finished
+  std::string blockage;                       // why it cannot finish, if that is not the network's fault
   bool operator==(const JobResult&) const = default;
 };
 

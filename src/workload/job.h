@@ -8,10 +8,12 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/ids.h"
 #include "core/units.h"
+#include "workload/gpu_time.h"
 
 namespace weft::workload {
 
@@ -68,6 +70,8 @@ struct Transfer {
 struct JobOutcome {
   std::optional<Time> end;  // empty unless all of the job is done
   std::vector<Transfer> transfers;
+  std::optional<GpuTime> gpu_time;  // the mean over its ranks, if it has any and is done
+  std::string blockage;             // why it cannot end, if that is its own fault and not the network's
 };
 
 class Job {
@@ -87,6 +91,8 @@ class Job {
   // The payload and the number of all its transfers.
   virtual Bytes payload() const = 0;
   virtual std::uint64_t transfers() const = 0;
+  // The part of the payload that takes the scale-up network.
+  virtual Bytes scale_up_payload() const { return {}; }
   // No network with these NICs can do the job in less.
   virtual Time ideal_time() const = 0;
 

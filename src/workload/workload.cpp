@@ -6,9 +6,11 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "workload/collective_plan.h"
 #include "workload/flow_job.h"
 #include "workload/patterns.h"
 #include "workload/placement.h"
+#include "workload/ranks/rank_job.h"
 
 namespace weft::workload {
 namespace {
@@ -22,6 +24,7 @@ struct JobMaker {
   std::size_t index;
   std::span<const GpuId> gpus;
   const topology::Topology& topology;
+  const topology::ClusterSettings& cluster;
   Random random;
 
   std::unique_ptr<Job> operator()(const ListedFlows& listed) const {
@@ -32,6 +35,29 @@ struct JobMaker {
   }
   std::unique_ptr<Job> operator()(const Incast& pattern) const {
     return from(incast_flows(at_least_two(), pattern.size));
+  }
+  std::unique_ptr<Job> operator()(const CollectiveWork& work) const {
+    return from(repeat_collective(work.collective, ranks(), work.iterations), work.tuning);
+  }
+  std::unique_ptr<Job> operator()(const PlannedWork& work) const { return from(work.plan, work.tuning); }
+
+  std::unique_ptr<Job> from(const std::shared_ptr<const Plan>& plan, const Tuning& tuning) const {
+    if (plan->ranks() != ranks()) {
+      throw SettingError(keys({"gpus", "on", "file"}), fmt::format("job \"{}\" has {} ranks and gets {} GPUs",
+                                                                   spec.name, plan->ranks(), ranks()));
+    }
+    try {
+      return make_rank_job(plan, {gpus.begin(), gpus.end()}, tuning, topology, cluster);
+    } catch (const InputError& error) {
+      throw SettingError(keys({"file", "collective", "model"}),
+                         fmt::format("job \"{}\": {}", spec.name, error.what()));
+    }
+  }
+
+  std::uint32_t ranks() const {
+    if (!gpus.empty()) return static_cast<std::uint32_t>(gpus.size());
+    throw SettingError(keys({"gpus", "file", "collective", "model"}),
+                       fmt::format("no GPU is left for job \"{}\"", spec.name));
   }
 
   std::unique_ptr<Job> from(FlowSet set) const {
@@ -59,13 +85,14 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
   const std::vector<std::vector<GpuId>> placed = place_jobs(specs, topology, cluster, seed);
   for (std::uint32_t index = 0; index < specs.size(); ++index) {
     const JobSpec& spec = specs[index];
-    const JobMaker maker{spec, index, placed[index], topology, Random(seed, Stream::kWorkload, index)};
+    const JobMaker maker{spec,     index,   placed[index],
+                         topology, cluster, Random(seed, Stream::kWorkload, index)};
     jobs_.push_back(
         {std::visit(maker, spec.work), spec.start, static_cast<std::uint32_t>(connections_.size())});
     const Job& made = *jobs_.back().job;
     if (spec.start + made.ideal_time() > kLongestJob) {
       throw SettingError(
-          maker.keys({"size", "flows", "file", "start"}),
+          maker.keys({"size", "flows", "file", "model", "start"}),
           fmt::format("job \"{}\" cannot end within the limit of one simulated day", spec.name));
     }
     for (const Endpoints& ends : made.connections()) {

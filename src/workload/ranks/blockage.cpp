@@ -1,0 +1,174 @@
+#include "workload/ranks/blockage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/quantity_text.h"
+#include "core/text.h"
+#include "workload/ranks/agreement.h"
+
+namespace weft::workload {
+namespace {
+
+struct Place {
+  Rank rank{};
+  OperationId operation{};
+  auto operator<=>(const Place&) const = default;
+};
+
+struct Wording {
+  std::string operator()(const Compute& compute) const {
+    return fmt::format("compute for {}", to_text(compute.duration));
+  }
+  std::string operator()(const Call& call) const { return describe(call.collective); }
+  std::string operator()(const Send& send) const {
+    return fmt::format("send of {} to rank {} with tag {}", to_text(send.size), index_of(send.to), send.tag);
+  }
+  std::string operator()(const Receive& receive) const {
+    return fmt::format("receive from {} with {}",
+                       receive.from ? fmt::format("rank {}", index_of(*receive.from)) : "any rank",
+                       receive.tag ? fmt::format("tag {}", *receive.tag) : "any tag");
+  }
+};
+
+bool are_pair(const Operation& sending, Rank sender, const Operation& receiving, Rank receiver) {
+  const auto* send = std::get_if<Send>(&sending.work);
+  const auto* receive = std::get_if<Receive>(&receiving.work);
+  return send != nullptr && receive != nullptr && send->to == receiver &&
+         accepts(*receive, sender, send->tag);
+}
+
+class Search {
+ public:
+  Search(const Layout& layout, std::span<const RankRun* const> runs) : layout_(layout), runs_(runs) {}
+
+  std::string from(Place start) {
+    std::vector<Place> chain;
+    for (Wait wait{start}; wait.on;) {
+      const Place place = *wait.on;
+      if (!seen_.insert(place).second) {
+        const auto first = std::ranges::find(chain, place);
+        return first == chain.end() ? "" : describe_cycle({first, chain.end()});
+      }
+      chain.push_back(place);
+      wait = cause(place);
+      if (!wait.unmatched) continue;
+      const bool sends = std::holds_alternative<Send>(live(place).operation.work);
+      return fmt::format("No {} matches {}.", sends ? "receive" : "send", name(place));
+    }
+    return "";
+  }
+
+ private:
+  struct Wait {
+    std::optional<Place> on;
+    bool unmatched = false;
+  };
+
+  const RankRun& run(Rank rank) const { return *runs_[index_of(rank)]; }
+  const RankRun::Live& live(Place place) const { return run(place.rank).live().at(place.operation); }
+
+  template <class Test>
+  std::optional<Place> oldest(Rank rank, Test passes) const {
+    for (const auto& [id, each] : run(rank).live()) {
+      if (passes(each)) return Place{rank, id};
+    }
+    return std::nullopt;
+  }
+
+  // What keeps a rank from the rest of its script.
+  std::optional<Place> gate(Rank rank) const {
+    if (!run(rank).has_more_batches()) return std::nullopt;
+    return oldest(rank, [](const RankRun::Live& each) { return !each.operation.background; });
+  }
+
+  Wait cause(Place place) const {
+    const RankRun::Live& waiting = live(place);
+    if (!waiting.counts_for) return {before_start(place.rank, waiting.operation)};
+    if (const auto* call = std::get_if<Call>(&waiting.operation.work))
+      return {latecomer(*call, waiting.call_number)};
+    if (waiting.counts_for != Purpose::kIdle) return {};
+    return other_side(place.rank, waiting.operation);
+  }
+
+  std::optional<Place> before_start(Rank rank, const Operation& operation) const {
+    const auto& others = run(rank).live();
+    for (const OperationId id : operation.after) {
+      if (others.contains(id)) return Place{rank, id};
+    }
+    for (const OperationId id : operation.after_start) {
+      if (others.contains(id) && !others.at(id).counts_for) return Place{rank, id};
+    }
+    return Place{rank, run(rank).holder_of(operation.lane.value()).value()};
+  }
+
+  std::optional<Place> latecomer(const Call& call, std::uint64_t number) const {
+    for (const Rank rank : layout_.plan().groups()[index_of(call.group)]) {
+      if (run(rank).calls_started(call.group) > number) continue;
+      const auto place = oldest(rank, [&](const RankRun::Live& each) {
+        const auto* other = std::get_if<Call>(&each.operation.work);
+        return other != nullptr && other->group == call.group;
+      });
+      return place ? place : gate(rank);
+    }
+    return std::nullopt;
+  }
+
+  Wait other_side(Rank rank, const Operation& operation) const {
+    const auto* send = std::get_if<Send>(&operation.work);
+    const std::optional<Rank> peer = send != nullptr ? send->to : std::get<Receive>(operation.work).from;
+    const std::uint32_t first = peer ? index_of(*peer) : 0;
+    const std::uint32_t end = peer ? first + 1 : layout_.plan().ranks();
+    std::optional<Place> hope;
+    for (std::uint32_t index = first; index < end; ++index) {
+      const Rank other{index};
+      const auto place = oldest(other, [&](const RankRun::Live& each) {
+        return are_pair(operation, rank, each.operation, other) ||
+               are_pair(each.operation, other, operation, rank);
+      });
+      // If that has started too, the network is between them.
+      if (place && live(*place).counts_for) return {};
+      if (!hope) hope = place ? place : gate(other);
+    }
+    return {hope, !hope};
+  }
+
+  std::string name(Place place) const {
+    const Operation& operation = live(place).operation;
+    const std::string label = operation.label.empty() ? fmt::format("operation {}", index_of(place.operation))
+                                                      : in_quotes(operation.label);
+    return fmt::format("rank {}'s {} ({})", index_of(place.rank), label,
+                       std::visit(Wording(), operation.work));
+  }
+
+  std::string describe_cycle(std::span<const Place> cycle) const {
+    constexpr std::size_t kMostNamed = 6;
+    std::string text = "There is a dependency cycle: " + name(cycle.front());
+    for (std::size_t index = 1; index < std::min(cycle.size(), kMostNamed); ++index) {
+      text.append(index == 1 ? " waits for " : ", which waits for ").append(name(cycle[index]));
+    }
+    if (cycle.size() == 1) return text + " waits for itself.";
+    if (cycle.size() <= kMostNamed) return text + ", which waits for the first.";
+    return fmt::format("{}, and so on through {} more to the first.", text, cycle.size() - kMostNamed);
+  }
+
+  const Layout& layout_;
+  std::span<const RankRun* const> runs_;
+  std::set<Place> seen_;
+};
+
+}  // namespace
+
+std::string find_blockage(const Layout& layout, std::span<const RankRun* const> runs) {
+  Search search(layout, runs);
+  for (const RankRun* run : runs) {
+    if (run->live().empty()) continue;
+    std::string found = search.from({run->rank(), run->live().begin()->first});
+    if (!found.empty()) return found;
+  }
+  return "";
+}
+
+}  // namespace weft::workload

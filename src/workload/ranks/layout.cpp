@@ -1,0 +1,216 @@
+#include "workload/ranks/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "workload/collective/schedule.h"
+#include "workload/ranks/agreement.h"
+#include "workload/ranks/signal.h"
+
+namespace weft::workload {
+namespace {
+
+constexpr Bytes kMostPayload = Bytes::gib(1 << 30);
+constexpr std::size_t kMostPipes = 20'000'000;  // about 3 GB before the first packet
+
+Time capped_sum(Time a, Time b) { return std::min(a + b, Time::never()); }
+
+// What passes through a GPU in one direction.
+struct Load {
+  Bytes nic;
+  Bytes scale_up;
+
+  void add(Bytes size, bool is_scale_up) { (is_scale_up ? scale_up : nic) += size; }
+  Time least_time(Rate nic_rate, Rate scale_up_rate) const {
+    return std::max(nic_rate.time_for(nic), scale_up_rate.time_for(scale_up));
+  }
+};
+
+}  // namespace
+
+// Goes through one rank's script. An operation lasts at least as long as its own sending, so the longest
+// chain of them, and the sum of each lane, are lower bounds on the job's time.
+class Layout::Survey {
+ public:
+  Survey(Layout& layout, Rank rank, Rate nic_rate, const topology::ClusterSettings& cluster,
+         Agreement& agreement)
+      : layout_(layout), rank_(rank), nic_rate_(nic_rate), cluster_(cluster), agreement_(agreement) {}
+
+  void run() {
+    Time gate;
+    Script script = layout_.plan().script(rank_);
+    while (const auto* batch = script.next()) {
+      const Time opened = gate;
+      const std::uint64_t known = spans_.size() + batch->size();
+      for (const Operation& operation : *batch) {
+        const Time end = add(operation, opened, known);
+        if (!operation.background) gate = std::max(gate, end);
+      }
+    }
+    layout_.operations_ += spans_.size();
+    for (const auto& [key, repeated] : calls_) {
+      for (const auto& [name, size] : repeated.sent) carry(name, size, repeated.times);
+    }
+    for (const auto& [name, size] : payloads_) layout_.pipes_.push_back({name, size, is_near(name.to)});
+  }
+
+  Time operator()(const Compute& compute) const { return compute.duration; }
+  Time operator()(const Receive& receive) const {
+    if (receive.from) check_rank(*receive.from);
+    return {};
+  }
+
+  Time operator()(const Send& send) {
+    check_rank(send.to);
+    const Envelope envelope{send.tag, send.size, send.eager};
+    const auto number = static_cast<std::uint32_t>(layout_.envelopes_.size());
+    if (layout_.envelope_numbers_.try_emplace(envelope, number).second)
+      layout_.envelopes_.push_back(envelope);
+    if (number > Signal::kLargestValue) throw InputError("the job has too many kinds of message");
+    if (send.to == rank_) return {};
+    carry({rank_, send.to}, send.size, 1);
+    return (is_near(send.to) ? cluster_.scale_up_rate : nic_rate_).time_for(send.size);
+  }
+
+  Time operator()(const Call& call) {
+    const Member member = layout_.member_of(call.group, rank_);
+    agreement_.add(call, member);
+    if (!layout_.has_traffic(call)) return {};
+    const Collective& collective = call.collective;
+    Repeated& repeated =
+        calls_[{call.group, collective.kind, collective.size, collective.root, collective.shares}];
+    if (repeated.times++ > 0) return repeated.least_time;
+    Load load;
+    const auto schedule = make_schedule(collective, layout_.group(call.group), layout_.tuning_);
+    for (const Outflow& outflow : schedule->outflows(member)) {
+      if (outflow.bytes == Bytes()) continue;
+      const Rank to = layout_.rank_of(call.group, outflow.to);
+      repeated.sent.emplace_back(PipeName{rank_, to, call.group, outflow.channel}, outflow.bytes);
+      load.add(outflow.bytes, is_near(to));
+    }
+    return repeated.least_time = load.least_time(nic_rate_, cluster_.scale_up_rate);
+  }
+
+ private:
+  struct Repeated {
+    std::int64_t times = 0;
+    Time least_time;
+    std::vector<std::pair<PipeName, Bytes>> sent;
+  };
+  struct Span {
+    Time start;
+    Time end;
+  };
+
+  // Returns the earliest end. Leaving out the dependencies on later operations only weakens the bound.
+  Time add(const Operation& operation, Time start, std::uint64_t known) {
+    const auto wait_for = [&](const std::vector<OperationId>& others, Time Span::* moment) {
+      for (const OperationId other : others) {
+        ensure(index_of(other) < known, "an operation waits only for those of its batch or an earlier one");
+        if (index_of(other) < spans_.size()) start = std::max(start, spans_[index_of(other)].*moment);
+      }
+    };
+    wait_for(operation.after, &Span::end);
+    wait_for(operation.after_start, &Span::start);
+    const Time duration = std::min(std::visit(*this, operation.work), Time::never());
+    const Time end = capped_sum(start, duration);
+    spans_.push_back({start, end});
+    layout_.ideal_ = std::max(layout_.ideal_, end);
+    if (operation.lane) {
+      Time& busy = lanes_[*operation.lane];
+      busy = capped_sum(busy, duration);
+      layout_.ideal_ = std::max(layout_.ideal_, busy);
+    }
+    return end;
+  }
+
+  void carry(const PipeName& name, Bytes size, std::int64_t times) {
+    if (size > (kMostPayload - layout_.payload_) / times) {
+      throw InputError("the traffic of one job may total at most 2^60 bytes");
+    }
+    layout_.payload_ += size * times;
+    payloads_[name] += size * times;
+  }
+
+  bool is_near(Rank other) const {
+    return cluster_.domain_of(layout_.gpu_of(other)) == cluster_.domain_of(layout_.gpu_of(rank_));
+  }
+
+  void check_rank(Rank peer) const {
+    if (index_of(peer) < layout_.plan().ranks()) return;
+    throw InputError(fmt::format("rank {} names rank {}, but the job has ranks 0 to {}", index_of(rank_),
+                                 index_of(peer), layout_.plan().ranks() - 1));
+  }
+
+  Layout& layout_;
+  Rank rank_;
+  Rate nic_rate_;
+  const topology::ClusterSettings& cluster_;
+  Agreement& agreement_;
+  std::vector<Span> spans_;
+  std::map<std::uint32_t, Time> lanes_;
+  std::map<std::tuple<GroupId, CollectiveKind, Bytes, Member, const Shares*>, Repeated> calls_;
+  std::map<PipeName, Bytes> payloads_;
+};
+
+Layout::Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const Tuning& tuning,
+               const topology::Topology& topology, const topology::ClusterSettings& cluster)
+    : plan_(std::move(plan)), gpus_(std::move(gpus)), tuning_(tuning), memberships_(gpus_.size()) {
+  ensure(!gpus_.empty() && gpus_.size() == plan_->ranks(), "a plan has ranks, and each has a GPU");
+  for (const std::vector<Rank>& ranks : plan_->groups()) {
+    const GroupId id{static_cast<std::uint32_t>(groups_.size())};
+    std::vector<GpuId> members;
+    for (const Rank rank : ranks) {
+      ensure(memberships_.at(index_of(rank)).emplace(id, members.size()).second, "a rank is in a group once");
+      members.push_back(gpu_of(rank));
+    }
+    groups_.emplace_back(members, cluster);
+  }
+  Agreement agreement(*plan_);
+  for (std::uint32_t rank = 0; rank < gpus_.size(); ++rank) {
+    first_pipe_.push_back(pipes_.size());
+    Survey(*this, Rank{rank}, topology.nic_rate(gpus_[rank]), cluster, agreement).run();
+    if (pipes_.size() > kMostPipes) {
+      throw InputError(fmt::format("the job needs more than {} connections", grouped(kMostPipes)));
+    }
+  }
+  first_pipe_.push_back(pipes_.size());
+  agreement.check();
+  bound_by_totals(topology, cluster.scale_up_rate);
+}
+
+void Layout::bound_by_totals(const topology::Topology& topology, Rate scale_up_rate) {
+  std::vector<Load> out(gpus_.size());
+  std::vector<Load> in(gpus_.size());
+  for (const Pipe& each : pipes_) {
+    out[index_of(each.name.from)].add(each.payload, each.scale_up);
+    in[index_of(each.name.to)].add(each.payload, each.scale_up);
+  }
+  for (std::size_t rank = 0; rank < gpus_.size(); ++rank) {
+    const Rate nic_rate = topology.nic_rate(gpus_[rank]);
+    ideal_ = std::max({ideal_, out[rank].least_time(nic_rate, scale_up_rate),
+                       in[rank].least_time(nic_rate, scale_up_rate)});
+  }
+}
+
+Member Layout::member_of(GroupId id, Rank rank) const {
+  const std::map<GroupId, Member>& groups = memberships_[index_of(rank)];
+  const auto found = groups.find(id);
+  if (found != groups.end()) return found->second;
+  throw InputError(fmt::format("rank {} calls a collective of a group that it is not in", index_of(rank)));
+}
+
+PipeId Layout::find(const PipeName& name) const {
+  const auto bound = [&](std::uint32_t rank) {
+    return pipes_.begin() + static_cast<std::ptrdiff_t>(first_pipe_[rank]);
+  };
+  const auto end = bound(index_of(name.from) + 1);
+  const auto found = std::ranges::lower_bound(bound(index_of(name.from)), end, name, {}, &Pipe::name);
+  ensure(found != end && found->name == name, "a job uses only the pipes that its scripts announced");
+  return PipeId{static_cast<std::uint32_t>(found - pipes_.begin())};
+}
+
+}  // namespace weft::workload

@@ -1,0 +1,95 @@
+// What the ranks of a job do: for each, a graph of operations that is produced as it is needed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/generator.h"
+#include "core/ids.h"
+#include "core/units.h"
+#include "workload/collective/collective.h"
+#include "workload/gpu_time.h"
+
+namespace weft::workload {
+
+enum class Rank : std::uint32_t {};
+// A position in Plan::groups().
+enum class GroupId : std::uint32_t {};
+// A rank's operations are numbered from 0, in the order of its script and through all its batches.
+enum class OperationId : std::uint64_t {};
+
+struct Compute {
+  Time duration;
+};
+
+// The k-th call on a group in each member's script is one collective, and all of them must describe it alike.
+// A member's calls on one group run one after another.
+struct Call {
+  GroupId group{};
+  Collective collective;
+};
+
+// It ends when all of it is acknowledged. Between two ranks, messages are matched in the order of sending.
+struct Send {
+  Rank to{};
+  Bytes size;
+  std::uint64_t tag = 0;
+  // It goes at once, and needs no receive. Any other is announced, and moves as its receiver clears it to.
+  bool eager = false;
+};
+
+// It takes a message of any size. An empty field matches anything.
+struct Receive {
+  std::optional<Rank> from;
+  std::optional<std::uint64_t> tag = 0;
+};
+
+struct Operation {
+  std::variant<Compute, Call, Send, Receive> work;
+  // Operations of this batch or an earlier one that must have ended, and that must have started.
+  std::vector<OperationId> after;
+  std::vector<OperationId> after_start;
+  // Operations with the same lane run one at a time. Of those that are ready, the lowest number goes first.
+  std::optional<std::uint32_t> lane;
+  bool background = false;  // the next batch does not wait for it
+  Purpose purpose = Purpose::kOther;
+  std::string_view label;  // for messages; the text must outlive the job
+};
+
+// Batches of operations. Each is taken when all before it have ended, except for those in the background.
+using Script = Generator<std::span<const Operation>>;
+
+class Plan {
+ public:
+  Plan() = default;
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  virtual ~Plan() = default;
+
+  virtual std::uint32_t ranks() const = 0;
+  // The ranks of each, by member, and none twice.
+  virtual const std::vector<std::vector<Rank>>& groups() const = 0;
+  // The same on every call, from any thread.
+  virtual Script script(Rank rank) const = 0;
+};
+
+// A plan that is held in memory, as one batch for each rank.
+class ListedPlan : public Plan {
+ public:
+  ListedPlan(std::vector<std::vector<Operation>> operations, std::vector<std::vector<Rank>> groups)
+      : operations_(std::move(operations)), groups_(std::move(groups)) {}
+
+  std::uint32_t ranks() const override { return static_cast<std::uint32_t>(operations_.size()); }
+  const std::vector<std::vector<Rank>>& groups() const override { return groups_; }
+  Script script(Rank rank) const override { co_yield operations_[index_of(rank)]; }
+
+ private:
+  std::vector<std::vector<Operation>> operations_;
+  std::vector<std::vector<Rank>> groups_;
+};
+
+}  // namespace weft::workload

@@ -1,0 +1,22 @@
+// The job that a plan makes.
+//
+// Its flows are its pipes: each is all that one connection carries in the whole job, from the first piece to
+// the acknowledgement of the last.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "topology/settings.h"
+#include "topology/topology.h"
+#include "workload/job.h"
+#include "workload/ranks/plan.h"
+
+namespace weft::workload {
+
+// `gpus` has one for each rank. Throws an InputError without a location if the scripts do not fit together.
+std::unique_ptr<Job> make_rank_job(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus,
+                                   const Tuning& tuning, const topology::Topology& topology,
+                                   const topology::ClusterSettings& cluster);
+
+}  // namespace weft::workload

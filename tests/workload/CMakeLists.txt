@@ -1,0 +1,1 @@
+weft_tests(workload USES workload sim)
