@@ -12,25 +12,10 @@ namespace {
 
 using Json = nlohmann::json;
 
+const std::string kCluster = "cluster = { gpus = 16, nic_rate = '200G' }\nfabric.leaf_down = 4\n";
 // h0 sends to h15 on another leaf.
-const std::string kOneFlow = R"([cluster]
-gpus = 16
-nic_rate = "200G"
-[fabric]
-leaf_down = 4
-[[job]]
-flows = [{ src = 0, dst = 15, size = 100001 }]
-)";
-
-const std::string kIncast = R"([cluster]
-gpus = 16
-nic_rate = "200G"
-[fabric]
-leaf_down = 4
-[[job]]
-pattern = "incast"
-size = "150kB"
-)";
+const std::string kOneFlow = kCluster + "[[job]]\nflows = [{ src = 0, dst = 15, size = 100001 }]\n";
+const std::string kIncast = kCluster + "[[job]]\npattern = 'incast'\nsize = '150kB'\n";
 
 // Between them, these draw probes and endpoint requests.
 const std::string kFaults = R"(
@@ -98,8 +83,8 @@ TEST_F(Captures, HoldEveryByteOfAFlowAndItsAnswersInTimeOrder) {
   const Json frames = capture("flow.toml");
   EXPECT_EQ(values(frames, "icrc_ok"), std::set<Json>{true});
   EXPECT_EQ(frames.size(), counters.at("packets_sent"));
-  EXPECT_TRUE(std::is_sorted(frames.begin(), frames.end(),
-                             [](const Json& a, const Json& b) { return a["time_s"] < b["time_s"]; }));
+  EXPECT_TRUE(
+      std::ranges::is_sorted(frames, {}, [](const Json& frame) { return frame["time_s"].get<double>(); }));
   const Json writes = where(frames, "type", "write");
   int sent = 0;
   for (const Json& write : writes) {
