@@ -129,7 +129,7 @@ TEST_F(Captures, CarryTheEndOfALongPathInTheSrh) {
   EXPECT_EQ(at_last_leaf.at(1)["outer_destination"], "fd00:5eed:d001::");
 }
 
-TEST_F(Captures, PairEachTrimmedPacketWithItsNackInEveryEncapsulation) {
+TEST_F(Captures, PairEachTrimmedWriteWithItsNackInEveryEncapsulation) {
   for (const auto& [settings, trimmed_size] :
        std::map<std::string, int>{{"", 122},
                                   {"--set transport.srh=true", 146},
@@ -148,8 +148,10 @@ TEST_F(Captures, PairEachTrimmedPacketWithItsNackInEveryEncapsulation) {
 
     std::multiset<Json> refused;
     std::multiset<Json> answered;
-    for (const Json& each : trimmed)
+    // A trimmed probe draws no answer.
+    for (const Json& each : where(trimmed, "type", "write")) {
       refused.insert(Json{each["source"], each["psn"], each["ev"], each["udp_length"]});
+    }
     for (const Json& each : nacks) {
       answered.insert(Json{each["destination"], each["psn"], each["entropy"], each["udp_length"]});
     }
