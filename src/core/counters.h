@@ -21,7 +21,10 @@ struct Counters {
   std::uint64_t fault_drops = 0;
   std::uint64_t corrupt_drops = 0;
   std::uint64_t no_route_drops = 0;
+  std::uint64_t watchdog_drops = 0;
   std::uint64_t duplicates = 0;
+  std::uint64_t discarded = 0;
+  std::uint64_t cnps = 0;
   std::uint64_t control_packets = 0;
   std::uint64_t probes = 0;
   std::uint64_t evs_retired = 0;
@@ -48,7 +51,7 @@ inline constexpr auto kCounterFields = std::to_array<CounterField>({
     {"retransmits", &Counters::retransmits, "Data packets sent again"},
     {"timeouts", &Counters::timeouts, "Expiries of a retransmission timer"},
     {"trims", &Counters::trims, "Packets cut down to their headers"},
-    {"drops", &Counters::drops, "Packets lost whole, for any of the four causes below"},
+    {"drops", &Counters::drops, "Packets lost whole, for any of the five causes below"},
     {"ecn_marks", &Counters::ecn_marks, "Packets marked by a switch"},
     {"pfc_pauses", &Counters::pfc_pauses, "Pauses that a switch asked for"},
     {"out_of_order", &Counters::out_of_order, "Data packets that reached a NIC after a later one"},
@@ -56,15 +59,20 @@ inline constexpr auto kCounterFields = std::to_array<CounterField>({
     {"fault_drops", &Counters::fault_drops, "Packets lost on a faulty link"},
     {"corrupt_drops", &Counters::corrupt_drops, "Packets that failed the receiver's iCRC"},
     {"no_route_drops", &Counters::no_route_drops, "Packets for which a switch had no route"},
+    {"watchdog_drops", &Counters::watchdog_drops,
+     "Packets dropped by the watchdog of a port that was held up"},
     {"duplicates", &Counters::duplicates, "Data packets that had arrived before"},
+    {"discarded", &Counters::discarded, "Data packets that reached a RoCE NIC too far ahead for it to keep"},
+    {"cnps", &Counters::cnps, "Congestion notifications that RoCE NICs sent"},
     {"control_packets", &Counters::control_packets, "Packets other than data that NICs sent"},
     {"probes", &Counters::probes, "Reliability probes and EV probes"},
     {"evs_retired", &Counters::evs_retired, "EVs taken out of use after a loss"},
     {"evs_restored", &Counters::evs_restored, "Retired EVs found to work again"},
     {"port_status_updates", &Counters::port_status_updates, "Port status updates sent"},
     {"data_packet_hops", &Counters::data_packet_hops, "Links crossed by untrimmed data packets"},
-    {"packets_sent", &Counters::packets_sent, "Packets of every kind that NICs sent"},
-    {"packets_delivered", &Counters::packets_delivered, "Packets of every kind that NICs accepted"},
+    {"packets_sent", &Counters::packets_sent,
+     "Packets of every kind that were made, pauses and credits included"},
+    {"packets_delivered", &Counters::packets_delivered, "Those of them that reached their destination"},
     {"packets_in_flight", &Counters::packets_in_flight, "Packets on a link or in a queue when the run ended"},
 });
 

@@ -16,6 +16,7 @@ enum class NicAddress : std::uint32_t {};
 enum class UnitId : std::uint32_t {};
 // A one-way association between two NICs, which lasts for the run.
 enum class ConnectionId : std::uint32_t {};
+inline constexpr ConnectionId kNoConnection{~std::uint32_t{0}};
 enum class JobId : std::uint32_t {};
 
 // A port's number within its NIC or switch.

@@ -29,6 +29,8 @@ enum class PacketKind : std::uint8_t {
   kProbe,
   kEndpointRequest,
   kEndpointResponse,
+  kCnp,
+  kLinkFrame,  // between neighbours: a pause or credits
 };
 
 // The addresses of a packet that is routed hop by hop.
@@ -41,8 +43,8 @@ struct IpHeader {
 
 // Ethernet's preamble and inter-frame gap: link time that a frame takes beyond its own bytes.
 inline constexpr std::uint32_t kPreambleAndGap = 20;
-// The link time of the shortest frame, in bytes.
-inline constexpr std::uint32_t kSmallestWireSize = 64 + kPreambleAndGap;
+// The link time of the shortest frame, in bytes: InfiniBand's headers alone.
+inline constexpr std::uint32_t kSmallestWireSize = 26;
 
 struct alignas(64) Packet {
   // Written by each link. No two packets reach one port at the same instant, so the two order an inbox.
@@ -59,6 +61,7 @@ struct alignas(64) Packet {
   bool congestion_experienced : 1 = false;
   bool corrupt : 1 = false;       // in a way that only the receiver's iCRC reveals
   bool to_requestor : 1 = false;  // travels against the direction of its connection
+  bool adaptive : 1 = false;      // switches may send it by any path
   std::array<std::byte, 24> body{};
 
   IpHeader ip() const { return std::bit_cast<IpHeader>(usids); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "engine/unit.h"
 #include "fabric/wire.h"
@@ -9,17 +10,27 @@
 namespace weft::fabric {
 
 struct PortStats {
+  Bytes queue;
   Bytes peak_queue;
+  Time paused;  // or out of credit
   std::uint64_t ecn_marks = 0;
   std::uint64_t trims = 0;
   std::uint64_t drops = 0;
+};
+
+// Data that came in by one port waits for another, which flow control holds up.
+struct Blockage {
+  PortIndex ingress = 0;
+  PortIndex egress = 0;
 };
 
 class Device : public engine::Unit {
  public:
   // `port` is numbered as in Packet::ingress.
   virtual Wire& wire(std::uint32_t port) = 0;
-  virtual PortStats stats(std::uint32_t port) const = 0;
+  virtual PortStats stats(std::uint32_t port, Time now) const = 0;
+  // Those that have lasted since `since` or longer.
+  virtual std::vector<Blockage> blockages(Time /*since*/) const { return {}; }
   virtual std::uint64_t packets_queued() const = 0;
 };
 

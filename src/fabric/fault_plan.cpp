@@ -19,6 +19,10 @@ FaultPlan::FaultPlan(std::span<const FaultSpec> specs, const topology::Topology&
     for (const LinkKey link : faults_.back().links) hits_.push_back({link, FaultIndex{index}});
   }
   std::ranges::sort(hits_);
+  for (const Hit& hit : hits_) {
+    const bool listed = !links_that_die_.empty() && links_that_die_.back() == hit.link;
+    if (!listed && kills_link(faults_[index_of(hit.fault)].spec.kind)) links_that_die_.push_back(hit.link);
+  }
 }
 
 LinkCondition FaultPlan::condition_of(LinkKey link) const {

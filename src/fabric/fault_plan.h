@@ -36,6 +36,9 @@ class FaultPlan {
   // Refers to this plan.
   LinkCondition condition_of(LinkKey link) const;
 
+  // The links that carry nothing at some time, in order.
+  const std::vector<LinkKey>& links_that_die() const { return links_that_die_; }
+
   // After this, nothing changes but the flapping that goes on for good.
   Time last_change() const;
   Time longest_flap_period() const;
@@ -49,6 +52,7 @@ class FaultPlan {
 
   std::uint64_t seed_;
   std::vector<ResolvedFault> faults_;
+  std::vector<LinkKey> links_that_die_;
   std::vector<Hit> hits_;  // in order
 };
 

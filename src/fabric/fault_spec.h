@@ -22,6 +22,10 @@ constexpr std::string_view name_of(FaultKind kind) {
   return kNames.at(index_of(kind));
 }
 
+constexpr bool kills_link(FaultKind kind) {
+  return kind == FaultKind::kDown || kind == FaultKind::kBlackhole || kind == FaultKind::kFlap;
+}
+
 // Every cable between two nodes, or one of them where they are parallel.
 struct NamedLink {
   std::string one_end;

@@ -56,4 +56,19 @@ LinkState LinkCondition::at(Time time) const {
   return state;
 }
 
+LinkCondition::Belief LinkCondition::believed_dead(Time time, Time noticed, Time silent) const {
+  Belief belief;
+  for (const Effect& effect : effects_) {
+    const FaultSpec& spec = *effect.spec;
+    const Time delay = spec.kind == FaultKind::kBlackhole ? silent : noticed;
+    Time outage = spec.until.value_or(Time::never()) - spec.at;
+    if (spec.kind == FaultKind::kFlap) outage = std::min(outage, spec.down_for);
+    if (!kills_link(spec.kind) || outage <= delay) continue;
+    const Spell spell = spell_at(effect, time - delay);
+    belief.dead = belief.dead || spell.active;
+    belief.until = std::min(belief.until, spell.until + delay);
+  }
+  return belief;
+}
+
 }  // namespace weft::fabric

@@ -41,6 +41,14 @@ class LinkCondition {
 
   LinkState at(Time time) const;
 
+  // What is believed by someone who learns of every change late: after `noticed` if the link's ends see it,
+  // and else after `silent`. An outage that is over by then is never believed.
+  struct Belief {
+    bool dead = false;
+    Time until = Time::never();
+  };
+  Belief believed_dead(Time time, Time noticed, Time silent) const;
+
  private:
   std::vector<Effect> effects_;
 };

@@ -53,9 +53,9 @@ class LossySwitch final : public Device {
   }
 
   Wire& wire(std::uint32_t port) override { return ports_[port].wire; }
-  PortStats stats(std::uint32_t index) const override {
+  PortStats stats(std::uint32_t index, Time /*now*/) const override {
     const Port& port = ports_[index];
-    return {Bytes(port.peak_queue), port.ecn_marks, port.trims, port.drops};
+    return {Bytes(port.data.bytes), Bytes(port.peak_queue), Time(), port.ecn_marks, port.trims, port.drops};
   }
   std::uint64_t packets_queued() const override { return pool_.waiting(); }
 

@@ -40,6 +40,14 @@ class PacketPool {
     return packets_[slot];
   }
 
+  template <class Visit>
+  void for_each(const Queue& queue, Visit visit) const {
+    for (std::uint32_t slot = queue.head, left = queue.bytes; left > 0; slot = next_[slot]) {
+      visit(packets_[slot]);
+      left -= packets_[slot].wire_bytes;
+    }
+  }
+
   // Counts them, so it is not for each packet.
   std::uint64_t waiting() const {
     std::uint64_t count = packets_.size();

@@ -67,7 +67,7 @@ std::optional<FaultIndex> Wire::killer(Time start) const {
 void Wire::charge(FaultIndex fault, const Packet& packet) {
   FaultToll& toll = unusual_->tolls[fault];
   ++toll.packets;
-  toll.connections.insert(packet.connection);
+  if (packet.connection != kNoConnection) toll.connections.insert(packet.connection);
 }
 
 }  // namespace weft::fabric

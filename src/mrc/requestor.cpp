@@ -45,7 +45,10 @@ Requestor::Requestor(const Config& config, Psn first_psn, std::uint64_t paths, s
   if (config.nscc) nscc_.emplace(*config.nscc, now);
 }
 
-double Requestor::window() const { return nscc_ ? nscc_->window() : std::numeric_limits<double>::infinity(); }
+std::optional<Bytes> Requestor::window() const {
+  if (!nscc_) return std::nullopt;
+  return Bytes(static_cast<std::int64_t>(nscc_->window()));
+}
 
 void Requestor::post(const WorkRequest& request) {
   queue_.post(request);

@@ -65,8 +65,8 @@ class Requestor {
   bool idle() const { return queue_.empty(); }
   bool failed() const { return error_.has_value(); }
   const EvSet& evs() const { return evs_; }
-  // In nominal bytes. Without congestion control, the window is infinite.
-  double window() const;
+  // In nominal bytes. Without congestion control there is none.
+  std::optional<Bytes> window() const;
   std::int64_t in_flight() const { return board_.committed_bytes() - received_bytes_; }
   std::int64_t unconfirmed_packets() const { return board_.in_network() + board_.written_off(); }
 

@@ -58,6 +58,7 @@ class Requestor {
   bool failed() const { return failed_; }
   // Everything posted is acknowledged.
   bool idle() const { return acked_ == end_; }
+  std::int64_t unacknowledged_packets() const { return unsent_ - acked_; }
   std::uint32_t timeouts() const { return timeouts_; }
   Rate rate(Time now) const { return controller_ ? controller_->rate(now) : config_->congestion.line_rate; }
 

@@ -1,1 +1,1 @@
-weft_library(sim USES core mrc wire topology fabric workload engine)
+weft_library(sim USES core mrc roce wire topology fabric workload engine)

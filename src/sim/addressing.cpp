@@ -5,7 +5,9 @@
 namespace weft::sim {
 
 Addressing::Addressing(const Scenario& scenario, const topology::Topology& topology)
-    : topology_(&topology), ip_(*scenario.transport.ip), always_srh_(scenario.transport.srh) {
+    : topology_(&topology),
+      ip_(scenario.transport.ip.value_or(IpVersion::kIpv6)),
+      always_srh_(scenario.transport.srh) {
   if (scenario.switching.kind == fabric::SwitchingKind::kSrv6) srv6_.emplace(*topology.as_clos());
   if (scenario.switching.kind == fabric::SwitchingKind::kStructured) {
     // IPv4 has no flow label, which leaves the UDP source port.

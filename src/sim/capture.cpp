@@ -127,6 +127,8 @@ wire::Transport to_wire(const Packet& packet, const Qps& qps, const auto& echo) 
       return {{.opcode = Opcode::kEndpointResponse, .dqp = wire::kEndpointQp, .psn = Psn(response.id)},
               wire::EndpointResponse{.op = static_cast<wire::EndpointOp>(response.op)}};
     }
+    default:
+      break;
   }
   fail_invariant("a captured packet is one of MRC's");
 }
@@ -162,7 +164,11 @@ FrameBuilder::FrameBuilder(const Setup& setup, const wire::Dscps& dscps)
       ip_(setup.scenario.transport.ip == IpVersion::kIpv4 ? wire::IpVersion::kV4 : wire::IpVersion::kV6),
       addressing_(setup.scenario, *setup.topology),
       payload_(static_cast<std::size_t>(setup.scenario.transport.mtu.count())),
-      frame_(payload_.size() + kRoomForHeaders) {}
+      frame_(payload_.size() + kRoomForHeaders) {
+  if (setup.scenario.transport.kind != TransportKind::kMrc) {
+    throw InputError({"--pcap"}, "only MRC's packets can be captured, and this design runs RoCE");
+  }
+}
 
 std::uint32_t FrameBuilder::wire_entropy(GpuId from, GpuId to, Ev ev) const {
   std::uint32_t value = ev.bits();

@@ -30,6 +30,13 @@ std::string blame(const Result& result, ConnectionId connection, std::span<const
     faults += (faults.empty() ? "" : " and ") + describe_fault(result.faults[index], index);
   }
   if (!faults.empty()) return fmt::format(" Its packets were lost to {}.", faults);
+  if (result.counters.no_route_drops > 0) {
+    for (std::size_t index = 0; index < tolls.size(); ++index) {
+      if (!fabric::kills_link(result.faults[index].kind)) continue;
+      faults += (faults.empty() ? "" : " and ") + describe_fault(result.faults[index], index);
+    }
+    return fmt::format(" Switches were left with no route by {}.", faults);
+  }
   if (result.status == Status::kTimeLimit) return "";
   return fmt::format(
       " No fault took a packet of it; in the whole run {} were trimmed and {} dropped at full queues.",

@@ -122,7 +122,7 @@ void add_fault_results(Result& result, const Setup& setup, std::span<const fabri
                       .packets_lost = tolls[index].packets,
                       .connections_touched = tolls[index].connections.size(),
                       .recovery = recovery_time(goodput_touched(fine, tolls[index], setup), fine.step,
-                                                spec.at, *setup.scenario.transport.nscc.base_rtt)};
+                                                spec.at, setup.round_trip)};
     add_shares(fault, faults[index], *setup.topology, bandwidth);
     result.faults.push_back(std::move(fault));
     if (spec.at > result.time) {

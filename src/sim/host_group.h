@@ -36,8 +36,8 @@ class HostGroup : public fabric::Device, protected workload::Host {
   // The latest that a program, or the scale-up network, has asked to be woken.
   Time last_wake() const { return last_wake_; }
   virtual void list_unfinished(std::vector<Unfinished>& into) const = 0;
+  virtual FlowState flow_state(std::uint32_t nic, ConnectionId connection, Time now) const = 0;
 
-  fabric::PortStats stats(std::uint32_t /*port*/) const override { return {}; }
   std::uint64_t packets_queued() const override { return 0; }
 
  protected:
@@ -120,6 +120,13 @@ class HostsWith final : public HostGroup {
 
   fabric::Wire& wire(std::uint32_t port) override {
     return nics_[port / kMaxPlanes].ports()[port % kMaxPlanes];
+  }
+
+  fabric::PortStats stats(std::uint32_t port, Time now) const override {
+    return {.paused = nics_[port / kMaxPlanes].paused_time(port % kMaxPlanes, now)};
+  }
+  FlowState flow_state(std::uint32_t nic, ConnectionId connection, Time now) const override {
+    return nics_[nic].flow_state(connection, now);
   }
 
   void list_unfinished(std::vector<Unfinished>& into) const override {

@@ -78,7 +78,8 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
   result.jobs.push_back(std::move(summary));
 }
 
-void settle_status(Result& result, const Setup& setup, std::span<const Unfinished> unfinished, Stop stop) {
+void settle_status(Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
+                   const Stop& stop) {
   for (JobResult& job : result.jobs) {
     if (!job.time) job.status = stop.at_limit ? Status::kTimeLimit : Status::kStalled;
   }
@@ -99,14 +100,15 @@ void settle_status(Result& result, const Setup& setup, std::span<const Unfinishe
 
 void count_packets(Result& result, const Network& network, const engine::Scheduler& scheduler) {
   Counters& counters = result.counters = scheduler.counters();
-  counters.drops =
-      counters.queue_drops + counters.fault_drops + counters.corrupt_drops + counters.no_route_drops;
+  counters.drops = counters.queue_drops + counters.fault_drops + counters.corrupt_drops +
+                   counters.no_route_drops + counters.watchdog_drops;
   counters.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
   ensure(counters.packets_sent == counters.packets_delivered + counters.drops + counters.packets_in_flight,
          "every packet is delivered, dropped for a counted cause, or in flight");
 }
 
-void measure_links(Result& result, const topology::Topology& topology, const Network& network, bool list) {
+void measure_links(Result& result, const topology::Topology& topology, const Network& network, Time end,
+                   bool list) {
   for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
     const NodeId node{number};
     for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
@@ -116,10 +118,10 @@ void measure_links(Result& result, const topology::Topology& topology, const Net
       const Time busy = cable.rate.time_for(wire.bytes_sent());
       ensure(busy <= wire.free_at(), "no link beats its rate");
       if (!list) continue;
-      const fabric::PortStats stats = network.stats(node, port);
+      const fabric::PortStats stats = network.stats(node, port, end);
       const double load = busy == Time() ? 0 : ratio(busy, std::max(result.time, wire.free_at()));
       result.links.push_back({node, cable.peer, port, cable.rate, wire.bytes_sent(), load, stats.peak_queue,
-                              stats.ecn_marks, stats.trims, stats.drops});
+                              stats.paused, stats.ecn_marks, stats.trims, stats.drops});
     }
   }
 }
@@ -141,15 +143,15 @@ void add_timeline(Result& result, const Setup& setup, const Goodput& goodput) {
 
 }  // namespace
 
-Result measure(const Setup& setup, const Network& network, const engine::Scheduler& scheduler, Stop stop,
-               bool list_links) {
+Result measure(const Setup& setup, const Network& network, const engine::Scheduler& scheduler,
+               const Stop& stop, bool list_links) {
   Result result{.fabric = summarize_fabric(setup), .notes = setup.notes};
   const std::vector<workload::JobOutcome> outcomes = outcomes_of(*setup.workload, network);
   for (std::uint32_t job = 0; job < outcomes.size(); ++job) add_job(result, setup, JobId{job}, outcomes[job]);
   const std::vector<Unfinished> unfinished = network.unfinished();
   settle_status(result, setup, unfinished, stop);
   count_packets(result, network, scheduler);
-  measure_links(result, *setup.topology, network, list_links);
+  measure_links(result, *setup.topology, network, stop.time, list_links);
 
   Goodput goodput = network.goodput().front();
   for (const Goodput& tally : network.goodput().subspan(1)) goodput.add(tally);
@@ -158,6 +160,12 @@ Result measure(const Setup& setup, const Network& network, const engine::Schedul
   add_fault_results(result, setup, tolls, goodput);
   if (result.status != Status::kFinished) {
     result.diagnosis = diagnose(result, setup, unfinished, tolls, goodput.last_delivery());
+  }
+  if (stop.deadlock) {
+    const std::string found = fmt::format("Flow control deadlocked in the cycle {}", *stop.deadlock);
+    if (result.status != Status::kFinished) result.diagnosis += fmt::format(" {}.", found);
+    if (result.counters.watchdog_drops > 0)
+      result.notes.push_back(found + ", and the watchdog dropped packets to end it.");
   }
   return result;
 }

@@ -179,7 +179,9 @@ void MrcNic::receive_as_requestor(const Packet& packet, NicOutput& output) {
   Sender& sender = *senders_[shared_->workload->connection(packet.connection).source_slot];
   const Time now = packet.arrival;
   if (packet.kind == PacketKind::kSack) {
-    sender.qp.handle_sack(now, unpack_sack(packet), output.context.counters);
+    const mrc::Sack sack = unpack_sack(packet);
+    if (sack.advice == mrc::PathAdvice::kSkipOnce) ++sender.marks;
+    sender.qp.handle_sack(now, sack, output.context.counters);
   } else if (packet.kind == PacketKind::kAck) {
     sender.qp.handle_ack(now, packet.body_as<mrc::Ack>());
   } else if (packet.kind == PacketKind::kNack) {
@@ -263,9 +265,18 @@ PortIndex MrcNic::send_data(Sender& sender, Time now, PlaneMask free_ports, NicO
   Counters& counters = output.context.counters;
   ++(data.write.retransmission ? counters.retransmits : counters.data_packets);
   ++counters.data_packet_hops;
+  sender.sent += Bytes(packet.wire_bytes);
   ports_.send(data.ev.plane(), packet, now, output.context);
   timers_.arm(sender.timer, sender.qp.next_deadline());
   return data.ev.plane();
+}
+
+FlowState MrcNic::flow_state(ConnectionId connection, Time /*now*/) const {
+  const auto& sender = senders_[shared_->workload->connection(connection).source_slot];
+  if (!sender) return {};
+  FlowState state{sender->sent, Bytes(std::max<std::int64_t>(0, sender->qp.in_flight())), sender->marks};
+  if (const auto window = sender->qp.window(); window && !sender->qp.idle()) state.window = window;
+  return state;
 }
 
 void MrcNic::list_unfinished(std::vector<Unfinished>& into) const {

@@ -36,7 +36,9 @@ class MrcNic {
   Time deadline() const { return std::min({transmit_at_, timers_.earliest(), port_watch_}); }
 
   NicPorts& ports() { return ports_; }
+  static Time paused_time(PortIndex /*port*/, Time /*now*/) { return {}; }
   void list_unfinished(std::vector<Unfinished>& into) const;
+  FlowState flow_state(ConnectionId connection, Time now) const;
 
  private:
   // One end of a connection, made on first use.
@@ -48,6 +50,8 @@ class MrcNic {
     TimerQueue::Handle timer;
     bool listed = false;  // in ready_
     mrc::Requestor qp;
+    Bytes sent;
+    std::uint64_t marks = 0;
     std::optional<Time> failed_at;
   };
   struct Receiver : End {

@@ -2,21 +2,15 @@
 
 #include <algorithm>
 
+#include "core/random.h"
 #include "fabric/fault_plan.h"
-#include "sim/defaults.h"
 
 namespace weft::sim {
 
 Network::Network(const Setup& setup, unsigned threads)
     : setup_(setup),
       topology_(*setup.topology),
-      addressing_(setup.scenario, topology_),
-      mrc_{mrc_config(setup.scenario, topology_),
-           &addressing_,
-           setup.workload.get(),
-           setup.scenario.seed,
-           Psn(setup.scenario.transport.first_psn),
-           setup.scenario.switching.trimming ? TrafficClass::kTrimmable : TrafficClass::kData},
+      equipment_(make_equipment(setup)),
       goodput_(threads,
                Goodput(setup.workload->job_count(), setup.scenario.timeline_step.value_or(Time::us(1)))),
       nic_places_(topology_.gpus()) {
@@ -29,7 +23,9 @@ Network::Network(const Setup& setup, unsigned threads)
   }
   for (std::vector<GpuId>& group : groups) add_hosts(std::move(group));
   add_programs();
-  for (std::uint32_t node = topology_.gpus(); node < topology_.nodes(); ++node) add_switch(NodeId{node});
+  for (std::uint32_t node = topology_.gpus(); node < topology_.nodes(); ++node) {
+    devices_.push_back(equipment_->make_switch(NodeId{node}, wires_of(NodeId{node})));
+  }
 }
 
 UnitId Network::unit_of(NodeId node) const {
@@ -54,18 +50,20 @@ fabric::WireSpec Network::wire_spec(NodeId node, PortIndex port, const topology:
           stream_key(setup_.scenario.seed, Stream::kLink, std::uint64_t{index_of(node)} << 32 | port)};
 }
 
+Equipment::Wires Network::wires_of(NodeId node) {
+  Equipment::Wires wires;
+  const std::uint32_t ports = topology_.ports(node);
+  wires.reserve(ports);
+  for (PortIndex port = 0; port < ports; ++port)
+    wires.push_back(wire_spec(node, port, topology_.cable(node, port)));
+  return wires;
+}
+
 void Network::add_hosts(std::vector<GpuId> gpus) {
-  std::vector<MrcNic> nics;
-  nics.reserve(gpus.size());
-  for (const GpuId gpu : gpus) {
-    std::vector<fabric::WireSpec> wires;
-    for (PortIndex port = 0; port < topology_.ports(node_of(gpu)); ++port) {
-      wires.push_back(wire_spec(node_of(gpu), port, topology_.cable(node_of(gpu), port)));
-    }
-    nics.emplace_back(mrc_, gpu, std::move(wires));
-  }
-  auto group =
-      std::make_unique<HostsWith<MrcNic>>(*setup_.workload, std::move(gpus), goodput_, std::move(nics));
+  std::vector<Equipment::Wires> wires;
+  wires.reserve(gpus.size());
+  for (const GpuId gpu : gpus) wires.push_back(wires_of(node_of(gpu)));
+  std::unique_ptr<HostGroup> group = equipment_->make_hosts(std::move(gpus), std::move(wires), goodput_);
   hosts_.push_back(group.get());
   devices_.push_back(std::move(group));
 }
@@ -84,28 +82,9 @@ void Network::add_programs() {
   }
 }
 
-void Network::add_switch(NodeId node) {
-  const std::uint64_t key = stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node));
-  fabric::LossySwitchSpec spec{.trimmed_wire_bytes = static_cast<std::uint16_t>(
-                                   addressing_.largest_encapsulation() + mrc::kTrimmedBytes),
-                               .random_key = key};
-  const std::uint32_t ports = topology_.ports(node);
-  spec.ports.reserve(ports);
-  for (PortIndex port = 0; port < ports; ++port) {
-    const topology::Cable cable = topology_.cable(node, port);
-    spec.ports.push_back(
-        {wire_spec(node, port, cable), queue_policy(setup_.scenario, topology_, node, cable)});
-  }
-  if (const auto& srv6 = addressing_.srv6()) {
-    spec.router = fabric::Srv6Router{srv6->table(node)};
-  } else if (const auto& structured = addressing_.structured()) {
-    const std::uint32_t tier = topology_.level(node) - 1;
-    spec.router = fabric::StructuredRouter{topology_.routes(node), structured->field(tier),
-                                           structured->field(tier == 0 ? 0 : tier - 1)};
-  } else {
-    spec.router = fabric::EcmpRouter{topology_.routes(node), mix(key)};
-  }
-  devices_.push_back(fabric::make_lossy_switch(std::move(spec)));
+FlowState Network::flow_state(ConnectionId connection, Time now) const {
+  const NicPlace place = nic_places_[index_of(setup_.workload->connection(connection).source)];
+  return hosts_[index_of(place.unit)]->flow_state(place.index, connection, now);
 }
 
 std::vector<engine::Unit*> Network::units() const {

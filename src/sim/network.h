@@ -5,10 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "sim/addressing.h"
+#include "sim/equipment.h"
 #include "sim/goodput.h"
 #include "sim/host_group.h"
-#include "sim/mrc_nic.h"
 #include "sim/setup.h"
 
 namespace weft::sim {
@@ -23,10 +22,12 @@ class Network {
   // The least time from the start of a transmission to its arrival.
   Time lookahead() const { return lookahead_; }
 
+  fabric::Device& device(NodeId node) const { return *devices_[index_of(unit_of(node))]; }
   fabric::Wire& wire(NodeId node, PortIndex port) const { return device(node).wire(ingress(node, port)); }
-  fabric::PortStats stats(NodeId node, PortIndex port) const {
-    return device(node).stats(ingress(node, port));
+  fabric::PortStats stats(NodeId node, PortIndex port, Time now) const {
+    return device(node).stats(ingress(node, port), now);
   }
+  FlowState flow_state(ConnectionId connection, Time now) const;
   std::uint64_t packets_queued() const;
 
   const std::vector<HostGroup*>& hosts() const { return hosts_; }
@@ -43,16 +44,14 @@ class Network {
 
   UnitId unit_of(NodeId node) const;
   std::uint32_t ingress(NodeId node, PortIndex port) const;
-  fabric::Device& device(NodeId node) const { return *devices_[index_of(unit_of(node))]; }
+  Equipment::Wires wires_of(NodeId node);
   fabric::WireSpec wire_spec(NodeId node, PortIndex port, const topology::Cable& cable);
   void add_hosts(std::vector<GpuId> gpus);
   void add_programs();
-  void add_switch(NodeId node);
 
   const Setup& setup_;
   const topology::Topology& topology_;
-  Addressing addressing_;
-  MrcNic::Shared mrc_;
+  std::unique_ptr<Equipment> equipment_;
   std::vector<Goodput> goodput_;
   std::vector<NicPlace> nic_places_;
   std::uint32_t first_switch_ = 0;

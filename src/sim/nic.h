@@ -40,6 +40,16 @@ struct Unfinished {
   bool retry_limit_pending = false;  // it will give up by itself unless it gets through
 };
 
+// What the sender of a connection knows at one moment. Sums are since the start.
+struct FlowState {
+  Bytes sent;  // on the wire, resends included
+  Bytes in_flight;
+  std::uint64_t marks = 0;      // CNPs, or SACKs of marked packets
+  Time paused;                  // of its port
+  std::optional<Rate> rate;     // while RoCE has something to send
+  std::optional<Bytes> window;  // while NSCC has
+};
+
 class NicPorts {
  public:
   explicit NicPorts(std::vector<fabric::WireSpec> specs) {

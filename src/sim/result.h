@@ -72,6 +72,7 @@ struct LinkResult {
   Bytes wire_bytes;
   double load = 0;  // the share of the run's time for which it was sending
   Bytes peak_queue;
+  Time paused;  // or out of credit
   std::uint64_t ecn_marks = 0;
   std::uint64_t trims = 0;
   std::uint64_t drops = 0;

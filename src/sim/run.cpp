@@ -7,6 +7,7 @@
 
 #include "engine/engine.h"
 #include "fabric/fault_plan.h"
+#include "sim/deadlock.h"
 #include "sim/measure.h"
 #include "sim/network.h"
 #include "sim/tap_reader.h"
@@ -15,6 +16,8 @@ namespace weft::sim {
 namespace {
 
 constexpr std::int64_t kTimeoutsUntilStalled = 1000;
+// Links that have held each other up for this many round trips will not stop by themselves.
+constexpr std::int64_t kRoundTripsUntilDeadlock = 500;
 // Keeps every sum of times far from overflow.
 constexpr Time kLatestEnd = Time::seconds(10 * 86'400);
 
@@ -36,7 +39,7 @@ unsigned helpful_threads(const Setup& setup) {
 // How long nothing may be delivered before a run counts as stalled.
 Time patience(const Setup& setup) {
   const TransportSettings& transport = setup.scenario.transport;
-  Time step = std::max(*transport.timeout, *transport.nscc.base_rtt);
+  Time step = std::max(*transport.timeout, setup.round_trip);
   for (const fabric::FaultSpec& fault : setup.scenario.faults) {
     if (fault.kind == fabric::FaultKind::kSlow) step = std::max(step, fault.rate.time_for(transport.mtu));
   }
@@ -62,21 +65,47 @@ class Supervisor {
     const Time wait = patience(setup_);
     for (Time checkpoint;;) {
       const Time next = last_hope(checkpoint) + wait;
-      if (next <= checkpoint) return {checkpoint, false};
-      if (next > limit) {
-        advance(limit + Time::ps(1));
-        return {limit, true};
-      }
-      advance(checkpoint = next);
+      if (next <= checkpoint) return {checkpoint, false, deadlock_};
+      checkpoint = std::min(next, limit + Time::ps(1));
+      if (const auto stuck = advance_watchfully(checkpoint)) return {*stuck, false, deadlock_};
+      if (next > limit) return {limit, true, deadlock_};
     }
   }
 
  private:
+  // Looks for a deadlock at regular times. Returns one of them if the run can go no further.
+  std::optional<Time> advance_watchfully(Time end) {
+    const fabric::SwitchingSettings& switching = setup_.scenario.switching;
+    const Time period = setup_.round_trip * kRoundTripsUntilDeadlock;
+    while (switching.flow_control != fabric::FlowControl::kNone && scheduler_.next_event() < end) {
+      // A deadlock keeps renewing its pauses, so there is none in a period without events.
+      const Time look = period * (scheduler_.next_event() / period + 1);
+      if (look >= end) break;
+      advance(look);
+      const auto cycle = find_deadlock(*setup_.topology, network_, look - period);
+      if (!deadlock_) deadlock_ = cycle;
+      if (cycle && !switching.pfc.watchdog && last_progress() < look - period) return look;
+    }
+    advance(end);
+    return std::nullopt;
+  }
+
   // The last delivery, or the last thing still to come that could lead to one.
-  Time last_hope(Time now) const {
+  Time last_progress() const {
     Time last = setup_.faults->last_change();
     for (const Goodput& tally : network_.goodput()) last = std::max(last, tally.last_delivery());
     for (const HostGroup* hosts : network_.hosts()) last = std::max(last, hosts->last_wake());
+    return last;
+  }
+
+  // The same, with the route changes, watchdogs and retries that may yet follow.
+  Time last_hope(Time now) const {
+    const fabric::SwitchingSettings& switching = setup_.scenario.switching;
+    Time last = last_progress();
+    if (setup_.scenario.transport.kind == TransportKind::kRoce) {
+      last += std::max({switching.routing.convergence, switching.routing.silent_convergence,
+                        switching.pfc.watchdog_time * 2});
+    }
     const bool retrying = std::ranges::any_of(network_.unfinished(), &Unfinished::retry_limit_pending);
     return retrying ? std::max(last, now) : last;
   }
@@ -110,6 +139,7 @@ class Supervisor {
   engine::Scheduler& scheduler_;
   std::optional<TapReader> tap_;
   Time slice_;
+  std::optional<std::string> deadlock_;
 };
 
 }  // namespace

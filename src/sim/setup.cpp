@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/quantity_text.h"
 #include "fabric/fault_plan.h"
-#include "sim/defaults.h"
+#include "sim/equipment.h"
 #include "topology/clos.h"
 #include "topology/sizing.h"
 #include "workload/placement.h"
@@ -58,7 +58,7 @@ Setup prepare(Scenario scenario) {
   const auto clos = std::make_shared<topology::Clos>(choose_shape(setup));
   topology::describe_clos(clos->shape(), settings.cluster, settings.fabric);
   setup.topology = clos;
-  derive_defaults(settings, *setup.topology);
+  derive_defaults(setup);
   settings.cluster.scale_up_gpus = settings.cluster.domain_size();
   setup.workload =
       std::make_shared<workload::Workload>(settings.jobs, *setup.topology, settings.cluster, settings.seed);
@@ -93,8 +93,9 @@ Estimate estimate(const Setup& setup) {
   }
   const std::int64_t packets = result.payload / transport.mtu + static_cast<std::int64_t>(result.flows);
   const auto ports = static_cast<std::int64_t>(topology.links()) * 2;
-  const std::int64_t in_flight =
-      std::min(packets, hosts_at_work * (*transport.nscc.max_window / transport.mtu));
+  const std::int64_t in_flight = std::min(
+      packets,
+      hosts_at_work * (setup.scenario.cluster.nic_rate.bytes_in(setup.round_trip) * 3 / 2 / transport.mtu));
   result.data_packets = static_cast<std::uint64_t>(packets);
   result.cpu_seconds = static_cast<double>(packets) * static_cast<double>(topology.longest_path().size()) *
                            kSecondsPerPacketHop +

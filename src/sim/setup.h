@@ -26,6 +26,7 @@ struct Setup {
   std::shared_ptr<const topology::Topology> topology;
   std::shared_ptr<const workload::Workload> workload;
   std::shared_ptr<const fabric::FaultPlan> faults;
+  Time round_trip;  // of a full packet over the longest path, without queues
   std::vector<std::string> notes;
 };
 

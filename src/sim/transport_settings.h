@@ -3,14 +3,15 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/units.h"
 
 namespace weft::sim {
 
-enum class TransportKind : std::uint8_t { kMrc };
-enum class CongestionControl : std::uint8_t { kNscc, kNone };
+enum class TransportKind : std::uint8_t { kMrc, kRoce };
 enum class IpVersion : std::uint8_t { kIpv6, kIpv4 };
 
 // The parameters that the OCP controller API exposes. Defaults are those of UEC 1.0 section 3.6.13.
@@ -24,25 +25,58 @@ struct NsccSettings {
   std::uint32_t qa_gate = 3;  // 0 to 8
 };
 
+// The defaults are those of the controller, for the rate of a NIC's port.
+struct DcqcnSettings {
+  std::optional<double> g;
+  std::optional<Time> cnp_interval;
+  std::optional<Time> alpha_period;
+  std::optional<Time> decrease_period;
+  std::optional<Time> increase_period;
+  std::optional<Bytes> byte_counter;
+  std::optional<std::uint32_t> fast_recovery_steps;
+  std::optional<Rate> additive_step;
+  std::optional<Rate> hyper_step;
+  std::optional<Rate> min_rate;
+};
+
+// Names of congestion controllers. RoCE's others are in roce::controller_types().
+inline constexpr std::string_view kNscc = "nscc";
+inline constexpr std::string_view kNoCongestionControl = "none";
+
+// formats/settings/transport_settings.cpp gives each one's meaning, range and default.
 struct TransportSettings {
   TransportKind kind = TransportKind::kMrc;
-  CongestionControl congestion_control = CongestionControl::kNscc;
-  Bytes mtu = Bytes(4096);                 // payload of a full packet: 256, 512, 1024, 2048 or 4096
-  std::optional<IpVersion> ip;             // of the packet itself, inside any SRv6 header; default IPv6
-  bool srh = false;                        // add an SRH even where the path fits in the address
-  std::optional<Time> timeout;             // default: the least 1.024 us x 2^k that outlasts full queues
-  std::uint32_t linear_retries = 7;        // 0 to 7, each after one timeout
-  std::uint32_t exponential_retries = 25;  // 0 to 25, with the wait doubling; 25 means for ever
-  std::optional<std::uint32_t> mpr;     // 1 to 255, in units of 128 packets; default 32, more on long paths
-  std::uint32_t max_immediates = 32;    // Writes with Immediate in flight on a QP
-  Bytes sack_threshold = Bytes(16384);  // a SACK goes out when more than this has arrived
-  std::uint32_t first_psn = 0;          // below 2^24
-  std::uint32_t evs = 256;              // 1 to 4096: a QP's active EVs, over all planes
-  std::optional<std::uint32_t>
-      min_active_evs;  // losses retire no EV below this; default evs / 32, at least 1
+  std::optional<std::string> congestion_control;
+  Bytes mtu = Bytes(4096);
+  std::optional<IpVersion> ip;
+  std::optional<Time> timeout;
+  std::uint32_t first_psn = 0;
+
+  // MRC
+  bool srh = false;
+  std::uint32_t linear_retries = 7;
+  std::uint32_t exponential_retries = 25;
+  std::optional<std::uint32_t> mpr;
+  std::uint32_t max_immediates = 32;
+  Bytes sack_threshold = Bytes(16384);
+  std::uint32_t evs = 256;
+  std::optional<std::uint32_t> min_active_evs;
   std::vector<std::uint32_t> denied_planes;
-  std::vector<std::uint32_t> denied_evs;  // each 8 x path + plane, below 65536
+  std::vector<std::uint32_t> denied_evs;
   NsccSettings nscc;
+
+  // RoCE
+  bool infiniband = false;
+  std::uint32_t qps = 1;
+  Time qp_cost;
+  std::uint32_t ack_interval = 16;
+  bool double_timeout = true;
+  Time give_up_after = Time::seconds(30);
+  bool out_of_order = false;
+  std::optional<bool> adaptive_routing;
+  std::optional<std::uint32_t> reorder_window;
+  std::optional<Time> gap_timeout;
+  DcqcnSettings dcqcn;
 };
 
 }  // namespace weft::sim

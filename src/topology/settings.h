@@ -46,6 +46,7 @@ struct FabricSettings {
   std::optional<Rate> plane_rate;
   std::uint32_t rails = 1;  // or kRailPerGpu
   Rate switch_capacity = Rate::gbps(51'200);
+  std::optional<Bytes> switch_buffer;  // default: in proportion to the capacity
   std::optional<std::uint32_t> tiers;
   std::optional<std::uint32_t> leaf_down;
   std::optional<std::uint32_t> leaf_up;

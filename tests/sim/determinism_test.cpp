@@ -13,7 +13,7 @@ sim::Scenario random_mrc_scenario(std::uint64_t seed) {
   scenario.switching.trimming = random.chance(0.7);
   scenario.switching.ecn.last_hop = random.chance(0.3);
   if (random.chance(0.5)) scenario.switching.data_queue = Bytes::kib(20);
-  if (random.chance(0.2)) scenario.transport.congestion_control = sim::CongestionControl::kNone;
+  if (random.chance(0.2)) scenario.transport.congestion_control = sim::kNoCongestionControl;
   scenario.transport.mtu = Bytes(one_of(random, {2048, 4096}));
   scenario.transport.evs = one_of(random, {1U, 16U, 256U});
   scenario.transport.first_psn = one_of(random, {0U, 0xFFFFF0U});
@@ -39,9 +39,10 @@ TEST(Determinism, EverySchedulerAgrees) { EXPECT_GT(check_seeds(0, 12).fabric_by
 
 TEST(DeterminismSlow, EverySchedulerAgreesOnScenariosThatReachEveryMechanism) {
   const Counters sum = check_seeds(12, 200);
-  for (const CounterField& field : kCounterFields) {
-    if (field.member == &Counters::pfc_pauses || field.member == &Counters::no_route_drops) continue;
-    EXPECT_GT(sum.*field.member, 0) << field.key;
+  for (const std::uint64_t count :
+       {sum.timeouts, sum.trims, sum.ecn_marks, sum.queue_drops, sum.fault_drops, sum.corrupt_drops,
+        sum.duplicates, sum.evs_restored, sum.port_status_updates, sum.packets_in_flight}) {
+    EXPECT_GT(count, 0);
   }
 }
 

@@ -92,7 +92,7 @@ TEST(MrcFaults, AFaultsReportNamesWhatItHitAndWhatItCost) {
   EXPECT_EQ(fault.packets_lost, result.counters.drops);
   EXPECT_EQ(fault.connections_touched, 1);
   EXPECT_EQ(fault.recovery, Time());
-  EXPECT_EQ(result.counters.evs_retired, 1);
+  EXPECT_EQ(result.counters.evs_retired, 2) << "256 EVs share 128 paths";
   EXPECT_EQ(result.counters.timeouts, 0);
   EXPECT_EQ(result.counters.duplicates, 0);
 }

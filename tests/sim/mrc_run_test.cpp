@@ -127,7 +127,7 @@ TEST(MrcRun, OversubscriptionBoundsTrafficBetweenLeaves) {
 
 TEST(MrcRun, TheMprWindowLimitsAFlowWithoutCongestionControl) {
   sim::Scenario scenario = eight_planes();
-  scenario.transport.congestion_control = sim::CongestionControl::kNone;
+  scenario.transport.congestion_control = sim::kNoCongestionControl;
   scenario.transport.mpr = 1;
   scenario.fabric.link_delay = {Time::us(10)};
   add_flows(scenario, {flow(0, 16, Bytes(4096) * 128 * 20)});

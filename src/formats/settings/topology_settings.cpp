@@ -77,6 +77,10 @@ void declare_fabric(Settings& settings, topology::FabricSettings& fabric) {
       "of a server");
   settings.add("fabric.switch_capacity", fabric.switch_capacity, rate(kMinRate, kMaxRate * 100),
                "The sum of a switch's port rates");
+  settings
+      .add("fabric.switch_buffer", fabric.switch_buffer, size(Bytes::kib(16), Bytes::gib(64)),
+           "A switch's packet memory")
+      .otherwise("27 us of its capacity: 172.8 MB for 51.2 Tb/s");
   settings.add("fabric.tiers", fabric.tiers, whole(1, kMaxTiers), "Tiers of switches")
       .otherwise("the fewest that hold the GPUs");
   settings.add("fabric.leaf_down", fabric.leaf_down, whole(1, kMaxSwitchPorts), "NICs on a leaf")

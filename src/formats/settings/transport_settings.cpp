@@ -1,11 +1,11 @@
 // [transport].
 #include "core/ev.h"
 #include "formats/settings/sections.h"
+#include "roce/config.h"
 
 namespace weft::formats {
 namespace {
 
-using sim::CongestionControl;
 using sim::IpVersion;
 using sim::TransportKind;
 
@@ -60,30 +60,92 @@ void declare_nscc(Settings& settings, sim::NsccSettings& nscc) {
                "Quick adapt acts only below `max_window` / 2^`qa_gate` delivered");
 }
 
+void declare_roce(Settings& settings, sim::TransportSettings& transport) {
+  settings.add("transport.infiniband", transport.infiniband, boolean(),
+               "RoCE: InfiniBand's headers in place of Ethernet, IP and UDP");
+  settings.add("transport.qps", transport.qps, whole(1, 256),
+               "RoCE: QPs among which each transfer is divided");
+  settings.add("transport.qp_cost", transport.qp_cost, duration(Time(), Time::ms(1)),
+               "RoCE: how long a port stands idle when it turns from one QP to another");
+  settings.add("transport.ack_interval", transport.ack_interval, whole(1, 1024),
+               "RoCE: packets from one request for an ACK to the next");
+  settings.add("transport.double_timeout", transport.double_timeout, boolean(),
+               "RoCE: double the timeout until there is progress");
+  settings.add("transport.give_up_after", transport.give_up_after, duration(Time::us(1), Time::seconds(3600)),
+               "RoCE: a QP fails after this long without progress");
+  settings.add("transport.out_of_order", transport.out_of_order, boolean(),
+               "RoCE: place packets in any order and resend selectively, instead of going back");
+  settings
+      .add("transport.adaptive_routing", transport.adaptive_routing, boolean(),
+           "RoCE: mark data so that DLB may send it by any path")
+      .otherwise("where `switching.kind` is dlb");
+  settings
+      .add("transport.reorder_window", transport.reorder_window, whole(1, roce::kMaxWindow),
+           "RoCE, out of order: packets that may be unacknowledged")
+      .otherwise("1,024, more on long paths");
+  settings
+      .add("transport.gap_timeout", transport.gap_timeout, duration(Time::ns(1), Time::seconds(10)),
+           "RoCE, out of order: how long a gap lasts before it is a loss")
+      .otherwise("100 us, more on long paths");
+}
+
+void declare_dcqcn(Settings& settings, sim::DcqcnSettings& dcqcn) {
+  const auto add = [&](std::string_view key, auto& field, const auto& type, std::string_view help) {
+    settings.add(fmt::format("transport.dcqcn.{}", key), field, type, help)
+        .otherwise("the variant's, for the port's rate");
+  };
+  const auto period = duration(Time::ns(100), Time::seconds(1));
+  const auto step = rate(Rate::bps(1000));
+  add("g", dcqcn.g, real(1e-6, 1), "The weight of one period in alpha");
+  add("cnp_interval", dcqcn.cnp_interval, duration(Time(), Time::seconds(1)),
+      "The least time between a QP's CNPs");
+  add("alpha_period", dcqcn.alpha_period, period, "The time between updates of alpha");
+  add("decrease_period", dcqcn.decrease_period, period,
+      "The least time between cuts; not in dcqcn-published");
+  add("increase_period", dcqcn.increase_period, period, "The time between increases");
+  add("byte_counter", dcqcn.byte_counter, size(Bytes::kib(1)),
+      "The bytes between increases; only in dcqcn-published");
+  add("fast_recovery_steps", dcqcn.fast_recovery_steps, whole(0, 100),
+      "Increases that only close in on the target (F)");
+  add("additive_step", dcqcn.additive_step, step, "By how much an additive increase raises the target");
+  add("hyper_step", dcqcn.hyper_step, step, "By how much a hyper increase raises the target");
+  add("min_rate", dcqcn.min_rate, step, "No cut goes below this");
+}
+
+Type<std::string> controller_name() {
+  std::vector<std::pair<std::string, std::string>> names;
+  names.emplace_back(sim::kNscc, sim::kNscc);
+  for (const roce::ControllerType& type : roce::controller_types()) names.emplace_back(type.name, type.name);
+  return choice(names);
+}
+
 }  // namespace
 
 void declare_transport(Settings& settings, sim::TransportSettings& transport) {
-  settings.add("transport.kind", transport.kind, choice<TransportKind>({{"mrc", TransportKind::kMrc}}),
+  settings.add("transport.kind", transport.kind,
+               choice<TransportKind>({{"mrc", TransportKind::kMrc}, {"roce", TransportKind::kRoce}}),
                "The protocol between NICs");
-  settings.add(
-      "transport.congestion_control", transport.congestion_control,
-      choice<CongestionControl>({{"nscc", CongestionControl::kNscc}, {"none", CongestionControl::kNone}}),
-      "What limits a sender");
+  settings
+      .add("transport.congestion_control", transport.congestion_control, controller_name(),
+           "What limits a sender")
+      .otherwise("nscc with MRC, dcqcn with RoCE");
   settings.add("transport.mtu", transport.mtu, power_of_two_size(Bytes(256), Bytes(4096)),
                "The payload of a full packet");
   settings
       .add("transport.ip", transport.ip,
            choice<IpVersion>({{"ipv6", IpVersion::kIpv6}, {"ipv4", IpVersion::kIpv4}}),
            "The packet's own IP header, inside any SRv6 header")
-      .otherwise("ipv6");
+      .otherwise("ipv6 with MRC, ipv4 with RoCE");
   settings
       .add("transport.timeout", transport.timeout, duration(Time::us(1), Time::seconds(10)),
            "The retransmission timeout")
-      .otherwise("the least 1.024 us x 2^k that outlasts full queues");
+      .otherwise("MRC: the least 1.024 us x 2^k that outlasts full queues. RoCE: 1 ms");
   settings.add("transport.first_psn", transport.first_psn, whole(0, (1U << 24U) - 1),
                "A connection's first packet sequence number");
   declare_mrc(settings, transport);
   declare_nscc(settings, transport.nscc);
+  declare_roce(settings, transport);
+  declare_dcqcn(settings, transport.dcqcn);
 }
 
 }  // namespace weft::formats

@@ -1,0 +1,216 @@
+// MRC NICs on switches that trim or drop.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/quantity_text.h"
+#include "fabric/lossy_switch.h"
+#include "sim/addressing.h"
+#include "sim/equipment.h"
+#include "sim/mrc_nic.h"
+
+namespace weft::sim {
+namespace {
+
+using topology::Topology;
+
+void derive_queues(Scenario& scenario, Bytes bdp, Bytes packet) {
+  fabric::SwitchingSettings& switching = scenario.switching;
+  // On very short links a BDP is less than the few packets that meet at a port by chance. On very long ones
+  // it is more than a shared buffer lets one queue have.
+  const Bytes most = std::min(scenario.fabric.switch_buffer->scaled(switching.alpha), Bytes::mib(256));
+  const Bytes unit = std::max(bdp, packet * 16);
+  const auto limited = [&](Bytes size) { return std::max(packet, std::min(size, most)); };
+  fill(switching.data_queue, limited(*switching.trimming ? unit : unit * 5));
+  fill(switching.last_hop_queue, switching.data_queue->scaled(*switching.trimming ? 1.5 : 1.0));
+  fill(switching.priority_queue, limited(unit * 4));
+  const Bytes range = std::min(unit, *switching.data_queue);
+  fill(switching.ecn.last_hop, false);
+  derive_ecn(switching.ecn, range.scaled(0.2), range.scaled(0.8), 1.0);
+}
+
+// The least that the specification can express above the round trip through full queues. At the last hop
+// trimmed packets may take half the link.
+Time default_timeout(const Scenario& scenario, const Topology& topology) {
+  const fabric::SwitchingSettings& switching = scenario.switching;
+  const auto upper_hops = static_cast<std::int64_t>(topology.longest_path().size()) - 2;
+  const Bytes queued =
+      *switching.data_queue * upper_hops + *switching.last_hop_queue * (*switching.trimming ? 2 : 1);
+  const Time worst = *scenario.transport.nscc.base_rtt + host_link_rate(topology).time_for(queued);
+  Time timeout = mrc::kTimeoutUnit;
+  while (timeout < worst && timeout < mrc::kLongestTimeout) timeout = timeout * 2;
+  return timeout;
+}
+
+void check_denials(const TransportSettings& transport, std::uint32_t planes) {
+  PlaneMask denied = 0;
+  for (const std::uint32_t plane : transport.denied_planes) {
+    if (plane >= planes) {
+      throw SettingError(
+          {"transport.denied_planes"},
+          fmt::format("there is no plane {}: the fabric has planes 0 to {}", plane, planes - 1));
+    }
+    denied |= plane_bit(plane);
+  }
+  if (denied == first_planes(planes))
+    throw SettingError({"transport.denied_planes"}, "every plane is denied");
+  for (const std::uint32_t ev : transport.denied_evs) {
+    if (ev % kMaxPlanes < planes) continue;
+    throw SettingError({"transport.denied_evs"},
+                       fmt::format("EV {} is path {} of plane {}, but the fabric has planes 0 to {}", ev,
+                                   ev / kMaxPlanes, ev % kMaxPlanes, planes - 1));
+  }
+}
+
+void check_mix(const Scenario& scenario) {
+  const TransportSettings& transport = scenario.transport;
+  const fabric::SwitchingSettings& switching = scenario.switching;
+  if (transport.congestion_control != kNscc && transport.congestion_control != kNoCongestionControl) {
+    throw SettingError(
+        {"transport.congestion_control", "transport.kind"},
+        fmt::format("{} needs RoCE's CNPs; with MRC set transport.congestion_control to nscc or none",
+                    *transport.congestion_control));
+  }
+  using enum fabric::SwitchingKind;
+  if (switching.kind != kSrv6 && switching.kind != kStructured && switching.kind != kEcmp) {
+    throw SettingError(
+        {"switching.kind", "transport.kind"},
+        "MRC keeps each path's health, so its EVs must fix the path; set switching.kind to srv6, "
+        "structured or ecmp");
+  }
+  if (switching.flow_control != fabric::FlowControl::kNone) {
+    throw SettingError({"switching.flow_control", "transport.kind"},
+                       "MRC takes a packet that is held up for lost, so it runs without flow control; set "
+                       "switching.flow_control = \"none\"");
+  }
+  if (transport.srh && switching.kind != kSrv6) {
+    throw SettingError({"transport.srh", "switching.kind"}, "an SRH needs switching.kind = \"srv6\"");
+  }
+}
+
+mrc::Config mrc_config(const Scenario& scenario, const Topology& topology) {
+  const TransportSettings& transport = scenario.transport;
+  mrc::Config config{.mtu = static_cast<std::uint32_t>(transport.mtu.count()),
+                     .window_packets = *transport.mpr * mrc::kPacketsPerMpr,
+                     .max_immediates = transport.max_immediates,
+                     .sack_threshold = static_cast<std::uint32_t>(transport.sack_threshold.count()),
+                     .base_rtt = *transport.nscc.base_rtt,
+                     .timeout = *transport.timeout,
+                     .linear_retries = transport.linear_retries,
+                     .exponential_retries = transport.exponential_retries,
+                     .evs = {topology.planes(), transport.evs, *transport.min_active_evs}};
+  for (const std::uint32_t plane : transport.denied_planes) config.evs.denied_planes |= plane_bit(plane);
+  for (const std::uint32_t ev : transport.denied_evs) {
+    config.evs.denied.push_back(Ev::from_bits(static_cast<std::uint16_t>(ev)));
+  }
+  if (transport.congestion_control == kNscc) {
+    const NsccSettings& nscc = transport.nscc;
+    config.nscc = mrc::NsccConfig::derive(scenario.cluster.nic_rate, *nscc.base_rtt, transport.mtu,
+                                          *scenario.switching.trimming, *nscc.target_delay, *nscc.max_window);
+    config.nscc->gamma = nscc.gamma;
+    config.nscc->max_md_jump = nscc.max_md_jump;
+    config.nscc->quick_adapt = nscc.quick_adapt;
+    config.nscc->qa_gate = nscc.qa_gate;
+  }
+  return config;
+}
+
+class MrcEquipment final : public Equipment {
+ public:
+  explicit MrcEquipment(const Setup& setup)
+      : setup_(setup),
+        topology_(*setup.topology),
+        addressing_(setup.scenario, topology_),
+        shared_{mrc_config(setup.scenario, topology_),
+                &addressing_,
+                setup.workload.get(),
+                setup.scenario.seed,
+                Psn(setup.scenario.transport.first_psn),
+                *setup.scenario.switching.trimming ? TrafficClass::kTrimmable : TrafficClass::kData} {}
+
+  std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, std::vector<Wires> wires,
+                                        std::span<Goodput> goodput) const override {
+    std::vector<MrcNic> nics;
+    nics.reserve(gpus.size());
+    for (std::size_t index = 0; index < gpus.size(); ++index)
+      nics.emplace_back(shared_, gpus[index], std::move(wires[index]));
+    return std::make_unique<HostsWith<MrcNic>>(*setup_.workload, std::move(gpus), goodput, std::move(nics));
+  }
+
+  std::unique_ptr<fabric::Device> make_switch(NodeId node, Wires wires) const override {
+    const std::uint32_t trimmed = addressing_.largest_encapsulation() + mrc::kTrimmedBytes;
+    fabric::LossySwitchSpec spec{
+        .trimmed_wire_bytes = static_cast<std::uint16_t>(trimmed),
+        .random_key = stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node))};
+    spec.ports.reserve(wires.size());
+    for (PortIndex port = 0; port < wires.size(); ++port) {
+      spec.ports.push_back({std::move(wires[port]), queue_policy(node, topology_.cable(node, port))});
+    }
+    if (const auto& srv6 = addressing_.srv6()) {
+      spec.router = fabric::Srv6Router{srv6->table(node)};
+    } else if (const auto& structured = addressing_.structured()) {
+      const std::uint32_t tier = topology_.level(node) - 1;
+      spec.router = fabric::StructuredRouter{topology_.routes(node), structured->field(tier),
+                                             structured->field(tier == 0 ? 0 : tier - 1)};
+    } else {
+      spec.router = fabric::EcmpRouter{topology_.routes(node), hash_salt(setup_, node)};
+    }
+    return fabric::make_lossy_switch(std::move(spec));
+  }
+
+ private:
+  fabric::QueuePolicy queue_policy(NodeId node, const topology::Cable& cable) const {
+    const fabric::SwitchingSettings& switching = setup_.scenario.switching;
+    const bool faces_nic = topology_.is_nic(cable.peer);
+    return {queue_bytes(faces_nic ? *switching.last_hop_queue : *switching.data_queue, cable.rate, topology_),
+            queue_bytes(*switching.priority_queue, cable.rate, topology_), ecn_rule(setup_, cable), faces_nic,
+            is_leaf_uplink(topology_, node, cable)};
+  }
+
+  const Setup& setup_;
+  const Topology& topology_;
+  Addressing addressing_;
+  MrcNic::Shared shared_;
+};
+
+}  // namespace
+
+void derive_mrc_defaults(Setup& setup) {
+  Scenario& scenario = setup.scenario;
+  const Topology& topology = *setup.topology;
+  TransportSettings& transport = scenario.transport;
+  fill(transport.ip, IpVersion::kIpv6);
+  fill(transport.congestion_control, std::string(kNscc));
+  fill(scenario.switching.trimming, true);
+  check_mix(scenario);
+  check_denials(transport, topology.planes());
+
+  const Bytes encapsulation(Addressing(scenario, topology).largest_encapsulation());
+  const Bytes packet = encapsulation + Bytes(mrc::kWriteHeaderBytes) + transport.mtu;
+  NsccSettings& nscc = transport.nscc;
+  setup.round_trip = unloaded_round_trip(topology, packet, encapsulation + Bytes(mrc::kSackBytes));
+  fill(nscc.base_rtt, setup.round_trip);
+  derive_queues(scenario, host_link_rate(topology).bytes_in(*nscc.base_rtt), packet);
+
+  const auto derived = mrc::NsccConfig::derive(scenario.cluster.nic_rate, *nscc.base_rtt, transport.mtu,
+                                               *scenario.switching.trimming);
+  fill(nscc.target_delay, derived.target_delay);
+  fill(nscc.max_window, Bytes(static_cast<std::int64_t>(derived.max_window)));
+  fill(transport.timeout, default_timeout(scenario, topology));
+  // The responder's window must go on for as long as a loss takes to repair, which is a few round trips.
+  const std::int64_t in_four_windows = *nscc.max_window * 4 / (transport.mtu * mrc::kPacketsPerMpr);
+  fill(transport.mpr, static_cast<std::uint32_t>(std::clamp<std::int64_t>(in_four_windows, 32, 255)));
+  fill(transport.min_active_evs, std::max(1U, transport.evs / 32));
+  if (*transport.min_active_evs > transport.evs) {
+    throw SettingError(
+        {"transport.min_active_evs", "transport.evs"},
+        fmt::format("min_active_evs ({}) is above evs ({})", *transport.min_active_evs, transport.evs));
+  }
+}
+
+std::unique_ptr<Equipment> make_mrc_equipment(const Setup& setup) {
+  return std::make_unique<MrcEquipment>(setup);
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,130 @@
+#include "sim/roce_hosts.h"
+
+#include <fmt/core.h>
+
+namespace weft::sim {
+namespace {
+
+roce::Framing framing_of(const Scenario& scenario) {
+  if (scenario.transport.infiniband) return roce::Framing::kInfiniBand;
+  return scenario.transport.ip == IpVersion::kIpv6 ? roce::Framing::kIpv6 : roce::Framing::kIpv4;
+}
+
+void derive_dcqcn(DcqcnSettings& settings, const roce::CongestionConfig& defaults) {
+  const roce::DcqcnConfig& dcqcn = defaults.dcqcn;
+  fill(settings.g, dcqcn.g);
+  fill(settings.cnp_interval, defaults.cnp_interval);
+  fill(settings.alpha_period, dcqcn.alpha_period);
+  fill(settings.increase_period, dcqcn.increase_period);
+  fill(settings.fast_recovery_steps, dcqcn.fast_recovery_steps);
+  fill(settings.additive_step, dcqcn.additive_step);
+  fill(settings.hyper_step, dcqcn.hyper_step);
+  fill(settings.min_rate, dcqcn.min_rate);
+  // Each variant has only one of these.
+  if (dcqcn.decrease_period != Time()) fill(settings.decrease_period, dcqcn.decrease_period);
+  if (dcqcn.byte_counter != Bytes()) fill(settings.byte_counter, dcqcn.byte_counter);
+}
+
+// The steps in the settings are for a port of `reference` rate, and grow with the port's.
+roce::CongestionConfig congestion_config(const TransportSettings& transport, Rate line_rate, Rate reference) {
+  roce::CongestionConfig config = roce::default_congestion(*transport.congestion_control, line_rate);
+  if (config.make_controller == nullptr) return config;
+  const DcqcnSettings& settings = transport.dcqcn;
+  const double scale = ratio(line_rate, reference);
+  config.cnp_interval = *settings.cnp_interval;
+  config.dcqcn = {.g = *settings.g,
+                  .alpha_period = *settings.alpha_period,
+                  .decrease_period = settings.decrease_period.value_or(Time()),
+                  .increase_period = *settings.increase_period,
+                  .byte_counter = settings.byte_counter.value_or(Bytes()),
+                  .fast_recovery_steps = *settings.fast_recovery_steps,
+                  .additive_step = settings.additive_step->scaled(scale),
+                  .hyper_step = settings.hyper_step->scaled(scale),
+                  .min_rate = std::min(*settings.min_rate, line_rate)};
+  return config;
+}
+
+roce::Config qp_config(const Setup& setup, Rate line_rate) {
+  const TransportSettings& transport = setup.scenario.transport;
+  return {.framing = framing_of(setup.scenario),
+          .ordering = transport.out_of_order ? roce::Ordering::kOutOfOrder : roce::Ordering::kInOrder,
+          .mtu = static_cast<std::uint32_t>(transport.mtu.count()),
+          .first_psn = Psn(transport.first_psn),
+          .ack_interval = transport.ack_interval,
+          .timeout = *transport.timeout,
+          .double_timeout = transport.double_timeout,
+          .give_up_after = transport.give_up_after,
+          .reorder_window = *transport.reorder_window,
+          .gap_timeout = *transport.gap_timeout,
+          .congestion = congestion_config(transport, line_rate, host_link_rate(*setup.topology))};
+}
+
+}  // namespace
+
+Bytes largest_roce_packet(const Scenario& scenario) {
+  return Bytes(roce::wire_bytes(framing_of(scenario), roce::Ordering::kOutOfOrder, {.has_immediate = true},
+                                static_cast<std::uint32_t>(scenario.transport.mtu.count())));
+}
+
+void derive_roce_transport(Setup& setup) {
+  Scenario& scenario = setup.scenario;
+  TransportSettings& transport = scenario.transport;
+  fill(transport.congestion_control, std::string(roce::kDefaultController));
+  if (transport.congestion_control == kNscc) {
+    throw SettingError({"transport.congestion_control", "transport.kind"},
+                       "NSCC needs MRC's SACKs; with RoCE set transport.congestion_control to dcqcn or none");
+  }
+  if (!transport.infiniband) fill(transport.ip, IpVersion::kIpv4);
+  const Rate link_rate = host_link_rate(*setup.topology);
+  setup.round_trip = unloaded_round_trip(*setup.topology, largest_roce_packet(scenario),
+                                         Bytes(roce::wire_bytes(framing_of(scenario), roce::Ack{})));
+  // The usual figures, unless the fabric is so long that they would fire on a healthy one.
+  const roce::Config usual;
+  const std::int64_t bdp_packets = link_rate.bytes_in(setup.round_trip) / transport.mtu;
+  fill(transport.timeout, std::max(usual.timeout, setup.round_trip * 4));
+  fill(transport.gap_timeout, std::max(usual.gap_timeout, setup.round_trip * 2));
+  fill(transport.reorder_window, static_cast<std::uint32_t>(std::clamp<std::int64_t>(
+                                     bdp_packets * 3, usual.reorder_window, roce::kMaxWindow)));
+  fill(transport.adaptive_routing, scenario.switching.kind == fabric::SwitchingKind::kDlb);
+
+  const roce::CongestionConfig defaults = roce::default_congestion(*transport.congestion_control, link_rate);
+  if (defaults.make_controller != nullptr) derive_dcqcn(transport.dcqcn, defaults);
+  // With no controller to please, marks are only counted.
+  const roce::EcnThresholds ecn = defaults.make_controller != nullptr
+                                      ? defaults.ecn
+                                      : roce::default_congestion(roce::kDefaultController, link_rate).ecn;
+  fill(scenario.switching.ecn.last_hop, true);
+  derive_ecn(scenario.switching.ecn, ecn.kmin, ecn.kmax, ecn.pmax);
+}
+
+RoceHosts::RoceHosts(const Setup& setup)
+    : shared_{.topology = setup.topology.get(),
+              .workload = setup.workload.get(),
+              .seed = setup.scenario.seed,
+              .qps = setup.scenario.transport.qps,
+              .qp_cost = setup.scenario.transport.qp_cost,
+              .adaptive = *setup.scenario.transport.adaptive_routing} {
+  for (std::uint32_t gpu = 0; gpu < setup.topology->gpus(); ++gpu) {
+    for (PortIndex port = 0; port < setup.topology->ports(NodeId{gpu}); ++port) {
+      const Rate rate = setup.topology->cable(NodeId{gpu}, port).rate;
+      if (!shared_.configs.contains(rate)) shared_.configs.emplace(rate, qp_config(setup, rate));
+    }
+  }
+}
+
+std::unique_ptr<HostGroup> RoceHosts::make(std::vector<GpuId> gpus, std::vector<Equipment::Wires> wires,
+                                           std::span<Goodput> goodput, const GateMaker& make_gate) const {
+  std::vector<RoceNic> nics;
+  nics.reserve(gpus.size());
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    std::vector<fabric::LinkGate> gates;
+    gates.reserve(wires[index].size());
+    for (PortIndex port = 0; port < wires[index].size(); ++port) {
+      gates.push_back(make_gate(shared_.topology->cable(node_of(gpus[index]), port)));
+    }
+    nics.emplace_back(shared_, gpus[index], std::move(wires[index]), gates);
+  }
+  return std::make_unique<HostsWith<RoceNic>>(*shared_.workload, std::move(gpus), goodput, std::move(nics));
+}
+
+}  // namespace weft::sim

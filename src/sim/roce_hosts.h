@@ -1,0 +1,32 @@
+// Hosts with RoCE NICs, which several kinds of fabric serve.
+#pragma once
+
+#include <functional>
+
+#include "sim/equipment.h"
+#include "sim/roce_nic.h"
+
+namespace weft::sim {
+
+// Fills in the transport's settings, the ECN thresholds that its controller expects, and Setup::round_trip.
+void derive_roce_transport(Setup& setup);
+
+// With every header that a Write can have.
+Bytes largest_roce_packet(const Scenario& scenario);
+
+class RoceHosts {
+ public:
+  // What holds a NIC's port back, given the link to its switch.
+  using GateMaker = std::function<fabric::LinkGate(const topology::Cable&)>;
+
+  // It refers to the setup.
+  explicit RoceHosts(const Setup& setup);
+
+  std::unique_ptr<HostGroup> make(std::vector<GpuId> gpus, std::vector<Equipment::Wires> wires,
+                                  std::span<Goodput> goodput, const GateMaker& make_gate) const;
+
+ private:
+  RoceNic::Shared shared_;
+};
+
+}  // namespace weft::sim
