@@ -97,7 +97,7 @@ TEST_F(ScenarioFile, SetTakesValuesAsTypedInAShell) {
   EXPECT_EQ(std::get<workload::ListedFlows>(scenario.jobs[1].work).set->flows.at(0).destination, GpuId{2});
   EXPECT_EQ(scenario.fabric.link_delay, (std::vector{Time::us(1), Time::us(2)}));
   EXPECT_EQ(scenario.transport.denied_planes, (std::vector{1U, 2U}));
-  EXPECT_FALSE(scenario.switching.trimming);
+  EXPECT_EQ(scenario.switching.trimming, false);
   EXPECT_EQ(scenario.faults.at(0).at, Time::us(5));
   EXPECT_EQ(std::get<fabric::NamedLink>(scenario.faults[0].target).other_end, "p0.t0.0");
   EXPECT_EQ(read(kJob + kJob, {"job.0="}).jobs.size(), 1U);
