@@ -6,7 +6,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
+#include <vector>
 
 #include "core/error.h"
 #include "core/ids.h"
@@ -63,7 +65,13 @@ struct NumberedUplink {
   std::uint32_t uplink = 0;
 };
 
-using FaultTarget = std::variant<NamedLink, NamedSwitch, WholePlane, ElementOfGpu, LinkClass, NumberedUplink>;
+// Links of a topology file, each by one of its ends.
+struct ListedLinks {
+  std::vector<std::pair<NodeId, PortIndex>> ends;
+};
+
+using FaultTarget =
+    std::variant<NamedLink, NamedSwitch, WholePlane, ElementOfGpu, LinkClass, NumberedUplink, ListedLinks>;
 
 struct FaultSpec {
   FaultKind kind = FaultKind::kDown;

@@ -39,10 +39,11 @@ class Resolver {
 
   NodeId node_named(const std::string& name) const {
     if (const auto node = topology_.find(name)) return *node;
-    refuse(fmt::format("this fabric has no \"{}\": its NICs are {} to {} and its switches {} to {}", name,
-                       topology_.name(NodeId{0}), topology_.name(NodeId{topology_.gpus() - 1}),
-                       topology_.name(NodeId{topology_.gpus()}),
-                       topology_.name(NodeId{topology_.nodes() - 1})));
+    refuse(fmt::format(
+        "this fabric has no \"{}\": its NICs are {} to {} and its switches {} to {}{}", name,
+        topology_.name(NodeId{0}), topology_.name(NodeId{topology_.gpus() - 1}),
+        topology_.name(NodeId{topology_.gpus()}), topology_.name(NodeId{topology_.nodes() - 1}),
+        topology_.as_clos() != nullptr ? "" : "; NVSwitches carry no packets, and take no faults"));
   }
 
   void add_link(NodeId node, PortIndex port) { fault_.links.push_back(link_key(topology_, node, port)); }
@@ -52,14 +53,14 @@ class Resolver {
     fault_.elements.push_back(topology_.name(node));
   }
 
-  // Calls take(node, peer) once for each link, and adds those for which it is true.
+  // Calls take(node, port, peer) once for each link, and adds those for which it is true.
   template <class Take>
   void add_links_where(Take take) {
     for (std::uint32_t number = 0; number < topology_.nodes(); ++number) {
       const NodeId node{number};
       for (PortIndex port = 0, ports = topology_.ports(node); port < ports; ++port) {
         const NodeId peer = topology_.cable(node, port).peer;
-        if (node < peer && take(node, peer)) fault_.links.push_back({node, port});
+        if (node < peer && take(node, port, peer)) fault_.links.push_back({node, port});
       }
     }
   }
@@ -89,8 +90,9 @@ class Resolver {
       refuse(fmt::format("there is no plane {}: the fabric has planes 0 to {}", target.plane,
                          topology_.planes() - 1));
     }
-    add_links_where([&](NodeId, NodeId peer) {
-      return !topology_.is_nic(peer) && topology_.plane_of(peer) == target.plane;
+    add_links_where([&](NodeId node, PortIndex port, NodeId peer) {
+      if (topology_.is_nic(node)) return port == target.plane;
+      return topology_.plane_of(node) == target.plane && topology_.plane_of(peer) == target.plane;
     });
     fault_.elements.push_back(fmt::format("plane {}", target.plane));
   }
@@ -110,23 +112,29 @@ class Resolver {
     add_switch(topology_.cable(leaf, uplink).peer);
   }
 
+  // Where no link leads upwards, as in a torus, one to another leaf does.
   PortIndex first_uplink(NodeId leaf) const {
-    for (PortIndex port = 0; port < topology_.ports(leaf); ++port) {
-      if (!topology_.is_nic(topology_.cable(leaf, port).peer)) return port;
+    for (const std::uint32_t level : {2U, 1U}) {
+      for (PortIndex port = 0; port < topology_.ports(leaf); ++port) {
+        if (topology_.level(topology_.cable(leaf, port).peer) == level) return port;
+      }
     }
-    refuse(
-        fmt::format("{} has no uplinks, as the whole cluster is under it; set fabric.leaf_down to get spines",
-                    topology_.name(leaf)));
+    refuse(fmt::format("{} has no uplinks{}{}", topology_.name(leaf),
+                       topology_.as_clos() != nullptr ? ", as the whole cluster is under it" : "",
+                       way_to_spines()));
+  }
+
+  const char* way_to_spines() const {
+    return topology_.as_clos() != nullptr ? "; set fabric.leaf_down to get spines" : " in the topology file";
   }
 
   void add(const LinkClass& target) {
     using Which = LinkClass::Which;
-    add_links_where([&](NodeId node, NodeId) {
+    add_links_where([&](NodeId node, PortIndex, NodeId) {
       return target.which == Which::kAll || topology_.is_nic(node) == (target.which == Which::kHost);
     });
     const std::size_t all = fault_.links.size();
-    if (all == 0)
-      refuse("this fabric is one tier and has no fabric links; set fabric.leaf_down to get spines");
+    if (all == 0) refuse(fmt::format("this fabric is one tier and has no fabric links{}", way_to_spines()));
     std::size_t wanted = target.count.value_or(all);
     if (target.fraction) {
       // A share too small for one link would be no fault at all, and nobody would be told.
@@ -147,12 +155,18 @@ class Resolver {
 
   void add(const NumberedUplink& target) {
     const topology::Clos* clos = topology_.as_clos();
-    const auto node = clos == nullptr ? std::nullopt : clos->switch_at(0, target.tier, target.switch_index);
+    if (clos == nullptr)
+      refuse("a link list does not number its uplinks: use a [[fault]] that names the link");
+    const auto node = clos->switch_at(0, target.tier, target.switch_index);
     if (!node || target.uplink >= clos->up_ports(target.tier)) {
       refuse(fmt::format("this fabric has no uplink {} of switch {} in tier {}", target.uplink,
                          target.switch_index, target.tier));
     }
     add_link(*node, clos->ports(*node) - clos->up_ports(target.tier) + target.uplink);
+  }
+
+  void add(const ListedLinks& target) {
+    for (const auto& [node, port] : target.ends) add_link(node, port);
   }
 
   const Topology& topology_;

@@ -15,8 +15,7 @@ bool same_delays(const std::vector<Time>& delays, const topology::ClosShape& sha
 }
 
 // Those that differ from the file's, or of which it says nothing.
-Names overridden_keys(const sim::Scenario& scenario) {
-  const topology::ClosShape& shape = *scenario.given_fabric;
+Names overridden_keys(const sim::Scenario& scenario, const topology::ClosShape& shape) {
   const topology::FabricSettings& fabric = scenario.fabric;
   Names keys;
   const auto unless = [&](bool agrees, const char* key) {
@@ -36,6 +35,35 @@ Names overridden_keys(const sim::Scenario& scenario) {
   return keys;
 }
 
+Names overridden_keys(const sim::Scenario& scenario, const topology::LinkList& list) {
+  const topology::ClusterSettings& cluster = scenario.cluster;
+  Names keys;
+  const auto unless = [&](bool agrees, const char* key) {
+    if (!agrees) keys.emplace_back(key);
+  };
+  unless(cluster.nic_rate == list.nics().fastest, "cluster.nic_rate");
+  if (list.gpus_per_server) {
+    unless(cluster.gpus_per_server == *list.gpus_per_server, "cluster.gpus_per_server");
+    unless(cluster.scale_up_gpus == (list.scale_up ? list.scale_up->gpus : 1), "cluster.scale_up_gpus");
+    unless(list.scale_up && cluster.scale_up_rate == list.scale_up->rate, "cluster.scale_up_rate");
+    unless(list.scale_up && cluster.scale_up_latency == list.scale_up->latency, "cluster.scale_up_latency");
+  }
+  if (scenario.fabric.rebuild) return keys;
+  unless(scenario.fabric.planes == list.nics().most_ports, "fabric.planes");
+  keys.insert(keys.end(),
+              {"fabric.plane_rate", "fabric.switch_capacity", "fabric.oversubscription", "fabric.tiers",
+               "fabric.leaf_down", "fabric.leaf_up", "fabric.spines", "fabric.link_delay"});
+  return keys;
+}
+
+struct Extent {
+  std::uint32_t gpus = 0;
+  std::uint32_t planes = 0;
+};
+
+Extent extent_of(const topology::ClosShape& shape) { return {shape.gpus, shape.planes}; }
+Extent extent_of(const topology::LinkList& list) { return {list.gpus(), list.nics().most_ports}; }
+
 bool set_by_design(const std::string& key, const Location& where, const Origins& from_designs) {
   const auto found = from_designs.find(key);
   return found != from_designs.end() && found->second.where.file == where.file &&
@@ -46,7 +74,9 @@ bool set_by_design(const std::string& key, const Location& where, const Origins&
 
 void check_against_given_fabric(const sim::Scenario& scenario, const Origins& origins,
                                 const Origins& from_designs, Warnings& warnings) {
-  const topology::ClosShape& shape = *scenario.given_fabric;
+  const auto [shape, overridden] = std::visit(
+      [&](const auto& given) { return std::pair(extent_of(given), overridden_keys(scenario, given)); },
+      *scenario.given_fabric);
   const std::string& file = scenario.fabric.file;
   if (const auto gpus = origins.find("cluster.gpus");
       gpus != origins.end() && scenario.cluster.gpus != shape.gpus) {
@@ -54,7 +84,7 @@ void check_against_given_fabric(const sim::Scenario& scenario, const Origins& or
                      fmt::format("cluster.gpus is {}, but {} has {}", *scenario.cluster.gpus, file,
                                  counted(shape.gpus, "GPU")));
   }
-  for (const std::string& key : overridden_keys(scenario)) {
+  for (const std::string& key : overridden) {
     const auto given = origins.find(key);
     if (given == origins.end()) continue;
     const Location& where = given->second.where;

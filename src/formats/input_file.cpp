@@ -9,6 +9,9 @@
 #include "formats/htsim_traffic.h"
 #include "formats/line_reader.h"
 #include "formats/names.h"
+#include "formats/ns3_flows.h"
+#include "formats/ns3_topology.h"
+#include "formats/size_cdf_reader.h"
 #include "formats/toml_reader.h"
 
 namespace weft::formats {
@@ -29,8 +32,11 @@ ScenarioTree scenario_tree(const TextFile& file, Warnings& /*warnings*/) { retur
 
 // The first that recognises a file reads it.
 constexpr auto kFormats = std::to_array<Format>({
+    {"an ns-3 topology", looks_like_ns3_topology, content<read_ns3_topology>},
+    {"an ns-3 flow file", looks_like_ns3_flows, content<read_ns3_flows>},
     {"an htsim topology", looks_like_htsim_topology, content<read_htsim_topology>},
     {"an htsim connection matrix", looks_like_htsim_traffic, content<read_htsim_traffic>},
+    {"a flow-size CDF", looks_like_size_cdf, content<read_size_cdf>},
     {"a scenario", looks_like_toml, content<scenario_tree>},
 });
 
@@ -40,13 +46,24 @@ std::string resolve(const Value& path) {
   return (std::filesystem::path(path.where.file).parent_path() / path.text).string();
 }
 
-template <class Wanted>
+// `Kinds` are the contents that a Wanted can be made from.
+template <class Wanted, class... Kinds>
 Wanted read_as(std::string_view wanted, const std::string& path, const Location& named_at,
                Warnings& warnings) {
   Input input = read_input(path, named_at, warnings);
-  if (auto* found = std::get_if<Wanted>(&input.content)) return std::move(*found);
+  std::optional<Wanted> found;
+  std::visit(
+      [&]<class Content>(Content& content) {
+        if constexpr ((std::is_same_v<Content, Wanted> || ... || std::is_same_v<Content, Kinds>)) {
+          found = std::move(content);
+        }
+      },
+      input.content);
+  if (found) return std::move(*found);
   constexpr std::array kPlaces{"give it without an option", "give it as --topology or fabric.file",
-                               "give it as --workload or a job's file"};
+                               "give it as --topology or fabric.file",
+                               "give it as --workload or a job's file",
+                               "give it as the cdf of a job with pattern = \"poisson\""};
   static_assert(kPlaces.size() == std::variant_size_v<Input::Content>);
   throw InputError(named_at, fmt::format("expected {}, but {} is {}: {}", wanted, path, input.format,
                                          kPlaces[input.content.index()]));
@@ -70,12 +87,17 @@ ScenarioTree read_scenario_tree(const std::string& path, Warnings& warnings) {
   return read_as<ScenarioTree>("a scenario", path, {}, warnings);
 }
 
-topology::ClosShape read_topology(const Value& path, Warnings& warnings) {
-  return read_as<topology::ClosShape>("a topology", resolve(path), path.where, warnings);
+topology::GivenFabric read_topology(const Value& path, Warnings& warnings) {
+  return read_as<topology::GivenFabric, topology::ClosShape, topology::LinkList>("a topology", resolve(path),
+                                                                                 path.where, warnings);
 }
 
 Traffic read_traffic(const Value& path, Warnings& warnings) {
   return read_as<Traffic>("traffic", resolve(path), path.where, warnings);
+}
+
+workload::SizeCdf read_sizes(const Value& path, Warnings& warnings) {
+  return read_as<workload::SizeCdf>("a flow-size CDF", resolve(path), path.where, warnings);
 }
 
 }  // namespace weft::formats

@@ -10,8 +10,9 @@
 #include "core/value.h"
 #include "fabric/fault_spec.h"
 #include "formats/text_file.h"
-#include "topology/clos_shape.h"
+#include "topology/link_list.h"
 #include "workload/flow_set.h"
+#include "workload/size_cdf.h"
 
 namespace weft::formats {
 
@@ -23,10 +24,12 @@ struct ScenarioTree {
 struct Traffic {
   std::shared_ptr<const workload::FlowSet> flows;
   std::vector<fabric::FaultSpec> faults;
+  bool names_nodes = false;  // with a link list, its numbers are those of the list's nodes and not of GPUs
 };
 
 struct Input {
-  using Content = std::variant<ScenarioTree, topology::ClosShape, Traffic>;
+  using Content =
+      std::variant<ScenarioTree, topology::ClosShape, topology::LinkList, Traffic, workload::SizeCdf>;
   std::string_view format;  // "an htsim topology"
   Content content;
 };
@@ -36,7 +39,8 @@ Input read_input(const std::string& path, const Location& named_at, Warnings& wa
 
 // The same, where only one kind will do.
 ScenarioTree read_scenario_tree(const std::string& path, Warnings& warnings);
-topology::ClosShape read_topology(const Value& path, Warnings& warnings);
+topology::GivenFabric read_topology(const Value& path, Warnings& warnings);
 Traffic read_traffic(const Value& path, Warnings& warnings);
+workload::SizeCdf read_sizes(const Value& path, Warnings& warnings);
 
 }  // namespace weft::formats

@@ -9,6 +9,17 @@
 
 namespace weft::formats {
 
+bool is_digits(std::string_view field) {
+  return !field.empty() && field.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::optional<double> parse_number(std::string_view field) {
+  if (!field.starts_with('.') && !is_digits(field.substr(0, 1))) return std::nullopt;
+  double value = 0;
+  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
+  return error == std::errc() && end == field.data() + field.size() ? std::optional(value) : std::nullopt;
+}
+
 bool LineReader::next_line() {
   rest_ = {};
   while (rest_.empty() && !unread_.empty()) {
@@ -31,6 +42,12 @@ std::string_view LineReader::take() {
   const std::string_view field = peek();
   skip(field.size());
   return field;
+}
+
+std::size_t LineReader::count_fields() const {
+  std::size_t count = 0;
+  for (LineReader ahead = *this; !ahead.take().empty();) ++count;
+  return count;
 }
 
 bool LineReader::take_if(std::string_view keyword) {

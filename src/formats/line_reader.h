@@ -3,12 +3,17 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "formats/text_file.h"
 
 namespace weft::formats {
+
+bool is_digits(std::string_view field);
+// "12", "0.5" or "1e6". Empty for anything else, and for a negative number.
+std::optional<double> parse_number(std::string_view field);
 
 class LineReader {
  public:
@@ -22,6 +27,8 @@ class LineReader {
   // The next field, or "" if there is none.
   std::string_view peek() const;
   std::string_view take();
+  // In rest().
+  std::size_t count_fields() const;
   // Takes the next field if it is `keyword`, in any letter case.
   bool take_if(std::string_view keyword);
 

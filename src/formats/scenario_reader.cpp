@@ -8,6 +8,7 @@
 #include "formats/assignment.h"
 #include "formats/designs.h"
 #include "formats/given_fabric.h"
+#include "formats/ns3_flows.h"
 #include "formats/settings/sections.h"
 
 namespace weft::formats {
@@ -113,6 +114,14 @@ void check_job(const workload::JobSpec& job, const Value& table) {
                    fmt::format("on lists {}, but gpus is {}", counted(job.on.size(), "GPU"), *job.gpus));
 }
 
+std::shared_ptr<const workload::SizeCdf> sizes_of(const workload::Poisson& pattern, const Value& path,
+                                                  Warnings& warnings) {
+  auto sizes = std::make_shared<const workload::SizeCdf>(read_sizes(path, warnings));
+  if (sizes->points.back().size * pattern.cdf_unit.real() <= kMaxTransfer.real()) return sizes;
+  throw InputError(path.where, fmt::format("in units of {}, the largest size is above the limit of {}",
+                                           to_text(pattern.cdf_unit), to_text(kMaxTransfer)));
+}
+
 void check_fault(const fabric::FaultSpec& fault, const Value& table) {
   if (fault.until && *fault.until <= fault.at) {
     throw InputError(table.find("until")->where,
@@ -190,8 +199,14 @@ void LoadedScenario::read_jobs(Warnings& warnings) {
     check_job(job.spec, table);
     if (!job.file.empty()) {
       Traffic traffic = read_traffic(*table.find("file"), warnings);
+      if (const auto* list = scenario_.given<topology::LinkList>(); list != nullptr && traffic.names_nodes) {
+        traffic.flows = std::make_shared<const workload::FlowSet>(on_gpus_of(*list, *traffic.flows));
+      }
       job.spec.work = workload::ListedFlows{std::move(traffic.flows)};
       scenario_.faults.insert(scenario_.faults.end(), traffic.faults.begin(), traffic.faults.end());
+    }
+    if (auto* poisson = std::get_if<workload::Poisson>(&job.spec.work)) {
+      poisson->sizes = sizes_of(*poisson, *table.find("cdf"), warnings);
     }
     scenario_.jobs.push_back(std::move(job.spec));
   }

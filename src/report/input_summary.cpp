@@ -3,12 +3,48 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 #include "core/quantity_text.h"
 #include "core/text.h"
 #include "report/summary.h"
+#include "topology/graph.h"
 
 namespace weft::report {
+namespace {
+
+template <class Quantity>
+std::string range_text(Quantity least, Quantity most) {
+  return least == most ? to_text(least) : fmt::format("{} to {}", to_text(least), to_text(most));
+}
+
+std::string describe_links(const std::vector<topology::LinkList::Link>& links) {
+  if (links.empty()) return "0";
+  const auto rates = std::ranges::minmax(links, std::less(), &topology::LinkList::Link::rate);
+  const auto delays = std::ranges::minmax(links, std::less(), &topology::LinkList::Link::delay);
+  const auto lossy = std::ranges::count_if(links, [](const auto& link) { return link.loss > 0; });
+  return fmt::format("{} of {}, {} long{}", grouped(links.size()), range_text(rates.min.rate, rates.max.rate),
+                     range_text(delays.min.delay, delays.max.delay),
+                     lossy == 0 ? "" : fmt::format(", {} with an error rate", lossy));
+}
+
+std::string describe_routes(const topology::Graph& graph) {
+  // NICs whose ports lead into the same islands reach the same others, so one of each sort will do.
+  std::map<std::vector<std::uint32_t>, GpuId> sorts;
+  for (std::uint32_t gpu = 0; gpu < graph.gpus(); ++gpu)
+    sorts.try_emplace(graph.islands_of(GpuId{gpu}), GpuId{gpu});
+  for (const auto& [islands, gpu] : sorts) {
+    for (const auto& [other_islands, other] : sorts) {
+      if (graph.ports_towards(gpu, other) != 0) continue;
+      return fmt::format("some GPUs have none to each other, such as {} and {}", graph.name(node_of(gpu)),
+                         graph.name(node_of(other)));
+    }
+  }
+  return fmt::format("between all GPUs; the slowest has {}", counted(graph.longest_path().size(), "link"));
+}
+
+}  // namespace
 
 std::vector<Row> describe(const topology::ClosShape& shape) {
   std::vector<Row> rows{{"GPUs", grouped(shape.gpus)}};
@@ -27,6 +63,40 @@ std::vector<Row> describe(const topology::ClosShape& shape) {
                                 to_text(tier.link_rate), to_text(tier.link_delay))});
   }
   return rows;
+}
+
+std::vector<Row> describe(const topology::LinkList& list) {
+  const topology::Graph graph(list);
+  const topology::LinkList::Nics nics = list.nics();
+  std::vector<topology::LinkList::Link> host_links;
+  std::vector<topology::LinkList::Link> fabric_links;
+  for (const auto& link : list.links) {
+    (graph.is_nic(link.a) || graph.is_nic(link.b) ? host_links : fabric_links).push_back(link);
+  }
+  std::vector<Row> rows{
+      {"GPUs", grouped(list.gpus()) +
+                   (list.gpus_per_server ? fmt::format(", {} in a server", *list.gpus_per_server) : "")},
+      {"NICs", fmt::format("{}, on {}{}", range_text(nics.slowest, nics.fastest),
+                           host_links.size() == std::size_t{nics.most_ports} * list.gpus() ? "" : "up to ",
+                           counted(nics.most_ports, "port"))},
+      {"Switches", fmt::format("{} in {}", grouped(list.switches()), counted(graph.tiers(), "tier"))},
+      {"Host links", describe_links(host_links)},
+      {"Fabric links", describe_links(fabric_links)},
+      {"Routes", describe_routes(graph)}};
+  if (const auto& scale_up = list.scale_up) {
+    rows.push_back({"Scale-up", fmt::format("domains of {}, at {} and {}", counted(scale_up->gpus, "GPU"),
+                                            to_text(scale_up->rate), to_text(scale_up->latency))});
+  }
+  return rows;
+}
+
+std::vector<Row> describe(const workload::SizeCdf& sizes) {
+  const auto whole = [](double size) { return grouped(static_cast<std::uint64_t>(std::llround(size))); };
+  return {{"Points", grouped(sizes.points.size())},
+          {"Sizes", fmt::format("{} to {}", whole(sizes.size_at(0)), whole(sizes.size_at(1)))},
+          {"Mean", whole(sizes.mean())},
+          {"Median", whole(sizes.size_at(0.5))},
+          {"99th percentile", whole(sizes.size_at(0.99))}};
 }
 
 std::vector<Row> describe(const workload::FlowSet& set, std::size_t failed_links) {

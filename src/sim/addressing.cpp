@@ -24,13 +24,14 @@ std::uint32_t Addressing::largest_encapsulation() const {
 }
 
 Route Addressing::route(GpuId from, GpuId to) const {
+  const PlaneMask ports = topology_->ports_towards(from, to);
   if (srv6_) {
     const PathSet paths = srv6_->paths(from, to);
-    return {paths, encapsulation(paths.address(Ev()).size())};
+    return {paths, encapsulation(paths.address(Ev()).size()), ports};
   }
-  if (structured_) return {structured_->paths(from, to), encapsulation(0)};
+  if (structured_) return {structured_->paths(from, to), encapsulation(0), ports};
   const IpHeader ends{topology_->address_of(from), topology_->address_of(to)};
-  return {{hashed_, std::bit_cast<UsidList>(ends), 0}, encapsulation(0)};
+  return {{hashed_, std::bit_cast<UsidList>(ends), 0}, encapsulation(0), ports};
 }
 
 }  // namespace weft::sim

@@ -14,6 +14,7 @@ namespace weft::sim {
 struct Route {
   PathSet paths;
   std::uint32_t encapsulation = 0;  // link time in bytes, besides what follows the UDP header
+  PlaneMask ports = 0;              // of this end, that lead to the other
 };
 
 class Addressing {

@@ -39,12 +39,10 @@ std::unique_ptr<Equipment> make_equipment(const Setup& setup) {
   return make_roce_equipment(setup);
 }
 
-Rate host_link_rate(const topology::Topology& topology) { return topology.cable(NodeId{0}, 0).rate; }
-
 std::uint32_t queue_bytes(Bytes setting, Rate link_rate, const topology::Topology& topology) {
   // Queues count their bytes in 32 bits.
   return static_cast<std::uint32_t>(
-      std::min(setting.real() * ratio(link_rate, host_link_rate(topology)), Bytes::gib(2).real()));
+      std::min(setting.real() * ratio(link_rate, topology.host_link_rate()), Bytes::gib(2).real()));
 }
 
 Time unloaded_round_trip(const topology::Topology& topology, Bytes packet, Bytes acknowledgement) {

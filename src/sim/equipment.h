@@ -49,8 +49,7 @@ void fill(std::optional<T>& setting, T value) {
   if (!setting) setting = value;
 }
 
-// Sizes in the settings are for a link of this rate. Other links hold as much in time.
-Rate host_link_rate(const topology::Topology& topology);
+// Sizes in the settings are for a link at the topology's host_link_rate(). Other links hold as much in time.
 std::uint32_t queue_bytes(Bytes setting, Rate link_rate, const topology::Topology& topology);
 
 // A full packet there and its acknowledgement back, each stored and forwarded at every hop.

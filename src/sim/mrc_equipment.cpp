@@ -37,7 +37,7 @@ Time default_timeout(const Scenario& scenario, const Topology& topology) {
   const auto upper_hops = static_cast<std::int64_t>(topology.longest_path().size()) - 2;
   const Bytes queued =
       *switching.data_queue * upper_hops + *switching.last_hop_queue * (*switching.trimming ? 2 : 1);
-  const Time worst = *scenario.transport.nscc.base_rtt + host_link_rate(topology).time_for(queued);
+  const Time worst = *scenario.transport.nscc.base_rtt + topology.host_link_rate().time_for(queued);
   Time timeout = mrc::kTimeoutUnit;
   while (timeout < worst && timeout < mrc::kLongestTimeout) timeout = timeout * 2;
   return timeout;
@@ -89,40 +89,13 @@ void check_mix(const Scenario& scenario) {
   }
 }
 
-mrc::Config mrc_config(const Scenario& scenario, const Topology& topology) {
-  const TransportSettings& transport = scenario.transport;
-  mrc::Config config{.mtu = static_cast<std::uint32_t>(transport.mtu.count()),
-                     .window_packets = *transport.mpr * mrc::kPacketsPerMpr,
-                     .max_immediates = transport.max_immediates,
-                     .sack_threshold = static_cast<std::uint32_t>(transport.sack_threshold.count()),
-                     .base_rtt = *transport.nscc.base_rtt,
-                     .timeout = *transport.timeout,
-                     .linear_retries = transport.linear_retries,
-                     .exponential_retries = transport.exponential_retries,
-                     .evs = {topology.planes(), transport.evs, *transport.min_active_evs}};
-  for (const std::uint32_t plane : transport.denied_planes) config.evs.denied_planes |= plane_bit(plane);
-  for (const std::uint32_t ev : transport.denied_evs) {
-    config.evs.denied.push_back(Ev::from_bits(static_cast<std::uint16_t>(ev)));
-  }
-  if (transport.congestion_control == kNscc) {
-    const NsccSettings& nscc = transport.nscc;
-    config.nscc = mrc::NsccConfig::derive(scenario.cluster.nic_rate, *nscc.base_rtt, transport.mtu,
-                                          *scenario.switching.trimming, *nscc.target_delay, *nscc.max_window);
-    config.nscc->gamma = nscc.gamma;
-    config.nscc->max_md_jump = nscc.max_md_jump;
-    config.nscc->quick_adapt = nscc.quick_adapt;
-    config.nscc->qa_gate = nscc.qa_gate;
-  }
-  return config;
-}
-
 class MrcEquipment final : public Equipment {
  public:
   explicit MrcEquipment(const Setup& setup)
       : setup_(setup),
         topology_(*setup.topology),
         addressing_(setup.scenario, topology_),
-        shared_{mrc_config(setup.scenario, topology_),
+        shared_{MrcConfigs(setup),
                 &addressing_,
                 setup.workload.get(),
                 setup.scenario.seed,
@@ -191,7 +164,7 @@ void derive_mrc_defaults(Setup& setup) {
   NsccSettings& nscc = transport.nscc;
   setup.round_trip = unloaded_round_trip(topology, packet, encapsulation + Bytes(mrc::kSackBytes));
   fill(nscc.base_rtt, setup.round_trip);
-  derive_queues(scenario, host_link_rate(topology).bytes_in(*nscc.base_rtt), packet);
+  derive_queues(scenario, topology.host_link_rate().bytes_in(*nscc.base_rtt), packet);
 
   const auto derived = mrc::NsccConfig::derive(scenario.cluster.nic_rate, *nscc.base_rtt, transport.mtu,
                                                *scenario.switching.trimming);

@@ -49,11 +49,12 @@ MrcNic::Sender& MrcNic::sender_for(Time now, ConnectionId id) {
   if (!sender) {
     const Route route = shared_->addressing->route(connection.source, connection.destination);
     const std::uint64_t key = stream_key(shared_->seed, Stream::kConnection, index_of(id));
-    sender = std::make_unique<Sender>(
-        Sender{{id, route},
-               {connection.source_slot},
-               false,
-               {shared_->config, shared_->first_psn, route.paths.paths(), key, now}});
+    sender =
+        std::make_unique<Sender>(Sender{{id, route},
+                                        {connection.source_slot},
+                                        false,
+                                        {shared_->configs.between(connection.source, connection.destination),
+                                         shared_->first_psn, route.paths.paths(), key, now}});
     sender->qp.handle_local_ports(now, ports_.up());
   }
   return *sender;
@@ -64,11 +65,17 @@ MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
   std::unique_ptr<Receiver>& receiver = receivers_[connection.destination_slot];
   if (!receiver) [[unlikely]] {
     const std::uint64_t key = ~stream_key(shared_->seed, Stream::kConnection, index_of(id));
+    const mrc::Config& config = shared_->configs.common();
+    const Route route = shared_->addressing->route(connection.destination, connection.source);
+    // The peer takes a port's number for that of its own, which holds only if both use the same ones.
+    const bool same_ports =
+        shared_->addressing->route(connection.source, connection.destination).ports == route.ports;
     receiver = std::make_unique<Receiver>(
-        Receiver{{id, shared_->addressing->route(connection.destination, connection.source)},
+        Receiver{{id, route},
                  connection.job,
-                 {shared_->config, shared_->first_psn},
-                 {shared_->config, shared_->addressing->mirrored(), key}});
+                 {config, shared_->first_psn},
+                 {config, shared_->addressing->mirrored(), key},
+                 first_planes(config.evs.planes) & ~(same_ports ? route.ports : 0)});
   }
   return *receiver;
 }
@@ -101,6 +108,16 @@ void MrcNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag t
   schedule(sender, now);
 }
 
+// An EV's plane is a port of the NIC that chose it. In a graph, this NIC may lack that port, or reach the
+// peer only through others.
+PortIndex MrcNic::control_port(const Route& route, Ev ev) const {
+  if (shared_->addressing->mirrored()) return ev.plane();
+  const PlaneMask working = route.ports & ports_.up();
+  const PlaneMask usable = working != 0 ? working : route.ports;
+  return (usable & plane_bit(ev.plane())) != 0 ? ev.plane()
+                                               : static_cast<PortIndex>(std::countr_zero(usable));
+}
+
 template <class Message>
 void MrcNic::send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
                           NicOutput& output) {
@@ -110,7 +127,7 @@ void MrcNic::send_control(const End& from, bool to_requestor, const Message& mes
   packet.to_requestor = to_requestor;
   pack(packet, message);
   ++output.context.counters.control_packets;
-  ports_.send(ev.plane(), packet, now, output.context);
+  ports_.send(control_port(from.route, ev), packet, now, output.context);
 }
 
 void MrcNic::receive(const Packet& packet, NicOutput& output) {
@@ -144,7 +161,7 @@ void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
     const mrc::Sack sack = receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, congested);
     send_control(receiver, true, sack, receiver.peer.reply_ev(ev), now, output);
   }
-  while (const auto request = receiver.peer.poll_request(now, ev, ports_.up())) {
+  while (const auto request = receiver.peer.poll_request(now, ev, ports_.up() | receiver.unreported)) {
     Counters& counters = output.context.counters;
     ++(request->message.op == mrc::EndpointOp::kPortStatus ? counters.port_status_updates : counters.probes);
     send_control(receiver, true, request->message, request->ev, now, output);
@@ -284,7 +301,7 @@ void MrcNic::list_unfinished(std::vector<Unfinished>& into) const {
     if (!sender || (sender->qp.idle() && !sender->failed_at)) continue;
     const mrc::Requestor& qp = sender->qp;
     into.push_back({sender->connection, sender->failed_at, qp.unconfirmed_packets(), qp.planes() != 0,
-                    !shared_->config.retries_forever() && qp.next_deadline() != Time::never()});
+                    !shared_->configs.common().retries_forever() && qp.next_deadline() != Time::never()});
   }
 }
 

@@ -9,6 +9,7 @@
 #include "mrc/requestor.h"
 #include "mrc/responder.h"
 #include "sim/addressing.h"
+#include "sim/mrc_configs.h"
 #include "sim/nic.h"
 #include "sim/timer_queue.h"
 #include "workload/workload.h"
@@ -19,7 +20,7 @@ class MrcNic {
  public:
   // The same for all NICs of a run.
   struct Shared {
-    mrc::Config config;
+    MrcConfigs configs;
     const Addressing* addressing = nullptr;
     const workload::Workload* workload = nullptr;
     std::uint64_t seed = 0;
@@ -58,6 +59,7 @@ class MrcNic {
     JobId job;
     mrc::Responder qp;
     mrc::PeerLink peer;
+    PlaneMask unreported;  // ports whose state would mislead the peer, and which are said to be up
   };
 
   Sender& sender_for(Time now, ConnectionId id);
@@ -71,6 +73,7 @@ class MrcNic {
   void fire_timer(Time now, NicOutput& output);
   void transmit(Time now, NicOutput& output);
   PortIndex send_data(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
+  PortIndex control_port(const Route& route, Ev ev) const;
   template <class Message>
   void send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
                     NicOutput& output);

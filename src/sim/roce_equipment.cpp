@@ -44,6 +44,7 @@ class BufferPlanner {
   }
 
   void check(NodeId node) const {
+    if (topology_.ports(node) == 0) return;
     const fabric::BufferSpec spec = plan(node);
     const bool credits = switching_.flow_control == FlowControl::kCredit;
     const Bytes least = credits

@@ -56,7 +56,7 @@ roce::Config qp_config(const Setup& setup, Rate line_rate) {
           .give_up_after = transport.give_up_after,
           .reorder_window = *transport.reorder_window,
           .gap_timeout = *transport.gap_timeout,
-          .congestion = congestion_config(transport, line_rate, host_link_rate(*setup.topology))};
+          .congestion = congestion_config(transport, line_rate, setup.topology->host_link_rate())};
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ void derive_roce_transport(Setup& setup) {
                        "NSCC needs MRC's SACKs; with RoCE set transport.congestion_control to dcqcn or none");
   }
   if (!transport.infiniband) fill(transport.ip, IpVersion::kIpv4);
-  const Rate link_rate = host_link_rate(*setup.topology);
+  const Rate link_rate = setup.topology->host_link_rate();
   setup.round_trip = unloaded_round_trip(*setup.topology, largest_roce_packet(scenario),
                                          Bytes(roce::wire_bytes(framing_of(scenario), roce::Ack{})));
   // The usual figures, unless the fabric is so long that they would fire on a healthy one.

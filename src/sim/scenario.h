@@ -10,7 +10,7 @@
 #include "fabric/fault_spec.h"
 #include "fabric/settings.h"
 #include "sim/transport_settings.h"
-#include "topology/clos_shape.h"
+#include "topology/link_list.h"
 #include "topology/settings.h"
 #include "workload/job_spec.h"
 
@@ -23,11 +23,17 @@ struct Scenario {
   std::optional<Time> timeline_step;  // default: the shortest that gives at most 1,000 steps
   topology::ClusterSettings cluster;
   topology::FabricSettings fabric;
-  std::optional<topology::ClosShape> given_fabric;  // from a topology file
+  std::optional<topology::GivenFabric> given_fabric;  // from a topology file
   TransportSettings transport;
   fabric::SwitchingSettings switching;
   std::vector<workload::JobSpec> jobs;
   std::vector<fabric::FaultSpec> faults;
+
+  // The given fabric, or null unless there is one of this kind.
+  template <class Kind>
+  const Kind* given() const {
+    return given_fabric ? std::get_if<Kind>(&*given_fabric) : nullptr;
+  }
 };
 
 }  // namespace weft::sim

@@ -6,6 +6,7 @@
 #include "core/quantity_text.h"
 #include "fabric/fault_plan.h"
 #include "sim/equipment.h"
+#include "sim/given_graph.h"
 #include "topology/clos.h"
 #include "topology/sizing.h"
 #include "workload/placement.h"
@@ -16,9 +17,7 @@ namespace {
 
 void note_what_the_file_took(Setup& setup, const topology::ClosShape& given) {
   const topology::FabricSettings& fabric = setup.scenario.fabric;
-  if (fabric.rails != 1) {
-    setup.notes.emplace_back("The topology file fixes the cabling, so fabric.rails has no effect.");
-  }
+  if (fabric.rails != 1) setup.notes.emplace_back(kRailsHaveNoEffect);
   const Rate nic_rate = given.tiers.front().link_rate;
   const std::uint32_t planes = topology::count_planes(nic_rate, fabric);
   if (planes == 1) return;
@@ -31,7 +30,7 @@ void note_what_the_file_took(Setup& setup, const topology::ClosShape& given) {
 
 topology::ClosShape choose_shape(Setup& setup) {
   Scenario& scenario = setup.scenario;
-  if (const auto& given = scenario.given_fabric) {
+  if (const auto* given = scenario.given<topology::ClosShape>()) {
     if (!scenario.fabric.rebuild) {
       note_what_the_file_took(setup, *given);
       return *given;
@@ -55,14 +54,21 @@ topology::ClosShape choose_shape(Setup& setup) {
 Setup prepare(Scenario scenario) {
   Setup setup{.scenario = std::move(scenario)};
   Scenario& settings = setup.scenario;
-  const auto clos = std::make_shared<topology::Clos>(choose_shape(setup));
-  topology::describe_clos(clos->shape(), settings.cluster, settings.fabric);
-  setup.topology = clos;
+  std::vector<fabric::FaultSpec> faults = settings.faults;
+  const auto* list = settings.given<topology::LinkList>();
+  if (list != nullptr) adopt_cluster(setup, *list);
+  if (list != nullptr && !settings.fabric.rebuild) {
+    setup.topology = build_graph(setup, *list, faults);
+  } else {
+    const auto clos = std::make_shared<topology::Clos>(choose_shape(setup));
+    topology::describe_clos(clos->shape(), settings.cluster, settings.fabric);
+    setup.topology = clos;
+  }
   derive_defaults(setup);
   settings.cluster.scale_up_gpus = settings.cluster.domain_size();
   setup.workload =
       std::make_shared<workload::Workload>(settings.jobs, *setup.topology, settings.cluster, settings.seed);
-  setup.faults = std::make_shared<fabric::FaultPlan>(settings.faults, *setup.topology, settings.seed);
+  setup.faults = std::make_shared<fabric::FaultPlan>(faults, *setup.topology, settings.seed);
   return setup;
 }
 

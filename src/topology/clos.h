@@ -44,6 +44,7 @@ class Clos final : public Topology {
   RouteTable routes_without(NodeId switch_node, const LinkIsDead& link_is_dead) const override;
   PlaneMask ports_towards(GpuId /*from*/, GpuId /*to*/) const override { return first_planes(planes()); }
   std::vector<Hop> longest_path() const override;
+  Rate host_link_rate() const override { return shape_.tiers.front().link_rate; }
   const Clos* as_clos() const override { return this; }
 
   const ClosShape& shape() const { return shape_; }

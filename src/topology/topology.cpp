@@ -1,11 +1,24 @@
 #include "topology/topology.h"
 
+#include <bit>
+
 namespace weft::topology {
 
 Rate Topology::nic_rate(GpuId gpu) const {
   Rate sum;
   for (PortIndex port = 0; port < ports(node_of(gpu)); ++port) sum += cable(node_of(gpu), port).rate;
   return sum;
+}
+
+Rate Topology::rate_between(GpuId a, GpuId b) const {
+  const auto towards = [&](GpuId from, GpuId to) {
+    Rate sum;
+    for (PlaneMask left = ports_towards(from, to); left != 0; left &= left - 1) {
+      sum += cable(node_of(from), static_cast<PortIndex>(std::countr_zero(left))).rate;
+    }
+    return sum;
+  };
+  return std::min(towards(a, b), towards(b, a));
 }
 
 }  // namespace weft::topology

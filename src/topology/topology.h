@@ -43,7 +43,7 @@ class Topology {
 
   virtual std::uint32_t gpus() const = 0;
   virtual std::uint32_t switches() const = 0;
-  // Port p of a NIC leads into plane p.
+  // Port p of a NIC leads into plane p. Outside a Clos, a NIC may have fewer ports than there are planes.
   virtual std::uint32_t planes() const = 0;
   virtual std::uint32_t tiers() const = 0;
   virtual std::uint64_t links() const = 0;
@@ -67,6 +67,8 @@ class Topology {
   virtual PlaneMask ports_towards(GpuId from, GpuId to) const = 0;
   // From NIC to NIC.
   virtual std::vector<Hop> longest_path() const = 0;
+  // Of the fastest port of a NIC.
+  virtual Rate host_link_rate() const = 0;
 
   // Null unless the graph is a Clos, which source routes need.
   virtual const Clos* as_clos() const { return nullptr; }
@@ -75,6 +77,8 @@ class Topology {
   bool is_nic(NodeId node) const { return index_of(node) < gpus(); }
   // Of all its ports together.
   Rate nic_rate(GpuId gpu) const;
+  // Of the slower of two NICs, counting only the ports that lead to the other.
+  Rate rate_between(GpuId a, GpuId b) const;
 };
 
 }  // namespace weft::topology

@@ -12,6 +12,7 @@
 #include "core/units.h"
 #include "workload/collective/collective.h"
 #include "workload/flow_set.h"
+#include "workload/size_cdf.h"
 
 namespace weft::workload {
 
@@ -28,6 +29,15 @@ struct Permutation {
 // Every other GPU of the job sends to its first.
 struct Incast {
   Bytes size;
+};
+
+// Every GPU of the job starts flows at random times, each to another one drawn evenly.
+struct Poisson {
+  std::string cdf;  // only reported; its content is `sizes`
+  std::shared_ptr<const SizeCdf> sizes;
+  Bytes cdf_unit{1};
+  double load = 0;  // the payload that a GPU offers, as a share of its NIC's rate
+  Time duration;    // in which flows start
 };
 
 // One collective on all the job's GPUs.
@@ -50,7 +60,7 @@ struct JobSpec {
   Time start;
   std::optional<std::uint32_t> gpus;  // default: all that are free
   std::vector<GpuId> on;              // or exactly these
-  std::variant<ListedFlows, Permutation, Incast, CollectiveWork, PlannedWork> work;
+  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, PlannedWork> work;
 };
 
 }  // namespace weft::workload

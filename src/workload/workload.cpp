@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "core/disjoint_sets.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "workload/collective_plan.h"
 #include "workload/flow_job.h"
 #include "workload/patterns.h"
 #include "workload/placement.h"
+#include "workload/poisson.h"
 #include "workload/ranks/rank_job.h"
 
 namespace weft::workload {
@@ -36,6 +38,22 @@ struct JobMaker {
   std::unique_ptr<Job> operator()(const Incast& pattern) const {
     return from(incast_flows(at_least_two(), pattern.size));
   }
+  std::unique_ptr<Job> operator()(const Poisson& pattern) const {
+    const double expected = expected_flows(pattern, at_least_two(), topology);
+    if (expected > kMaxPoissonFlows) {
+      throw SettingError(
+          keys({"duration"}),
+          fmt::format("job \"{}\" would start about {:.3g} flows, and the limit is {}: shorten it, "
+                      "or lower its load",
+                      spec.name, expected, grouped(kMaxPoissonFlows)));
+    }
+    FlowSet set = poisson_flows(pattern, gpus, topology, random);
+    if (!set.flows.empty()) return from(std::move(set));
+    throw SettingError(
+        keys({"duration"}),
+        fmt::format("job \"{}\" starts no flow, where {:.2g} are expected: lengthen it, or raise its load",
+                    spec.name, expected));
+  }
   std::unique_ptr<Job> operator()(const CollectiveWork& work) const {
     return from(repeat_collective(work.collective, ranks(), work.iterations), work.tuning);
   }
@@ -58,6 +76,16 @@ struct JobMaker {
     if (!gpus.empty()) return static_cast<std::uint32_t>(gpus.size());
     throw SettingError(keys({"gpus", "file", "collective", "model"}),
                        fmt::format("no GPU is left for job \"{}\"", spec.name));
+  }
+
+  void check_route(const Endpoints& ends) const {
+    if (ends.scale_up || topology.ports_towards(ends.source, ends.destination) != 0) return;
+    throw SettingError(
+        keys({"on", "gpus", "flows", "file", "pattern", "collective", "model"}),
+        fmt::format("job \"{}\" sends from GPU {} to GPU {}, but the fabric has no route from {} to "
+                    "{}, and GPUs do not forward",
+                    spec.name, index_of(ends.source), index_of(ends.destination),
+                    topology.name(node_of(ends.source)), topology.name(node_of(ends.destination))));
   }
 
   std::unique_ptr<Job> from(FlowSet set) const {
@@ -96,6 +124,7 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
           fmt::format("job \"{}\" cannot end within the limit of one simulated day", spec.name));
     }
     for (const Endpoints& ends : made.connections()) {
+      maker.check_route(ends);
       if (ends.scale_up) {
         ensure(cluster.domain_of(ends.source) == cluster.domain_of(ends.destination),
                "a scale-up connection stays in its domain");
@@ -121,18 +150,8 @@ Time Workload::ideal_end() const {
 }
 
 std::vector<std::vector<GpuId>> Workload::host_groups() const {
-  // Union-find, in which the lowest GPU of a group stands for it.
-  std::vector<std::uint32_t> parent(outgoing_.size());
-  std::iota(parent.begin(), parent.end(), 0U);
-  const auto root = [&](std::uint32_t gpu) {
-    while (parent[gpu] != gpu) gpu = parent[gpu] = parent[parent[gpu]];
-    return gpu;
-  };
-  const auto join = [&](GpuId one, GpuId other) {
-    const std::uint32_t a = root(index_of(one));
-    const std::uint32_t b = root(index_of(other));
-    parent[std::max(a, b)] = std::min(a, b);
-  };
+  DisjointSets joined(outgoing_.size());
+  const auto join = [&](GpuId one, GpuId other) { joined.join(index_of(one), index_of(other)); };
   for (const Entry& entry : jobs_) {
     for (const Endpoints& pair : entry.job->joined_gpus()) join(pair.source, pair.destination);
   }
@@ -140,13 +159,13 @@ std::vector<std::vector<GpuId>> Workload::host_groups() const {
     if (each.scale_up) join(each.source, each.destination);
   }
   std::vector<std::vector<GpuId>> groups;
-  std::vector<std::size_t> group_of(parent.size());
-  for (std::uint32_t gpu = 0; gpu < parent.size(); ++gpu) {
-    if (root(gpu) == gpu) {
+  std::vector<std::size_t> group_of(outgoing_.size());
+  for (std::uint32_t gpu = 0; gpu < outgoing_.size(); ++gpu) {
+    if (joined.lowest_with(gpu) == gpu) {
       group_of[gpu] = groups.size();
       groups.emplace_back();
     }
-    groups[group_of[root(gpu)]].push_back(GpuId{gpu});
+    groups[group_of[joined.lowest_with(gpu)]].push_back(GpuId{gpu});
   }
   return groups;
 }

@@ -137,7 +137,7 @@ TEST_F(ScenarioFile, PathsAreRelativeToTheScenario) {
   folder.write("data/tree", kTree);
   folder.write("data/pair.cm", "Nodes 8\nConnections 1\n0->5 start 0 size 10\n");
   const sim::Scenario scenario = read("fabric.file = 'data/tree'\n[[job]]\nfile = 'data/pair.cm'\n");
-  EXPECT_EQ(scenario.given_fabric->gpus, 8U);
+  EXPECT_EQ(scenario.given<topology::ClosShape>()->gpus, 8U);
   EXPECT_EQ(scenario.jobs.at(0).name, "pair");
   EXPECT_EQ(load(kJob + kJob, {.workload = folder.path("data/pair.cm")}).scenario().jobs.size(), 1U);
   EXPECT_TRUE(contains(error_of("\nfabric.file = 'gone'"), "s.toml:2: cannot read"));

@@ -1,17 +1,22 @@
 // Route tables against searches that know nothing but the cables.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "core/random.h"
+#include "support/random_graph.h"
 #include "topology/clos.h"
+#include "topology/graph.h"
 
 namespace weft::topology {
 namespace {
 
 using Ports = std::vector<std::uint16_t>;
+
+const LinkIsDead kNoneDead = [](NodeId, PortIndex) { return false; };
 
 Ports next_hops(const RouteTable& table, const Topology& topology, std::uint32_t gpu) {
   const auto ports = table.next_hops(topology.address_of(GpuId{gpu}));
@@ -71,7 +76,7 @@ Ports up_then_down(const Topology& topology, const LinkIsDead& is_dead, NodeId n
     return ports;
   };
   unsigned links = 1;
-  while (within([](NodeId, PortIndex) { return false; }, links).empty()) ++links;
+  while (within(kNoneDead, links).empty()) ++links;
   return within(is_dead, links);
 }
 
@@ -95,6 +100,130 @@ TEST(ClosRoutesSlow, KeepExactlyThePortsWithALivePathUpAndThenDown) {
   }
   EXPECT_GT(narrowed, 100);
   EXPECT_GT(lost, 100);
+}
+
+constexpr std::uint32_t kFar = 1000;
+
+// Links from each switch to `goal`, by relaxing all of them until nothing changes.
+std::vector<std::uint32_t> distances_to(const Topology& topology, const LinkIsDead& is_dead, NodeId goal) {
+  std::vector<std::uint32_t> distance(topology.nodes(), kFar);
+  distance[index_of(goal)] = 0;
+  for (std::uint32_t round = 0; round < topology.switches(); ++round) {
+    for (std::uint32_t node = topology.gpus(); node < topology.nodes(); ++node) {
+      for (PortIndex port = 0; port < topology.ports(NodeId{node}); ++port) {
+        if (is_dead(NodeId{node}, port)) continue;
+        distance[node] =
+            std::min(distance[node], distance[index_of(topology.cable(NodeId{node}, port).peer)] + 1);
+      }
+    }
+  }
+  return distance;
+}
+
+Ports ports_nearer(const Topology& topology, const LinkIsDead& is_dead, NodeId node,
+                   const std::vector<std::uint32_t>& distance) {
+  Ports ports;
+  for (std::uint16_t port = 0; port < topology.ports(node); ++port) {
+    const std::uint32_t beyond = distance[index_of(topology.cable(node, port).peer)];
+    if (!is_dead(node, port) && beyond + 1 == distance[index_of(node)]) ports.push_back(port);
+  }
+  return ports;
+}
+
+TEST(GraphRoutes, AreTheShortestOverLiveLinksAndNeverCrossANic) {
+  int detours = 0;
+  int lost = 0;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Random random(mix(seed));
+    const Graph graph(test::random_graph(random));
+    const LinkIsDead is_dead = kill_at_random(graph, 0.2, random);
+    for (std::uint32_t gpu = 0; gpu < graph.gpus(); ++gpu) {
+      const auto healthy = distances_to(graph, kNoneDead, NodeId{gpu});
+      const auto hurt = distances_to(graph, is_dead, NodeId{gpu});
+      for (std::uint32_t number = graph.gpus(); number < graph.nodes(); ++number) {
+        const NodeId node{number};
+        ASSERT_EQ(next_hops(graph.routes(node), graph, gpu), ports_nearer(graph, kNoneDead, node, healthy))
+            << seed;
+        ASSERT_EQ(next_hops(graph.routes_without(node, is_dead), graph, gpu),
+                  ports_nearer(graph, is_dead, node, hurt))
+            << seed;
+        if (hurt[number] > healthy[number]) ++(hurt[number] == kFar ? lost : detours);
+      }
+    }
+  }
+  EXPECT_GT(detours, 50);
+  EXPECT_GT(lost, 50);
+}
+
+Time crossing(Rate rate, Time delay) { return delay + rate.time_for(Bytes::kib(4)); }
+
+// Of all the paths that the tables allow, from the cable's near end.
+// NOLINTNEXTLINE(misc-no-recursion)
+Time slowest_time(const Graph& graph, const Cable& cable, std::uint32_t goal) {
+  Time beyond;
+  if (!graph.is_nic(cable.peer)) {
+    for (const std::uint16_t port : next_hops(graph.routes(cable.peer), graph, goal)) {
+      beyond = std::max(beyond, slowest_time(graph, graph.cable(cable.peer, port), goal));
+    }
+  }
+  return crossing(cable.rate, cable.delay + graph.switch_delay(cable.peer)) + beyond;
+}
+
+// Checks the ports that lead from one NIC to another, and returns the time of the slowest path.
+Time check_pair(const Graph& graph, std::uint32_t from, std::uint32_t to) {
+  const auto distance = distances_to(graph, kNoneDead, NodeId{to});
+  PlaneMask reaching = 0;
+  Time slowest;
+  for (PortIndex port = 0; port < graph.ports(NodeId{from}); ++port) {
+    const Cable cable = graph.cable(NodeId{from}, port);
+    EXPECT_EQ(graph.cable(cable.peer, cable.peer_port).peer_port, port);
+    if (distance[index_of(cable.peer)] == kFar) continue;
+    reaching |= plane_bit(port);
+    slowest = std::max(slowest, slowest_time(graph, cable, to));
+  }
+  EXPECT_EQ(graph.ports_towards(GpuId{from}, GpuId{to}), reaching);
+  return slowest;
+}
+
+TEST(GraphRoutes, TellWhichPortsReachAPeerAndWhichPathIsSlowest) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Random random(mix(seed));
+    const Graph graph(test::random_graph(random), {Time::ns(300), Time::ns(700)});
+    Time slowest;
+    for (std::uint32_t from = 0; from < graph.gpus(); ++from) {
+      for (std::uint32_t to = 0; to < graph.gpus(); ++to) {
+        if (from != to) slowest = std::max(slowest, check_pair(graph, from, to));
+      }
+    }
+    Time longest;
+    for (const Hop& hop : graph.longest_path()) longest += crossing(hop.rate, hop.delay);
+    EXPECT_EQ(longest, slowest) << seed;
+  }
+}
+
+TEST(GraphRoutes, OfAClosGivenAsAListAreTheClosOwn) {
+  const Clos clos({.gpus = 150,
+                   .tiers = {{.children = 3, .link_rate = Rate::gbps(100)},
+                             {.children = 5, .width = 35, .bundle = 2, .link_rate = Rate::gbps(100)},
+                             {.children = 10, .link_rate = Rate::gbps(100)}}});
+  LinkList list = test::unlinked_nodes(clos.gpus(), clos.switches());
+  for (std::uint32_t node = 0; node < clos.nodes(); ++node) {
+    for (PortIndex port = 0; port < clos.ports(NodeId{node}); ++port) {
+      const Cable cable = clos.cable(NodeId{node}, port);
+      if (NodeId{node} < cable.peer) list.links.push_back({NodeId{node}, cable.peer, cable.rate});
+    }
+  }
+  const Graph graph(list);
+  EXPECT_EQ(graph.tiers(), 3U);
+  EXPECT_EQ(graph.longest_path().size(), 6U);
+  for (std::uint32_t node = clos.gpus(); node < clos.nodes(); ++node) {
+    ASSERT_EQ(graph.level(NodeId{node}), clos.level(NodeId{node}));
+    const RouteTable listed = graph.routes(NodeId{node});
+    const RouteTable computed = clos.routes(NodeId{node});
+    for (std::uint32_t gpu = 0; gpu < clos.gpus(); ++gpu) {
+      ASSERT_EQ(next_hops(listed, graph, gpu), next_hops(computed, clos, gpu)) << node << " to " << gpu;
+    }
+  }
 }
 
 }  // namespace

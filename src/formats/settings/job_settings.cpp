@@ -76,6 +76,19 @@ void declare_pattern(Settings& settings, JobDraft& job) {
   declare_placement(settings, job);
 }
 
+void declare_poisson(Settings& settings, JobDraft& job) {
+  auto& pattern = hold<workload::Poisson>(job.spec.work);
+  settings.add("cdf", pattern.cdf, text("a path"), "A flow-size CDF").required();
+  settings.add("cdf_unit", pattern.cdf_unit, size(Bytes(1), Bytes::gib(1)),
+               "What the CDF's sizes count, such as packets of 1460 bytes");
+  settings
+      .add("load", pattern.load, fraction(), "The payload that each GPU offers, as a share of its NIC's rate")
+      .required();
+  settings.add("duration", pattern.duration, duration(Time::ns(1)), "For how long flows keep starting")
+      .required();
+  declare_placement(settings, job);
+}
+
 }  // namespace
 
 Settings bind_flow(workload::Flow& flow) {
@@ -97,6 +110,9 @@ const Record<JobDraft>& job_record() {
            declare_pattern<workload::Permutation>},
           {{"pattern", "incast", "Every other GPU of the job sends to its first"},
            declare_pattern<workload::Incast>},
+          {{"pattern", "poisson",
+            "Every GPU of the job starts flows at random times, each to another drawn evenly"},
+           declare_poisson},
           {{"file"}, declare_file},
       }}};
   return record;

@@ -1,0 +1,65 @@
+// Other projects' files, which are not part of this one. WEFT_SAMPLES names a folder whose subfolders
+// ns3-topology and flow-size-cdf hold any number of them.
+#include <fmt/core.h>
+
+#include "cli/program.h"
+
+namespace weft::test {
+namespace {
+
+class OutsideFilesSlow : public Program {
+ protected:
+  void SetUp() override {
+    if (std::getenv("WEFT_SAMPLES") == nullptr)
+      GTEST_SKIP() << "WEFT_SAMPLES names no folder of sample files";
+  }
+
+  // Quoted for the shell.
+  static std::vector<std::string> files_in(std::string_view subfolder) {
+    std::vector<std::string> paths;
+    for (const auto& entry : std::filesystem::directory_iterator(
+             std::filesystem::absolute(std::getenv("WEFT_SAMPLES")) / subfolder)) {
+      std::string quoted = "'";
+      for (const char c : entry.path().string()) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+      paths.push_back(quoted + "'");
+    }
+    EXPECT_FALSE(paths.empty()) << subfolder;
+    return paths;
+  }
+};
+
+TEST_F(OutsideFilesSlow, EveryTopologyRunsAPermutationOrOnlyItsRailsDo) {
+  for (const std::string& file : files_in("ns3-topology")) {
+    const std::string summary = weft("check " + file).out;
+    for (const char* design : {"mrc", "roce"}) {
+      std::string run =
+          fmt::format("run --design {} --topology {} --set job.0.pattern=permutation --set job.0.size=256KiB",
+                      design, file);
+      if (summary.find("between all GPUs") == std::string::npos) {
+        const Outcome refused = weft(run);
+        EXPECT_EQ(refused.status, 2) << run;
+        EXPECT_TRUE(contains(refused.err, "no route from h"));
+        // The first GPUs of two servers are on one rail.
+        const std::size_t end = summary.find(" in a server");
+        const std::size_t first = summary.rfind(' ', end - 1) + 1;
+        run += " --set job.0.on=0," + summary.substr(first, end - first);
+      }
+      const Outcome outcome = weft(run);
+      EXPECT_EQ(outcome.status, 0) << run << '\n' << outcome.err << outcome.out;
+    }
+  }
+}
+
+TEST_F(OutsideFilesSlow, EveryCdfDrivesAPoissonJob) {
+  for (const std::string& file : files_in("flow-size-cdf")) {
+    const Outcome outcome = weft(
+        "run --set cluster.gpus=32 --set job.0.pattern=poisson --set job.0.load=30% --set "
+        "job.0.duration=200us "
+        "--set job.0.cdf=" +
+        file);
+    EXPECT_EQ(outcome.status, 0) << file << '\n' << outcome.err << outcome.out;
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
