@@ -81,6 +81,9 @@ void declare(CLI::App& app, RunCommand& command) {
            "A NIC (default h0), a switch, or a link as in h0,p0.t0.0")
       ->needs(pcap);
   add_dscps(app, command.dscps, "The capture's code points, as in trimmed=12,control=46")->needs(pcap);
+  add_texts(app, "--watch", command.watches,
+            "Records a link (h0,p0.t0.0) or a flow (h0:h9) over time; repeatable")
+      ->type_name("LINK-OR-FLOW");
   app.footer(
       "Examples:\n"
       "  weft run examples/permutation.toml --set fabric.planes=4 --set job.0.size=8MiB\n"

@@ -21,6 +21,7 @@ struct RunCommand {
   std::optional<std::string> pcap;
   std::optional<std::string> pcap_at;
   std::optional<wire::Dscps> dscps;
+  std::vector<std::string> watches;
 };
 
 struct RoutesCommand {

@@ -30,7 +30,13 @@ formats::LoadedScenario load(const RunCommand& command) {
 
 std::vector<report::OutputFile> output_files(const RunCommand& command) {
   std::vector<report::OutputFile> files;
-  if (command.out) files = report::files_in(*command.out);
+  if (command.out) {
+    files = report::files_in(*command.out);
+    // One from an earlier run must not pass for this run's.
+    const report::OutputFile watch = report::watch_file(*command.out);
+    std::error_code unreadable;
+    if (!command.watches.empty() || std::filesystem::exists(watch.path, unreadable)) files.push_back(watch);
+  }
   if (command.json && command.json != "-") files.push_back(report::json_file(*command.json));
   for (const report::OutputFile& file : files) {
     report::refuse_if_input(file.path,
@@ -38,6 +44,18 @@ std::vector<report::OutputFile> output_files(const RunCommand& command) {
   }
   report::check_writable(files);
   return files;
+}
+
+std::vector<sim::Watch> find_watches(const sim::Setup& setup, const RunCommand& command) {
+  std::vector<sim::Watch> watches;
+  for (const std::string& text : command.watches) {
+    try {
+      watches.push_back(sim::find_watch(setup, text));
+    } catch (const InputError& error) {
+      throw InputError({"--watch " + printable(text)}, error.what());
+    }
+  }
+  return watches;
 }
 
 sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
@@ -52,7 +70,8 @@ sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
         setup, {.threads = command.threads,
                 .list_links = command.out.has_value(),
                 .on_progress = [&](const sim::Progress& progress) { line.update(progress, elapsed()); },
-                .tap = capture ? std::optional(capture->tap()) : std::nullopt});
+                .tap = capture ? std::optional(capture->tap()) : std::nullopt,
+                .watches = find_watches(setup, command)});
   }
   const double seconds = std::max(elapsed(), 1e-9);
   const std::uint64_t packets = result.counters.packets_sent;

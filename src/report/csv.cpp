@@ -54,11 +54,26 @@ void write_flows_csv(std::ostream& out, const RunRecord& run) {
 }
 
 void write_links_csv(std::ostream& out, const RunRecord& run) {
-  out << "from,to,port,rate_gbps,wire_bytes,load,peak_queue_bytes,ecn_marks,trims,drops\n";
+  out << "from,to,port,rate_gbps,wire_bytes,load,peak_queue_bytes,ecn_marks,trims,drops,paused_us\n";
   for (const sim::LinkResult& link : run.result.links) {
-    out << fmt::format("{},{},{},{},{},{:.6f},{},{},{},{}\n", run.node_name(link.from),
+    out << fmt::format("{},{},{},{},{},{:.6f},{},{},{},{},{}\n", run.node_name(link.from),
                        run.node_name(link.to), link.port, link.rate.in_gbps(), link.wire_bytes.count(),
-                       link.load, link.peak_queue.count(), link.ecn_marks, link.trims, link.drops);
+                       link.load, link.peak_queue.count(), link.ecn_marks, link.trims, link.drops,
+                       microseconds(link.paused));
+  }
+}
+
+void write_watch_csv(std::ostream& out, const RunRecord& run) {
+  out << "watched,start_us,end_us,load,sent_gbps,queue_bytes,paused_us,marks,rate_gbps,window_bytes\n";
+  for (const sim::WatchResult& watch : run.result.watches) {
+    const std::string name = csv_cell(watch.name);
+    for (const sim::WatchSample& step : watch.samples) {
+      out << fmt::format(
+          "{},{},{},{:.6f},{:.3f},{},{},{},{},{}\n", name, microseconds(step.start), microseconds(step.end),
+          step.load, goodput_gbps(step.sent, step.end - step.start).value_or(0), step.queue.count(),
+          microseconds(step.paused), step.marks, step.rate ? fmt::format("{:.3f}", step.rate->in_gbps()) : "",
+          step.window ? std::to_string(step.window->count()) : "");
+    }
   }
 }
 

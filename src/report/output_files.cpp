@@ -14,6 +14,8 @@ OutputFile json_file(const fs::path& path) {
   return {path, [](std::ostream& out, const RunRecord& run) { out << to_json(result_tree(run)); }};
 }
 
+OutputFile watch_file(const fs::path& folder) { return {folder / "watch.csv", write_watch_csv}; }
+
 std::vector<OutputFile> files_in(const fs::path& folder) {
   return {json_file(folder / "result.json"),
           {folder / "flows.csv", write_flows_csv},

@@ -17,7 +17,9 @@ struct OutputFile {
 
 OutputFile json_file(const std::filesystem::path& path);
 
-// What --out writes.
+OutputFile watch_file(const std::filesystem::path& folder);
+
+// What --out always writes.
 std::vector<OutputFile> files_in(const std::filesystem::path& folder);
 
 // Makes the folders, and throws an InputError unless every file could be written. Call it before the run.

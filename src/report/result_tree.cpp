@@ -1,5 +1,6 @@
 // The shape of a result in JSON.
 #include "report/json.h"
+#include "report/link_report.h"
 
 namespace weft::report {
 namespace {
@@ -82,6 +83,7 @@ Value result_tree(const RunRecord& run) {
   tree.set("jobs", list_of(result.jobs, job_tree));
   tree.set("counters", counters_tree(result.counters));
   tree.set("faults", list_of(result.faults, fault_tree));
+  add_link_findings(tree, run);
   tree.set("notes", texts(result.notes));
   tree.set("settings", run.settings);
   return tree;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.h"
+#include "report/link_report.h"
 #include "report/text_table.h"
 
 namespace weft::report {
@@ -97,7 +98,8 @@ std::string summary(const RunRecord& run) {
       fmt::format("Design {}, seed {}: {}\n", printable(run.design), run.seed, describe(result.fabric));
   for (const std::string& part :
        {jobs_table(result.jobs), counters_table(result.counters),
-        result.faults.empty() ? "" : faults_table(result.faults), notes, verdict(result)}) {
+        result.faults.empty() ? "" : faults_table(result.faults), links_table(run),
+        watch_table(result.watches), bottleneck_line(result), notes, verdict(result)}) {
     if (!part.empty()) text.append("\n").append(part);
   }
   return text;

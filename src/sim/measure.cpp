@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/quantity_text.h"
+#include "sim/bottleneck.h"
 #include "sim/diagnosis.h"
 #include "sim/fault_impact.h"
 
@@ -62,7 +63,7 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
                           ? setup.scenario.cluster.scale_up_rate
                           : std::min(setup.topology->nic_rate(source), setup.topology->nic_rate(destination));
     result.flows.push_back({id, source, destination, transfer.size, transfer.start, transfer.received,
-                            transfer.end, rate.time_for(transfer.size)});
+                            transfer.end, rate.time_for(transfer.size), scale_up});
     if (!transfer.end) continue;
     times.push_back(*transfer.end - *transfer.start);
     result.time = std::max(result.time, *transfer.end);
@@ -107,25 +108,6 @@ void count_packets(Result& result, const Network& network, const engine::Schedul
          "every packet is delivered, dropped for a counted cause, or in flight");
 }
 
-void measure_links(Result& result, const topology::Topology& topology, const Network& network, Time end,
-                   bool list) {
-  for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
-    const NodeId node{number};
-    for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
-      const fabric::Wire& wire = network.wire(node, port);
-      if (!list && wire.bytes_sent() == Bytes()) continue;
-      const topology::Cable cable = topology.cable(node, port);
-      const Time busy = cable.rate.time_for(wire.bytes_sent());
-      ensure(busy <= wire.free_at(), "no link beats its rate");
-      if (!list) continue;
-      const fabric::PortStats stats = network.stats(node, port, end);
-      const double load = busy == Time() ? 0 : ratio(busy, std::max(result.time, wire.free_at()));
-      result.links.push_back({node, cable.peer, port, cable.rate, wire.bytes_sent(), load, stats.peak_queue,
-                              stats.paused, stats.ecn_marks, stats.trims, stats.drops});
-    }
-  }
-}
-
 void add_timeline(Result& result, const Setup& setup, const Goodput& goodput) {
   const std::optional<Time> step = setup.scenario.timeline_step;
   result.timeline = goodput.timeline(result.time, step ? Goodput::kMostSteps : kTimelineSteps);
@@ -151,13 +133,16 @@ Result measure(const Setup& setup, const Network& network, const engine::Schedul
   const std::vector<Unfinished> unfinished = network.unfinished();
   settle_status(result, setup, unfinished, stop);
   count_packets(result, network, scheduler);
-  measure_links(result, *setup.topology, network, stop.time, list_links);
+  LinkSurvey survey = survey_links(*setup.topology, network, result.time, stop.time, list_links);
+  result.links = std::move(survey.links);
+  result.link_summary = survey.summary;
 
   Goodput goodput = network.goodput().front();
   for (const Goodput& tally : network.goodput().subspan(1)) goodput.add(tally);
   add_timeline(result, setup, goodput);
   const std::vector<fabric::FaultToll> tolls = collect_tolls(setup, network);
   add_fault_results(result, setup, tolls, goodput);
+  result.bottleneck = find_bottleneck(result, setup, network, survey);
   if (result.status != Status::kFinished) {
     result.diagnosis = diagnose(result, setup, unfinished, tolls, goodput.last_delivery());
   }

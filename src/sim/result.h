@@ -10,6 +10,7 @@
 #include "core/ids.h"
 #include "core/units.h"
 #include "fabric/fault_spec.h"
+#include "sim/link_result.h"
 #include "workload/gpu_time.h"
 
 namespace weft::sim {
@@ -39,6 +40,7 @@ struct FlowResult {
   std::optional<Time> received;  // when the receiver had the last byte
   std::optional<Time> end;       // when the sender had the last acknowledgement
   Time ideal;                    // the payload at the slower NIC's rate
+  bool scale_up = false;
   bool operator==(const FlowResult&) const = default;
 };
 
@@ -61,22 +63,6 @@ struct JobResult {
   std::optional<workload::GpuTime> gpu_time;  // the mean over its ranks, if it has any and finished
   std::string blockage;                       // why it cannot finish, if that is not the network's fault
   bool operator==(const JobResult&) const = default;
-};
-
-// One direction of a link.
-struct LinkResult {
-  NodeId from{};
-  NodeId to{};
-  PortIndex port = 0;  // of `from`
-  Rate rate;
-  Bytes wire_bytes;
-  double load = 0;  // the share of the run's time for which it was sending
-  Bytes peak_queue;
-  Time paused;  // or out of credit
-  std::uint64_t ecn_marks = 0;
-  std::uint64_t trims = 0;
-  std::uint64_t drops = 0;
-  bool operator==(const LinkResult&) const = default;
 };
 
 // Payload that reached its receiver for the first time, in equal steps from time zero.
@@ -114,6 +100,9 @@ struct Result {
   std::vector<FlowResult> flows;
   std::vector<LinkResult> links;  // only if RunOptions::list_links
   Timeline timeline;
+  LinkSummary link_summary;
+  Bottleneck bottleneck;
+  std::vector<WatchResult> watches;  // as in RunOptions::watches
   bool operator==(const Result&) const = default;
 };
 

@@ -11,6 +11,7 @@
 #include "sim/measure.h"
 #include "sim/network.h"
 #include "sim/tap_reader.h"
+#include "sim/watcher.h"
 
 namespace weft::sim {
 namespace {
@@ -51,11 +52,13 @@ Time patience(const Setup& setup) {
 // itself, so the wall clock, which sets the length of the slices in between, cannot change a result.
 class Supervisor {
  public:
-  Supervisor(const Setup& setup, const RunOptions& options, Network& network, engine::Scheduler& scheduler)
+  Supervisor(const Setup& setup, const RunOptions& options, Network& network, engine::Scheduler& scheduler,
+             Watcher& watcher)
       : setup_(setup),
         options_(options),
         network_(network),
         scheduler_(scheduler),
+        watcher_(watcher),
         slice_(network.lookahead()) {
     if (options.tap) tap_.emplace(*options.tap, *setup.topology, network);
   }
@@ -111,6 +114,14 @@ class Supervisor {
   }
 
   void advance(Time end) {
+    while (watcher_.next_sample() < end) {
+      advance_in_slices(watcher_.next_sample());
+      watcher_.sample();
+    }
+    advance_in_slices(end);
+  }
+
+  void advance_in_slices(Time end) {
     using namespace std::chrono_literals;
     while ((options_.on_progress || tap_) && scheduler_.next_event() + slice_ < end) {
       const Time slice_end = scheduler_.next_event() + slice_;
@@ -137,6 +148,7 @@ class Supervisor {
   const RunOptions& options_;
   Network& network_;
   engine::Scheduler& scheduler_;
+  Watcher& watcher_;
   std::optional<TapReader> tap_;
   Time slice_;
   std::optional<std::string> deadlock_;
@@ -152,8 +164,11 @@ Result run(const Setup& setup, const RunOptions& options) {
       options.make_scheduler
           ? options.make_scheduler(units, network.lookahead())
           : std::make_unique<engine::Engine>(units, engine::EngineOptions{network.lookahead(), threads});
-  const Stop stop = Supervisor(setup, options, network, *scheduler).run();
-  return measure(setup, network, *scheduler, stop, options.list_links);
+  Watcher watcher(setup, network, options.watches);
+  const Stop stop = Supervisor(setup, options, network, *scheduler, watcher).run();
+  Result result = measure(setup, network, *scheduler, stop, options.list_links);
+  result.watches = watcher.finish(stop.time, result.time);
+  return result;
 }
 
 }  // namespace weft::sim

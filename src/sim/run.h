@@ -10,6 +10,7 @@
 #include "engine/scheduler.h"
 #include "sim/result.h"
 #include "sim/setup.h"
+#include "sim/watch.h"
 
 namespace weft::engine {
 class Unit;
@@ -47,6 +48,7 @@ struct RunOptions {
   bool list_links = false;
   std::function<void(const Progress&)> on_progress;  // called several times a second, on the caller's thread
   std::optional<Tap> tap;
+  std::vector<Watch> watches;
   SchedulerMaker make_scheduler;  // in place of the engine; it may use up to `threads` threads
 };
 

@@ -39,8 +39,13 @@ RunRecord sample() {
       .notes = {"a note"},
       .flows = {{JobId{0}, GpuId{0}, GpuId{1}, Bytes(2'000'000), Time::ps(1), Time::us(23), t, Time::us(20)},
                 {.job = JobId{1}, .source = GpuId{2}, .destination = GpuId{3}, .size = Bytes(9)}},
-      .links = {{NodeId{0}, NodeId{9}, 2, Rate::gbps(100), Bytes(4262), 0.5, Bytes(10), 3, 2, 1}},
+      .links = {{NodeId{0}, NodeId{9}, 2, Rate::gbps(100), Bytes(4262), 0.5, Bytes(10), Time::us(4), 3, 2,
+                 1}},
       .timeline = {Time::us(20), {{Bytes(1'500'000), Bytes(500'000)}, {Bytes(), Bytes()}}}};
+  const sim::LinkResult& link = run.result.links.front();
+  run.result.link_summary = {link, link, link, sim::Imbalance{2, 1.5, NodeId{9}}};
+  run.result.watches = {
+      {"h0:h1", true, {{.end = t, .sent = Bytes(250'000), .load = 0.1, .rate = Rate::gbps(80)}}}};
   return run;
 }
 
@@ -93,7 +98,7 @@ TEST(Csv, TimesAreExactAndMissingOnesAreEmpty) {
             "job,src,dst,bytes,start_us,end_us,fct_us,received_us,ideal_us\n"
             "done,0,1,2000000,0.000001,25,24.999999,23,20\n"
             "stuck,2,3,9,,,,,0\n");
-  EXPECT_TRUE(contains(text_of(files[2], sample()), "\nh0,p0.t0.0,2,100,4262,0.500000,10,3,2,1\n"));
+  EXPECT_TRUE(contains(text_of(files[2], sample()), "\nh0,p0.t0.0,2,100,4262,0.500000,10,3,2,1,4\n"));
 }
 
 TEST(Csv, TheLastStepOfTheTimelineEndsWithTheRun) {
@@ -131,7 +136,9 @@ void collect_keys(const Value& value, std::vector<std::string>& keys) {
 TEST(ResultsPage, NamesEveryKeyAndColumn) {
   std::vector<std::string> names;
   collect_keys(result_tree(sample()), names);
-  for (const OutputFile& file : files_in("")) {
+  std::vector<OutputFile> files = files_in("");
+  files.push_back(watch_file(""));
+  for (const OutputFile& file : files) {
     names.push_back(file.path.string());
     if (file.path.extension() != ".csv") continue;
     const std::string text = text_of(file, sample());

@@ -1,0 +1,13 @@
+// Says what held a run back, from what was measured. docs/results.md lists the rules in their order.
+#pragma once
+
+#include "sim/link_survey.h"
+#include "sim/setup.h"
+
+namespace weft::sim {
+
+// `result` is complete but for this.
+Bottleneck find_bottleneck(const Result& result, const Setup& setup, const Network& network,
+                           const LinkSurvey& survey);
+
+}  // namespace weft::sim

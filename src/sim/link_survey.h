@@ -1,0 +1,25 @@
+// One pass over every link of a network that has stopped.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sim/network.h"
+#include "sim/result.h"
+
+namespace weft::sim {
+
+struct LinkSurvey {
+  std::vector<LinkResult> links;  // only if they were asked for
+  LinkSummary summary;
+  std::optional<LinkResult> busiest_between_switches;
+  // On the wire, by GPU.
+  std::vector<Bytes> nic_sent;
+  std::vector<Bytes> nic_received;
+};
+
+// Loads are shares of `run_time`. The network has run until `stopped`.
+LinkSurvey survey_links(const topology::Topology& topology, const Network& network, Time run_time,
+                        Time stopped, bool list);
+
+}  // namespace weft::sim
