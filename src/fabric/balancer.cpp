@@ -8,14 +8,13 @@ namespace {
 
 constexpr double kSampleWeight = 0.25;
 constexpr std::int64_t kBands = 8;
-constexpr Bytes kFullQueue = Bytes(256'000);
 // After this many idle samples an average has long settled.
 constexpr std::int64_t kMostSamplesReplayed = 64;
 
 // One of the ports with the least grade, each as likely as the others.
 template <class Grade>
 std::uint16_t best_at_random(std::span<const std::uint16_t> ports, Random& random, Grade grade) {
-  // Most of the time a few draws find an empty queue, which nothing can beat.
+  // Most of the time a few draws find a port of the best grade, which nothing can beat.
   std::uint64_t bits = random.bits();
   for (int draw = 0; draw < 3; ++draw, bits <<= 16) {
     const std::uint16_t port = ports[((bits >> 48) * ports.size()) >> 16];
@@ -38,11 +37,12 @@ std::uint16_t best_at_random(std::span<const std::uint16_t> ports, Random& rando
 Balancer::Balancer(const DlbSettings* dlb, std::span<const Rate> port_rates, std::uint64_t hash_salt,
                    std::uint64_t random_key)
     : dlb_(dlb), salt_(hash_salt), random_(random_key) {
-  if (dlb == nullptr) return;
+  if (dlb == nullptr || port_rates.empty()) return;
+  resolution_ = std::max(Time::ps(1), std::ranges::max(port_rates).time_for(dlb->resolution));
   if (dlb->unit == DlbUnit::kFlowlet) flowlets_.resize(dlb->flowlet_entries);
   if (dlb->grading == DlbGrading::kSampled) {
     next_sample_ = dlb->sample_period;
-    for (const Rate rate : port_rates) averages_.push_back({.full_queue = rate.time_for(kFullQueue)});
+    for (const Rate rate : port_rates) averages_.push_back({.full_queue = rate.time_for(dlb->resolution * kBands)});
   }
 }
 
@@ -63,9 +63,9 @@ PortIndex Balancer::choose_by_load(const Packet& packet, std::span<const std::ui
 std::uint16_t Balancer::lightest(std::span<const std::uint16_t> ports, std::span<const PortLoad> loads) {
   if (!averages_.empty())
     return best_at_random(ports, random_, [this](std::uint16_t port) { return averages_[port].band; });
-  // The packet on the wire does not count. If it did, a flow at line rate would always find the port that its
-  // last packet has just left the lightest, and stay there as if hashed.
-  return best_at_random(ports, random_, [&](std::uint16_t port) { return loads[port].queued.in_ps(); });
+  // With exact lengths there would be no ties. A flow at line rate would always find the port lightest that its
+  // last packet has just left, and stay there as if hashed.
+  return best_at_random(ports, random_, [&](std::uint16_t port) { return loads[port].queued / resolution_; });
 }
 
 // Nothing has changed since the last call of advance(), so the samples that were missed are all known.

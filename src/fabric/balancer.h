@@ -62,6 +62,7 @@ class Balancer {
   const DlbSettings* dlb_;
   std::uint64_t salt_;
   Time next_sample_ = Time::never();
+  Time resolution_;  // of the instant grades
   Random random_;
   std::vector<Flowlet> flowlets_;
   std::vector<Average> averages_;  // empty unless the grading is sampled

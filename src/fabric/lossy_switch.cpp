@@ -9,9 +9,11 @@ namespace {
 
 struct alignas(64) Port {
   Port(WireSpec spec, const QueuePolicy& queue_policy)
-      : wire(std::move(spec)), leaf_uplink(queue_policy.leaf_uplink), policy(queue_policy) {}
+      : longest_control_wait(spec.rate.time_for(Bytes(queue_policy.priority_limit))),
+ wire(std::move(spec)), leaf_uplink(queue_policy.leaf_uplink), policy(queue_policy) {}
 
   // A packet that need not wait touches only the first cache line.
+  Time longest_control_wait;
   Wire wire;
   std::uint32_t waiting = 0;
   bool leaf_uplink;
@@ -19,7 +21,7 @@ struct alignas(64) Port {
 
   PacketPool::Queue data;
   PacketPool::Queue trimmed;
-  PacketPool::Queue control;
+  
   std::int32_t trimmed_credit = 0;  // bytes by which data is ahead while both wait
   std::uint32_t peak_queue = 0;
   QueuePolicy policy;
@@ -71,8 +73,13 @@ class LossySwitch final : public Device {
     drain(port, now, context);
     if (port.wire.free_at() <= now) {
       send(port, packet, now, context);
-    } else {
+    } else if (packet.traffic_class != TrafficClass::kControl) {
       enqueue(port, packet, context);
+    } else if (port.wire.free_at() - now < port.longest_control_wait) {
+      // Nothing can overtake it, so its turn is known already.
+      port.wire.transmit(packet, port.wire.free_at(), context);
+    } else {
+      drop(port, context);
     }
   }
 
@@ -92,7 +99,6 @@ class LossySwitch final : public Device {
   }
 
   Packet& dequeue(Port& port, engine::Context& context) {
-    if (!port.control.empty()) return pool_.pop(port.control);
     if (!port.trimmed.empty()) [[unlikely]] {
       if (port.data.empty()) return pool_.pop(port.trimmed);
       if (port.trimmed_credit >= 0) {
@@ -102,8 +108,7 @@ class LossySwitch final : public Device {
       port.trimmed_credit += pool_.front(port.data).wire_bytes;
     }
     Packet& packet = pool_.pop(port.data);
-    const auto port_key = random_key_ + static_cast<std::uint64_t>(&port - ports_.data());
-    if (port.policy.ecn.marks(port.data.bytes, port_key, port.wire.free_at())) {
+    if (port.policy.ecn.marks(port.data.bytes, key_of(port), port.wire.free_at())) {
       packet.congestion_experienced = true;
       ++port.ecn_marks;
       ++context.counters.ecn_marks;
@@ -111,27 +116,36 @@ class LossySwitch final : public Device {
     return packet;
   }
 
+  static void drop(Port& port, engine::Context& context) {
+    ++port.drops;
+    ++context.counters.queue_drops;
+  }
+
   void enqueue(Port& port, Packet& packet, engine::Context& context) {
     PacketPool::Queue* queue = admit(port, packet, context);
-    if (queue == nullptr) [[unlikely]] {
-      ++port.drops;
-      ++context.counters.queue_drops;
-      return;
-    }
+    if (queue == nullptr) return drop(port, context);
     pool_.push(*queue, packet);
     ++port.waiting;
     port.peak_queue = std::max(port.peak_queue, port.data.bytes);
     if (!std::exchange(port.listed, true)) backlogged_.push_back(&port);
   }
 
+  std::uint64_t key_of(const Port& port) const { return random_key_ + static_cast<std::uint64_t>(&port - ports_.data()); }
+
+  // The limit wanders by an eighth either way. With a sharp one and clocks that never drift, a sender whose
+  // packets happen to arrive just after departures would take every place that comes free.
+  bool has_room(const Port& port, Time now) const {
+    const std::uint32_t limit = port.policy.data_limit;
+    const std::uint32_t least = limit - limit / 8;
+    if (port.data.bytes < least) return true;
+    return port.data.bytes < least + bits_below(mix(~key_of(port), static_cast<std::uint64_t>(now.in_ps())), limit / 4);
+  }
+
   // The queue that takes the packet, trimmed if need be, or null.
   PacketPool::Queue* admit(Port& port, Packet& packet, engine::Context& context) const {
     const QueuePolicy& policy = port.policy;
-    if (packet.traffic_class == TrafficClass::kControl) {
-      return port.control.bytes < policy.priority_limit ? &port.control : nullptr;
-    }
     const bool whole = !is_trimmed(packet.traffic_class);
-    if (whole && port.data.bytes < policy.data_limit) return &port.data;
+    if (whole && has_room(port, packet.arrival)) return &port.data;
     if (packet.traffic_class == TrafficClass::kData || port.trimmed.bytes >= policy.priority_limit)
       return nullptr;
     if (whole) {

@@ -29,6 +29,7 @@ enum class DlbGrading : std::uint8_t { kInstant, kSampled };
 struct DlbSettings {
   DlbUnit unit = DlbUnit::kPacket;
   DlbGrading grading = DlbGrading::kInstant;
+  Bytes resolution = Bytes(32'000);
   Time sample_period = Time::us(16);
   Time flowlet_gap = Time::us(256);
   std::uint32_t flowlet_entries = 512;

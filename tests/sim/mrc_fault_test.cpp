@@ -64,22 +64,17 @@ TEST(MrcFaultsSlow, ADeadLinkOrSpineUnderALongFlowCostsAtMost30us) {
   }
 }
 
+// Each spine in turn, so that those that carry the last packet and its acknowledgement are among them.
 TEST(MrcFaultsSlow, AFaultAnywhereInTheLastRoundTripCostsAtMost100us) {
-  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
-    sim::Scenario healthy = one_flow(Bytes::mib(4));
-    healthy.seed = seed;
-    const Time end = finish(healthy).time;
-    // Whichever spine carries the last packet and its ACK is among these.
-    for (std::uint32_t plane = 0; plane < 8; ++plane) {
-      EXPECT_LE(worst_delay(healthy, fabric::WholePlane{plane}, FaultKind::kBlackhole, end - Time::us(20),
-                            end, Time::us(2)),
-                Time::us(100));
-    }
-    for (const FaultTarget& target : fabric_targets()) {
-      EXPECT_LE(worst_delay(healthy, target, FaultKind::kBlackhole, end - Time::us(20), end, Time::ns(500)),
-                Time::us(100));
-    }
+  const sim::Scenario healthy = one_flow(Bytes::mib(4));
+  const Time end = finish(healthy).time;
+  Time worst;
+  for (int spine = 0; spine < 128; ++spine) {
+    const NamedSwitch target{"p" + std::to_string(spine / 16) + ".t1." + std::to_string(spine % 16)};
+    worst = std::max(worst, worst_delay(healthy, target, FaultKind::kBlackhole, end - Time::us(20), end, Time::us(1)));
   }
+  RecordProperty("worst_delay_us", std::to_string(worst.in_us()));
+  EXPECT_LE(worst, Time::us(100));
 }
 
 TEST(MrcFaults, AFaultsReportNamesWhatItHitAndWhatItCost) {

@@ -1,0 +1,88 @@
+// The hot containers, each against the standard library's plain equivalent.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "core/deadlines.h"
+#include "core/random.h"
+#include "core/sequence_set.h"
+
+namespace weft {
+namespace {
+
+TEST(Psn, DistancesGoTheShortWayRoundTheWrap) {
+  EXPECT_EQ(Psn(0xFFFFFF) + 3, Psn(2));
+  EXPECT_EQ(Psn(2) - Psn(0xFFFFFF), 3);
+  EXPECT_EQ(Psn(0xFFFFFF) - Psn(2), -3);
+  EXPECT_EQ(unwrap(Psn(1), 0x2FFFFFE), 0x3000001);
+}
+
+TEST(Serializer, IsNeverFasterThanTheRateAndAtMostAPicosecondOrTwoSlower) {
+  for (const Rate rate : {Rate::mbps(1), Rate::gbps(100), Rate::gbps(800) / 3, Rate::gbps(3200)}) {
+    for (const std::uint32_t bytes : {26U, 4258U, 65535U}) {
+      const auto excess = (Serializer(rate).time_for(bytes) - rate.time_for(Bytes(bytes))).in_ps();
+      EXPECT_TRUE(excess >= 0 && excess <= 2) << excess;
+    }
+  }
+}
+
+TEST(Ring, BehavesAsADeque) {
+  Random random(1);
+  Ring<std::uint64_t> ring;
+  std::deque<std::uint64_t> plain;
+  for (int step = 0; step < 5000; ++step) {
+    if (plain.empty() || random.chance(0.55)) {
+      ring.push_back(plain.emplace_back(random.bits()));
+    } else {
+      ring.pop_front();
+      plain.pop_front();
+    }
+    ASSERT_EQ(ring.size(), plain.size());
+    const std::uint32_t index = random.below(ring.size());
+    ASSERT_TRUE(plain.empty() || ring[index] == plain[index]);
+  }
+}
+
+TEST(SequenceSet, BehavesAsASet) {
+  Random random(2);
+  SequenceSet set(-5);
+  std::set<Sequence> above;
+  Sequence missing = -5;
+  for (int step = 0; step < 5000; ++step) {
+    const Sequence number = missing - 3 + random.below(random.chance(0.8) ? 6 : 200);
+    if (step % 50 == 0) {
+      set.insert_below(number);
+      missing = std::max(missing, number);
+    } else {
+      ASSERT_EQ(set.insert(number), number >= missing && above.insert(number).second);
+    }
+    while (above.contains(missing)) ++missing;
+    above.erase(above.begin(), above.lower_bound(missing));
+    ASSERT_EQ(set.first_missing(), missing);
+    ASSERT_EQ(set.held(), above.size());
+
+    const Sequence base = missing - 70 + random.below(200);
+    std::uint64_t bits = 0;
+    for (int bit = 0; bit < 64; ++bit) {
+      if (base + bit < missing || above.contains(base + bit)) bits |= 1ULL << bit;
+    }
+    ASSERT_EQ(set.bits_from(base), bits);
+  }
+}
+
+TEST(Deadlines, FindsTheEarliestAndOfEqualOnesTheFirst) {
+  Random random(3);
+  Deadlines deadlines(13);
+  std::vector<Time> plain(13, Time::never());
+  for (int step = 0; step < 2000; ++step) {
+    const std::uint32_t index = random.below(13);
+    deadlines.set(index, plain[index] = Time::ns(random.below(9)));
+    ASSERT_EQ(deadlines.earliest_index(), std::ranges::min_element(plain) - plain.begin());
+    ASSERT_TRUE(deadlines.earliest() == std::ranges::min(plain));
+  }
+}
+
+}  // namespace
+}  // namespace weft
