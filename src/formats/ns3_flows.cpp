@@ -79,7 +79,8 @@ class FlowReader {
            fmt::format("the file declares {}, so the rest of it is ignored, as in ns-3",
                        counted(count, "flow")));
     }
-    std::ranges::stable_sort(set_.flows, [](const auto& a, const auto& b) { return a.start < b.start; });
+    std::ranges::sort(set_.flows, {},
+                      [](const workload::Flow& flow) { return std::pair(flow.start.in_ps(), flow.line); });
     const Time first = set_.flows.front().start;
     for (workload::Flow& flow : set_.flows) flow.start -= first;
     return std::move(set_);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/disjoint_sets.h"
 #include "core/quantity_text.h"
@@ -57,7 +58,7 @@ std::optional<LinkList::ScaleUp> scale_up_network(std::span<const LinkList::Link
     if (gpu_ends > 0) network.latency = std::max(network.latency, link.delay * (3 - gpu_ends));
   }
   std::erase(rates, Rate());  // a last GPU may be alone
-  const auto [slowest, fastest] = std::minmax_element(rates.begin(), rates.end());
+  const auto [slowest, fastest] = std::ranges::minmax_element(rates, std::less());
   network.rate = *slowest;
   if (*slowest != *fastest) {
     warn(warnings, where,

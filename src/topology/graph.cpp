@@ -6,6 +6,7 @@
 #include <bit>
 #include <charconv>
 #include <numeric>
+#include <tuple>
 #include <unordered_map>
 
 #include "core/disjoint_sets.h"
@@ -50,13 +51,6 @@ class PortSets {
   std::vector<std::uint64_t> bits_;
 };
 
-// The last link of the slowest shortest path to a node.
-struct Arrival {
-  Time time;
-  NodeId from{};
-  Hop hop;
-};
-
 }  // namespace
 
 Graph::Graph(LinkList list, std::vector<Time> switch_delays)
@@ -83,8 +77,8 @@ void Graph::find_islands() {
 void Graph::plug_cables() {
   std::vector<std::size_t> order(list_.links.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-    return at(std::max(list_.links[index].a, list_.links[index].b)).island;
+  std::ranges::sort(order, {}, [&](std::size_t index) {
+    return std::pair(at(std::max(list_.links[index].a, list_.links[index].b)).island, index);
   });
   for (const std::size_t index : order) {
     const LinkList::Link& link = list_.links[index];
@@ -168,31 +162,48 @@ RouteTable Graph::routes_without(NodeId switch_node, const LinkIsDead& link_is_d
   return shortest_routes(switch_node, link_is_dead);
 }
 
+// The last link of the slowest shortest path to a node, and that path's time.
+struct Graph::Arrival {
+  Time time;
+  NodeId from{};
+  Hop hop;
+};
+
+std::vector<Graph::Arrival> Graph::entries_into(NodeId leaf) const {
+  std::vector<Arrival> entries;
+  for (const Cable& down : at(leaf).cables) {
+    const Hop hop = hop_to(leaf, down);
+    if (is_nic(down.peer)) entries.push_back({crossing_time(hop), down.peer, hop});
+  }
+  std::ranges::sort(entries, {}, [](const Arrival& entry) {
+    return std::tuple(-entry.time.in_ps(), entry.from, entry.hop.rate.in_bps());
+  });
+  return entries;
+}
+
+std::vector<Graph::Arrival> Graph::arrivals_from(NodeId leaf) const {
+  std::vector<Arrival> arrivals(nodes());
+  walk_shortest_paths(leaf, kNoneDead, [&](NodeId node, PortIndex /*port*/, const Cable& cable) {
+    const Hop hop = hop_to(cable.peer, cable);
+    const Time time = arrivals[index_of(node)].time + crossing_time(hop);
+    if (time > arrivals[index_of(cable.peer)].time) arrivals[index_of(cable.peer)] = {time, node, hop};
+  });
+  return arrivals;
+}
+
 void Graph::find_longest_path() {
   // Stands if no two NICs are connected.
   const Cable first = cable(NodeId{0}, 0);
   longest_path_ = {hop_to(first.peer, first), hop_to(NodeId{0}, first)};
   Time longest;
-  std::vector<Arrival> arrivals;
   for (std::uint32_t number = gpus(); number < nodes(); ++number) {
     const NodeId leaf{number};
-    // The slowest way into the leaf, and the slowest from another NIC, for the path to that first one.
-    std::vector<Arrival> entries;
-    for (const Cable& down : at(leaf).cables) {
-      if (is_nic(down.peer))
-        entries.push_back({crossing_time(hop_to(leaf, down)), down.peer, hop_to(leaf, down)});
-    }
+    const std::vector<Arrival> entries = entries_into(leaf);
     if (entries.empty()) continue;
-    std::ranges::stable_sort(entries, [](const Arrival& a, const Arrival& b) { return a.time > b.time; });
+    // A path to the NIC with the slowest entry must start at another.
     const auto other = std::ranges::find_if(
         entries, [&](const Arrival& entry) { return entry.from != entries.front().from; });
-
-    arrivals.assign(nodes(), {});
-    walk_shortest_paths(leaf, kNoneDead, [&](NodeId node, PortIndex /*port*/, const Cable& cable) {
-      const Hop hop = hop_to(cable.peer, cable);
-      const Time time = arrivals[index_of(node)].time + crossing_time(hop);
-      if (time > arrivals[index_of(cable.peer)].time) arrivals[index_of(cable.peer)] = {time, node, hop};
-    });
+    const std::vector<Arrival> arrivals = arrivals_from(leaf);
     for (std::uint32_t gpu = 0; gpu < gpus(); ++gpu) {
       const auto entry = entries.front().from == NodeId{gpu} ? other : entries.begin();
       if (arrivals[gpu].time == Time() || entry == entries.end()) continue;

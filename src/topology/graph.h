@@ -59,6 +59,8 @@ class Graph final : public Topology {
     std::uint32_t island = 0;
   };
 
+  struct Arrival;
+
   const Node& at(NodeId node) const { return nodes_[index_of(node)]; }
   Node& at(NodeId node) { return nodes_[index_of(node)]; }
 
@@ -66,6 +68,10 @@ class Graph final : public Topology {
   void plug_cables();
   void find_levels();
   void find_longest_path();
+  // From NICs, the slowest first.
+  std::vector<Arrival> entries_into(NodeId leaf) const;
+  // By node. The time is zero where there is no path.
+  std::vector<Arrival> arrivals_from(NodeId leaf) const;
   Hop hop_to(NodeId node, const Cable& cable) const { return {cable.rate, cable.delay + switch_delay(node)}; }
   template <class IsDead, class Visit>
   void walk_shortest_paths(NodeId from, const IsDead& is_dead, const Visit& visit) const;

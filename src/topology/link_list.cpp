@@ -1,6 +1,7 @@
 #include "topology/link_list.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace weft::topology {
 
@@ -25,8 +26,8 @@ LinkList::Nics LinkList::nics() const {
     ++ports[node];
     rates[node] += link.rate;
   }
-  return {std::ranges::max(ports), *std::min_element(rates.begin(), rates.end()),
-          *std::max_element(rates.begin(), rates.end())};
+  const auto [slowest, fastest] = std::ranges::minmax(rates, std::less());
+  return {std::ranges::max(ports), slowest, fastest};
 }
 
 }  // namespace weft::topology

@@ -1,6 +1,7 @@
 #include "workload/poisson.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace weft::workload {
 namespace {
@@ -54,7 +55,9 @@ FlowSet poisson_flows(const Poisson& pattern, std::span<const GpuId> gpus, const
       clock += exponential(own);
     }
   }
-  std::ranges::stable_sort(set.flows, [](const Flow& a, const Flow& b) { return a.start < b.start; });
+  std::ranges::sort(set.flows, {}, [](const Flow& flow) {
+    return std::tuple(flow.start.in_ps(), flow.source, flow.destination, flow.size.count());
+  });
   return set;
 }
 

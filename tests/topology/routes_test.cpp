@@ -14,7 +14,7 @@
 namespace weft::topology {
 namespace {
 
-using Ports = std::vector<std::uint16_t>;
+using Ports = std::vector<PortIndex>;
 
 const LinkIsDead kNoneDead = [](NodeId, PortIndex) { return false; };
 
@@ -70,7 +70,7 @@ bool arrives(const Topology& topology, const LinkIsDead& is_dead, NodeId node, P
 Ports up_then_down(const Topology& topology, const LinkIsDead& is_dead, NodeId node, NodeId goal) {
   const auto within = [&](const LinkIsDead& dead, unsigned links) {
     Ports ports;
-    for (std::uint16_t port = 0; port < topology.ports(node); ++port) {
+    for (PortIndex port = 0; port < topology.ports(node); ++port) {
       if (arrives(topology, dead, node, port, goal, links)) ports.push_back(port);
     }
     return ports;
@@ -123,7 +123,7 @@ std::vector<std::uint32_t> distances_to(const Topology& topology, const LinkIsDe
 Ports ports_nearer(const Topology& topology, const LinkIsDead& is_dead, NodeId node,
                    const std::vector<std::uint32_t>& distance) {
   Ports ports;
-  for (std::uint16_t port = 0; port < topology.ports(node); ++port) {
+  for (PortIndex port = 0; port < topology.ports(node); ++port) {
     const std::uint32_t beyond = distance[index_of(topology.cable(node, port).peer)];
     if (!is_dead(node, port) && beyond + 1 == distance[index_of(node)]) ports.push_back(port);
   }
@@ -162,7 +162,7 @@ Time crossing(Rate rate, Time delay) { return delay + rate.time_for(Bytes::kib(4
 Time slowest_time(const Graph& graph, const Cable& cable, std::uint32_t goal) {
   Time beyond;
   if (!graph.is_nic(cable.peer)) {
-    for (const std::uint16_t port : next_hops(graph.routes(cable.peer), graph, goal)) {
+    for (const PortIndex port : next_hops(graph.routes(cable.peer), graph, goal)) {
       beyond = std::max(beyond, slowest_time(graph, graph.cable(cable.peer, port), goal));
     }
   }
