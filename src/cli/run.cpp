@@ -58,11 +58,13 @@ std::vector<sim::Watch> find_watches(const sim::Setup& setup, const RunCommand& 
   return watches;
 }
 
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
                      const std::optional<CaptureOutput>& capture) {
-  const auto elapsed = [start = std::chrono::steady_clock::now()] {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  };
+  const auto elapsed = [start = std::chrono::steady_clock::now()] { return seconds_since(start); };
   sim::Result result;
   {
     ProgressLine line(std::cerr, isatty(STDERR_FILENO) != 0);
@@ -81,6 +83,27 @@ sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
   return result;
 }
 
+std::vector<study::JobStudy> run_studies(const sim::Setup& setup, const sim::Result& result,
+                                         const RunCommand& command) {
+  ProgressLine line(std::cerr, isatty(STDERR_FILENO) != 0);
+  const auto on_progress = [&, start = std::chrono::steady_clock::now()](const sim::Progress& progress) {
+    line.update(progress, seconds_since(start));
+  };
+  return study::study_jobs(setup, result, {.threads = command.threads, .on_progress = on_progress});
+}
+
+// Tells whether there were any.
+bool print_unfinished_studies(const report::RunRecord& run) {
+  bool any = false;
+  for (std::size_t job = 0; job < run.studies.size(); ++job) {
+    for (const std::string& why : run.studies[job].unfinished) {
+      print_error(fmt::format("job {} did not finish {}", in_quotes(run.result.jobs[job].name), why));
+      any = true;
+    }
+  }
+  return any;
+}
+
 }  // namespace
 
 ExitStatus execute(const RunCommand& command) {
@@ -89,20 +112,22 @@ ExitStatus execute(const RunCommand& command) {
   const std::vector<report::OutputFile> files = output_files(command);
   std::optional<CaptureOutput> capture;
   if (command.pcap) capture.emplace(setup, command);
-  const report::RunRecord run{.design = setup.scenario.design,
-                              .seed = setup.scenario.seed,
-                              .settings = loaded.settings_in_force(setup.scenario),
-                              .result = simulate(setup, command, capture),
-                              .node_name = [&](NodeId node) { return sim::node_name(setup, node); }};
+  report::RunRecord run{.design = setup.scenario.design,
+                        .seed = setup.scenario.seed,
+                        .settings = loaded.settings_in_force(setup.scenario),
+                        .result = simulate(setup, command, capture),
+                        .node_name = [&](NodeId node) { return sim::node_name(setup, node); }};
+  run.studies = run_studies(setup, run.result, command);
   const bool finished = run.result.status == sim::Status::kFinished;
 
   // First, so that a disk which has filled up does not lose the result.
   const bool prints_json = command.json == "-";
   std::cout << (prints_json ? report::to_json(report::result_tree(run)) : report::summary(run)) << std::flush;
   if (prints_json && !finished) print_error(fmt::format("not finished: {}", run.result.diagnosis));
+  const bool studies_failed = print_unfinished_studies(run);
   report::write_files(files, run);
   if (capture) capture->commit();
-  return finished ? ExitStatus::kDone : ExitStatus::kUnfinished;
+  return finished && !studies_failed ? ExitStatus::kDone : ExitStatus::kUnfinished;
 }
 
 }  // namespace weft::cli

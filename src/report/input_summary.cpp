@@ -8,8 +8,10 @@
 
 #include "core/quantity_text.h"
 #include "core/text.h"
+#include "report/job_details.h"
 #include "report/summary.h"
 #include "topology/graph.h"
+#include "workload/workload.h"
 
 namespace weft::report {
 namespace {
@@ -125,6 +127,19 @@ std::vector<Row> describe(const sim::Setup& setup) {
       {"Simulated time", fmt::format("at least {}", readable(estimate.ideal))},
       {"Estimate", fmt::format("about {} on one core, and {} of memory",
                                readable_seconds(estimate.cpu_seconds), readable(estimate.memory))}};
+  for (std::uint32_t index = 0; index < setup.scenario.jobs.size(); ++index) {
+    const workload::JobSpec& spec = setup.scenario.jobs[index];
+    const auto* work = std::get_if<workload::TrainingWork>(&spec.work);
+    if (work == nullptr) continue;
+    const auto gpus = static_cast<std::uint32_t>(setup.workload->job(JobId{index}).gpus().size());
+    const workload::TrainingShape shape = workload::shape_of(*work, gpus);
+    rows.push_back({"Model", fmt::format("{}: {}", spec.name, describe(shape))});
+    rows.push_back(
+        {"",
+         fmt::format("each GPU has {} of gradients; one operation is {} (tensor), {} (pipeline), {} (expert)",
+                     readable(shape.gradient_bytes), readable(shape.tensor_bytes),
+                     readable(shape.pipeline_bytes), readable(shape.expert_bytes))});
+  }
   for (const std::string& note : setup.notes) rows.push_back({"Note", note});
   return rows;
 }

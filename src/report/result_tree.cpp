@@ -1,4 +1,5 @@
 // The shape of a result in JSON.
+#include "report/job_details.h"
 #include "report/json.h"
 #include "report/link_report.h"
 
@@ -80,7 +81,11 @@ Value result_tree(const RunRecord& run) {
   if (result.status != sim::Status::kFinished) tree.set("diagnosis", result.diagnosis);
   tree.set("time_us", result.time.in_us());
   tree.set("fabric", fabric_tree(result.fabric));
-  tree.set("jobs", list_of(result.jobs, job_tree));
+  Value& jobs = tree.set("jobs", list_of(result.jobs, job_tree));
+  for (std::size_t job = 0; job < result.jobs.size(); ++job) {
+    add_job_details(jobs.items[job], result.jobs[job],
+                    run.studies.empty() ? study::JobStudy() : run.studies[job]);
+  }
   tree.set("counters", counters_tree(result.counters));
   tree.set("faults", list_of(result.faults, fault_tree));
   add_link_findings(tree, run);

@@ -16,6 +16,11 @@ std::string_view name_of(sim::Status status) {
   fail_invariant("a status has no name");
 }
 
+std::optional<double> slowdown(const sim::JobResult& job, const study::JobStudy& study) {
+  if (!job.time || !study.alone || *study.alone == Time()) return std::nullopt;
+  return ratio(*job.time, *study.alone);
+}
+
 std::optional<double> goodput_gbps(Bytes payload, std::optional<Time> span) {
   if (!span || *span <= Time()) return std::nullopt;
   return payload.real() * 8000 / static_cast<double>(span->in_ps());

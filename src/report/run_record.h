@@ -8,6 +8,7 @@
 
 #include "core/value.h"
 #include "sim/result.h"
+#include "study/job_study.h"
 
 namespace weft::report {
 
@@ -17,9 +18,13 @@ struct RunRecord {
   Value settings;  // all that were in force
   sim::Result result;
   std::function<std::string(NodeId)> node_name;
+  std::vector<study::JobStudy> studies;  // by job, or none
 };
 
 std::string_view name_of(sim::Status status);
+
+// The job's time over its time alone, if both are known.
+std::optional<double> slowdown(const sim::JobResult& job, const study::JobStudy& study);
 
 // Payload over time; empty if no time passed.
 std::optional<double> goodput_gbps(Bytes payload, std::optional<Time> span);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.h"
+#include "report/job_details.h"
 #include "report/link_report.h"
 #include "report/text_table.h"
 
@@ -96,10 +97,12 @@ std::string summary(const RunRecord& run) {
   for (const std::string& note : result.notes) notes.append("Note: ").append(printable_lines(note));
   std::string text =
       fmt::format("Design {}, seed {}: {}\n", printable(run.design), run.seed, describe(result.fabric));
-  for (const std::string& part :
-       {jobs_table(result.jobs), counters_table(result.counters),
-        result.faults.empty() ? "" : faults_table(result.faults), links_table(run),
-        watch_table(result.watches), bottleneck_line(result), notes, verdict(result)}) {
+  std::vector<std::string> parts = job_detail_tables(run);
+  parts.insert(parts.begin(), jobs_table(result.jobs));
+  parts.insert(parts.end(),
+               {counters_table(result.counters), result.faults.empty() ? "" : faults_table(result.faults),
+                links_table(run), watch_table(result.watches), bottleneck_line(result), notes, verdict(result)});
+  for (const std::string& part : parts) {
     if (!part.empty()) text.append("\n").append(part);
   }
   return text;

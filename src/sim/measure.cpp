@@ -9,6 +9,7 @@
 #include "sim/bottleneck.h"
 #include "sim/diagnosis.h"
 #include "sim/fault_impact.h"
+#include "sim/job_metrics.h"
 
 namespace weft::sim {
 namespace {
@@ -76,6 +77,7 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
     result.time = std::max(result.time, end);
     ensure(*summary.time >= summary.ideal, "no job beats its lower bound");
   }
+  add_job_metrics(summary, setup.scenario.jobs[index_of(id)], static_cast<std::uint32_t>(job.gpus().size()));
   result.jobs.push_back(std::move(summary));
 }
 

@@ -12,6 +12,7 @@
 #include "fabric/fault_spec.h"
 #include "sim/link_result.h"
 #include "workload/gpu_time.h"
+#include "workload/training/training.h"
 
 namespace weft::sim {
 
@@ -49,6 +50,32 @@ struct CompletionTimes {
   bool operator==(const CompletionTimes&) const = default;
 };
 
+struct CollectiveResult {
+  workload::CollectiveKind kind{};
+  Bytes size;
+  std::uint32_t gpus = 0;
+  Time time;  // of one iteration
+  // In GB/s, as nccl-tests defines them.
+  double algbw = 0;
+  double busbw = 0;
+  bool operator==(const CollectiveResult&) const = default;
+};
+
+struct TrainingResult {
+  workload::TrainingShape shape;
+  Time step_time;
+  workload::GpuTime gpu_time;  // in one step
+  std::optional<double> days_to_train;
+  bool operator==(const TrainingResult&) const = default;
+};
+
+// Compute, as a share of the job's time, and of compute and exposed communication together.
+struct Utilization {
+  double of_time = 0;
+  double without_idle = 0;
+  bool operator==(const Utilization&) const = default;
+};
+
 struct JobResult {
   std::string name;
   Status status = Status::kFinished;
@@ -62,6 +89,10 @@ struct JobResult {
   Bytes scale_up_bytes;                       // the part of `bytes` that took the scale-up network
   std::optional<workload::GpuTime> gpu_time;  // the mean over its ranks, if it has any and finished
   std::string blockage;                       // why it cannot finish, if that is not the network's fault
+  // Each only for a finished job to which it applies.
+  std::optional<CollectiveResult> collective;
+  std::optional<TrainingResult> training;
+  std::optional<Utilization> utilization;
   bool operator==(const JobResult&) const = default;
 };
 

@@ -21,6 +21,7 @@ struct Scenario {
   std::uint64_t seed = 1;
   std::optional<Time> time_limit;
   std::optional<Time> timeline_step;  // default: the shortest that gives at most 1,000 steps
+  bool slowdown = false;              // a study is to run each job alone too
   topology::ClusterSettings cluster;
   topology::FabricSettings fabric;
   std::optional<topology::GivenFabric> given_fabric;  // from a topology file

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "core/quantity_text.h"
 #include "fabric/fault_plan.h"
@@ -49,6 +51,23 @@ topology::ClosShape choose_shape(Setup& setup) {
   return shape;
 }
 
+// Fills in what depends on the GPUs that a job got, and warns of a job that cannot tell fabrics apart.
+void finish_job(Setup& setup, JobId id) {
+  workload::JobSpec& spec = setup.scenario.jobs[index_of(id)];
+  const workload::Job& job = setup.workload->job(id);
+  if (auto* training = std::get_if<workload::TrainingWork>(&spec.work)) {
+    const workload::TrainingWork full =
+        workload::completed(*training, static_cast<std::uint32_t>(job.gpus().size()));
+    training->sequence = full.sequence;
+    training->global_batch = full.global_batch;
+  }
+  if (!std::ranges::all_of(job.connections(), &workload::Endpoints::scale_up)) return;
+  setup.notes.push_back(fmt::format(
+      "The traffic of job \"{}\" never leaves its servers: {}, so the fabric has no part in its time.",
+      spec.name,
+      job.connections().empty() ? "there is none between GPUs" : "all of it takes the scale-up network"));
+}
+
 }  // namespace
 
 Setup prepare(Scenario scenario) {
@@ -69,6 +88,7 @@ Setup prepare(Scenario scenario) {
   setup.workload =
       std::make_shared<workload::Workload>(settings.jobs, *setup.topology, settings.cluster, settings.seed);
   setup.faults = std::make_shared<fabric::FaultPlan>(faults, *setup.topology, settings.seed);
+  for (std::uint32_t job = 0; job < settings.jobs.size(); ++job) finish_job(setup, JobId{job});
   return setup;
 }
 
@@ -83,6 +103,7 @@ Estimate estimate(const Setup& setup) {
   // Measured on a permutation, on one core of a 2.8 GHz Xeon.
   constexpr double kSecondsPerPacketHop = 1.2e-7;
   constexpr double kSecondsPerPort = 4e-7;
+  constexpr double kSecondsPerScaleUpByte = 2e-12;  // on a ring in a server of 8
   constexpr std::int64_t kBytesPerPort = 170;
   constexpr std::int64_t kBytesPerHost = 2'500;
   constexpr std::int64_t kBytesPerConnection = 1'200;
@@ -93,11 +114,14 @@ Estimate estimate(const Setup& setup) {
   const TransportSettings& transport = setup.scenario.transport;
   Estimate result{.payload = workload.payload(), .ideal = workload.ideal_end()};
   std::int64_t hosts_at_work = 0;
+  Bytes scale_up;
   for (std::uint32_t job = 0; job < workload.job_count(); ++job) {
     result.flows += workload.job(JobId{job}).transfers();
+    scale_up += workload.job(JobId{job}).scale_up_payload();
     hosts_at_work += std::ssize(workload.job(JobId{job}).gpus());
   }
-  const std::int64_t packets = result.payload / transport.mtu + static_cast<std::int64_t>(result.flows);
+  const std::int64_t packets =
+      (result.payload - scale_up) / transport.mtu + static_cast<std::int64_t>(result.flows);
   const auto ports = static_cast<std::int64_t>(topology.links()) * 2;
   const std::int64_t in_flight = std::min(
       packets,
@@ -105,7 +129,8 @@ Estimate estimate(const Setup& setup) {
   result.data_packets = static_cast<std::uint64_t>(packets);
   result.cpu_seconds = static_cast<double>(packets) * static_cast<double>(topology.longest_path().size()) *
                            kSecondsPerPacketHop +
-                       static_cast<double>(ports) * kSecondsPerPort;
+                       static_cast<double>(ports) * kSecondsPerPort +
+                       scale_up.real() * kSecondsPerScaleUpByte;
   result.memory = Bytes::mib(6) + Bytes(ports * kBytesPerPort + topology.gpus() * kBytesPerHost +
                                         std::ssize(workload.connections()) * kBytesPerConnection +
                                         in_flight * kBytesPerPacketInFlight);

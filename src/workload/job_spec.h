@@ -13,6 +13,7 @@
 #include "workload/collective/collective.h"
 #include "workload/flow_set.h"
 #include "workload/size_cdf.h"
+#include "workload/training/training.h"
 
 namespace weft::workload {
 
@@ -45,6 +46,8 @@ struct CollectiveWork {
   Collective collective;
   std::uint32_t iterations = 1;
   Tuning tuning;
+  std::optional<Bytes> sweep_from;  // the smallest of the sizes that a study is to run too
+  std::uint32_t sweep_factor = 2;
 };
 
 class Plan;
@@ -60,7 +63,7 @@ struct JobSpec {
   Time start;
   std::optional<std::uint32_t> gpus;  // default: all that are free
   std::vector<GpuId> on;              // or exactly these
-  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, PlannedWork> work;
+  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, TrainingWork, PlannedWork> work;
 };
 
 }  // namespace weft::workload

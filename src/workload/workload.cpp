@@ -13,6 +13,7 @@
 #include "workload/placement.h"
 #include "workload/poisson.h"
 #include "workload/ranks/rank_job.h"
+#include "workload/training/step_plan.h"
 
 namespace weft::workload {
 namespace {
@@ -55,7 +56,17 @@ struct JobMaker {
                     spec.name, expected));
   }
   std::unique_ptr<Job> operator()(const CollectiveWork& work) const {
+    if (work.tuning.algorithm != Algorithm::kRing && work.collective.kind != CollectiveKind::kAllReduce) {
+      throw SettingError(keys({"algorithm"}),
+                         fmt::format("only all-reduce has a choice of algorithm, and this is {}",
+                                     name_of(work.collective.kind)));
+    }
+    if (work.sweep_from > work.collective.size)
+      throw SettingError(keys({"sweep_from"}), "sweep_from must not be above size");
     return from(repeat_collective(work.collective, ranks(), work.iterations), work.tuning);
+  }
+  std::unique_ptr<Job> operator()(const TrainingWork& work) const {
+    return from(plan_training(checked(work, ranks()), ranks(), random), work.tuning);
   }
   std::unique_ptr<Job> operator()(const PlannedWork& work) const { return from(work.plan, work.tuning); }
 
@@ -69,6 +80,14 @@ struct JobMaker {
     } catch (const InputError& error) {
       throw SettingError(keys({"file", "collective", "model"}),
                          fmt::format("job \"{}\": {}", spec.name, error.what()));
+    }
+  }
+
+  TrainingWork checked(const TrainingWork& work, std::uint32_t count) const {
+    try {
+      return completed(work, count);
+    } catch (const SettingError& error) {
+      throw SettingError(keys(error.keys()), fmt::format("job \"{}\": {}", spec.name, error.what()));
     }
   }
 
@@ -98,10 +117,9 @@ struct JobMaker {
                        fmt::format("job \"{}\" needs at least 2 GPUs and gets {}", spec.name, gpus.size()));
   }
 
-  std::vector<std::string> keys(std::initializer_list<const char*> names) const {
-    std::vector<std::string> result;
-    for (const char* name : names) result.push_back(fmt::format("job.{}.{}", index, name));
-    return result;
+  std::vector<std::string> keys(std::vector<std::string> names) const {
+    for (std::string& name : names) name = fmt::format("job.{}.{}", index, name);
+    return names;
   }
 };
 
@@ -135,6 +153,15 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
                               incoming_[index_of(ends.destination)]++, JobId{index}});
     }
   }
+}
+
+Workload Workload::alone(JobId id, const topology::Topology& topology) const {
+  const std::shared_ptr<const Job> nothing = make_flow_job(std::make_shared<const FlowSet>(), topology);
+  Workload result = *this;
+  for (std::uint32_t index = 0; index < jobs_.size(); ++index) {
+    if (JobId{index} != id) result.jobs_[index] = {nothing, Time()};
+  }
+  return result;
 }
 
 Bytes Workload::payload() const {

@@ -30,6 +30,10 @@ class Workload {
 
   const topology::ClusterSettings& cluster() const { return cluster_; }
 
+  // The other jobs have nothing to do. This one keeps its GPUs and its connections' numbers, and so its
+  // paths.
+  Workload alone(JobId id, const topology::Topology& topology) const;
+
   std::uint32_t job_count() const { return static_cast<std::uint32_t>(jobs_.size()); }
   const Job& job(JobId id) const { return *jobs_[index_of(id)].job; }
   Time start_of(JobId id) const { return jobs_[index_of(id)].start; }
@@ -54,7 +58,7 @@ class Workload {
 
  private:
   struct Entry {
-    std::unique_ptr<Job> job;
+    std::shared_ptr<const Job> job;
     Time start;
     std::uint32_t first_connection = 0;
   };

@@ -212,7 +212,7 @@ TEST_F(ScenarioFile, ASlipInSetIsNamedWithItsOption) {
 }
 
 TEST_F(ScenarioFile, AFeatureThatIsNotBuiltIsNotCalledUnknown) {
-  for (const char* text : {"fidelity = 'sampled'", "design = 'gse-e2e'", "[[job]]\nmodel = 'x'"}) {
+  for (const char* text : {"fidelity = 'sampled'", "design = 'gse-e2e'"}) {
     EXPECT_TRUE(contains(error_of(text), "is not supported by this version"));
   }
 }

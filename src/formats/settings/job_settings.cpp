@@ -48,7 +48,7 @@ Value write_flows(const FlowsPointer& set) {
 
 void declare_common(Settings& settings, JobDraft& job) {
   settings.add("name", job.spec.name, text("a name"), "Names the job in results")
-      .otherwise("its pattern, its file's name or `flows`");
+      .otherwise("its pattern, collective or model, its file's name or `flows`");
   settings.add("start", job.spec.start, duration(), "When the job starts");
 }
 
@@ -89,6 +89,12 @@ void declare_poisson(Settings& settings, JobDraft& job) {
   declare_placement(settings, job);
 }
 
+template <class Work, void (*Declare)(Settings&, Work&)>
+void declare_placed(Settings& settings, JobDraft& job) {
+  Declare(settings, hold<Work>(job.spec.work));
+  declare_placement(settings, job);
+}
+
 }  // namespace
 
 Settings bind_flow(workload::Flow& flow) {
@@ -113,6 +119,8 @@ const Record<JobDraft>& job_record() {
           {{"pattern", "poisson",
             "Every GPU of the job starts flows at random times, each to another drawn evenly"},
            declare_poisson},
+          {{"collective"}, declare_placed<workload::CollectiveWork, declare_collective>},
+          {{"model"}, declare_placed<workload::TrainingWork, declare_training>},
           {{"file"}, declare_file},
       }}};
   return record;

@@ -87,8 +87,12 @@ std::string record_section(const Record<Owner>& record) {
 
 std::string settings_reference() {
   workload::Flow flow;
-  return fmt::format("{}{}{}\nEach entry of `flows` has:\n{}{}", kIntroduction, scenario_sections(),
-                     record_section(job_record()), table(bind_flow(flow)), record_section(fault_record()));
+  workload::Model model;
+  return fmt::format(
+      "{}{}{}\nEach entry of `flows` has:\n{}\nA `model` that is a table has these keys, and with `base = "
+      "\"NAME\"` takes their defaults from a built-in model:\n{}{}",
+      kIntroduction, scenario_sections(), record_section(job_record()), table(bind_flow(flow)),
+      table(bind_model(model)), record_section(fault_record()));
 }
 
 }  // namespace weft::formats

@@ -15,6 +15,8 @@ Settings bind_scenario(sim::Scenario& scenario) {
       .add("timeline_step", scenario.timeline_step, duration(Time::ns(100)),
            "The step of `timeline.csv`, doubled until at most 65,536 cover the run")
       .otherwise("the shortest that gives at most 1,000 steps");
+  settings.add("slowdown", scenario.slowdown, boolean(),
+               "Also runs each job alone on the same GPUs, and reports how much the others slow it");
   declare_cluster(settings, scenario.cluster);
   declare_fabric(settings, scenario.fabric);
   declare_transport(settings, scenario.transport);

@@ -17,6 +17,12 @@ void declare_fabric(Settings& settings, topology::FabricSettings& fabric);
 void declare_transport(Settings& settings, sim::TransportSettings& transport);
 void declare_switching(Settings& settings, fabric::SwitchingSettings& switching);
 
+void declare_tuning(Settings& settings, workload::Tuning& tuning);
+void declare_collective(Settings& settings, workload::CollectiveWork& work);
+void declare_training(Settings& settings, workload::TrainingWork& work);
+// A job's `model`, when it is a table.
+Settings bind_model(workload::Model& model);
+
 struct JobDraft {
   workload::JobSpec spec;
   std::string file;  // as written; its content is read into `spec` afterwards

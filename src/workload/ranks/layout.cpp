@@ -44,13 +44,14 @@ class Layout::Survey {
     Script script = layout_.plan().script(rank_);
     while (const auto* batch = script.next()) {
       const Time opened = gate;
-      const std::uint64_t known = spans_.size() + batch->size();
+      const std::uint64_t known = read_ + batch->size();
       for (const Operation& operation : *batch) {
         const Time end = add(operation, opened, known);
         if (!operation.background) gate = std::max(gate, end);
       }
+      // What has ended by then can hold nothing up.
+      std::erase_if(spans_, [&](const Span& span) { return span.end <= gate; });
     }
-    layout_.operations_ += spans_.size();
     for (const auto& [key, repeated] : calls_) {
       for (const auto& [name, size] : repeated.sent) carry(name, size, repeated.times);
     }
@@ -101,6 +102,7 @@ class Layout::Survey {
     std::vector<std::pair<PipeName, Bytes>> sent;
   };
   struct Span {
+    OperationId id{};
     Time start;
     Time end;
   };
@@ -110,14 +112,15 @@ class Layout::Survey {
     const auto wait_for = [&](const std::vector<OperationId>& others, Time Span::* moment) {
       for (const OperationId other : others) {
         ensure(index_of(other) < known, "an operation waits only for those of its batch or an earlier one");
-        if (index_of(other) < spans_.size()) start = std::max(start, spans_[index_of(other)].*moment);
+        const auto found = std::ranges::lower_bound(spans_, other, {}, &Span::id);
+        if (found != spans_.end() && found->id == other) start = std::max(start, (*found).*moment);
       }
     };
     wait_for(operation.after, &Span::end);
     wait_for(operation.after_start, &Span::start);
     const Time duration = std::min(std::visit(*this, operation.work), Time::never());
     const Time end = capped_sum(start, duration);
-    spans_.push_back({start, end});
+    spans_.push_back({OperationId{read_++}, start, end});
     layout_.ideal_ = std::max(layout_.ideal_, end);
     if (operation.lane) {
       Time& busy = lanes_[*operation.lane];
@@ -150,6 +153,7 @@ class Layout::Survey {
   Rate nic_rate_;
   const topology::ClusterSettings& cluster_;
   Agreement& agreement_;
+  std::uint64_t read_ = 0;
   std::vector<Span> spans_;
   std::map<std::uint32_t, Time> lanes_;
   std::map<std::tuple<GroupId, CollectiveKind, Bytes, Member, const Shares*>, Repeated> calls_;

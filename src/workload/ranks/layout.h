@@ -76,7 +76,6 @@ class Layout {
   const Envelope& envelope(std::uint32_t number) const { return envelopes_[number]; }
 
   Bytes payload() const { return payload_; }
-  std::uint64_t operations() const { return operations_; }
   Time ideal_time() const { return ideal_; }
 
  private:
@@ -94,7 +93,6 @@ class Layout {
   std::vector<Envelope> envelopes_;
   std::map<Envelope, std::uint32_t> envelope_numbers_;
   Bytes payload_;
-  std::uint64_t operations_ = 0;
   Time ideal_;
 };
 

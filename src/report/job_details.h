@@ -1,0 +1,24 @@
+// What is reported of collectives, training jobs and studies, beyond what every job has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/run_record.h"
+#include "report/text_table.h"
+
+namespace weft::report {
+
+// Adds them to a job's entry in the JSON.
+void add_job_details(Value& tree, const sim::JobResult& job, const study::JobStudy& study);
+
+// The tables that follow the table of jobs. One that has nothing to show is empty.
+std::vector<std::string> job_detail_tables(const RunRecord& run);
+
+// "174.6 billion parameters, 64 replicas, ...".
+std::string describe(const workload::TrainingShape& shape);
+
+// In the layout of nccl-tests. `points` are not empty.
+std::string sweep_table(const std::vector<sim::CollectiveResult>& points);
+
+}  // namespace weft::report

@@ -1,0 +1,1 @@
+weft_library(study USES core workload sim)

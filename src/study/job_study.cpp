@@ -1,0 +1,55 @@
+#include "study/job_study.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/quantity_text.h"
+#include "workload/workload.h"
+
+namespace weft::study {
+namespace {
+
+void run_alone(JobStudy& study, sim::Setup setup, JobId id, const sim::RunOptions& options) {
+  setup.workload = std::make_shared<workload::Workload>(setup.workload->alone(id, *setup.topology));
+  const sim::Result result = sim::run(setup, options);
+  study.alone = result.jobs[index_of(id)].time;
+  if (!study.alone) study.unfinished.push_back(fmt::format("alone: {}", result.diagnosis));
+}
+
+void run_smaller_sizes(JobStudy& study, sim::Setup setup, JobId id, const sim::RunOptions& options) {
+  sim::Scenario& scenario = setup.scenario;
+  auto& work = std::get<workload::CollectiveWork>(scenario.jobs[index_of(id)].work);
+  Bytes& size = work.collective.size;
+  for (const Bytes largest = std::exchange(size, *work.sweep_from); size < largest;
+       size = size * work.sweep_factor) {
+    setup.workload =
+        std::make_shared<workload::Workload>(scenario.jobs, *setup.topology, scenario.cluster, scenario.seed);
+    const sim::Result result = sim::run(setup, options);
+    if (const auto& point = result.jobs[index_of(id)].collective) {
+      study.sweep.push_back(*point);
+    } else {
+      study.unfinished.push_back(fmt::format("at {}: {}", to_text(size), result.diagnosis));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& result,
+                                 const sim::RunOptions& options) {
+  std::vector<JobStudy> studies(result.jobs.size());
+  for (std::uint32_t index = 0; index < studies.size(); ++index) {
+    JobStudy& study = studies[index];
+    const sim::JobResult& job = result.jobs[index];
+    if (setup.scenario.slowdown && studies.size() == 1) study.alone = job.time;
+    if (setup.scenario.slowdown && studies.size() > 1) run_alone(study, setup, JobId{index}, options);
+    const auto* work = std::get_if<workload::CollectiveWork>(&setup.scenario.jobs[index].work);
+    if (work == nullptr || !work->sweep_from) continue;
+    run_smaller_sizes(study, setup, JobId{index}, options);
+    if (job.collective) study.sweep.push_back(*job.collective);
+  }
+  return studies;
+}
+
+}  // namespace weft::study
