@@ -17,6 +17,14 @@ std::vector<report::Row> examine(formats::Input& input, const formats::Overrides
   if (const auto* traffic = std::get_if<formats::Traffic>(&input.content)) {
     return report::describe(*traffic->flows, traffic->faults.size());
   }
+  if (const auto* file = std::get_if<formats::TraceFile>(&input.content)) {
+    std::vector<report::Row> rows;
+    for (const auto& [label, text] : formats::summarize(*file)) rows.push_back({label, text});
+    return rows;
+  }
+  if (const auto* groups = std::get_if<workload::GroupTable>(&input.content)) {
+    return {{"Groups", std::to_string(groups->size())}};
+  }
   auto& tree = std::get<formats::ScenarioTree>(input.content);
   return report::describe(formats::LoadedScenario(std::move(tree), overrides, warnings).prepare());
 }

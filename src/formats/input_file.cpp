@@ -13,6 +13,10 @@
 #include "formats/ns3_topology.h"
 #include "formats/size_cdf_reader.h"
 #include "formats/toml_reader.h"
+#include "formats/traces/chakra_groups.h"
+#include "formats/traces/goal.h"
+#include "formats/traces/nccl_log.h"
+#include "formats/traces/simai.h"
 
 namespace weft::formats {
 namespace {
@@ -36,6 +40,10 @@ constexpr auto kFormats = std::to_array<Format>({
     {"an ns-3 flow file", looks_like_ns3_flows, content<read_ns3_flows>},
     {"an htsim topology", looks_like_htsim_topology, content<read_htsim_topology>},
     {"an htsim connection matrix", looks_like_htsim_traffic, content<read_htsim_traffic>},
+    {"a GOAL schedule", looks_like_goal, content<read_goal_file>},
+    {"a SimAI workload", looks_like_simai, content<read_simai_file>},
+    {"an nccl-tests log", looks_like_nccl_log, content<read_nccl_file>},
+    {"a list of Chakra groups", looks_like_group_file, content<read_group_file>},
     {"a flow-size CDF", looks_like_size_cdf, content<read_size_cdf>},
     {"a scenario", looks_like_toml, content<scenario_tree>},
 });
@@ -60,10 +68,13 @@ Wanted read_as(std::string_view wanted, const std::string& path, const Location&
       },
       input.content);
   if (found) return std::move(*found);
-  constexpr std::array kPlaces{"give it without an option", "give it as --topology or fabric.file",
+  constexpr std::array kPlaces{"give it without an option",
+                               "give it as --topology or fabric.file",
                                "give it as --topology or fabric.file",
                                "give it as --workload or a job's file",
-                               "give it as the cdf of a job with pattern = \"poisson\""};
+                               "give it as the cdf of a job with pattern = \"poisson\"",
+                               "give it as --workload or a job's file",
+                               "give it as the groups of a job with a Chakra trace"};
   static_assert(kPlaces.size() == std::variant_size_v<Input::Content>);
   throw InputError(named_at, fmt::format("expected {}, but {} is {}: {}", wanted, path, input.format,
                                          kPlaces[input.content.index()]));
@@ -72,8 +83,11 @@ Wanted read_as(std::string_view wanted, const std::string& path, const Location&
 }  // namespace
 
 Input read_input(const std::string& path, const Location& named_at, Warnings& warnings) {
-  const TextFile file = decode_text(path, read_bytes(path, named_at), warnings);
-  Names known;
+  constexpr std::string_view kChakra = "a Chakra trace";
+  std::string bytes = read_bytes(path, named_at);
+  if (auto trace = read_binary_trace(path, bytes, warnings)) return {kChakra, std::move(*trace)};
+  const TextFile file = decode_text(path, std::move(bytes), warnings);
+  Names known{std::string(kChakra)};
   for (const Format& format : kFormats) {
     if (format.recognises(file)) return {format.name, format.read(file, warnings)};
     known.emplace_back(format.name);
@@ -92,8 +106,13 @@ topology::GivenFabric read_topology(const Value& path, Warnings& warnings) {
                                                                                  path.where, warnings);
 }
 
-Traffic read_traffic(const Value& path, Warnings& warnings) {
-  return read_as<Traffic>("traffic", resolve(path), path.where, warnings);
+std::variant<Traffic, TraceFile> read_work(const Value& path, Warnings& warnings) {
+  return read_as<std::variant<Traffic, TraceFile>, Traffic, TraceFile>("traffic", resolve(path), path.where,
+                                                                       warnings);
+}
+
+workload::GroupTable read_groups(const Value& path, Warnings& warnings) {
+  return read_as<workload::GroupTable>("a list of Chakra groups", resolve(path), path.where, warnings);
 }
 
 workload::SizeCdf read_sizes(const Value& path, Warnings& warnings) {

@@ -10,6 +10,7 @@
 #include "core/value.h"
 #include "fabric/fault_spec.h"
 #include "formats/text_file.h"
+#include "formats/traces/trace_file.h"
 #include "topology/link_list.h"
 #include "workload/flow_set.h"
 #include "workload/size_cdf.h"
@@ -28,8 +29,8 @@ struct Traffic {
 };
 
 struct Input {
-  using Content =
-      std::variant<ScenarioTree, topology::ClosShape, topology::LinkList, Traffic, workload::SizeCdf>;
+  using Content = std::variant<ScenarioTree, topology::ClosShape, topology::LinkList, Traffic,
+                               workload::SizeCdf, TraceFile, workload::GroupTable>;
   std::string_view format;  // "an htsim topology"
   Content content;
 };
@@ -40,7 +41,8 @@ Input read_input(const std::string& path, const Location& named_at, Warnings& wa
 // The same, where only one kind will do.
 ScenarioTree read_scenario_tree(const std::string& path, Warnings& warnings);
 topology::GivenFabric read_topology(const Value& path, Warnings& warnings);
-Traffic read_traffic(const Value& path, Warnings& warnings);
+std::variant<Traffic, TraceFile> read_work(const Value& path, Warnings& warnings);
+workload::GroupTable read_groups(const Value& path, Warnings& warnings);
 workload::SizeCdf read_sizes(const Value& path, Warnings& warnings);
 
 }  // namespace weft::formats

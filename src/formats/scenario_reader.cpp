@@ -122,6 +122,14 @@ std::shared_ptr<const workload::SizeCdf> sizes_of(const workload::Poisson& patte
                                            to_text(pattern.cdf_unit), to_text(kMaxTransfer)));
 }
 
+void check_file_keys(JobDraft& job, Value table, const std::string& content) {
+  Settings applicable("job");
+  declare_file(applicable, job);
+  table.take("name");
+  table.take("start");
+  check_keys_apply(applicable, table, content);
+}
+
 void check_fault(const fabric::FaultSpec& fault, const Value& table) {
   if (fault.until && *fault.until <= fault.at) {
     throw InputError(table.find("until")->where,
@@ -193,18 +201,43 @@ void LoadedScenario::read_faults() {
   }
 }
 
+void LoadedScenario::add_traffic(workload::JobSpec& job, Traffic traffic) {
+  if (const auto* list = scenario_.given<topology::LinkList>(); list != nullptr && traffic.names_nodes) {
+    traffic.flows = std::make_shared<const workload::FlowSet>(on_gpus_of(*list, *traffic.flows));
+  }
+  job.work = workload::ListedFlows{std::move(traffic.flows)};
+  scenario_.faults.insert(scenario_.faults.end(), traffic.faults.begin(), traffic.faults.end());
+}
+
+void LoadedScenario::read_job_file(JobDraft& job, const Value& table, Warnings& warnings) {
+  using Content = FileJobSettings::Content;
+  auto work = read_work(*table.find("file"), warnings);
+  const auto* file = std::get_if<TraceFile>(&work);
+  if (file == nullptr) {
+    job.for_file.content = Content::kFlows;
+    check_file_keys(job, table, "a file of flows");
+    add_traffic(job.spec, std::get<Traffic>(std::move(work)));
+    return;
+  }
+  job.for_file.content = file->trace ? Content::kTrace : Content::kSweeps;
+  check_file_keys(job, table, file->trace ? "a trace" : "a size sweep");
+  const std::optional<std::uint32_t> server = make_trace_job(*file, job.for_file, table, job.spec, warnings);
+  if (origins_.contains("cluster.gpus_per_server") || scenario_.given<topology::LinkList>() != nullptr)
+    return;
+  if (server) {
+    scenario_.cluster.gpus_per_server = *server;
+  } else if (!file->trace && scenario_.cluster.gpus_per_server == 1) {
+    warn(warnings, {file->path},
+         "the file does not show its servers, so each GPU is one: set cluster.gpus_per_server");
+  }
+}
+
 void LoadedScenario::read_jobs(Warnings& warnings) {
   for (const Value& table : job_tables_) {
     JobDraft job = job_record().read(table, origins_, fmt::format("job.{}.", scenario_.jobs.size()));
     check_job(job.spec, table);
-    if (!job.file.empty()) {
-      Traffic traffic = read_traffic(*table.find("file"), warnings);
-      if (const auto* list = scenario_.given<topology::LinkList>(); list != nullptr && traffic.names_nodes) {
-        traffic.flows = std::make_shared<const workload::FlowSet>(on_gpus_of(*list, *traffic.flows));
-      }
-      job.spec.work = workload::ListedFlows{std::move(traffic.flows)};
-      scenario_.faults.insert(scenario_.faults.end(), traffic.faults.begin(), traffic.faults.end());
-    }
+    if (!job.file.empty()) read_job_file(job, table, warnings);
+    file_settings_.push_back(job.for_file);
     if (auto* poisson = std::get_if<workload::Poisson>(&job.spec.work)) {
       poisson->sizes = sizes_of(*poisson, *table.find("cdf"), warnings);
     }
@@ -244,8 +277,8 @@ Value LoadedScenario::settings_in_force(const sim::Scenario& prepared) const {
   Value jobs = Value::list();
   for (std::size_t i = 0; i < job_tables_.size(); ++i) {
     const Value* file = job_tables_[i].find("file");
-    jobs.items.push_back(
-        job_record().write(job_tables_[i], {prepared.jobs.at(i), file != nullptr ? file->text : ""}));
+    jobs.items.push_back(job_record().write(
+        job_tables_[i], {prepared.jobs.at(i), file != nullptr ? file->text : "", file_settings_[i]}));
   }
   settings.set("job", std::move(jobs));
   // Faults that a job's file brought come after these, and are reported as part of that file.

@@ -9,6 +9,7 @@
 #include "core/value.h"
 #include "formats/input_file.h"
 #include "formats/settings/settings.h"
+#include "formats/traces/trace_job.h"
 #include "sim/setup.h"
 
 namespace weft::formats {
@@ -20,6 +21,8 @@ struct Overrides {
   std::optional<std::string> workload;   // replaces the jobs
   std::vector<std::string> assignments;  // each KEY=VALUE
 };
+
+struct JobDraft;
 
 class LoadedScenario {
  public:
@@ -37,6 +40,8 @@ class LoadedScenario {
  private:
   void read_settings(Value root, const Value& command_line, Warnings& warnings);
   void read_jobs(Warnings& warnings);
+  void read_job_file(JobDraft& job, const Value& table, Warnings& warnings);
+  void add_traffic(workload::JobSpec& job, Traffic traffic);
   void read_faults();
   Location locate(const std::vector<std::string>& keys) const;
 
@@ -44,6 +49,7 @@ class LoadedScenario {
   sim::Scenario scenario_;
   Origins origins_;
   std::vector<Value> job_tables_;
+  std::vector<FileJobSettings> file_settings_;  // by job
   std::vector<Value> fault_tables_;
 };
 

@@ -66,6 +66,21 @@ std::string slowdown_table(const RunRecord& run) {
   return table_if_any(rows, "lrrr");
 }
 
+std::string measured_table(const std::vector<sim::CollectiveResult>& points) {
+  std::vector<Row> rows{
+      {"Size (B)", "Measured (us)", "Simulated (us)", "Error", "Measured busbw", "Simulated busbw"}};
+  for (const sim::CollectiveResult& point : points) {
+    const Time measured = point.measured.value();
+    const double busbw =
+        point.size.real() / measured.in_seconds() / 1e9 * workload::bus_factor(point.kind, point.gpus);
+    rows.push_back({std::to_string(point.size.count()), fmt::format("{:.1f}", measured.in_us()),
+                    fmt::format("{:.1f}", point.time.in_us()),
+                    fmt::format("{:+.1f}%", sim::error_of(point).value() * 100), fmt::format("{:.2f}", busbw),
+                    fmt::format("{:.2f}", point.busbw)});
+  }
+  return text_table(rows, "rrrrrr");
+}
+
 std::string sweep_row(const sim::CollectiveResult& point) {
   constexpr Bytes kFloat = Bytes(4);
   const CollectiveKind kind = point.kind;
@@ -117,7 +132,8 @@ std::vector<std::string> job_detail_tables(const RunRecord& run) {
   }
   tables.push_back(slowdown_table(run));
   for (const study::JobStudy& study : run.studies) {
-    if (!study.sweep.empty()) tables.push_back(sweep_table(study.sweep));
+    if (study.sweep.empty()) continue;
+    tables.push_back(study.sweep.front().measured ? measured_table(study.sweep) : sweep_table(study.sweep));
   }
   return tables;
 }

@@ -10,7 +10,9 @@ Value collective_tree(const sim::CollectiveResult& collective) {
   return Value::table({{"size_bytes", collective.size.count()},
                        {"time_us", collective.time.in_us()},
                        {"algbw_gbytes_per_s", collective.algbw},
-                       {"busbw_gbytes_per_s", collective.busbw}});
+                       {"busbw_gbytes_per_s", collective.busbw},
+                       {"measured_us", collective.measured ? Value(collective.measured->in_us()) : Value()},
+                       {"error", sim::error_of(collective)}});
 }
 
 Value training_tree(const sim::TrainingResult& training) {

@@ -7,6 +7,9 @@ using workload::Purpose;
 
 CollectiveResult judge(const workload::CollectiveWork& work, Time time, std::uint32_t gpus) {
   CollectiveResult result{work.collective.kind, work.collective.size, gpus, time / work.iterations};
+  for (const workload::SweepPoint& point : work.listed) {
+    if (point.size == result.size) result.measured = point.measured;
+  }
   if (time == Time()) return result;
   result.algbw = work.collective.size.real() * work.iterations / time.in_seconds() / 1e9;
   result.busbw = result.algbw * workload::bus_factor(result.kind, gpus);

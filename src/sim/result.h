@@ -58,8 +58,14 @@ struct CollectiveResult {
   // In GB/s, as nccl-tests defines them.
   double algbw = 0;
   double busbw = 0;
+  std::optional<Time> measured;  // what a log says that it took on a real cluster
   bool operator==(const CollectiveResult&) const = default;
 };
+
+// By what share the simulated time is above the measured one.
+inline std::optional<double> error_of(const CollectiveResult& result) {
+  return result.measured ? std::optional(ratio(result.time, *result.measured) - 1) : std::nullopt;
+}
 
 struct TrainingResult {
   workload::TrainingShape shape;

@@ -61,6 +61,11 @@ void finish_job(Setup& setup, JobId id) {
     training->sequence = full.sequence;
     training->global_batch = full.global_batch;
   }
+  if (const auto* traced = std::get_if<workload::TraceWork>(&spec.work)) {
+    for (const std::string& note : traced->trace->notes(traced->replay)) {
+      setup.notes.push_back(fmt::format("Job \"{}\": {}", spec.name, note));
+    }
+  }
   if (!std::ranges::all_of(job.connections(), &workload::Endpoints::scale_up)) return;
   setup.notes.push_back(fmt::format(
       "The traffic of job \"{}\" never leaves its servers: {}, so the fabric has no part in its time.",

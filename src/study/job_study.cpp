@@ -17,12 +17,23 @@ void run_alone(JobStudy& study, sim::Setup setup, JobId id, const sim::RunOption
   if (!study.alone) study.unfinished.push_back(fmt::format("alone: {}", result.diagnosis));
 }
 
+std::vector<Bytes> smaller_sizes(const workload::CollectiveWork& work) {
+  const Bytes largest = work.collective.size;
+  std::vector<Bytes> sizes;
+  for (Bytes size = work.sweep_from.value_or(largest); size < largest; size = size * work.sweep_factor) {
+    sizes.push_back(size);
+  }
+  for (const workload::SweepPoint& point : work.listed) {
+    if (point.size < largest) sizes.push_back(point.size);
+  }
+  return sizes;
+}
+
 void run_smaller_sizes(JobStudy& study, sim::Setup setup, JobId id, const sim::RunOptions& options) {
   sim::Scenario& scenario = setup.scenario;
   auto& work = std::get<workload::CollectiveWork>(scenario.jobs[index_of(id)].work);
-  Bytes& size = work.collective.size;
-  for (const Bytes largest = std::exchange(size, *work.sweep_from); size < largest;
-       size = size * work.sweep_factor) {
+  for (const Bytes size : smaller_sizes(work)) {
+    work.collective.size = size;
     setup.workload =
         std::make_shared<workload::Workload>(scenario.jobs, *setup.topology, scenario.cluster, scenario.seed);
     const sim::Result result = sim::run(setup, options);
@@ -45,7 +56,7 @@ std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& res
     if (setup.scenario.slowdown && studies.size() == 1) study.alone = job.time;
     if (setup.scenario.slowdown && studies.size() > 1) run_alone(study, setup, JobId{index}, options);
     const auto* work = std::get_if<workload::CollectiveWork>(&setup.scenario.jobs[index].work);
-    if (work == nullptr || !work->sweep_from) continue;
+    if (work == nullptr || (!work->sweep_from && work->listed.empty())) continue;
     run_smaller_sizes(study, setup, JobId{index}, options);
     if (job.collective) study.sweep.push_back(*job.collective);
   }

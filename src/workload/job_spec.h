@@ -13,6 +13,7 @@
 #include "workload/collective/collective.h"
 #include "workload/flow_set.h"
 #include "workload/size_cdf.h"
+#include "workload/trace/trace.h"
 #include "workload/training/training.h"
 
 namespace weft::workload {
@@ -41,6 +42,11 @@ struct Poisson {
   Time duration;    // in which flows start
 };
 
+struct SweepPoint {
+  Bytes size;
+  std::optional<Time> measured;  // on a real cluster
+};
+
 // One collective on all the job's GPUs.
 struct CollectiveWork {
   Collective collective;
@@ -48,13 +54,18 @@ struct CollectiveWork {
   Tuning tuning;
   std::optional<Bytes> sweep_from;  // the smallest of the sizes that a study is to run too
   std::uint32_t sweep_factor = 2;
+  std::vector<SweepPoint> listed;  // or a sweep of exactly these rising sizes, the last being its own
 };
 
-class Plan;
-
-// Ranks whose operations are given, as by a trace. The job must take as many GPUs as the plan has ranks.
+// Ranks whose operations are given. The job must take as many GPUs as the plan has ranks.
 struct PlannedWork {
   std::shared_ptr<const Plan> plan;
+  Tuning tuning;
+};
+
+struct TraceWork {
+  std::shared_ptr<const Trace> trace;
+  Replay replay;
   Tuning tuning;
 };
 
@@ -63,7 +74,9 @@ struct JobSpec {
   Time start;
   std::optional<std::uint32_t> gpus;  // default: all that are free
   std::vector<GpuId> on;              // or exactly these
-  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, TrainingWork, PlannedWork> work;
+  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, TrainingWork, PlannedWork,
+               TraceWork>
+      work;
 };
 
 }  // namespace weft::workload

@@ -68,6 +68,9 @@ struct JobMaker {
   std::unique_ptr<Job> operator()(const TrainingWork& work) const {
     return from(plan_training(checked(work, ranks()), ranks(), random), work.tuning);
   }
+  std::unique_ptr<Job> operator()(const TraceWork& work) const {
+    return from(plan_of(work, ranks()), work.tuning);
+  }
   std::unique_ptr<Job> operator()(const PlannedWork& work) const { return from(work.plan, work.tuning); }
 
   std::unique_ptr<Job> from(const std::shared_ptr<const Plan>& plan, const Tuning& tuning) const {
@@ -80,6 +83,14 @@ struct JobMaker {
     } catch (const InputError& error) {
       throw SettingError(keys({"file", "collective", "model"}),
                          fmt::format("job \"{}\": {}", spec.name, error.what()));
+    }
+  }
+
+  std::shared_ptr<const Plan> plan_of(const TraceWork& work, std::uint32_t count) const {
+    try {
+      return work.trace->plan(count, work.replay);
+    } catch (const InputError& error) {
+      throw SettingError(keys({"file"}), fmt::format("job \"{}\": {}", spec.name, error.what()));
     }
   }
 

@@ -1,6 +1,9 @@
 // Other projects' files, which are not part of this one. WEFT_SAMPLES names a folder whose subfolders
-// ns3-topology and flow-size-cdf hold any number of them.
+// ns3-topology, flow-size-cdf, goal, chakra, simai-workload and nccl-tests hold any number of them.
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
 
 #include "cli/program.h"
 
@@ -17,8 +20,9 @@ class OutsideFilesSlow : public Program {
   // Quoted for the shell.
   static std::vector<std::string> files_in(std::string_view subfolder) {
     std::vector<std::string> paths;
-    for (const auto& entry : std::filesystem::directory_iterator(
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(
              std::filesystem::absolute(std::getenv("WEFT_SAMPLES")) / subfolder)) {
+      if (entry.is_directory()) continue;
       std::string quoted = "'";
       for (const char c : entry.path().string()) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
       paths.push_back(quoted + "'");
@@ -58,6 +62,38 @@ TEST_F(OutsideFilesSlow, EveryCdfDrivesAPoissonJob) {
         "--set job.0.cdf=" +
         file);
     EXPECT_EQ(outcome.status, 0) << file << '\n' << outcome.err << outcome.out;
+  }
+}
+
+// A trace may need more GPUs than there are, or lack rank files. The time limit cuts the long ones short.
+TEST_F(OutsideFilesSlow, EveryTraceLoadsAndRunsOrIsRefusedForATrueReason) {
+  for (const char* subfolder : {"goal", "chakra", "simai-workload"}) {
+    for (const std::string& file : files_in(subfolder)) {
+      const Outcome checked = weft("check " + file);
+      EXPECT_EQ(checked.status, 0) << checked.err;
+      if (contains(checked.out, "Chakra groups")) continue;
+      const Outcome outcome = weft(fmt::format(
+          "run --set cluster.gpus=32 --set cluster.gpus_per_server=8 --set time_limit=20ms {} --workload {}",
+          contains(checked.out, "Sweep 0") ? "--set job.0.max_size=4MiB" : "", file));
+      const bool cut_short = outcome.status == 1 && contains(outcome.out, "within the time limit");
+      const bool refused = outcome.status == 2 && (contains(outcome.err, "GPUs, but only 32 of the") ||
+                                                   contains(outcome.err, "files are missing"));
+      EXPECT_TRUE(outcome.status == 0 || cut_short || refused) << file << '\n' << outcome.err << outcome.out;
+    }
+  }
+}
+
+// The logs' names say what they measured.
+TEST_F(OutsideFilesSlow, EveryLogShowsItsCollectiveAndItsRanks) {
+  for (const std::string& file : files_in("nccl-tests")) {
+    std::string summary = weft("check " + file).out;
+    summary.erase(0, summary.find("Sweep 0"));
+    std::erase(summary, '-');
+    const auto is_named = [&](const std::string& test) {
+      return contains(file, test) && contains(summary, test + " on ") && !contains(summary, "unstated");
+    };
+    EXPECT_TRUE(std::ranges::any_of(std::array{"allreduce", "allgather", "alltoall", "broadcast"}, is_named))
+        << file << summary;
   }
 }
 

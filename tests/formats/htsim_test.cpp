@@ -134,7 +134,7 @@ TEST_F(HtsimFiles, ADamagedOrForeignFileIsRefused) {
   EXPECT_TRUE(contains(error_of("# nothing\n"), "empty"));
   EXPECT_TRUE(contains(error_of("\nDear diary\n"), "input:2: the format is not recognised"));
   EXPECT_TRUE(contains(refusal([&] { read_input(folder.path(), {}, warnings); }), "directory"));
-  EXPECT_TRUE(contains(refusal([&] { read_traffic(folder.write("t", kTree), warnings); }), "--topology"));
+  EXPECT_TRUE(contains(refusal([&] { read_work(folder.write("t", kTree), warnings); }), "--topology"));
 }
 
 TEST_F(HtsimFiles, MessagesWithOneIdShareAConnection) {

@@ -66,10 +66,6 @@ void declare_flows(Settings& settings, JobDraft& job) {
       .required();
 }
 
-void declare_file(Settings& settings, JobDraft& job) {
-  settings.add("file", job.file, text("a path"), "Another tool's traffic, recognised by content").required();
-}
-
 template <class Pattern>
 void declare_pattern(Settings& settings, JobDraft& job) {
   settings.add("size", hold<Pattern>(job.spec.work).size, size(), "What each sender sends").required();
@@ -96,6 +92,35 @@ void declare_placed(Settings& settings, JobDraft& job) {
 }
 
 }  // namespace
+
+void declare_file(Settings& settings, JobDraft& job) {
+  using Content = FileJobSettings::Content;
+  FileJobSettings& own = job.for_file;
+  settings
+      .add("file", job.file, text("a path"), "Another tool's traffic, trace or log, recognised by content")
+      .required();
+  if (own.content == Content::kFlows) return;
+  if (own.content != Content::kSweeps) {
+    settings.add("compute_scale", own.replay.compute_scale, real(0, 1e6),
+                 "Multiplies a trace's compute times");
+    settings.add("eager_limit", own.replay.eager_limit, size(),
+                 "The largest GOAL send that does not wait for its receive");
+    settings.add("gpu_tflops", own.replay.gpu_tflops, real(0.001, 1e9),
+                 "For Chakra compute nodes that have `num_ops` and no duration");
+    settings.add("groups", own.groups, text("a path"),
+                 "A JSON file with the ranks of a Chakra trace's groups");
+  }
+  if (own.content != Content::kTrace) {
+    settings.add("sweep", own.sweep, whole(0, 1'000'000), "Which of a log's tables to run")
+        .otherwise("the first, which is 0");
+    settings.add("test", own.test, collective_kind(), "A log's collective").otherwise("what the log shows");
+    settings.add("max_size", own.max_size, size(), "Leaves out a log's larger sizes");
+    settings.add("iterations", own.iterations, whole(1, 1'000'000),
+                 "How often each size of a log runs, back to back");
+  }
+  declare_tuning(settings, own.tuning);
+  declare_placement(settings, job);
+}
 
 Settings bind_flow(workload::Flow& flow) {
   Settings settings("flow");

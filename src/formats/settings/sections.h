@@ -5,6 +5,7 @@
 
 #include "formats/settings/record.h"
 #include "formats/settings/settings.h"
+#include "formats/traces/trace_job.h"
 #include "sim/scenario.h"
 
 namespace weft::formats {
@@ -17,6 +18,7 @@ void declare_fabric(Settings& settings, topology::FabricSettings& fabric);
 void declare_transport(Settings& settings, sim::TransportSettings& transport);
 void declare_switching(Settings& settings, fabric::SwitchingSettings& switching);
 
+Type<workload::CollectiveKind> collective_kind();
 void declare_tuning(Settings& settings, workload::Tuning& tuning);
 void declare_collective(Settings& settings, workload::CollectiveWork& work);
 void declare_training(Settings& settings, workload::TrainingWork& work);
@@ -26,7 +28,11 @@ Settings bind_model(workload::Model& model);
 struct JobDraft {
   workload::JobSpec spec;
   std::string file;  // as written; its content is read into `spec` afterwards
+  FileJobSettings for_file;
 };
+
+// Those of a job with a `file` that apply to its content.
+void declare_file(Settings& settings, JobDraft& job);
 
 const Record<JobDraft>& job_record();
 const Record<fabric::FaultSpec>& fault_record();

@@ -47,14 +47,6 @@ Value write_model(const Model& given) {
   return bind_model(model).write();
 }
 
-Type<CollectiveKind> collective_kind() {
-  std::vector<std::pair<std::string, CollectiveKind>> options;
-  for (std::uint8_t kind = 0; kind <= index_of(CollectiveKind::kSendReceive); ++kind) {
-    options.emplace_back(name_of(CollectiveKind{kind}), CollectiveKind{kind});
-  }
-  return choice(options);
-}
-
 Type<workload::RankOrder> rank_order() {
   constexpr std::array<std::string_view, 3> kNames{"tp", "dp", "pp"};
   const auto name = [&](Axis axis) { return kNames.at(index_of(axis)); };
@@ -99,6 +91,14 @@ Settings bind_model(Model& model) {
   settings.add("dense_layers", model.dense_layers, whole(0, kMaxLayers),
                "Layers at the start that have no experts");
   return settings;
+}
+
+Type<CollectiveKind> collective_kind() {
+  std::vector<std::pair<std::string, CollectiveKind>> options;
+  for (std::uint8_t kind = 0; kind <= index_of(CollectiveKind::kSendReceive); ++kind) {
+    options.emplace_back(name_of(CollectiveKind{kind}), CollectiveKind{kind});
+  }
+  return choice(options);
 }
 
 void declare_tuning(Settings& settings, workload::Tuning& tuning) {

@@ -89,7 +89,8 @@ class Search {
     if (!waiting.counts_for) return {before_start(place.rank, waiting.operation)};
     if (const auto* call = std::get_if<Call>(&waiting.operation.work))
       return {latecomer(*call, waiting.call_number)};
-    if (waiting.counts_for != Purpose::kIdle) return {};
+    if (waiting.counts_for != Purpose::kIdle || std::holds_alternative<Compute>(waiting.operation.work))
+      return {};
     return other_side(place.rank, waiting.operation);
   }
 

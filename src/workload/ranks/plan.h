@@ -24,6 +24,7 @@ enum class OperationId : std::uint64_t {};
 
 struct Compute {
   Time duration;
+  bool on_gpu = true;  // or else the GPU is idle meanwhile
 };
 
 // The k-th call on a group in each member's script is one collective, and all of them must describe it alike.

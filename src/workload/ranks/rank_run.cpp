@@ -124,9 +124,10 @@ void RankRun::try_to_start(OperationId id) {
     }
     lane.holder = id;
   }
-  const bool computes = std::holds_alternative<Compute>(operation.work);
-  const bool needs_match = !computes && !std::holds_alternative<Call>(operation.work);
-  count_for(live, computes ? Purpose::kCompute : needs_match ? Purpose::kIdle : operation.purpose);
+  const auto* compute = std::get_if<Compute>(&operation.work);
+  const bool calls = std::holds_alternative<Call>(operation.work);
+  const bool computes = compute != nullptr && compute->on_gpu;
+  count_for(live, computes ? Purpose::kCompute : calls ? operation.purpose : Purpose::kIdle);
   release(live.on_start);
   begin(id, operation);
 }

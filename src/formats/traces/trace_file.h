@@ -1,0 +1,33 @@
+// Files that say what ranks do, in any of their formats.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/text_file.h"
+#include "formats/traces/sweep.h"
+#include "workload/trace/trace.h"
+
+namespace weft::formats {
+
+// It holds either a trace or sweeps.
+struct TraceFile {
+  std::string path;
+  std::shared_ptr<const workload::Trace> trace;
+  std::vector<Sweep> sweeps;  // each by rising size, with no size twice
+};
+
+TraceFile read_goal_file(const TextFile& file, Warnings& warnings);
+TraceFile read_simai_file(const TextFile& file, Warnings& warnings);
+TraceFile read_nccl_file(const TextFile& file, Warnings& warnings);
+
+// Empty unless the bytes are a Chakra trace. Throws if they are a binary trace that cannot be read.
+std::optional<TraceFile> read_binary_trace(const std::string& path, std::string_view bytes,
+                                           Warnings& warnings);
+
+std::vector<workload::Trace::Fact> summarize(const TraceFile& file);
+
+}  // namespace weft::formats
