@@ -13,6 +13,11 @@ option(WEFT_TESTS "Build the tests" ON)
 option(WEFT_WERROR "Treat warnings in the source as errors" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+# Most of the time to compile or lint a file goes into the standard headers, so files are taken in batches.
+# Names in anonymous namespaces must therefore be unique within a folder.
+option(CMAKE_UNITY_BUILD "Compile the files of a folder in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 

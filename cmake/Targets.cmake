@@ -4,10 +4,14 @@ set(WEFT_WARNINGS
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wcast-qual
     -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough -Wdouble-promotion -Wformat=2
     # Designated initialisers leave members at their defaults on purpose.
-    -Wno-missing-field-initializers)
+    -Wno-missing-field-initializers
+    # GCC takes the source files of a batch for headers.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # Fused multiply-add rounds differently, and results must not depend on the processor.
 add_compile_options(-ffp-contract=off)
+# GCC notes that it passed cache-aligned packets differently before version 4.6.
+add_compile_options(-Wno-psabi)
 
 if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -41,7 +45,8 @@ function(weft_tests name)
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${name}_tests PRIVATE WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # The tests spend their time in the libraries, and compile three times as fast unoptimised.
-  target_compile_options(${name}_tests PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers)
+  target_compile_options(${name}_tests PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers
+                                               $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   target_link_libraries(${name}_tests PRIVATE ${ARG_USES} ${ARG_LINKS} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
 endfunction()

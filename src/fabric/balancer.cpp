@@ -42,7 +42,8 @@ Balancer::Balancer(const DlbSettings* dlb, std::span<const Rate> port_rates, std
   if (dlb->unit == DlbUnit::kFlowlet) flowlets_.resize(dlb->flowlet_entries);
   if (dlb->grading == DlbGrading::kSampled) {
     next_sample_ = dlb->sample_period;
-    for (const Rate rate : port_rates) averages_.push_back({.full_queue = rate.time_for(dlb->resolution * kBands)});
+    for (const Rate rate : port_rates)
+      averages_.push_back({.full_queue = rate.time_for(dlb->resolution * kBands)});
   }
 }
 
@@ -63,8 +64,8 @@ PortIndex Balancer::choose_by_load(const Packet& packet, std::span<const std::ui
 std::uint16_t Balancer::lightest(std::span<const std::uint16_t> ports, std::span<const PortLoad> loads) {
   if (!averages_.empty())
     return best_at_random(ports, random_, [this](std::uint16_t port) { return averages_[port].band; });
-  // With exact lengths there would be no ties. A flow at line rate would always find the port lightest that its
-  // last packet has just left, and stay there as if hashed.
+  // With exact lengths there would be no ties. A flow at line rate would always find the port lightest that
+  // its last packet has just left, and stay there as if hashed.
   return best_at_random(ports, random_, [&](std::uint16_t port) { return loads[port].queued / resolution_; });
 }
 

@@ -7,10 +7,12 @@
 namespace weft::fabric {
 namespace {
 
-struct alignas(64) Port {
-  Port(WireSpec spec, const QueuePolicy& queue_policy)
+struct alignas(64) LossyPort {
+  LossyPort(WireSpec spec, const QueuePolicy& queue_policy)
       : longest_control_wait(spec.rate.time_for(Bytes(queue_policy.priority_limit))),
- wire(std::move(spec)), leaf_uplink(queue_policy.leaf_uplink), policy(queue_policy) {}
+        wire(std::move(spec)),
+        leaf_uplink(queue_policy.leaf_uplink),
+        policy(queue_policy) {}
 
   // A packet that need not wait touches only the first cache line.
   Time longest_control_wait;
@@ -21,7 +23,7 @@ struct alignas(64) Port {
 
   PacketPool::Queue data;
   PacketPool::Queue trimmed;
-  
+
   std::int32_t trimmed_credit = 0;  // bytes by which data is ahead while both wait
   std::uint32_t peak_queue = 0;
   QueuePolicy policy;
@@ -45,7 +47,7 @@ class LossySwitch final : public Device {
     for (const engine::Arrival& arrival : inbox) forward(*arrival.packet, context);
 
     Time deadline = Time::never();
-    std::erase_if(backlogged_, [&](Port* port) {
+    std::erase_if(backlogged_, [&](LossyPort* port) {
       drain(*port, end - Time::ps(1), context);
       port->listed = port->waiting != 0;
       if (port->listed) deadline = std::min(deadline, port->wire.free_at());
@@ -56,7 +58,7 @@ class LossySwitch final : public Device {
 
   Wire& wire(std::uint32_t port) override { return ports_[port].wire; }
   PortStats stats(std::uint32_t index, Time /*now*/) const override {
-    const Port& port = ports_[index];
+    const LossyPort& port = ports_[index];
     return {Bytes(port.data.bytes), Bytes(port.peak_queue), Time(), port.ecn_marks, port.trims, port.drops};
   }
   std::uint64_t packets_queued() const override { return pool_.waiting(); }
@@ -68,7 +70,7 @@ class LossySwitch final : public Device {
       ++context.counters.no_route_drops;
       return;
     }
-    Port& port = ports_[index];
+    LossyPort& port = ports_[index];
     const Time now = packet.arrival;
     drain(port, now, context);
     if (port.wire.free_at() <= now) {
@@ -83,7 +85,7 @@ class LossySwitch final : public Device {
     }
   }
 
-  static void send(Port& port, const Packet& packet, Time start, engine::Context& context) {
+  static void send(LossyPort& port, const Packet& packet, Time start, engine::Context& context) {
     if (packet.kind == PacketKind::kWrite && !is_trimmed(packet.traffic_class)) {
       ++context.counters.data_packet_hops;
       if (port.leaf_uplink) context.counters.fabric_bytes += packet.payload_bytes;
@@ -92,13 +94,13 @@ class LossySwitch final : public Device {
   }
 
   // Starts every packet whose turn comes at `until` or before.
-  void drain(Port& port, Time until, engine::Context& context) {
+  void drain(LossyPort& port, Time until, engine::Context& context) {
     for (; port.waiting != 0 && port.wire.free_at() <= until; --port.waiting) {
       send(port, dequeue(port, context), port.wire.free_at(), context);
     }
   }
 
-  Packet& dequeue(Port& port, engine::Context& context) {
+  Packet& dequeue(LossyPort& port, engine::Context& context) {
     if (!port.trimmed.empty()) [[unlikely]] {
       if (port.data.empty()) return pool_.pop(port.trimmed);
       if (port.trimmed_credit >= 0) {
@@ -116,12 +118,12 @@ class LossySwitch final : public Device {
     return packet;
   }
 
-  static void drop(Port& port, engine::Context& context) {
+  static void drop(LossyPort& port, engine::Context& context) {
     ++port.drops;
     ++context.counters.queue_drops;
   }
 
-  void enqueue(Port& port, Packet& packet, engine::Context& context) {
+  void enqueue(LossyPort& port, Packet& packet, engine::Context& context) {
     PacketPool::Queue* queue = admit(port, packet, context);
     if (queue == nullptr) return drop(port, context);
     pool_.push(*queue, packet);
@@ -130,19 +132,22 @@ class LossySwitch final : public Device {
     if (!std::exchange(port.listed, true)) backlogged_.push_back(&port);
   }
 
-  std::uint64_t key_of(const Port& port) const { return random_key_ + static_cast<std::uint64_t>(&port - ports_.data()); }
+  std::uint64_t key_of(const LossyPort& port) const {
+    return random_key_ + static_cast<std::uint64_t>(&port - ports_.data());
+  }
 
   // The limit wanders by an eighth either way. With a sharp one and clocks that never drift, a sender whose
   // packets happen to arrive just after departures would take every place that comes free.
-  bool has_room(const Port& port, Time now) const {
+  bool has_room(const LossyPort& port, Time now) const {
     const std::uint32_t limit = port.policy.data_limit;
     const std::uint32_t least = limit - limit / 8;
     if (port.data.bytes < least) return true;
-    return port.data.bytes < least + bits_below(mix(~key_of(port), static_cast<std::uint64_t>(now.in_ps())), limit / 4);
+    return port.data.bytes <
+           least + bits_below(mix(~key_of(port), static_cast<std::uint64_t>(now.in_ps())), limit / 4);
   }
 
   // The queue that takes the packet, trimmed if need be, or null.
-  PacketPool::Queue* admit(Port& port, Packet& packet, engine::Context& context) const {
+  PacketPool::Queue* admit(LossyPort& port, Packet& packet, engine::Context& context) const {
     const QueuePolicy& policy = port.policy;
     const bool whole = !is_trimmed(packet.traffic_class);
     if (whole && has_room(port, packet.arrival)) return &port.data;
@@ -158,8 +163,8 @@ class LossySwitch final : public Device {
   }
 
   Router router_;
-  std::vector<Port> ports_;
-  std::vector<Port*> backlogged_;
+  std::vector<LossyPort> ports_;
+  std::vector<LossyPort*> backlogged_;
   PacketPool pool_;
   std::uint16_t trimmed_wire_bytes_;
   std::uint64_t random_key_;

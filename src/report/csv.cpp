@@ -11,7 +11,7 @@ namespace weft::report {
 namespace {
 
 // Exact to the picosecond, and never with an exponent. An empty time is an empty cell.
-std::string microseconds(std::optional<Time> time) {
+std::string time_cell(std::optional<Time> time) {
   if (!time) return "";
   std::string text = fmt::format("{}.{:06}", *time / Time::us(1), (*time % Time::us(1)).in_ps());
   text.erase(text.find_last_not_of('0') + 1);
@@ -47,9 +47,8 @@ void write_flows_csv(std::ostream& out, const RunRecord& run) {
   for (const sim::FlowResult& flow : run.result.flows) {
     const auto fct = flow.start && flow.end ? std::optional(*flow.end - *flow.start) : std::nullopt;
     out << fmt::format("{},{},{},{},{},{},{},{},{}\n", jobs.at(index_of(flow.job)), index_of(flow.source),
-                       index_of(flow.destination), flow.size.count(), microseconds(flow.start),
-                       microseconds(flow.end), microseconds(fct), microseconds(flow.received),
-                       microseconds(flow.ideal));
+                       index_of(flow.destination), flow.size.count(), time_cell(flow.start),
+                       time_cell(flow.end), time_cell(fct), time_cell(flow.received), time_cell(flow.ideal));
   }
 }
 
@@ -59,7 +58,7 @@ void write_links_csv(std::ostream& out, const RunRecord& run) {
     out << fmt::format("{},{},{},{},{},{:.6f},{},{},{},{},{}\n", run.node_name(link.from),
                        run.node_name(link.to), link.port, link.rate.in_gbps(), link.wire_bytes.count(),
                        link.load, link.peak_queue.count(), link.ecn_marks, link.trims, link.drops,
-                       microseconds(link.paused));
+                       time_cell(link.paused));
   }
 }
 
@@ -69,9 +68,9 @@ void write_watch_csv(std::ostream& out, const RunRecord& run) {
     const std::string name = csv_cell(watch.name);
     for (const sim::WatchSample& step : watch.samples) {
       out << fmt::format(
-          "{},{},{},{:.6f},{:.3f},{},{},{},{},{}\n", name, microseconds(step.start), microseconds(step.end),
+          "{},{},{},{:.6f},{:.3f},{},{},{},{},{}\n", name, time_cell(step.start), time_cell(step.end),
           step.load, goodput_gbps(step.sent, step.end - step.start).value_or(0), step.queue.count(),
-          microseconds(step.paused), step.marks, step.rate ? fmt::format("{:.3f}", step.rate->in_gbps()) : "",
+          time_cell(step.paused), step.marks, step.rate ? fmt::format("{:.3f}", step.rate->in_gbps()) : "",
           step.window ? std::to_string(step.window->count()) : "");
     }
   }
@@ -87,7 +86,7 @@ void write_timeline_csv(std::ostream& out, const RunRecord& run) {
       // The run ends within its last step.
       const Time end =
           start < run.result.time ? std::min(start + timeline.step, run.result.time) : start + timeline.step;
-      out << fmt::format("{},{},{},{},{:.3f}\n", jobs.at(job), microseconds(start), microseconds(end),
+      out << fmt::format("{},{},{},{},{:.3f}\n", jobs.at(job), time_cell(start), time_cell(end),
                          delivered.count(), goodput_gbps(delivered, end - start).value_or(0));
       start += timeline.step;
     }

@@ -99,9 +99,9 @@ std::string summary(const RunRecord& run) {
       fmt::format("Design {}, seed {}: {}\n", printable(run.design), run.seed, describe(result.fabric));
   std::vector<std::string> parts = job_detail_tables(run);
   parts.insert(parts.begin(), jobs_table(result.jobs));
-  parts.insert(parts.end(),
-               {counters_table(result.counters), result.faults.empty() ? "" : faults_table(result.faults),
-                links_table(run), watch_table(result.watches), bottleneck_line(result), notes, verdict(result)});
+  parts.insert(parts.end(), {counters_table(result.counters),
+                             result.faults.empty() ? "" : faults_table(result.faults), links_table(run),
+                             watch_table(result.watches), bottleneck_line(result), notes, verdict(result)});
   for (const std::string& part : parts) {
     if (!part.empty()) text.append("\n").append(part);
   }

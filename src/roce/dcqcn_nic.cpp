@@ -87,7 +87,7 @@ class NicDcqcn final : public Controller {
   bool cnp_since_alpha_ = false;
 };
 
-std::unique_ptr<Controller> make(const CongestionConfig& config) {
+std::unique_ptr<Controller> make_nic(const CongestionConfig& config) {
   return std::make_unique<NicDcqcn>(config);
 }
 
@@ -101,7 +101,7 @@ Bytes kmin_for(Rate line_rate) {
 CongestionConfig nic_dcqcn_defaults(Rate line_rate) {
   const Bytes kmin = kmin_for(line_rate);
   return {
-      .make_controller = make,
+      .make_controller = make_nic,
       .line_rate = line_rate,
       .cnp_interval = Time::us(4),
       .dcqcn = {.alpha_period = Time::us(1),

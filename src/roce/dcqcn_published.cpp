@@ -73,7 +73,7 @@ class PublishedDcqcn final : public Controller {
   Bytes sent_;                    // towards the next expiry of the byte counter
 };
 
-std::unique_ptr<Controller> make(const CongestionConfig& config) {
+std::unique_ptr<Controller> make_published(const CongestionConfig& config) {
   return std::make_unique<PublishedDcqcn>(config);
 }
 
@@ -83,7 +83,7 @@ std::unique_ptr<Controller> make(const CongestionConfig& config) {
 // The hyper step and the floor are ours.
 CongestionConfig published_dcqcn_defaults(Rate line_rate) {
   return {
-      .make_controller = make,
+      .make_controller = make_published,
       .line_rate = line_rate,
       .cnp_interval = Time::us(50),
       .dcqcn = {.alpha_period = Time::us(55),

@@ -7,7 +7,7 @@ namespace weft::sim {
 namespace {
 
 // A work request's id is its transfer's tag, with this bit set if more of the transfer follows.
-constexpr std::uint64_t kNotLast = std::uint64_t{1} << 32;
+constexpr std::uint64_t kMoreFollows = std::uint64_t{1} << 32;
 
 struct Format {
   PacketKind kind;
@@ -103,7 +103,7 @@ void MrcNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag t
                     static_cast<std::uint32_t>(length.count()), immediate});
     offset += length;
   };
-  while (size - offset > kLongestMessage) post_part(kLongestMessage, kNotLast | tag, std::nullopt);
+  while (size - offset > kLongestMessage) post_part(kLongestMessage, kMoreFollows | tag, std::nullopt);
   post_part(size - offset, tag, tag);
   schedule(sender, now);
 }
@@ -216,7 +216,8 @@ void MrcNic::receive_as_requestor(const Packet& packet, NicOutput& output) {
 void MrcNic::take_completions(Sender& sender, Time now, NicOutput& output) {
   if (sender.qp.failed() && !sender.failed_at) sender.failed_at = now;
   while (const auto completion = sender.qp.poll_completion()) {
-    if (completion->status != mrc::CompletionStatus::kSuccess || (completion->id & kNotLast) != 0) continue;
+    if (completion->status != mrc::CompletionStatus::kSuccess || (completion->id & kMoreFollows) != 0)
+      continue;
     output.events.push_back(
         {NicEvent::Kind::kSent, sender.connection, static_cast<workload::Tag>(completion->id)});
   }

@@ -31,10 +31,10 @@ Settings flows(const std::vector<std::pair<int, int>>& pairs, std::string_view s
   return {fmt::format("job.{}.flows=[{}]", job, list)};
 }
 
-const Settings kOneFlow = flows({{0, 9}}, "1MB");
+const Settings kLoneFlow = flows({{0, 9}}, "1MB");
 const Settings kLeafToLeaves = flows({{0, 4}, {1, 8}, {2, 12}, {3, 5}}, "1MB");
 const Settings kLeavesToLeaf = flows({{4, 0}, {8, 1}, {12, 2}}, "1MB");
-const Settings kIncast = flows({{4, 0}, {8, 0}, {12, 0}, {13, 0}}, "1MB");
+const Settings kManyToOne = flows({{4, 0}, {8, 0}, {12, 0}, {13, 0}}, "1MB");
 
 sim::Result expect_verdict(const sim::Setup& setup, Cause cause, std::string_view words) {
   sim::Result result = sim::run(setup, {.threads = 1, .list_links = true});
@@ -45,12 +45,12 @@ sim::Result expect_verdict(const sim::Setup& setup, Cause cause, std::string_vie
 
 TEST(Bottleneck, OneLongFlowIsLimitedByItsNicInEveryDesign) {
   for (const char* design : {"mrc", "roce", "infiniband"})
-    expect_verdict(cluster(design, kOneFlow), Cause::kNic, "h0 was sending");
+    expect_verdict(cluster(design, kLoneFlow), Cause::kNic, "h0 was sending");
 }
 
 TEST(Bottleneck, AnIncastNamesItsReceiver) {
   for (const char* design : {"mrc", "roce-pfc"})
-    expect_verdict(cluster(design, kIncast), Cause::kIncast, "Incast at h0: the payload of 4 senders");
+    expect_verdict(cluster(design, kManyToOne), Cause::kIncast, "Incast at h0: the payload of 4 senders");
 }
 
 // The seed salts the hash. The links' own bytes tell whether flows collided.
@@ -100,7 +100,7 @@ TEST(Bottleneck, EvenlyFullUplinksAreOversubscription) {
 TEST(Bottleneck, AVictimBehindAnIncastIsHeldByPauses) {
   const Settings victim = flows({{4, 1}}, "4MB", 1);
   const sim::Result result =
-      expect_verdict(cluster("roce-pfc", kIncast + victim + Settings{"fabric.switch_buffer=1MB"}),
+      expect_verdict(cluster("roce-pfc", kManyToOne + victim + Settings{"fabric.switch_buffer=1MB"}),
                      Cause::kPauses, "flow control held");
   EXPECT_EQ(result.link_summary.most_paused->paused,
             std::ranges::max(result.links, {}, &sim::LinkResult::paused).paused);
@@ -109,24 +109,24 @@ TEST(Bottleneck, AVictimBehindAnIncastIsHeldByPauses) {
 TEST(Bottleneck, ARateThatRecoversSlowlyLeavesTheFabricIdle) {
   const Settings timid{"transport.dcqcn.increase_period=10ms", "switching.ecn.kmin=5kB",
                        "switching.ecn.kmax=10kB"};
-  expect_verdict(cluster("roce", kIncast + timid), Cause::kCongestionControl, "marked");
+  expect_verdict(cluster("roce", kManyToOne + timid), Cause::kCongestionControl, "marked");
 }
 
 TEST(Bottleneck, LossMakesGoBackNResend) {
   const Settings loss{"fault.0.kind=loss", "fault.0.nic_link_of=0", "fault.0.probability=3%",
                       "transport.timeout=20us"};
-  expect_verdict(cluster("roce", kOneFlow + loss), Cause::kGoBackN, "after fault 0 (loss on h0");
+  expect_verdict(cluster("roce", kLoneFlow + loss), Cause::kGoBackN, "after fault 0 (loss on h0");
 }
 
 TEST(Bottleneck, AnOutageLeavesRoceWaitingOnItsTimer) {
   const Settings outage{"fault.0.kind=blackhole", "fault.0.nic_link_of=0", "fault.0.at=10us",
                         "fault.0.until=500us"};
-  expect_verdict(cluster("roce", kOneFlow + outage), Cause::kTimeouts, "after fault 0 (blackhole on h0");
+  expect_verdict(cluster("roce", kLoneFlow + outage), Cause::kTimeouts, "after fault 0 (blackhole on h0");
 }
 
 TEST(Bottleneck, ASlowLinkIsBlamedOnItsFault) {
   const Settings slow{"fault.0.kind=slow", "fault.0.nic_link_of=9", "fault.0.rate=25G"};
-  expect_verdict(cluster("roce-pfc", kOneFlow + slow), Cause::kFault, "A slow link: under fault 0");
+  expect_verdict(cluster("roce-pfc", kLoneFlow + slow), Cause::kFault, "A slow link: under fault 0");
 }
 
 TEST(Bottleneck, ADeadUplinkCostsSourceRoutesPacketsAndRepairedRoutesCapacity) {
@@ -146,7 +146,7 @@ TEST(Bottleneck, ShortTransfersAreBoundByLatency) {
 }
 
 TEST(LinkSummary, OneHashedFlowUsesOneUplinkOfFourAndAcknowledgementsDoNotCount) {
-  const sim::Setup setup = cluster("roce", kOneFlow);
+  const sim::Setup setup = cluster("roce", kLoneFlow);
   const sim::LinkSummary summary = sim::run(setup).link_summary;
   EXPECT_EQ(summary.uplink_imbalance, (sim::Imbalance{4, 4, *setup.topology->find("p0.t0.0")}));
   EXPECT_GT(summary.busiest->load, 0.85);
@@ -175,7 +175,7 @@ sim::WatchSample sum_of(const sim::WatchResult& watch) {
 
 TEST(Watch, ChangesNothingAndIsTheSameOnEveryScheduler) {
   for (const char* design : {"mrc", "roce", "infiniband"}) {
-    const sim::Setup setup = cluster(design, kIncast);
+    const sim::Setup setup = cluster(design, kManyToOne);
     sim::RunOptions options = watching(setup, {"p0.t0.0,h0", "h4->p0.t0.1", "4:0"});
     sim::Result result = sim::run(setup, options);
     options.threads = 2;
@@ -191,7 +191,7 @@ TEST(Watch, ChangesNothingAndIsTheSameOnEveryScheduler) {
 
 TEST(Watch, ALinksSamplesAddUpToItsTotals) {
   const sim::Setup setup =
-      cluster("roce", kIncast + Settings{"fabric.switch_buffer=600kB", "switching.ecn.kmin=10kB"});
+      cluster("roce", kManyToOne + Settings{"fabric.switch_buffer=600kB", "switching.ecn.kmin=10kB"});
   const sim::RunOptions options = watching(setup, {"p0.t0.0-h0", "h13,p0.t0.3"});
   const sim::Result result = sim::run(setup, options);
   for (std::size_t index = 0; index < 2; ++index) {
@@ -211,14 +211,14 @@ TEST(Watch, ALinksSamplesAddUpToItsTotals) {
 }
 
 TEST(Watch, AFlowShowsItsRateOrItsWindow) {
-  const sim::Setup roce = cluster("roce", kIncast);
+  const sim::Setup roce = cluster("roce", kManyToOne);
   const sim::WatchResult paced = sim::run(roce, watching(roce, {"h4->h0"})).watches.at(0);
   EXPECT_EQ(paced.samples.front().rate, Rate::gbps(100));
   EXPECT_LT(paced.samples.at(100).rate.value(), Rate::gbps(60));
   EXPECT_GT(sum_of(paced).marks, 0U);
   EXPECT_NEAR(sum_of(paced).sent.real(), 1'020'000, 10'000);
 
-  const sim::Setup mrc = cluster("mrc", kIncast);
+  const sim::Setup mrc = cluster("mrc", kManyToOne);
   const sim::WatchResult windowed = sim::run(mrc, watching(mrc, {"h4:h0"})).watches.at(0);
   EXPECT_LT(windowed.samples.at(100).window.value(), windowed.samples.front().window.value() / 2);
   EXPECT_FALSE(windowed.samples.front().rate);
@@ -226,7 +226,7 @@ TEST(Watch, AFlowShowsItsRateOrItsWindow) {
 
 TEST(Watch, TheStepDoublesAndTheLastEndsAtTheTimeLimit) {
   const sim::Setup setup = cluster(
-      "mrc", kOneFlow + Settings{"timeline_step=100ns", "time_limit=300.1us", "job.0.flows.0.size=8MB"});
+      "mrc", kLoneFlow + Settings{"timeline_step=100ns", "time_limit=300.1us", "job.0.flows.0.size=8MB"});
   const std::vector<sim::WatchSample> samples =
       sim::run(setup, watching(setup, {"0:9"})).watches.at(0).samples;
   ASSERT_EQ(samples.size(), 2001U);

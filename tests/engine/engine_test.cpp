@@ -13,7 +13,8 @@ namespace {
 
 constexpr Time kLookahead = Time::us(1);
 
-// Passes tokens on at random, some of them over very long links, and keeps a digest of the order in which they came.
+// Passes tokens on at random, some of them over very long links, and keeps a digest of the order in which
+// they came.
 class Relay final : public Unit {
  public:
   Relay(std::uint32_t id, std::uint32_t units) : id_(id), random_(id), last_arrivals_(units) {}
@@ -59,7 +60,8 @@ class Relay final : public Unit {
 
 struct Relays {
   Relays() {
-    for (std::uint32_t id = 0; id < 11; ++id) units.push_back(owned.emplace_back(std::make_unique<Relay>(id, 11)).get());
+    for (std::uint32_t id = 0; id < 11; ++id)
+      units.push_back(owned.emplace_back(std::make_unique<Relay>(id, 11)).get());
   }
   std::vector<std::uint64_t> finish(Scheduler&& scheduler) const {
     scheduler.run_until(Time::us(7));
@@ -101,10 +103,12 @@ TEST(InboxSorter, SortsArrivalsThatAreSpreadOrBunched) {
   for (const std::uint32_t instants : {1U, 3U, 1'000'000U}) {
     for (const std::size_t count : {2U, 12U, 13U, 2000U}) {
       std::vector<Arrival> arrivals(count);
-      for (Arrival& arrival : arrivals) arrival.order = std::uint64_t{random.below(instants)} << 32 | random.bits() >> 32;
+      for (Arrival& arrival : arrivals)
+        arrival.order = std::uint64_t{random.below(instants)} << 32 | random.bits() >> 32;
       std::vector<Arrival> expected = arrivals;
       std::ranges::sort(expected, {}, &Arrival::order);
-      EXPECT_TRUE(std::ranges::equal(sorter.sort(arrivals, kLookahead), expected, {}, &Arrival::order, &Arrival::order));
+      EXPECT_TRUE(std::ranges::equal(sorter.sort(arrivals, kLookahead), expected, {}, &Arrival::order,
+                                     &Arrival::order));
     }
   }
 }

@@ -15,7 +15,7 @@ using test::refusal;
 
 const std::string kJob = "[[job]]\npattern = 'permutation'\nsize = '1MiB'\n";
 
-const std::string kTree =
+const std::string kTreeFile =
     "Nodes 8\nTiers 2\nPodsize 8\n"
     "Tier 0\nDownlink_speed_Gbps 400\nDownlink_Latency_ns 1000\nRadix_Down 4\nRadix_Up 4\n"
     "Tier 1\nDownlink_speed_Gbps 400\nDownlink_Latency_ns 1000\nRadix_Down 2\n";
@@ -134,7 +134,7 @@ TEST_F(ScenarioFile, FaultsHaveAKindAndATarget) {
 }
 
 TEST_F(ScenarioFile, PathsAreRelativeToTheScenario) {
-  folder.write("data/tree", kTree);
+  folder.write("data/tree", kTreeFile);
   folder.write("data/pair.cm", "Nodes 8\nConnections 1\n0->5 start 0 size 10\n");
   const sim::Scenario scenario = read("fabric.file = 'data/tree'\n[[job]]\nfile = 'data/pair.cm'\n");
   EXPECT_EQ(scenario.given<topology::ClosShape>()->gpus, 8U);
@@ -144,7 +144,7 @@ TEST_F(ScenarioFile, PathsAreRelativeToTheScenario) {
 }
 
 TEST_F(ScenarioFile, ATopologyFileOverridesNothingSilently) {
-  folder.write("tree", kTree);
+  folder.write("tree", kTreeFile);
   const std::string file = "fabric.file = 'tree'\n";
   EXPECT_TRUE(contains(error_of(file + "cluster.gpus = 16"), ":2: cluster.gpus is 16, but tree has 8"));
   EXPECT_TRUE(contains(error_of(file + "fabric.planes = 2"), ":2: fabric.planes is 2"));

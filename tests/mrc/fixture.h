@@ -21,7 +21,9 @@ inline Config test_config() {
           .evs = {.planes = 2, .active = 8, .min_active = 2}};
 }
 
-inline Write middle(std::uint32_t psn) { return {.psn = Psn(psn), .message_length = 1U << 30, .payload = 4096}; }
+inline Write middle(std::uint32_t psn) {
+  return {.psn = Psn(psn), .message_length = 1U << 30, .payload = 4096};
+}
 
 inline Write only(std::uint32_t psn, std::optional<std::uint32_t> immediate) {
   return {.psn = Psn(psn),

@@ -89,8 +89,12 @@ TEST_F(RequestorTest, EveryNackButTheFatalOneResendsOnAnotherEvAndRetiresNone) {
   using enum NackReason;
   Transmission packet = post_and_send(1).at(0);
   Time now;
-  for (const NackReason reason : {kTrimmedLastHop, kNoBitmap, kNoPacketBuffer, kNoResource, kOutOfWindow, kTrimmed}) {
-    const Nack nack{.psn = packet.write.psn, .entropy = packet.ev, .reason = reason, .retransmission = packet.write.retransmission};
+  for (const NackReason reason :
+       {kTrimmedLastHop, kNoBitmap, kNoPacketBuffer, kNoResource, kOutOfWindow, kTrimmed}) {
+    const Nack nack{.psn = packet.write.psn,
+                    .entropy = packet.ev,
+                    .reason = reason,
+                    .retransmission = packet.write.retransmission};
     requestor.handle_nack(now += kRtt, nack);
     EXPECT_EQ(requestor.evs().state(nack.entropy), reason == kTrimmed ? EvState::kSkip : EvState::kGood);
     packet = send_all(now).at(0);
@@ -109,7 +113,9 @@ TEST_F(RequestorTest, NacksUseUpRetries) {
   int sent = 0;
   for (auto packets = post_and_send(1); !packets.empty(); packets = send_all(kRtt * ++sent)) {
     const Write& write = packets[0].write;
-    requestor.handle_nack(kRtt * (sent + 1), {.psn = write.psn, .entropy = packets[0].ev, .retransmission = write.retransmission});
+    requestor.handle_nack(
+        kRtt * (sent + 1),
+        {.psn = write.psn, .entropy = packets[0].ev, .retransmission = write.retransmission});
   }
   EXPECT_EQ(sent, 3);
   EXPECT_EQ(requestor.poll_completion().value().status, CompletionStatus::kRetriesExceeded);

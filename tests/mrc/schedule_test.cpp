@@ -60,7 +60,8 @@ class Schedule {
   void post_messages() {
     std::uint64_t address = 0;
     for (std::uint32_t id = 0, count = 4 + random_.below(10); id < count; ++id) {
-      const std::uint32_t length = id == 1 ? 16'000 + random_.below(30'000) : random_.below(3) * random_.below(900);
+      const std::uint32_t length =
+          id == 1 ? 16'000 + random_.below(30'000) : random_.below(3) * random_.below(900);
       const bool immediate = random_.chance(0.7);
       requestor_.post({id, address, length, immediate ? std::optional(id) : std::nullopt});
       if (immediate) expected_immediates_.push_back(id);
@@ -96,13 +97,15 @@ class Schedule {
     const bool marked = random_.chance(0.1);
     const Responder::Verdict verdict = responder_.handle_write(write, marked);
     if (verdict.duplicate) ++counters.duplicates;
-    for (std::uint32_t byte = 0; verdict.place && byte < write.payload; ++byte) ++placed_.at(write.address + byte);
+    for (std::uint32_t byte = 0; verdict.place && byte < write.payload; ++byte)
+      ++placed_.at(write.address + byte);
     while (const auto immediate = responder_.poll_immediate()) {
       expect_placed_through(*immediate);
       immediates_.push_back(*immediate);
     }
     if (verdict.sack) send_sack(responder_.make_sack(write, packet.ev, marked));
-    if (verdict.ack) carry(packet.ev, [this, ack = responder_.make_ack()] { requestor_.handle_ack(now_, ack); });
+    if (verdict.ack)
+      carry(packet.ev, [this, ack = responder_.make_ack()] { requestor_.handle_ack(now_, ack); });
   }
 
   void pump() {
@@ -112,7 +115,8 @@ class Schedule {
       expect_placed_through(completion->id);
     }
     while (const auto probe = requestor_.poll_probe(now_)) {
-      carry(probe->ev, [this, probe] { send_sack(responder_.handle_probe(probe->message, probe->ev, false)); });
+      carry(probe->ev,
+            [this, probe] { send_sack(responder_.handle_probe(probe->message, probe->ev, false)); });
     }
     while (requestor_.ready()) {
       const Transmission packet = requestor_.poll_transmit(now_, kAnyPort);

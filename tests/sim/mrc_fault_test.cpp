@@ -71,7 +71,8 @@ TEST(MrcFaultsSlow, AFaultAnywhereInTheLastRoundTripCostsAtMost100us) {
   Time worst;
   for (int spine = 0; spine < 128; ++spine) {
     const NamedSwitch target{"p" + std::to_string(spine / 16) + ".t1." + std::to_string(spine % 16)};
-    worst = std::max(worst, worst_delay(healthy, target, FaultKind::kBlackhole, end - Time::us(20), end, Time::us(1)));
+    worst = std::max(
+        worst, worst_delay(healthy, target, FaultKind::kBlackhole, end - Time::us(20), end, Time::us(1)));
   }
   RecordProperty("worst_delay_us", std::to_string(worst.in_us()));
   EXPECT_LE(worst, Time::us(100));

@@ -1,4 +1,5 @@
-// RoCE against published measurements: Meta's and Baidu's on hashing, and the DCQCN paper's (Zhu et al., 2015).
+// RoCE against published measurements: Meta's and Baidu's on hashing, and the DCQCN paper's (Zhu et al.,
+// 2015).
 #include <fmt/core.h>
 
 #include "support/roce_scenarios.h"
@@ -6,7 +7,9 @@
 namespace weft::test {
 namespace {
 
-void report(const std::string& name, double value) { ::testing::Test::RecordProperty(name, fmt::format("{:.3f}", value)); }
+void report(const std::string& name, double value) {
+  ::testing::Test::RecordProperty(name, fmt::format("{:.3f}", value));
+}
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -16,7 +19,8 @@ double median(std::vector<double> values) {
 TEST(RocePublished, AThousandFlowsOnSixteenLinksLoadTheBusiestOver1Point2TimesTheMean) {
   constexpr int kSeeds = 30;
   std::vector<workload::Flow> flows;
-  for (std::uint32_t index = 0; index < 1000; ++index) flows.push_back(flow(index % 16, 16 + index / 16 % 16, Bytes(4096)));
+  for (std::uint32_t index = 0; index < 1000; ++index)
+    flows.push_back(flow(index % 16, 16 + index / 16 % 16, Bytes(4096)));
   double sum = 0;
   for (int seed = 1; seed <= kSeeds; ++seed) {
     sim::Scenario scenario = roce(32);
@@ -108,7 +112,8 @@ void join(topology::LinkList& list, std::uint32_t a, std::uint32_t b) {
 
 // The paper's test bed: four ToRs of five hosts, two pairs of leaves and two spines. Each flow is a job, and
 // the result is their rates once they have settled.
-std::vector<double> rates_on_test_bed(const std::vector<workload::Flow>& flows, bool dcqcn, std::uint64_t seed) {
+std::vector<double> rates_on_test_bed(const std::vector<workload::Flow>& flows, bool dcqcn,
+                                      std::uint64_t seed) {
   topology::LinkList list = empty_graph(20, 10);
   for (std::uint32_t gpu = 0; gpu < 20; ++gpu) join(list, gpu, 20 + gpu / 5);
   for (std::uint32_t index = 0; index < 8; ++index) {
@@ -132,8 +137,8 @@ std::vector<double> rates_on_test_bed(const std::vector<workload::Flow>& flows, 
 constexpr Bytes kEndless = Bytes::gib(1);
 
 TEST(RocePublishedSlow, PfcFavoursTheLocalSenderAndDcqcnEvensThemOut) {
-  const std::vector<workload::Flow> flows{flow(0, 15, kEndless), flow(5, 15, kEndless), flow(10, 15, kEndless),
-                                          flow(16, 15, kEndless)};
+  const std::vector<workload::Flow> flows{flow(0, 15, kEndless), flow(5, 15, kEndless),
+                                          flow(10, 15, kEndless), flow(16, 15, kEndless)};
   double best_local = 0;
   for (std::uint64_t seed = 1; seed <= 7; ++seed) {
     const std::vector<double> rates = rates_on_test_bed(flows, false, seed);
@@ -153,7 +158,8 @@ TEST(RocePublishedSlow, PfcStarvesAVictimAndWithDcqcnMoreSendersDoNotTouchIt) {
       if (sender < 10 || more_senders) flows.push_back(flow(sender, 15, kEndless));
     }
     std::vector<double> rates;
-    for (std::uint64_t seed = 1; seed <= (dcqcn ? 3 : 9); ++seed) rates.push_back(rates_on_test_bed(flows, dcqcn, seed)[0]);
+    for (std::uint64_t seed = 1; seed <= (dcqcn ? 3 : 9); ++seed)
+      rates.push_back(rates_on_test_bed(flows, dcqcn, seed)[0]);
     report(fmt::format("victim_gbps_{}_{}", more_senders ? 6 : 4, dcqcn ? "dcqcn" : "pfc"), median(rates));
     return median(rates);
   };

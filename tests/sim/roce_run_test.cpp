@@ -23,7 +23,8 @@ sim::Scenario with_permutation(sim::Scenario scenario, Bytes size) {
 
 TEST(RoceRun, ALoneFlowPaysOnlyForItsHeaders) {
   const auto rate = [](const sim::Scenario& scenario) {
-    return gbps_between(finish(with_flows(scenario, {flow(0, 16, Bytes::mib(32))})), Time::us(20), Time::us(320));
+    return gbps_between(finish(with_flows(scenario, {flow(0, 16, Bytes::mib(32))})), Time::us(20),
+                        Time::us(320));
   };
   EXPECT_NEAR(rate(roce(32)), kLineGbps, 0.2);
   EXPECT_NEAR(rate(with_qps(roce(32), 16)), kLineGbps, 0.2);
@@ -112,11 +113,13 @@ TEST(RoceRun, ASharedHashLeavesMostLinksOfTheSecondTierIdle) {
 TEST(RoceRunSlow, WithFlowControlA255ToOneIncastDropsNothing) {
   sim::Scenario scenario = roce(256);
   scenario.jobs.push_back({.work = workload::Incast{Bytes::mib(2)}});
-  for (const sim::Scenario& design : {scenario, without_congestion_control(scenario), as_infiniband(scenario)}) {
+  for (const sim::Scenario& design :
+       {scenario, without_congestion_control(scenario), as_infiniband(scenario)}) {
     const sim::Result result = finish(design, true);
     EXPECT_EQ(result.counters.drops, 0);
     EXPECT_EQ(result.counters.pfc_pauses > 0, design.switching.flow_control == fabric::FlowControl::kPfc);
-    EXPECT_TRUE(std::ranges::any_of(result.links, [](const sim::LinkResult& link) { return link.paused > Time(); }));
+    EXPECT_TRUE(
+        std::ranges::any_of(result.links, [](const sim::LinkResult& link) { return link.paused > Time(); }));
   }
 }
 
@@ -133,13 +136,15 @@ TEST(RoceRun, PfcNeedsItsHeadroomAndWithoutPfcQueuesOverflow) {
   const sim::Result lossy = finish(scenario, true);
   EXPECT_GT(lossy.counters.queue_drops, 0);
   // A lone queue settles at alpha / (1 + alpha) of the buffer.
-  EXPECT_NEAR(std::ranges::max(lossy.links, {}, &sim::LinkResult::peak_queue).peak_queue.real(), 4194304 / 9.0, 4200);
+  EXPECT_NEAR(std::ranges::max(lossy.links, {}, &sim::LinkResult::peak_queue).peak_queue.real(),
+              4194304 / 9.0, 4200);
 }
 
 TEST(RoceRunSlow, PausesCostAVictimMostOfItsRateWhereMrcLeavesItAlone) {
   const auto victim_rate = [](sim::Scenario scenario) {
     std::vector<workload::Flow> incast;
-    for (std::uint32_t sender = 16; sender < 128; sender += 2) incast.push_back(flow(sender, 0, Bytes::gib(1)));
+    for (std::uint32_t sender = 16; sender < 128; sender += 2)
+      incast.push_back(flow(sender, 0, Bytes::gib(1)));
     add_flows(scenario, incast);
     add_flows(scenario, {flow(17, 1, Bytes::gib(1))});
     scenario.time_limit = Time::us(990);
@@ -169,8 +174,9 @@ TEST(RoceRun, AFailedFabricLinkStallsAFlowUntilRoutingHasRepairedIt) {
     Time repair;
   };
   // The sender's leaf can avoid its own uplink. Of a downlink further on, it must hear.
-  for (const Case& each : {Case{FaultKind::kDown, "p0.t0.1", Time::ms(200)}, Case{FaultKind::kDown, "p0.t0.0", Time::ms(10)},
-                           Case{FaultKind::kBlackhole, "p0.t0.0", Time::ms(900)}}) {
+  for (const Case& each :
+       {Case{FaultKind::kDown, "p0.t0.1", Time::ms(200)}, Case{FaultKind::kDown, "p0.t0.0", Time::ms(10)},
+        Case{FaultKind::kBlackhole, "p0.t0.0", Time::ms(900)}}) {
     sim::Scenario scenario = healthy;
     scenario.faults.push_back({each.kind, NamedLink{each.leaf, spine}, Time::us(30)});
     const sim::Result result = finish(scenario);
@@ -188,13 +194,15 @@ TEST(RoceRun, AFailedNicLinkFailsTheJobWithADiagnosis) {
       const sim::Result result = simulate(scenario);
       EXPECT_EQ(result.status, sim::Status::kFailed);
       EXPECT_NEAR(result.time.in_seconds(), 30, 0.01);
-      EXPECT_NE(result.diagnosis.find("down on h" + std::to_string(gpu)), std::string::npos) << result.diagnosis;
+      EXPECT_NE(result.diagnosis.find("down on h" + std::to_string(gpu)), std::string::npos)
+          << result.diagnosis;
     }
   }
 }
 
 TEST(RoceRun, AMixThatCannotWorkIsRefusedAtItsSetting) {
-  const auto blamed = [](sim::Scenario scenario, const std::function<void(sim::Scenario&)>& change) -> std::string {
+  const auto blamed = [](sim::Scenario scenario,
+                         const std::function<void(sim::Scenario&)>& change) -> std::string {
     add_permutation(scenario, Bytes(1));
     change(scenario);
     try {
@@ -205,13 +213,18 @@ TEST(RoceRun, AMixThatCannotWorkIsRefusedAtItsSetting) {
     return "accepted";
   };
   using S = sim::Scenario;
-  EXPECT_EQ(blamed(roce(32), [](S& s) { s.switching.kind = fabric::SwitchingKind::kSrv6; }), "switching.kind");
+  EXPECT_EQ(blamed(roce(32), [](S& s) { s.switching.kind = fabric::SwitchingKind::kSrv6; }),
+            "switching.kind");
   EXPECT_EQ(blamed(roce(32), [](S& s) { s.switching.trimming = true; }), "switching.trimming");
-  EXPECT_EQ(blamed(roce(32), [](S& s) { s.transport.congestion_control = "nscc"; }), "transport.congestion_control");
+  EXPECT_EQ(blamed(roce(32), [](S& s) { s.transport.congestion_control = "nscc"; }),
+            "transport.congestion_control");
   EXPECT_EQ(blamed(roce(32), [](S& s) { s.fabric.link_delay = {Time::ms(1)}; }), "fabric.switch_buffer");
-  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.transport.congestion_control = "dcqcn"; }), "transport.congestion_control");
-  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.switching.kind = fabric::SwitchingKind::kDlb; }), "switching.kind");
-  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.switching.flow_control = fabric::FlowControl::kPfc; }), "switching.flow_control");
+  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.transport.congestion_control = "dcqcn"; }),
+            "transport.congestion_control");
+  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.switching.kind = fabric::SwitchingKind::kDlb; }),
+            "switching.kind");
+  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.switching.flow_control = fabric::FlowControl::kPfc; }),
+            "switching.flow_control");
 }
 
 sim::Scenario random_roce_scenario(std::uint64_t seed) {
@@ -240,7 +253,7 @@ sim::Scenario random_roce_scenario(std::uint64_t seed) {
   return scenario;
 }
 
-Counters check_seeds(std::uint64_t first, std::uint64_t end) {
+Counters check_roce_seeds(std::uint64_t first, std::uint64_t end) {
   Counters sum;
   for (std::uint64_t seed = first; seed < end; ++seed) {
     SCOPED_TRACE(::testing::Message() << "seed " << seed);
@@ -257,12 +270,13 @@ Counters check_seeds(std::uint64_t first, std::uint64_t end) {
   return sum;
 }
 
-TEST(RoceDeterminism, EverySchedulerAgrees) { EXPECT_GT(check_seeds(0, 8).fabric_bytes, 0); }
+TEST(RoceDeterminism, EverySchedulerAgrees) { EXPECT_GT(check_roce_seeds(0, 8).fabric_bytes, 0); }
 
 TEST(RoceDeterminismSlow, EverySchedulerAgreesAndNoLossHangsARun) {
-  const Counters sum = check_seeds(8, 150);
-  for (const std::uint64_t count : {sum.timeouts, sum.cnps, sum.pfc_pauses, sum.queue_drops, sum.fault_drops,
-                                    sum.corrupt_drops, sum.no_route_drops, sum.watchdog_drops, sum.discarded}) {
+  const Counters sum = check_roce_seeds(8, 150);
+  for (const std::uint64_t count :
+       {sum.timeouts, sum.cnps, sum.pfc_pauses, sum.queue_drops, sum.fault_drops, sum.corrupt_drops,
+        sum.no_route_drops, sum.watchdog_drops, sum.discarded}) {
     EXPECT_GT(count, 0);
   }
 }

@@ -12,7 +12,9 @@
 namespace weft::topology {
 namespace {
 
-Clos sized(std::uint32_t gpus, const FabricSettings& fabric) { return Clos(size_clos({.gpus = gpus}, fabric)); }
+Clos sized(std::uint32_t gpus, const FabricSettings& fabric) {
+  return Clos(size_clos({.gpus = gpus}, fabric));
+}
 
 // The first key that the error blames, and its message.
 std::string refusal(std::uint32_t gpus, const FabricSettings& fabric) {
@@ -54,7 +56,8 @@ TEST(Sizing, OversubscriptionTradesUplinksForNics) {
 TEST(Sizing, WhatCannotBeBuiltIsRefusedWithTheSettingAndTheFigure) {
   EXPECT_TRUE(refusal(4096, {.tiers = 2}).starts_with("fabric.tiers: 4096 GPUs do not fit"));
   EXPECT_NE(refusal(4096, {.tiers = 2}).find("2048"), std::string::npos);
-  EXPECT_TRUE(refusal(128, {.leaf_down = 40}).starts_with("fabric.leaf_down: a leaf needs 40 ports down and 40 up"));
+  EXPECT_TRUE(
+      refusal(128, {.leaf_down = 40}).starts_with("fabric.leaf_down: a leaf needs 40 ports down and 40 up"));
   EXPECT_TRUE(refusal(128, {.leaf_down = 16, .spines = 5}).starts_with("fabric.spines"));
   EXPECT_TRUE(refusal(128, {.link_delay = {Time(), Time(), Time()}}).starts_with("fabric.link_delay"));
   EXPECT_TRUE(refusal(128, {.switch_capacity = Rate::gbps(800)}).starts_with("fabric.switch_capacity"));
@@ -133,7 +136,8 @@ TEST(Srv6Plan, EveryEvIsAShortestPathOfItsOwnAndTheSameBothWays) {
 }
 
 TEST(Srv6Plan, ServesTheLargestFabrics) {
-  for (const Clos& clos : {sized(131'072, {.planes = 8}), sized(131'072, {}), sized(1U << 22, {.planes = 8})}) {
+  for (const Clos& clos :
+       {sized(131'072, {.planes = 8}), sized(131'072, {}), sized(1U << 22, {.planes = 8})}) {
     const Ev last(clos.planes() - 1, Ev::kMaxPaths - 1);
     EXPECT_EQ(walk(clos, Srv6Plan(clos), GpuId{5}, GpuId{clos.gpus() - 1}, last).size(), 2 * clos.tiers());
   }

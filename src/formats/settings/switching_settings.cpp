@@ -36,7 +36,8 @@ void declare_dlb(Settings& settings, fabric::DlbSettings& dlb) {
   settings.add("switching.dlb.grading", dlb.grading,
                choice<DlbGrading>({{"instant", DlbGrading::kInstant}, {"sampled", DlbGrading::kSampled}}),
                "Whether it reads the queues as they are, or eight bands of averaged samples");
-  settings.add("switching.dlb.resolution", dlb.resolution, size(Bytes(1), Bytes::mib(64)), "Queues are graded in steps of this size");
+  settings.add("switching.dlb.resolution", dlb.resolution, size(Bytes(1), Bytes::mib(64)),
+               "Queues are graded in steps of this size");
   settings.add("switching.dlb.sample_period", dlb.sample_period, duration(Time::ns(100), Time::seconds(1)),
                "The time between samples");
   settings.add("switching.dlb.flowlet_gap", dlb.flowlet_gap, duration(Time(), Time::seconds(1)),

@@ -29,7 +29,7 @@ constexpr auto kKinds = std::to_array<std::pair<std::string_view, CollectiveKind
 });
 
 // The field after `word`, which is empty if that is the last. Nothing if the line lacks the word.
-std::optional<std::string_view> after(const Fields& fields, std::string_view word) {
+std::optional<std::string_view> after(const LogFields& fields, std::string_view word) {
   const auto found = std::ranges::find_if(fields, [&](std::string_view field) {
     return equal_ignoring_case(field.starts_with('#') ? field.substr(1) : field, word);
   });
@@ -37,7 +37,7 @@ std::optional<std::string_view> after(const Fields& fields, std::string_view wor
   return found + 1 == fields.end() ? "" : found[1];
 }
 
-bool is_header(const Fields& fields) { return after(fields, "algbw") && after(fields, "busbw"); }
+bool is_header(const LogFields& fields) { return after(fields, "algbw") && after(fields, "busbw"); }
 
 class LogReader {
  public:
@@ -46,7 +46,7 @@ class LogReader {
   std::vector<Sweep> read() {
     for (const std::string_view line : split(file_.text, '\n')) {
       ++line_;
-      const Fields fields = split_log_line(line);
+      const LogFields fields = split_log_line(line);
       if (const auto first = find_row(fields)) {
         add_row(std::span(fields).subspan(*first));
       } else {
@@ -95,7 +95,7 @@ class LogReader {
         {Bytes(static_cast<std::int64_t>(row->size)), Time::ps(std::llround(row->time_us * 1e6))});
   }
 
-  void read_comment(const Fields& fields) {
+  void read_comment(const LogFields& fields) {
     const bool names_test = after(fields, "Collective") == "test";
     const auto starting = names_test ? after(fields, "starting") : std::nullopt;
     if (starting || after(fields, "nThread") || is_header(fields)) {

@@ -12,7 +12,7 @@ namespace weft::formats {
 namespace {
 
 // Half of the last digit of a printed bandwidth.
-constexpr double kRounding = 0.005;
+constexpr double kPrintedRounding = 0.005;
 
 constexpr auto kElementSizes = std::to_array<std::pair<std::string_view, std::uint64_t>>({{"int8", 1},
                                                                                           {"uint8", 1},
@@ -56,9 +56,9 @@ std::optional<std::uint32_t> ranks_from_bus_factor(std::span<const NcclRow> rows
   double least = 2;
   double most = topology::kMaxGpus;
   for (const NcclRow& row : rows) {
-    if (row.algbw <= kRounding) continue;
-    const double low = (row.busbw - kRounding) / (row.algbw + kRounding);
-    const double high = (row.busbw + kRounding) / (row.algbw - kRounding);
+    if (row.algbw <= kPrintedRounding) continue;
+    const double low = (row.busbw - kPrintedRounding) / (row.algbw + kPrintedRounding);
+    const double high = (row.busbw + kPrintedRounding) / (row.algbw - kPrintedRounding);
     if (low < 2) least = std::max(least, std::ceil(2 / (2 - low)));
     if (high < 2) most = std::min(most, std::floor(2 / (2 - high)));
   }
@@ -73,11 +73,11 @@ const NcclRow& largest(std::span<const NcclRow> rows) {
 
 bool NcclRow::is_consistent() const {
   const double expected = static_cast<double>(size) / time_us / 1e3;
-  return std::abs(expected - algbw) <= 2 * kRounding + expected * 0.02;
+  return std::abs(expected - algbw) <= 2 * kPrintedRounding + expected * 0.02;
 }
 
-Fields split_log_line(std::string_view line) {
-  Fields fields;
+LogFields split_log_line(std::string_view line) {
+  LogFields fields;
   while (!line.empty()) {
     // The last two are the bytes of a no-break space.
     const std::size_t end = std::min(line.find_first_of(" \t:\xc2\xa0"), line.size());
@@ -87,7 +87,7 @@ Fields split_log_line(std::string_view line) {
   return fields;
 }
 
-std::optional<std::size_t> find_row(const Fields& fields) {
+std::optional<std::size_t> find_row(const LogFields& fields) {
   for (std::size_t at = 0; at + 2 < fields.size() && !fields[at].starts_with('#'); ++at) {
     if (is_numeric(fields[at]) && is_numeric(fields[at + 1]) && element_size(fields[at + 2]) > 0) return at;
   }
@@ -147,7 +147,7 @@ std::string_view infer_test(std::span<const NcclRow> rows, const NcclClues& clue
   }
   if (row.has_root) return reduces ? "reduce" : "broadcast";
   if (!reduces) return "sendrecv";
-  if (row.busbw > row.algbw + 2 * kRounding) return "all_reduce";
+  if (row.busbw > row.algbw + 2 * kPrintedRounding) return "all_reduce";
   if (row.checked) return row.checked_in_place ? "all_reduce" : "sendrecv";
   return clues.listed_ranks > 2U && row.algbw > 0.1 ? "sendrecv" : "";
 }
@@ -158,7 +158,7 @@ std::optional<std::uint32_t> infer_ranks(std::span<const NcclRow> rows, std::str
   if (row.pieces < 2 || row.pieces > topology::kMaxGpus) return std::nullopt;
   // A count that was retyped shows in a bus bandwidth other than (n - 1)/n of algbw.
   const double expected = row.algbw * (1 - 1 / static_cast<double>(row.pieces));
-  if (std::abs(expected - row.busbw) > 3 * kRounding) return std::nullopt;
+  if (std::abs(expected - row.busbw) > 3 * kPrintedRounding) return std::nullopt;
   return static_cast<std::uint32_t>(row.pieces);
 }
 

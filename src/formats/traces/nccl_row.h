@@ -9,7 +9,7 @@
 
 namespace weft::formats {
 
-using Fields = std::vector<std::string_view>;
+using LogFields = std::vector<std::string_view>;
 
 struct NcclRow {
   std::uint64_t size = 0;
@@ -27,10 +27,10 @@ struct NcclRow {
 };
 
 // Split at blanks, and at the colons that end a launcher's prefix.
-Fields split_log_line(std::string_view line);
+LogFields split_log_line(std::string_view line);
 
 // The position of a row's first field, after any prefix, if the line starts a row.
-std::optional<std::size_t> find_row(const Fields& fields);
+std::optional<std::size_t> find_row(const LogFields& fields);
 
 // Empty if the results are missing or are not numbers.
 std::optional<NcclRow> read_row(std::span<const std::string_view> fields);
