@@ -22,6 +22,7 @@ struct Counters {
   std::uint64_t corrupt_drops = 0;
   std::uint64_t no_route_drops = 0;
   std::uint64_t watchdog_drops = 0;
+  std::uint64_t reassembly_drops = 0;
   std::uint64_t duplicates = 0;
   std::uint64_t discarded = 0;
   std::uint64_t cnps = 0;
@@ -51,7 +52,7 @@ inline constexpr auto kCounterFields = std::to_array<CounterField>({
     {"retransmits", &Counters::retransmits, "Data packets sent again"},
     {"timeouts", &Counters::timeouts, "Expiries of a retransmission timer"},
     {"trims", &Counters::trims, "Packets cut down to their headers"},
-    {"drops", &Counters::drops, "Packets lost whole, for any of the five causes below"},
+    {"drops", &Counters::drops, "Packets lost whole, for any of the six causes below"},
     {"ecn_marks", &Counters::ecn_marks, "Packets marked by a switch"},
     {"pfc_pauses", &Counters::pfc_pauses, "Pauses that a switch asked for"},
     {"out_of_order", &Counters::out_of_order, "Data packets that reached a NIC after a later one"},
@@ -61,6 +62,8 @@ inline constexpr auto kCounterFields = std::to_array<CounterField>({
     {"no_route_drops", &Counters::no_route_drops, "Packets for which a switch had no route"},
     {"watchdog_drops", &Counters::watchdog_drops,
      "Packets dropped by the watchdog of a port that was held up"},
+    {"reassembly_drops", &Counters::reassembly_drops,
+     "Packets and cells that could not be put together in time"},
     {"duplicates", &Counters::duplicates, "Data packets that had arrived before"},
     {"discarded", &Counters::discarded, "Data packets that reached a RoCE NIC too far ahead for it to keep"},
     {"cnps", &Counters::cnps, "Congestion notifications that RoCE NICs sent"},

@@ -30,7 +30,8 @@ enum class PacketKind : std::uint8_t {
   kEndpointRequest,
   kEndpointResponse,
   kCnp,
-  kLinkFrame,  // between neighbours: a pause or credits
+  kLinkFrame,      // between neighbours: a pause or credits
+  kFabricMessage,  // between the devices of a scheduled fabric
 };
 
 // The addresses of a packet that is routed hop by hop.

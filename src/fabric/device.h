@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/unit.h"
+#include "fabric/scheduled/stats.h"
 #include "fabric/wire.h"
 
 namespace weft::fabric {
@@ -32,6 +33,7 @@ class Device : public engine::Unit {
   // Those that have lasted since `since` or longer.
   virtual std::vector<Blockage> blockages(Time /*since*/) const { return {}; }
   virtual std::uint64_t packets_queued() const = 0;
+  virtual SchedulingStats scheduling() const { return {}; }
 };
 
 }  // namespace weft::fabric

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/units.h"
+#include "fabric/scheduled/settings.h"
 
 namespace weft::fabric {
 
@@ -13,7 +14,13 @@ enum class SwitchingKind : std::uint8_t {
   kStructured,  // each switch on the way up reads its uplink from the EV
   kEcmp,        // a hash of the addresses and the EV
   kDlb,         // the least loaded port for packets with the adaptive-routing mark, and the hash for others
+  kCell,        // DDC: credits, and cells dealt over every link
+  kContainer,   // GSE: grants, and one path for each container of frames
 };
+
+constexpr bool is_scheduled(SwitchingKind kind) {
+  return kind == SwitchingKind::kCell || kind == SwitchingKind::kContainer;
+}
 
 enum class FlowControl : std::uint8_t { kNone, kPfc, kCredit };
 
@@ -64,6 +71,9 @@ struct SwitchingSettings {
   PfcSettings pfc;
   DlbSettings dlb;
   RoutingSettings routing;
+  SchedulerSettings scheduler;
+  CellSettings cell;
+  ContainerSettings container;
 };
 
 }  // namespace weft::fabric

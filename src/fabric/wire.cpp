@@ -9,10 +9,12 @@ namespace weft::fabric {
 
 Wire::Wire(WireSpec spec)
     : serializer_(spec.rate), latency_(spec.latency), receiver_(spec.receiver), ingress_(spec.ingress) {
-  if (spec.condition.always_healthy()) return;
+  if (spec.condition.always_healthy() && spec.sink == nullptr) return;
   unusual_ = std::make_unique<Unusual>();
   unusual_->condition = std::move(spec.condition);
   unusual_->random_key = spec.random_key;
+  unusual_->cell_bytes = spec.cell_bytes;
+  unusual_->sink = spec.sink;
 }
 
 Wire::Carrier Wire::carrier(Time now) const {
@@ -34,16 +36,22 @@ void Wire::transmit_unusually(const Packet& packet, Time start, engine::Context&
   Time duration = serializer_.time_for(packet.wire_bytes);
   if (link.state.rate) duration = std::max(duration, link.state.rate->time_for(Bytes(packet.wire_bytes)));
   free_at_ = start + duration;
+  if (link.sink != nullptr) {
+    link.sink->push_back(packet);
+    link.sink->back().arrival = free_at_ + latency_;
+    link.sink->back().ingress = ingress_;
+    return;
+  }
   if (link.tap == TapEnd::kNear) link.tapped.emplace_back(packet).arrival = start;
 
-  if (const auto fault = killer(start)) {
+  if (const auto fault = killer(packet, start)) {
     if (!packet.corrupt) charge(*fault, packet);
     ++context.counters.fault_drops;
     return;
   }
   Packet& sent = deliver(packet, context);
   const double draw = bits_to_unit(mix(~link.random_key, static_cast<std::uint64_t>(start.in_ps())));
-  if (!sent.corrupt && draw < link.state.corruption.probability) {
+  if (!sent.corrupt && draw < chance_of(link.state.corruption, packet)) {
     sent.corrupt = true;
     charge(link.state.corruption.fault, packet);
   }
@@ -51,7 +59,7 @@ void Wire::transmit_unusually(const Packet& packet, Time start, engine::Context&
 }
 
 // A packet is lost if the link is dead at any time between its first bit leaving and its last bit arriving.
-std::optional<FaultIndex> Wire::killer(Time start) const {
+std::optional<FaultIndex> Wire::killer(const Packet& packet, Time start) const {
   const LinkState& now = unusual_->state;
   if (now.dead) return now.dead;
   for (Time change = now.until; change < free_at_ + latency_;) {
@@ -61,7 +69,16 @@ std::optional<FaultIndex> Wire::killer(Time start) const {
   }
   // No two packets start together, so the time serves as the position in this wire's random stream.
   const double draw = bits_to_unit(mix(unusual_->random_key, static_cast<std::uint64_t>(start.in_ps())));
-  return draw < now.loss.probability ? std::optional(now.loss.fault) : std::nullopt;
+  return draw < chance_of(now.loss, packet) ? std::optional(now.loss.fault) : std::nullopt;
+}
+
+double Wire::chance_of(const LinkState::Chance& each, const Packet& packet) const {
+  double chance = each.probability;
+  const std::uint32_t cell = unusual_->cell_bytes;
+  if (cell == 0 || chance == 0) return chance;
+  for (std::uint32_t end = cell; end < packet.wire_bytes; end += cell)
+    chance += (1 - chance) * each.probability;
+  return chance;
 }
 
 void Wire::charge(FaultIndex fault, const Packet& packet) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/packet.h"
+#include "core/ring.h"
 #include "engine/unit.h"
 #include "fabric/link_condition.h"
 
@@ -20,6 +21,10 @@ struct WireSpec {
   std::uint32_t ingress = 0;
   LinkCondition condition;
   std::uint64_t random_key = 0;
+  // If not zero, a packet is a train of cells of this size, and loss and corruption strike each of them.
+  std::uint32_t cell_bytes = 0;
+  // For a link inside one unit: its packets go here, and not through the engine.
+  Ring<Packet>* sink = nullptr;
 };
 
 // What one fault did on one wire.
@@ -68,6 +73,8 @@ class Wire {
   struct Unusual {
     LinkCondition condition;
     std::uint64_t random_key = 0;
+    std::uint32_t cell_bytes = 0;
+    Ring<Packet>* sink = nullptr;
     LinkState state{.until = Time()};
     std::map<FaultIndex, FaultToll> tolls;
     TapEnd tap = TapEnd::kNone;
@@ -83,7 +90,8 @@ class Wire {
   }
 
   void transmit_unusually(const Packet& packet, Time start, engine::Context& context);
-  std::optional<FaultIndex> killer(Time start) const;
+  std::optional<FaultIndex> killer(const Packet& packet, Time start) const;
+  double chance_of(const LinkState::Chance& each, const Packet& packet) const;
   void charge(FaultIndex fault, const Packet& packet);
 
   Time free_at_;

@@ -14,11 +14,6 @@ namespace {
 // Consulted only for a name that nothing declares.
 constexpr auto kUnsupported = std::to_array<std::string_view>({
     "fidelity=sampled",
-    "switching.kind=cell",
-    "switching.kind=container",
-    "design=ddc",
-    "design=gse",
-    "design=gse-e2e",
 });
 
 // Insertions, deletions, replacements and swaps of neighbours.

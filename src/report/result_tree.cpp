@@ -59,6 +59,13 @@ Value counters_tree(const Counters& counters) {
   return table;
 }
 
+Value scheduling_tree(const std::optional<fabric::SchedulingStats>& stats) {
+  if (!stats) return {};
+  Value table = Value::table();
+  for (const auto& [key, member] : fabric::kSchedulingFields) table.set(key, *stats.*member);
+  return table;
+}
+
 Value fault_tree(const sim::FaultResult& fault) {
   return Value::table({{"kind", name_of(fault.kind)},
                        {"at_us", fault.at.in_us()},
@@ -87,6 +94,7 @@ Value result_tree(const RunRecord& run) {
                     run.studies.empty() ? study::JobStudy() : run.studies[job]);
   }
   tree.set("counters", counters_tree(result.counters));
+  tree.set("scheduling", scheduling_tree(result.scheduling));
   tree.set("faults", list_of(result.faults, fault_tree));
   add_link_findings(tree, run);
   tree.set("notes", texts(result.notes));

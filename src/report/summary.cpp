@@ -37,11 +37,16 @@ std::string jobs_table(const std::vector<sim::JobResult>& jobs) {
 }
 
 // Those that are not zero, in two columns.
-std::string counters_table(const Counters& counters) {
+std::string counters_table(const sim::Result& result) {
   Row cells;
   for (const CounterField& field : kCounterFields) {
-    const std::uint64_t count = counters.*field.member;
+    const std::uint64_t count = result.counters.*field.member;
     if (count != 0) cells.insert(cells.end(), {std::string(field.key), grouped(count)});
+  }
+  const fabric::SchedulingStats scheduling = result.scheduling.value_or(fabric::SchedulingStats());
+  for (const auto& [key, member] : fabric::kSchedulingFields) {
+    const auto count = static_cast<std::uint64_t>(scheduling.*member);
+    if (count != 0) cells.insert(cells.end(), {std::string(key), grouped(count)});
   }
   std::vector<Row> rows((cells.size() / 2 + 1) / 2);
   for (std::size_t i = 0; i < cells.size(); i += 2) {
@@ -99,9 +104,9 @@ std::string summary(const RunRecord& run) {
       fmt::format("Design {}, seed {}: {}\n", printable(run.design), run.seed, describe(result.fabric));
   std::vector<std::string> parts = job_detail_tables(run);
   parts.insert(parts.begin(), jobs_table(result.jobs));
-  parts.insert(parts.end(), {counters_table(result.counters),
-                             result.faults.empty() ? "" : faults_table(result.faults), links_table(run),
-                             watch_table(result.watches), bottleneck_line(result), notes, verdict(result)});
+  parts.insert(parts.end(), {counters_table(result), result.faults.empty() ? "" : faults_table(result.faults),
+                             links_table(run), watch_table(result.watches), bottleneck_line(result), notes,
+                             verdict(result)});
   for (const std::string& part : parts) {
     if (!part.empty()) text.append("\n").append(part);
   }

@@ -30,11 +30,13 @@ Rate largest_switch(const Setup& setup) {
 
 void derive_defaults(Setup& setup) {
   fill(setup.scenario.fabric.switch_buffer, largest_switch(setup).bytes_in(kBufferInTime));
+  if (fabric::is_scheduled(setup.scenario.switching.kind)) return derive_scheduled_defaults(setup);
   if (setup.scenario.transport.kind == TransportKind::kMrc) return derive_mrc_defaults(setup);
   derive_roce_defaults(setup);
 }
 
 std::unique_ptr<Equipment> make_equipment(const Setup& setup) {
+  if (fabric::is_scheduled(setup.scenario.switching.kind)) return make_scheduled_equipment(setup);
   if (setup.scenario.transport.kind == TransportKind::kMrc) return make_mrc_equipment(setup);
   return make_roce_equipment(setup);
 }

@@ -42,6 +42,9 @@ std::unique_ptr<Equipment> make_mrc_equipment(const Setup& setup);
 void derive_roce_defaults(Setup& setup);
 std::unique_ptr<Equipment> make_roce_equipment(const Setup& setup);
 
+void derive_scheduled_defaults(Setup& setup);
+std::unique_ptr<Equipment> make_scheduled_equipment(const Setup& setup);
+
 // ---- What they share
 
 template <class T>

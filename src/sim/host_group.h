@@ -38,8 +38,6 @@ class HostGroup : public fabric::Device, protected workload::Host {
   virtual void list_unfinished(std::vector<Unfinished>& into) const = 0;
   virtual FlowState flow_state(std::uint32_t nic, ConnectionId connection, Time now) const = 0;
 
-  std::uint64_t packets_queued() const override { return 0; }
-
  protected:
   // `gpus` are in rising order, and `goodput` has one tally for each thread.
   HostGroup(const workload::Workload& workload, std::vector<GpuId> gpus, std::span<Goodput> goodput)
@@ -127,6 +125,22 @@ class HostsWith final : public HostGroup {
   }
   FlowState flow_state(std::uint32_t nic, ConnectionId connection, Time now) const override {
     return nics_[nic].flow_state(connection, now);
+  }
+
+  // Only a NIC with a GSP in it queues packets.
+  std::uint64_t packets_queued() const override {
+    std::uint64_t count = 0;
+    if constexpr (requires { &Nic::packets_queued; }) {
+      for (const Nic& nic : nics_) count += nic.packets_queued();
+    }
+    return count;
+  }
+  fabric::SchedulingStats scheduling() const override {
+    fabric::SchedulingStats whole;
+    if constexpr (requires { &Nic::scheduling; }) {
+      for (const Nic& nic : nics_) merge(whole, nic.scheduling());
+    }
+    return whole;
   }
 
   void list_unfinished(std::vector<Unfinished>& into) const override {

@@ -104,7 +104,7 @@ void settle_status(Result& result, const Setup& setup, std::span<const Unfinishe
 void count_packets(Result& result, const Network& network, const engine::Scheduler& scheduler) {
   Counters& counters = result.counters = scheduler.counters();
   counters.drops = counters.queue_drops + counters.fault_drops + counters.corrupt_drops +
-                   counters.no_route_drops + counters.watchdog_drops;
+                   counters.no_route_drops + counters.watchdog_drops + counters.reassembly_drops;
   counters.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
   ensure(counters.packets_sent == counters.packets_delivered + counters.drops + counters.packets_in_flight,
          "every packet is delivered, dropped for a counted cause, or in flight");
@@ -135,6 +135,7 @@ Result measure(const Setup& setup, const Network& network, const engine::Schedul
   const std::vector<Unfinished> unfinished = network.unfinished();
   settle_status(result, setup, unfinished, stop);
   count_packets(result, network, scheduler);
+  if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = network.scheduling();
   LinkSurvey survey = survey_links(*setup.topology, network, result.time, stop.time, list_links);
   result.links = std::move(survey.links);
   result.link_summary = survey.summary;

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "core/ring.h"
+#include "core/timer_queue.h"
 #include "mrc/peer_link.h"
 #include "mrc/requestor.h"
 #include "mrc/responder.h"
 #include "sim/addressing.h"
 #include "sim/mrc_configs.h"
 #include "sim/nic.h"
-#include "sim/timer_queue.h"
 #include "workload/workload.h"
 
 namespace weft::sim {

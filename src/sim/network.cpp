@@ -100,6 +100,12 @@ std::uint64_t Network::packets_queued() const {
   return count;
 }
 
+fabric::SchedulingStats Network::scheduling() const {
+  fabric::SchedulingStats whole;
+  for (const auto& each : devices_) merge(whole, each->scheduling());
+  return whole;
+}
+
 std::vector<Unfinished> Network::unfinished() const {
   std::vector<Unfinished> result;
   for (const HostGroup* group : hosts_) group->list_unfinished(result);

@@ -29,6 +29,7 @@ class Network {
   }
   FlowState flow_state(ConnectionId connection, Time now) const;
   std::uint64_t packets_queued() const;
+  fabric::SchedulingStats scheduling() const;
 
   const std::vector<HostGroup*>& hosts() const { return hosts_; }
   // One for each thread.

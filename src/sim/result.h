@@ -10,6 +10,7 @@
 #include "core/ids.h"
 #include "core/units.h"
 #include "fabric/fault_spec.h"
+#include "fabric/scheduled/stats.h"
 #include "sim/link_result.h"
 #include "workload/gpu_time.h"
 #include "workload/training/training.h"
@@ -131,6 +132,7 @@ struct Result {
   FabricSummary fabric;
   std::vector<JobResult> jobs;
   Counters counters;
+  std::optional<fabric::SchedulingStats> scheduling;  // of DDC and GSE
   std::vector<FaultResult> faults;
   std::vector<std::string>
       notes;  // what a reader must know, such as what a topology file took from the design

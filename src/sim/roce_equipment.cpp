@@ -16,7 +16,8 @@ using fabric::SwitchingKind;
 class BufferPlanner {
  public:
   explicit BufferPlanner(const Setup& setup)
-      : topology_(*setup.topology),
+      : setup_(setup),
+        topology_(*setup.topology),
         switching_(setup.scenario.switching),
         buffer_(*setup.scenario.fabric.switch_buffer),
         capacity_(setup.scenario.fabric.switch_capacity),
@@ -28,7 +29,8 @@ class BufferPlanner {
     for (PortIndex port = 0; port < topology_.ports(node); ++port) {
       const topology::Cable cable = topology_.cable(node, port);
       Bytes reserved;
-      if (switching_.flow_control == FlowControl::kPfc) reserved = headroom(node, cable);
+      if (switching_.flow_control == FlowControl::kPfc)
+        reserved = pfc_headroom(setup_, node, cable, largest_packet_);
       if (switching_.flow_control == FlowControl::kCredit) reserved = credit_share(cable.rate, total);
       spec.ports.push_back({cable.rate, reserved});
       spec.shared -= reserved;
@@ -73,13 +75,7 @@ class BufferPlanner {
 
   Bytes credit_share(Rate rate, Rate total) const { return buffer_.scaled(ratio(rate, total)); }
 
-  Bytes headroom(NodeId node, const topology::Cable& cable) const {
-    if (switching_.pfc.headroom) return Bytes(queue_bytes(*switching_.pfc.headroom, cable.rate, topology_));
-    const Time round_trip =
-        cable.delay * 2 + topology_.switch_delay(node) + topology_.switch_delay(cable.peer);
-    return fabric::pfc_headroom(cable.rate, round_trip, largest_packet_);
-  }
-
+  const Setup& setup_;
   const topology::Topology& topology_;
   const fabric::SwitchingSettings& switching_;
   Bytes buffer_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "fabric/shared_buffer.h"
+
 namespace weft::sim {
 namespace {
 
@@ -64,6 +66,14 @@ roce::Config qp_config(const Setup& setup, Rate line_rate) {
 Bytes largest_roce_packet(const Scenario& scenario) {
   return Bytes(roce::wire_bytes(framing_of(scenario), roce::Ordering::kOutOfOrder, {.has_immediate = true},
                                 static_cast<std::uint32_t>(scenario.transport.mtu.count())));
+}
+
+Bytes pfc_headroom(const Setup& setup, NodeId node, const topology::Cable& cable, Bytes largest_packet) {
+  const topology::Topology& topology = *setup.topology;
+  if (const auto given = setup.scenario.switching.pfc.headroom)
+    return Bytes(queue_bytes(*given, cable.rate, topology));
+  const Time round_trip = cable.delay * 2 + topology.switch_delay(node) + topology.switch_delay(cable.peer);
+  return fabric::pfc_headroom(cable.rate, round_trip, largest_packet);
 }
 
 void derive_roce_transport(Setup& setup) {

@@ -14,6 +14,9 @@ void derive_roce_transport(Setup& setup);
 // With every header that a Write can have.
 Bytes largest_roce_packet(const Scenario& scenario);
 
+// What a port of `node` reserves for the packets that still come over `cable` after it has asked for a pause.
+Bytes pfc_headroom(const Setup& setup, NodeId node, const topology::Cable& cable, Bytes largest_packet);
+
 class RoceHosts {
  public:
   // What holds a NIC's port back, given the link to its switch.
@@ -24,6 +27,8 @@ class RoceHosts {
 
   std::unique_ptr<HostGroup> make(std::vector<GpuId> gpus, std::vector<Equipment::Wires> wires,
                                   std::span<Goodput> goodput, const GateMaker& make_gate) const;
+
+  const RoceNic::Shared& shared() const { return shared_; }
 
  private:
   RoceNic::Shared shared_;

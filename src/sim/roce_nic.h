@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "core/ring.h"
+#include "core/timer_queue.h"
 #include "fabric/link_gate.h"
 #include "roce/requestor.h"
 #include "roce/responder.h"
 #include "sim/nic.h"
-#include "sim/timer_queue.h"
 #include "workload/workload.h"
 
 namespace weft::sim {

@@ -20,6 +20,11 @@ namespace {
 void note_what_the_file_took(Setup& setup, const topology::ClosShape& given) {
   const topology::FabricSettings& fabric = setup.scenario.fabric;
   if (fabric.rails != 1) setup.notes.emplace_back(kRailsHaveNoEffect);
+  if (fabric.speed_up != 1) {
+    setup.notes.emplace_back(
+        "The topology file fixes the uplinks, so the design's fabric.speed_up has no effect. Set "
+        "fabric.rebuild = true to have it.");
+  }
   const Rate nic_rate = given.tiers.front().link_rate;
   const std::uint32_t planes = topology::count_planes(nic_rate, fabric);
   if (planes == 1) return;
@@ -45,10 +50,42 @@ topology::ClosShape choose_shape(Setup& setup) {
     throw SettingError({"cluster.gpus", "job.0.pattern"}, "the cluster has no size: set cluster.gpus");
   }
   topology::ClosShape shape = topology::size_clos(scenario.cluster, scenario.fabric);
+  if (scenario.fabric.speed_up != 1 && scenario.fabric.leaf_down &&
+      scenario.fabric.leaf_up <= scenario.fabric.leaf_down && scenario.fabric.leaf_up) {
+    setup.notes.emplace_back(
+        "fabric.leaf_down and leaf_up fix the uplinks, so fabric.speed_up has no effect.");
+  }
   if (auto note = topology::note_on_rails(shape, scenario.cluster, scenario.fabric)) {
     setup.notes.push_back(std::move(*note));
   }
   return shape;
+}
+
+void check_host_rates(const Scenario& scenario) {
+  const topology::ClusterSettings& cluster = scenario.cluster;
+  if (cluster.host_rates.empty()) return;
+  if (scenario.transport.kind == TransportKind::kMrc) {
+    throw SettingError({"cluster.host_rates", "transport.kind"}, "NICs of mixed rates need RoCE");
+  }
+  if (const Rate fastest = std::ranges::max(cluster.host_rates); fastest > cluster.nic_rate) {
+    throw SettingError({"cluster.host_rates", "cluster.nic_rate"},
+                       fmt::format("a NIC of {} is faster than its port of {}; raise cluster.nic_rate",
+                                   to_text(fastest), to_text(cluster.nic_rate)));
+  }
+}
+
+std::shared_ptr<const topology::Clos> build_clos(Setup& setup) {
+  Scenario& scenario = setup.scenario;
+  topology::ClosShape shape = choose_shape(setup);
+  topology::describe_clos(shape, scenario.cluster, scenario.fabric);
+  check_host_rates(scenario);
+  shape.host_rates = scenario.cluster.host_rates;
+  if (scenario.switching.kind == fabric::SwitchingKind::kContainer) {
+    for (topology::ClosTier& tier : shape.tiers) {
+      tier.switch_delay -= tier.switch_delay.scaled(scenario.switching.container.latency_saving);
+    }
+  }
+  return std::make_shared<topology::Clos>(std::move(shape));
 }
 
 // Fills in what depends on the GPUs that a job got, and warns of a job that cannot tell fabrics apart.
@@ -82,11 +119,12 @@ Setup prepare(Scenario scenario) {
   const auto* list = settings.given<topology::LinkList>();
   if (list != nullptr) adopt_cluster(setup, *list);
   if (list != nullptr && !settings.fabric.rebuild) {
+    if (!settings.cluster.host_rates.empty()) {
+      throw SettingError({"cluster.host_rates"}, "the topology file gives each NIC's rate");
+    }
     setup.topology = build_graph(setup, *list, faults);
   } else {
-    const auto clos = std::make_shared<topology::Clos>(choose_shape(setup));
-    topology::describe_clos(clos->shape(), settings.cluster, settings.fabric);
-    setup.topology = clos;
+    setup.topology = build_clos(setup);
   }
   derive_defaults(setup);
   settings.cluster.scale_up_gpus = settings.cluster.domain_size();

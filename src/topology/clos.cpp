@@ -108,12 +108,17 @@ Cable Clos::cable(NodeId node, PortIndex port) const {
   if (is_nic(node)) {
     const ClosTier& leaves = shape_.tiers.front();
     const NicAddress address = address_of(GpuId{index_of(node)});
-    return {node_at({port, 0, pod_of(address, 0), 0}), index_of(address) % leaves.children, leaves.link_rate,
-            leaves.link_delay};
+    return {node_at({port, 0, pod_of(address, 0), 0}), index_of(address) % leaves.children,
+            link_rate_of(index_of(node)), leaves.link_delay};
   }
   const SwitchPlace place = place_of(node);
   const std::uint32_t down = down_ports(place.tier, place.pod);
   return port < down ? downlink(place, port) : uplink(place, port - down);
+}
+
+Rate Clos::link_rate_of(std::uint32_t gpu) const {
+  const std::vector<Rate>& rates = shape_.host_rates;
+  return rates.empty() ? shape_.tiers.front().link_rate : rates[gpu % rates.size()] / shape_.planes;
 }
 
 Cable Clos::uplink(const SwitchPlace& place, std::uint32_t number) const {
@@ -127,7 +132,8 @@ Cable Clos::uplink(const SwitchPlace& place, std::uint32_t number) const {
 Cable Clos::downlink(const SwitchPlace& place, PortIndex port) const {
   const ClosTier& own = shape_.tiers[place.tier];
   const std::uint32_t child = place.pod * own.children + port / own.bundle;
-  if (place.tier == 0) return {NodeId{gpu_at(child)}, place.plane, own.link_rate, own.link_delay};
+  if (place.tier == 0)
+    return {NodeId{gpu_at(child)}, place.plane, link_rate_of(gpu_at(child)), own.link_delay};
   const std::uint32_t tier = place.tier - 1;
   const std::uint32_t parent_number = place.position / pod_width(tier);
   return {node_at({place.plane, tier, child, place.position % pod_width(tier)}),

@@ -79,6 +79,7 @@ class Clos final : public Topology {
   std::uint32_t gpu_at(std::uint32_t address) const {
     return address % rail_addresses_ * shape_.rails + address / rail_addresses_;
   }
+  Rate link_rate_of(std::uint32_t gpu) const;
   Cable uplink(const SwitchPlace& place, std::uint32_t number) const;
   Cable downlink(const SwitchPlace& place, PortIndex port) const;
 

@@ -26,6 +26,8 @@ struct ClosShape {
   std::uint32_t planes = 1;
   std::vector<ClosTier> tiers;  // leaves first; the top tier is one pod
   std::uint32_t rails = 1;      // GPU g is on rail g % rails, and a leaf serves one rail
+  // If not empty, GPU g's NIC runs at entry g % size, over all its planes, and not at its ports' rate.
+  std::vector<Rate> host_rates;
 };
 
 inline std::uint32_t leaves_per_rail(const ClosShape& shape) {

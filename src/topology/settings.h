@@ -25,6 +25,7 @@ struct ClusterSettings {
   std::optional<std::uint32_t> gpus;  // default: as many as the topology file or the jobs name
   std::uint32_t gpus_per_server = 1;
   Rate nic_rate = Rate::gbps(800);
+  std::vector<Rate> host_rates;                // of NICs that are slower than their ports, taken in turn
   Rate scale_up_rate = Rate::gbps(3600);       // for each GPU and direction
   std::optional<std::uint32_t> scale_up_gpus;  // default: a server
   Time scale_up_latency = Time::us(1);         // one way
@@ -46,6 +47,8 @@ struct FabricSettings {
   std::optional<Rate> plane_rate;
   std::uint32_t rails = 1;  // or kRailPerGpu
   Rate switch_capacity = Rate::gbps(51'200);
+  std::optional<Rate> leaf_capacity;   // default: switch_capacity, and the uplinks that speed_up adds
+  double speed_up = 1;                 // multiplies the uplinks of a leaf
   std::optional<Bytes> switch_buffer;  // default: in proportion to the capacity
   std::optional<std::uint32_t> tiers;
   std::optional<std::uint32_t> leaf_down;

@@ -49,14 +49,16 @@ class Sizer {
         rails_(count_rails(cluster, fabric)),
         planes_(count_planes(cluster.nic_rate, fabric)),
         port_rate_(cluster.nic_rate / planes_),
-        radix_(static_cast<std::uint32_t>(
-            std::min<std::int64_t>(fabric.switch_capacity / port_rate_, kMaxSwitchPorts))) {}
+        radix_(ports_of(fabric.switch_capacity)),
+        leaf_radix_(fabric.leaf_capacity ? ports_of(*fabric.leaf_capacity)
+                                         : round_up(radix_ * (1 + fabric.speed_up) / 2)) {}
 
   ClosShape size() {
-    if (radix_ < 2) {
-      throw SettingError({"fabric.switch_capacity", "cluster.nic_rate", "fabric.planes"},
-                         fmt::format("a switch of {} has fewer than two ports of {}",
-                                     to_text(fabric_.switch_capacity), to_text(port_rate_)));
+    if (std::min(radix_, leaf_radix_) < 2) {
+      throw SettingError(
+          {"fabric.leaf_capacity", "fabric.switch_capacity", "cluster.nic_rate", "fabric.planes"},
+          fmt::format("a switch of {} has fewer than two ports of {}",
+                      to_text(std::min(fabric_.switch_capacity, leaf_capacity())), to_text(port_rate_)));
     }
     if (fabric_.tiers == 1U || (!fabric_.tiers && fits_one_switch())) {
       rails_ = 1;
@@ -71,23 +73,36 @@ class Sizer {
   }
 
  private:
+  std::uint32_t ports_of(Rate capacity) const {
+    return static_cast<std::uint32_t>(std::min<std::int64_t>(capacity / port_rate_, kMaxSwitchPorts));
+  }
+
+  Rate leaf_capacity() const {
+    return fabric_.leaf_capacity.value_or(fabric_.speed_up == 1 ? fabric_.switch_capacity
+                                                                : port_rate_ * leaf_radix_);
+  }
+
+  // The ports of a switch that is alone.
+  std::uint32_t lone_radix() const { return fabric_.leaf_capacity ? leaf_radix_ : radix_; }
+
   double oversubscription(std::uint32_t tier) const {
     return tier < fabric_.oversubscription.size() ? fabric_.oversubscription[tier] : 1.0;
   }
 
   // The most ports that can face down while the tier keeps its oversubscription.
   std::uint32_t most_down_ports(std::uint32_t tier) const {
-    const double ratio = oversubscription(tier);
-    return std::clamp(round_down(radix_ * ratio / (1 + ratio)), 1U, radix_ - 1);
+    const double ratio = oversubscription(tier) / (tier == 0 ? fabric_.speed_up : 1);
+    const std::uint32_t radix = tier == 0 ? leaf_radix_ : radix_;
+    return std::clamp(round_down(radix * ratio / (1 + ratio)), 1U, radix - 1);
   }
 
   bool fits_one_switch() const {
-    return gpus_ <= std::min(radix_, fabric_.leaf_down.value_or(radix_)) && !fabric_.leaf_up &&
+    return gpus_ <= std::min(lone_radix(), fabric_.leaf_down.value_or(lone_radix())) && !fabric_.leaf_up &&
            !fabric_.spines;
   }
 
   ClosTier one_switch() const {
-    const std::uint32_t room = std::min(radix_, fabric_.leaf_down.value_or(radix_));
+    const std::uint32_t room = std::min(lone_radix(), fabric_.leaf_down.value_or(lone_radix()));
     if (gpus_ > room) refuse(1, room);
     if (fabric_.leaf_up || fabric_.spines) {
       throw SettingError({"fabric.leaf_up", "fabric.spines"},
@@ -101,7 +116,7 @@ class Sizer {
     if (fabric_.leaf_down) {
       leaf_down_ = *fabric_.leaf_down;
     } else if (fabric_.leaf_up) {
-      leaf_down_ = std::max(1U, round_down(*fabric_.leaf_up * ratio));
+      leaf_down_ = std::max(1U, round_down(*fabric_.leaf_up * ratio / fabric_.speed_up));
     } else {
       leaf_down_ = most_down_ports(0);
     }
@@ -110,18 +125,22 @@ class Sizer {
     if (rails_ > 1 && !fabric_.leaf_down && !fabric_.leaf_up && !fabric_.spines) {
       leaf_down_ = std::min(leaf_down_, divide_up(gpus_, rails_));
     }
-    leaf_up_ = fabric_.leaf_up.value_or(round_up(leaf_down_ / ratio));
-    if (fabric_.leaf_down && ratio != 1 && leaf_up_ != round_up(leaf_down_ / ratio)) {
+    leaf_up_ = fabric_.leaf_up.value_or(round_up(leaf_down_ * fabric_.speed_up / ratio));
+    if (!fabric_.leaf_up && fabric_.speed_up != 1 && fabric_.spines) {
+      leaf_up_ = divide_up(leaf_up_, *fabric_.spines) * *fabric_.spines;
+    }
+    if (fabric_.leaf_down && fabric_.leaf_up && ratio != 1 && leaf_up_ != round_up(leaf_down_ / ratio)) {
       throw SettingError(
           {"fabric.oversubscription", "fabric.leaf_up"},
           fmt::format("{} ports down and {} up are not oversubscribed {} to 1", leaf_down_, leaf_up_, ratio));
     }
-    if (leaf_down_ + leaf_up_ > radix_) {
+    if (leaf_down_ + leaf_up_ > leaf_radix_) {
       throw SettingError(
-          {"fabric.leaf_down", "fabric.leaf_up", "fabric.oversubscription", "fabric.switch_capacity"},
+          {"fabric.leaf_down", "fabric.leaf_up", "fabric.oversubscription", "fabric.leaf_capacity",
+           "fabric.switch_capacity"},
           fmt::format("a leaf needs {} ports down and {} up, but a switch of {} has {} ports of {}; lower "
                       "leaf_down, or raise oversubscription or switch_capacity",
-                      leaf_down_, leaf_up_, to_text(fabric_.switch_capacity), radix_, to_text(port_rate_)));
+                      leaf_down_, leaf_up_, to_text(leaf_capacity()), leaf_radix_, to_text(port_rate_)));
     }
     if (fabric_.spines && leaf_up_ % *fabric_.spines != 0) {
       throw SettingError({"fabric.spines"},
@@ -229,6 +248,7 @@ class Sizer {
   std::uint32_t planes_;
   Rate port_rate_;
   std::uint32_t radix_;
+  std::uint32_t leaf_radix_;
   std::uint32_t leaf_down_ = 0;
   std::uint32_t leaf_up_ = 0;
   bool scale_model_ = false;  // the user made the leaves smaller than the switch allows

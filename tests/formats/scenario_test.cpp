@@ -212,9 +212,7 @@ TEST_F(ScenarioFile, ASlipInSetIsNamedWithItsOption) {
 }
 
 TEST_F(ScenarioFile, AFeatureThatIsNotBuiltIsNotCalledUnknown) {
-  for (const char* text : {"fidelity = 'sampled'", "design = 'gse-e2e'"}) {
-    EXPECT_TRUE(contains(error_of(text), "is not supported by this version"));
-  }
+  EXPECT_TRUE(contains(error_of("fidelity = 'sampled'"), "is not supported by this version"));
 }
 
 TEST_F(ScenarioFile, AFabricThatCannotBeBuiltIsBlamedOnTheKeyThatWasSet) {

@@ -17,6 +17,7 @@ void declare_cluster(Settings& settings, topology::ClusterSettings& cluster);
 void declare_fabric(Settings& settings, topology::FabricSettings& fabric);
 void declare_transport(Settings& settings, sim::TransportSettings& transport);
 void declare_switching(Settings& settings, fabric::SwitchingSettings& switching);
+void declare_scheduling(Settings& settings, fabric::SwitchingSettings& switching);
 
 Type<workload::CollectiveKind> collective_kind();
 void declare_tuning(Settings& settings, workload::Tuning& tuning);

@@ -63,13 +63,15 @@ void declare_routing(Settings& settings, fabric::RoutingSettings& routing) {
 void declare_switching(Settings& settings, fabric::SwitchingSettings& switching) {
   const auto queue = size(Bytes(1), kMaxQueue);
   const auto threshold = size(Bytes(), kMaxQueue);
-  settings.add(
-      "switching.kind", switching.kind,
-      choice<SwitchingKind>({{"srv6", SwitchingKind::kSrv6},
-                             {"structured", SwitchingKind::kStructured},
-                             {"ecmp", SwitchingKind::kEcmp},
-                             {"dlb", SwitchingKind::kDlb}}),
-      "How a switch picks the port: by static uSID tables, from bit fields of the EV, by a hash, or by load");
+  settings.add("switching.kind", switching.kind,
+               choice<SwitchingKind>({{"srv6", SwitchingKind::kSrv6},
+                                      {"structured", SwitchingKind::kStructured},
+                                      {"ecmp", SwitchingKind::kEcmp},
+                                      {"dlb", SwitchingKind::kDlb},
+                                      {"cell", SwitchingKind::kCell},
+                                      {"container", SwitchingKind::kContainer}}),
+               "How a switch picks the port: by static uSID tables, from bit fields of the EV, by a hash, by "
+               "load, or as [DDC](ddc.md) or [GSE](gse.md) does");
   settings.add("switching.shared_hash", switching.shared_hash, boolean(),
                "Every switch hashes alike, which polarises traffic");
   settings
@@ -100,6 +102,7 @@ void declare_switching(Settings& settings, fabric::SwitchingSettings& switching)
   declare_flow_control(settings, switching);
   declare_dlb(settings, switching.dlb);
   declare_routing(settings, switching.routing);
+  declare_scheduling(settings, switching);
 }
 
 }  // namespace weft::formats

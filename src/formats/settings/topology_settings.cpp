@@ -37,6 +37,8 @@ void declare_cluster(Settings& settings, topology::ClusterSettings& cluster) {
       .otherwise("as many as the topology file or the jobs name");
   settings.add("cluster.gpus_per_server", cluster.gpus_per_server, whole(1, 1024), "GPUs in a server");
   settings.add("cluster.nic_rate", cluster.nic_rate, rate(), "A NIC's rate over all its planes");
+  settings.add("cluster.host_rates", cluster.host_rates, list_of(rate(), 0, 65536),
+               "RoCE: the rates of NICs on ports of `nic_rate`, given to the GPUs in turn");
   settings.add("cluster.scale_up_rate", cluster.scale_up_rate, rate(),
                "The scale-up network's rate, for each GPU and direction");
   settings
@@ -77,6 +79,12 @@ void declare_fabric(Settings& settings, topology::FabricSettings& fabric) {
       "of a server");
   settings.add("fabric.switch_capacity", fabric.switch_capacity, rate(kMinRate, kMaxRate * 100),
                "The sum of a switch's port rates");
+  settings
+      .add("fabric.leaf_capacity", fabric.leaf_capacity, rate(kMinRate, kMaxRate * 100),
+           "The same for a leaf")
+      .otherwise("`switch_capacity`, and the uplinks that `speed_up` adds");
+  settings.add("fabric.speed_up", fabric.speed_up, real(1, 4),
+               "Multiplies a leaf's uplinks, unless `leaf_up` is set");
   settings
       .add("fabric.switch_buffer", fabric.switch_buffer, size(Bytes::kib(16), Bytes::gib(64)),
            "A switch's packet memory")

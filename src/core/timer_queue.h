@@ -1,5 +1,5 @@
-// The timers of one NIC's QPs. A QP moves its deadline with nearly every packet, and nearly always to later,
-// so an entry is left to fire early rather than moved.
+// The timers of many QPs or queues. Each moves its deadline with nearly every packet, and nearly always to
+// later, so an entry is left to fire early rather than moved.
 #pragma once
 
 #include <cstdint>
@@ -11,11 +11,11 @@
 
 #include "core/units.h"
 
-namespace weft::sim {
+namespace weft {
 
 class TimerQueue {
  public:
-  // Kept with each QP.
+  // Kept with each owner.
   struct Handle {
     std::uint32_t owner = 0;
     Time armed = Time::never();
@@ -49,4 +49,4 @@ class TimerQueue {
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> entries_;
 };
 
-}  // namespace weft::sim
+}  // namespace weft

@@ -1,0 +1,31 @@
+// Gives consecutive numbers to the few keys that occur of many that could, at the cost of two array reads.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace weft::fabric::scheduled {
+
+class SparseIndex {
+ public:
+  // A new key gets the number of keys before it.
+  std::uint32_t number_of(std::uint32_t key) {
+    const std::uint32_t page = key / kPageSize;
+    if (page >= pages_.size()) pages_.resize(page + 1);
+    if (!pages_[page]) pages_[page] = std::make_unique<Page>();
+    std::uint32_t& entry = (*pages_[page])[key % kPageSize];
+    if (entry == 0) entry = ++count_;
+    return entry - 1;
+  }
+
+ private:
+  static constexpr std::uint32_t kPageSize = 256;
+  using Page = std::array<std::uint32_t, kPageSize>;
+
+  std::vector<std::unique_ptr<Page>> pages_;
+  std::uint32_t count_ = 0;
+};
+
+}  // namespace weft::fabric::scheduled
