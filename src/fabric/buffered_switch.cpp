@@ -138,7 +138,7 @@ class BufferedSwitch final : public Device {
     }
   }
 
-  void enqueue(PortIndex index, const Packet& packet, engine::Context& context) {
+  void enqueue(PortIndex index, Packet& packet, engine::Context& context) {
     Port& port = ports_[index];
     const Time now = packet.arrival;
     if (now < port.dropping_until || port.data.bytes > kLongestQueue) [[unlikely]] {
@@ -152,6 +152,7 @@ class BufferedSwitch final : public Device {
     if (buffer_.renew_at(packet.ingress) != renewal) reschedule(packet.ingress);
     if (!admitted) return drop(port, context.counters.queue_drops);
 
+    if (port.ecn.on_arrival) judge(index, packet, now, context);
     const bool first = port.data.empty();
     pool_.push(port.data, packet);
     loads_[index].queued += port.serializer.time_for(packet.wire_bytes);
@@ -160,6 +161,14 @@ class BufferedSwitch final : public Device {
       port.serve_at = std::max(now, port.wire.free_at());
       reschedule(index);
     }
+  }
+
+  void judge(PortIndex index, Packet& packet, Time now, engine::Context& context) {
+    Port& port = ports_[index];
+    if (!port.ecn.marks(port.data.bytes, random_key_ + index, now)) return;
+    packet.congestion_experienced = true;
+    ++port.stats.ecn_marks;
+    ++context.counters.ecn_marks;
   }
 
   static void drop(Port& port, std::uint64_t& cause) {
@@ -174,11 +183,7 @@ class BufferedSwitch final : public Device {
       if (!port.gate.is_open(now)) return hold(index, now, context);
       port.held_since = Time::never();
       Packet& packet = dequeue(index);
-      if (port.ecn.marks(port.data.bytes, random_key_ + index, now)) {
-        packet.congestion_experienced = true;
-        ++port.stats.ecn_marks;
-        ++context.counters.ecn_marks;
-      }
+      if (!port.ecn.on_arrival) judge(index, packet, now, context);
       send(index, packet, now, context);
       buffer_.release(ingress(packet.ingress), packet.wire_bytes, now, context);
     }

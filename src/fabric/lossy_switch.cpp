@@ -110,12 +110,15 @@ class LossySwitch final : public Device {
       port.trimmed_credit += pool_.front(port.data).wire_bytes;
     }
     Packet& packet = pool_.pop(port.data);
-    if (port.policy.ecn.marks(port.data.bytes, key_of(port), port.wire.free_at())) {
-      packet.congestion_experienced = true;
-      ++port.ecn_marks;
-      ++context.counters.ecn_marks;
-    }
+    if (!port.policy.ecn.on_arrival) judge(port, packet, port.wire.free_at(), context);
     return packet;
+  }
+
+  void judge(LossyPort& port, Packet& packet, Time now, engine::Context& context) const {
+    if (!port.policy.ecn.marks(port.data.bytes, key_of(port), now)) return;
+    packet.congestion_experienced = true;
+    ++port.ecn_marks;
+    ++context.counters.ecn_marks;
   }
 
   static void drop(LossyPort& port, engine::Context& context) {
@@ -126,6 +129,7 @@ class LossySwitch final : public Device {
   void enqueue(LossyPort& port, Packet& packet, engine::Context& context) {
     PacketPool::Queue* queue = admit(port, packet, context);
     if (queue == nullptr) return drop(port, context);
+    if (port.policy.ecn.on_arrival && queue == &port.data) judge(port, packet, packet.arrival, context);
     pool_.push(*queue, packet);
     ++port.waiting;
     port.peak_queue = std::max(port.peak_queue, port.data.bytes);

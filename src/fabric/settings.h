@@ -50,10 +50,11 @@ struct RoutingSettings {
 
 struct EcnSettings {
   bool enabled = true;
-  std::optional<bool> last_hop;  // off with MRC, so that a mark means "choose another path"
-  std::optional<Bytes> kmin;     // default 0.2 BDP
-  std::optional<Bytes> kmax;     // default 0.8 BDP
-  std::optional<double> pmax;    // the probability at kmax; default 1
+  std::optional<bool> last_hop;    // off with MRC, so that a mark means "choose another path"
+  std::optional<bool> on_arrival;  // judge a packet by the queue ahead of it, not by the one that it leaves
+  std::optional<Bytes> kmin;       // default 0.2 BDP
+  std::optional<Bytes> kmax;       // default 0.8 BDP
+  std::optional<double> pmax;      // the probability at kmax; default 1
 };
 
 struct SwitchingSettings {

@@ -40,6 +40,7 @@ struct EcnThresholds {
   Bytes kmin;
   Bytes kmax;
   double pmax = 0;
+  bool on_arrival = false;
 };
 
 struct CongestionConfig {

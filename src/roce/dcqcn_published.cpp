@@ -95,7 +95,8 @@ CongestionConfig published_dcqcn_defaults(Rate line_rate) {
                 .min_rate = Rate::mbps(100)},
       .ecn = {.kmin = line_rate.bytes_in(Time::us(1)),   // 5 KB
               .kmax = line_rate.bytes_in(Time::us(40)),  // 200 KB
-              .pmax = 0.01},
+              .pmax = 0.01,
+              .on_arrival = true},
   };
 }
 

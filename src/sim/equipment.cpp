@@ -59,6 +59,7 @@ void derive_ecn(fabric::EcnSettings& ecn, Bytes kmin, Bytes kmax, double pmax) {
   fill(ecn.kmin, ecn.kmax ? *ecn.kmax / 4 : kmin);
   fill(ecn.kmax, *ecn.kmin < kmax ? kmax : *ecn.kmin * 4);
   fill(ecn.pmax, pmax);
+  fill(ecn.on_arrival, false);
   if (*ecn.kmin > *ecn.kmax) {
     throw SettingError(
         {"switching.ecn.kmin", "switching.ecn.kmax"},
@@ -76,7 +77,7 @@ fabric::EcnRule ecn_rule(const Setup& setup, const topology::Cable& cable) {
   const topology::Topology& topology = *setup.topology;
   if (!ecn.enabled || (topology.is_nic(cable.peer) && !*ecn.last_hop)) return {};
   return {queue_bytes(*ecn.kmin, cable.rate, topology), queue_bytes(*ecn.kmax, cable.rate, topology),
-          *ecn.pmax};
+          *ecn.pmax, *ecn.on_arrival};
 }
 
 bool is_leaf_uplink(const topology::Topology& topology, NodeId node, const topology::Cable& cable) {

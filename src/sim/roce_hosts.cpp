@@ -104,6 +104,7 @@ void derive_roce_transport(Setup& setup) {
                                       ? defaults.ecn
                                       : roce::default_congestion(roce::kDefaultController, link_rate).ecn;
   fill(scenario.switching.ecn.last_hop, true);
+  fill(scenario.switching.ecn.on_arrival, ecn.on_arrival);
   derive_ecn(scenario.switching.ecn, ecn.kmin, ecn.kmax, ecn.pmax);
 }
 

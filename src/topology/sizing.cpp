@@ -222,8 +222,8 @@ class Sizer {
     if (values.size() == 1) return values.front();
     if (values.size() != tiers) {
       throw SettingError(
-          {key}, fmt::format("{} has {} values, but the fabric has {} tiers: give one, or one for each", key,
-                             values.size(), tiers));
+          {key}, fmt::format("{} has {} values, but the fabric has {}: give one, or one for each", key,
+                             values.size(), counted(tiers, "tier")));
     }
     return values[tier];
   }
@@ -231,8 +231,8 @@ class Sizer {
   ClosShape finish(std::vector<ClosTier> tiers) const {
     if (fabric_.oversubscription.size() > tiers.size()) {
       throw SettingError({"fabric.oversubscription"},
-                         fmt::format("fabric.oversubscription has {} values, but the fabric has {} tiers",
-                                     fabric_.oversubscription.size(), tiers.size()));
+                         fmt::format("fabric.oversubscription has {} values, but the fabric has {}",
+                                     fabric_.oversubscription.size(), counted(tiers.size(), "tier")));
     }
     for (std::size_t tier = 0; tier < tiers.size(); ++tier) {
       tiers[tier].link_rate = port_rate_;

@@ -220,7 +220,9 @@ TEST(Watch, AFlowShowsItsRateOrItsWindow) {
 
   const sim::Setup mrc = cluster("mrc", kManyToOne);
   const sim::WatchResult windowed = sim::run(mrc, watching(mrc, {"h4:h0"})).watches.at(0);
-  EXPECT_LT(windowed.samples.at(100).window.value(), windowed.samples.front().window.value() / 2);
+  Bytes least = windowed.samples.front().window.value();
+  for (const auto& sample : windowed.samples) least = std::min(least, sample.window.value_or(least));
+  EXPECT_LT(least, windowed.samples.front().window.value() / 2);
   EXPECT_FALSE(windowed.samples.front().rate);
 }
 

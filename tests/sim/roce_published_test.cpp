@@ -123,7 +123,7 @@ std::vector<double> rates_on_test_bed(const std::vector<workload::Flow>& flows, 
   sim::Scenario scenario = at_40g(20, dcqcn);
   scenario.given_fabric = list;
   scenario.seed = seed;
-  scenario.time_limit = Time::ms(dcqcn ? 60 : 20);
+  scenario.time_limit = Time::ms(dcqcn ? 60 : 6);
   scenario.timeline_step = Time::ms(1);
   for (const workload::Flow& each : flows) add_flows(scenario, {each});
   const sim::Result result = simulate(scenario);
@@ -158,7 +158,10 @@ TEST(RocePublishedSlow, PfcStarvesAVictimAndWithDcqcnMoreSendersDoNotTouchIt) {
       if (sender < 10 || more_senders) flows.push_back(flow(sender, 15, kEndless));
     }
     std::vector<double> rates;
-    for (std::uint64_t seed = 1; seed <= (dcqcn ? 3 : 9); ++seed)
+    // The hashes decide the rate. With six senders the median lies between two common outcomes, and takes
+    // many draws to find.
+    const std::uint64_t seeds = dcqcn ? 3 : more_senders ? 201 : 21;
+    for (std::uint64_t seed = 1; seed <= seeds; ++seed)
       rates.push_back(rates_on_test_bed(flows, dcqcn, seed)[0]);
     report(fmt::format("victim_gbps_{}_{}", more_senders ? 6 : 4, dcqcn ? "dcqcn" : "pfc"), median(rates));
     return median(rates);

@@ -90,9 +90,13 @@ void declare_switching(Settings& settings, fabric::SwitchingSettings& switching)
       .otherwise("4 BDP");
 
   fabric::EcnSettings& ecn = switching.ecn;
-  settings.add("switching.ecn.enabled", ecn.enabled, boolean(), "Mark packets that leave a long queue");
+  settings.add("switching.ecn.enabled", ecn.enabled, boolean(), "Mark packets in a long queue");
   settings.add("switching.ecn.last_hop", ecn.last_hop, boolean(), "Mark towards a NIC too")
       .otherwise("with RoCE");
+  settings
+      .add("switching.ecn.on_arrival", ecn.on_arrival, boolean(),
+           "Mark a packet as it joins a queue, not as it leaves, which signals later")
+      .otherwise("with `dcqcn-published`, as in its paper");
   settings.add("switching.ecn.kmin", ecn.kmin, threshold, "The queue above which marking starts")
       .otherwise("MRC: 0.2 BDP. RoCE: what its DCQCN expects");
   settings.add("switching.ecn.kmax", ecn.kmax, threshold, "The queue above which every packet is marked")

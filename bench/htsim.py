@@ -1,0 +1,130 @@
+"""Weft beside htsim, on the same files."""
+
+import gzip
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from runs import BenchError, Run, best_in_turn, count_instructions, measure, print_table, weft_run
+
+ONE_FLOW = "one 2 MB flow"
+
+
+@dataclass(frozen=True)
+class Case:
+    topology: str
+    traffic: str
+
+    def name(self) -> str:
+        return f"`{self.topology}`, " + (self.traffic if self.traffic == ONE_FLOW else f"`{self.traffic}`")
+
+
+SMALL = Case("ls2_128_800g", "perm_128_2MB")
+MEDIUM = Case("ls2_1024_800g", "perm_1024_2MB")
+LARGE = Case("ls2_8192_800g", "perm_8192_500KB")
+CASES = [
+    Case("ls2_128_800g", ONE_FLOW),
+    SMALL,
+    Case("ft3_128_100g", "perm_128_2MB"),
+    MEDIUM,
+    LARGE,
+    Case("ls2_128_800g", "incast_32to1_2MB"),
+    Case("ft3_128_100g", "incast_32to1_2MB"),
+    Case("ls2_128_800g", "ring_128_128KiB"),
+]
+
+
+@dataclass(frozen=True)
+class Pair:
+    weft: Path
+    htsim: Path
+    samples: Path
+    scratch: Path
+
+    def matrix(self, case: Case) -> Path:
+        """As a plain file, which is all that htsim reads."""
+        plain = self.samples / f"{case.traffic}.cm"
+        if plain.exists():
+            return plain
+        made = self.scratch / "traffic.cm"
+        if case.traffic == ONE_FLOW:
+            made.write_text("Nodes 128\nConnections 1\n0->127 id 1 start 0 size 2000000\n")
+        else:
+            made.write_bytes(gzip.decompress(plain.with_suffix(".cm.gz").read_bytes()))
+        return made
+
+    def topology(self, case: Case) -> Path:
+        return self.samples / f"{case.topology}.topo"
+
+    def ours(self, case: Case, threads: int = 1) -> list[str]:
+        files = ["--topology", str(self.topology(case)), "--workload", str(self.matrix(case))]
+        return weft_run(self.weft, *files, threads=threads)
+
+    def theirs(self, case: Case) -> list[str]:
+        # htsim does not take the NICs' rate from the topology.
+        gbps = re.search(r"Downlink_speed_Gbps\s+(\d+)", self.topology(case).read_text())
+        if gbps is None:
+            raise BenchError(f"{self.topology(case)} gives no link speed")
+        options = "-sender_cc_only -sender_cc_algo nscc -strat ecmp_host -load_balancing_algo mixed"
+        options += f" -paths 256 -mtu 4160 -seed 13 -end 100000 -o log -linkspeed {gbps[1]}000"
+        return [
+            str(self.htsim),
+            *options.split(),
+            "-topo",
+            str(self.topology(case)),
+            "-tm",
+            str(self.matrix(case)),
+        ]
+
+
+def last_ack_us(htsim: Run, flows: int) -> float:
+    """htsim exits with 0 when it runs out of time, so its finished flows are counted."""
+    ends = [float(end) for end in re.findall(r"finished at (\S+)", htsim.output)]
+    if len(ends) != flows:
+        raise BenchError(f"htsim finished {len(ends)} of {flows} flows")
+    return max(ends)
+
+
+def print_agreement(pair: Pair) -> None:
+    def rows() -> Iterator[list[str]]:
+        for case in CASES:
+            ours = measure(pair.ours(case)).result()
+            theirs = last_ack_us(measure(pair.theirs(case)), ours["jobs"][0]["flows"])
+            yield [
+                case.name(),
+                f"{theirs:,.1f}",
+                f"{ours['time_us']:,.1f}",
+                f"{ours['time_us'] / theirs - 1:+.1%}",
+                f"{ours['counters']['trims']:,}",
+            ]
+
+    print_table("Simulated times", ["Case", "htsim, us", "Weft, us", "Difference", "Weft's trims"], rows())
+
+
+def print_speed(pair: Pair, rounds: int) -> None:
+    def rows() -> Iterator[list[str]]:
+        for case, threads in [(MEDIUM, 1), (LARGE, 1), (LARGE, 2)]:
+            commands = [pair.theirs(case), pair.ours(case, threads)]
+            theirs, ours = best_in_turn(commands, rounds, lambda run: run.wall_seconds)
+            last_ack_us(theirs, ours.result()["jobs"][0]["flows"])
+            yield [
+                case.name(),
+                str(threads),
+                f"{theirs.wall_seconds:.2f} s, {theirs.peak_mib:,.0f} MiB",
+                f"{ours.wall_seconds:.2f} s, {ours.peak_mib:,.0f} MiB",
+                f"{theirs.wall_seconds / ours.wall_seconds:.0f}",
+                f"{ours.peak_mib / theirs.peak_mib:.0%}",
+            ]
+
+    print_table("Speed", ["Case", "Weft's threads", "htsim", "Weft", "Times as fast", "Memory"], rows())
+
+
+def print_instructions(pair: Pair) -> None:
+    hops = measure(pair.ours(SMALL)).result()["counters"]["data_packet_hops"]
+    counts = [count_instructions(command) for command in (pair.theirs(SMALL), pair.ours(SMALL))]
+    print_table(
+        "Instructions for each data packet and hop",
+        ["Case", "htsim", "Weft"],
+        [[SMALL.name(), *(f"{count / hops:,.0f}" for count in counts)]],
+    )
