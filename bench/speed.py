@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import designs
+import design_costs
 import htsim
 from runs import ROOT, BenchError
 
@@ -34,7 +34,7 @@ def main() -> int:
             "agreement": lambda: htsim.print_agreement(pair),
             "speed": lambda: htsim.print_speed(pair, options.rounds),
             "instructions": lambda: htsim.print_instructions(pair),
-            "designs": lambda: designs.print_designs(options.weft, options.rounds),
+            "designs": lambda: design_costs.print_designs(options.weft, options.rounds),
         }
         try:
             for name in options.only or tables:

@@ -14,6 +14,11 @@ void double_step(Timeline& timeline) {
 
 }  // namespace
 
+Goodput::Goodput(std::uint32_t jobs, Time step) : timeline_{step, std::vector<std::vector<Bytes>>(jobs)} {
+  while (timeline_.step >= Time::us(2) && timeline_.step.in_ps() % 2 == 0)
+    timeline_.step = timeline_.step / 2;
+}
+
 std::size_t Goodput::make_room(std::vector<Bytes>& steps, Time now) {
   while (now / timeline_.step >= kMostSteps) double_step(timeline_);
   const auto index = static_cast<std::size_t>(now / timeline_.step);
@@ -34,10 +39,10 @@ void Goodput::add(Goodput other) {
   }
 }
 
-Timeline Goodput::timeline(Time end, std::int64_t most_steps) const {
+Timeline Goodput::timeline(Time end, std::int64_t most_steps, Time least_step) const {
   Timeline result = timeline_;
   end = std::max(end, last_delivery_);
-  while (end / result.step >= most_steps) double_step(result);
+  while (result.step < least_step || end / result.step >= most_steps) double_step(result);
   for (std::vector<Bytes>& steps : result.delivered)
     steps.resize(static_cast<std::size_t>(end / result.step) + 1);
   return result;

@@ -16,7 +16,8 @@ class alignas(64) Goodput {
  public:
   static constexpr std::int64_t kMostSteps = 1 << 16;
 
-  Goodput(std::uint32_t jobs, Time step) : timeline_{step, std::vector<std::vector<Bytes>>(jobs)} {}
+  // It counts in steps that double to `step`, and are short enough to time the recovery from a fault.
+  Goodput(std::uint32_t jobs, Time step);
 
   void add(JobId job, Time now, Bytes size) {
     total_ += size;
@@ -33,8 +34,8 @@ class alignas(64) Goodput {
 
   Bytes total() const { return total_; }
   Time last_delivery() const { return last_delivery_; }
-  // Up to `end`, in at most `most_steps` steps.
-  Timeline timeline(Time end, std::int64_t most_steps) const;
+  // Up to `end`, in at most `most_steps` steps of at least `least_step`.
+  Timeline timeline(Time end, std::int64_t most_steps, Time least_step = {}) const;
 
  private:
   std::size_t make_room(std::vector<Bytes>& steps, Time now);

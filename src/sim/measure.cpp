@@ -112,7 +112,8 @@ void count_packets(Result& result, const Network& network, const engine::Schedul
 
 void add_timeline(Result& result, const Setup& setup, const Goodput& goodput) {
   const std::optional<Time> step = setup.scenario.timeline_step;
-  result.timeline = goodput.timeline(result.time, step ? Goodput::kMostSteps : kTimelineSteps);
+  result.timeline =
+      goodput.timeline(result.time, step ? Goodput::kMostSteps : kTimelineSteps, step.value_or(Time()));
   if (step && result.timeline.step != *step) {
     result.notes.push_back(fmt::format("The timeline has steps of {}, as it holds at most {} of them.",
                                        to_text(result.timeline.step), Goodput::kMostSteps));

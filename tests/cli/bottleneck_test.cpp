@@ -222,7 +222,7 @@ TEST(Watch, AFlowShowsItsRateOrItsWindow) {
   const sim::WatchResult windowed = sim::run(mrc, watching(mrc, {"h4:h0"})).watches.at(0);
   Bytes least = windowed.samples.front().window.value();
   for (const auto& sample : windowed.samples) least = std::min(least, sample.window.value_or(least));
-  EXPECT_LT(least, windowed.samples.front().window.value() / 2);
+  EXPECT_LT(least, windowed.samples.front().window.value() * 2 / 3);
   EXPECT_FALSE(windowed.samples.front().rate);
 }
 

@@ -256,6 +256,21 @@ TEST(MrcFaults, WithEveryPathGoneTheRunEndsAndNamesTheFault) {
   }
 }
 
+TEST(RecoveryTime, DoesNotFollowTheTimelinesStep) {
+  sim::Scenario scenario = eight_planes();
+  add_flows(scenario, {flow(0, 16, Bytes::mib(32))});
+  scenario.timeline_step = Time::us(100);
+  scenario.faults.push_back({.kind = FaultKind::kDown,
+                             .target = fabric::LinkClass{.fraction = 0.25},
+                             .at = Time::us(50),
+                             .until = Time::us(120)});
+  const sim::Result coarse = finish(scenario);
+  EXPECT_EQ(coarse.timeline.step, Time::us(100));
+  scenario.timeline_step.reset();
+  EXPECT_NEAR(coarse.faults.at(0).recovery.value().in_us(),
+              finish(scenario).faults.at(0).recovery.value().in_us(), 10);
+}
+
 TEST(RecoveryTime, IsWhenGoodputIsBackForFourRoundTrips) {
   std::vector<Bytes> steps(100, Bytes(1000));
   const auto recovery = [&] { return sim::recovery_time(steps, Time::us(1), Time::us(20), Time::us(1)); };

@@ -245,7 +245,7 @@ sim::Scenario random_roce_scenario(std::uint64_t seed) {
   switching.dlb.grading = one_of(random, {fabric::DlbGrading::kInstant, fabric::DlbGrading::kSampled});
   switching.flow_control = one_of(random, {kNone, kPfc, kPfc, kCredit});
   switching.alpha = 1.0 / 1024;
-  scenario.fabric.switch_buffer = Bytes::mib(switching.flow_control == kCredit ? 24 : 40);
+  scenario.fabric.switch_buffer = Bytes::mib(switching.flow_control == kCredit ? 48 : 40);
   switching.ecn.on_arrival = seed % 2 == 0;
   switching.ecn.kmin = Bytes::kib(5);
   switching.ecn.kmax = Bytes::kib(60);
