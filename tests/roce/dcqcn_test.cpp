@@ -235,8 +235,8 @@ class Incast {
   Bytes queue() const { return congestion_.line_rate.bytes_in(std::max(Time(), port_free_at_ - now_)); }
 
   bool marks() {
-    const auto [kmin, kmax, pmax] = congestion_.ecn;
-    return queue() > kmax || random_.chance(pmax * ratio(queue() - kmin, kmax - kmin));
+    const EcnThresholds& ecn = congestion_.ecn;
+    return queue() > ecn.kmax || random_.chance(ecn.pmax * ratio(queue() - ecn.kmin, ecn.kmax - ecn.kmin));
   }
 
   // Nothing is lost, so ACKs need not take their time.
