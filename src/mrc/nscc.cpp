@@ -67,7 +67,7 @@ void Nscc::on_sack(Time now, const Feedback& feedback) {
   achieved_ += received;
   apply_penalty(feedback);
 
-  // A packet that was sent several times gives no sample, and under incast most are.
+  // The answer to a probe gives no sample, and nor does a SACK that may be for an earlier transmission.
   double delay = average_delay_;
   if (feedback.rtt != Time()) {
     on_rtt(feedback.rtt);

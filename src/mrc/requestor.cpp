@@ -194,7 +194,10 @@ void Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
 // The round trip of the packet that triggered a SACK, or zero if it is unclear which transmission that was.
 Time Requestor::sample_trigger(Time now, const Sack& sack, Sequence trigger) {
   const Scoreboard::Record* record = board_.find(trigger);
-  if (record == nullptr || record->resends != (sack.retransmission ? 1 : 0)) return {};
+  if (record == nullptr || (record->resends != 0) != sack.retransmission) return {};
+  // Each resend takes another EV, so the echo tells them apart. Otherwise a sender in an incast would get no
+  // sample for as long as it works off the packets that were trimmed twice.
+  if (record->resends > 1 && record->ev != sack.entropy) return {};
   const Time rtt = now - record->sent;
   latest_delivered_ = std::max(latest_delivered_, record->sent);
   reorder_.observe(now, rtt - config_->base_rtt, config_->base_rtt);

@@ -88,6 +88,20 @@ TEST(MrcRun, AnIncastIsSharedEvenlyAndLosesNothingWhole) {
   EXPECT_GT(ratio(result.jobs[0].ideal, result.time), 0.93);
 }
 
+// Most first windows are trimmed more than once, and their senders must still notice when the queue drains.
+TEST(MrcRunSlow, ALargeIncastKeepsItsLinkBusyToTheEnd) {
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    sim::Scenario scenario = eight_planes();
+    scenario.seed = seed;
+    scenario.cluster.gpus = 33;
+    scenario.fabric.planes = 1;
+    scenario.jobs.push_back({.work = workload::Incast{Bytes(2'000'000)}});
+    const sim::Result result = finish(scenario);
+    EXPECT_GT(result.counters.trims, result.counters.data_packets / 2);
+    EXPECT_LT(ratio(result.time, result.jobs[0].ideal), 1.13) << seed;
+  }
+}
+
 TEST(MrcRun, AFlowToTheNeighbourOfAnIncastsTargetKeepsItsRate) {
   sim::Scenario alone = eight_planes(128);
   add_flows(alone, {flow(17, 1, Bytes::mib(64))});
