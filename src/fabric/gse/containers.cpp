@@ -10,12 +10,8 @@ constexpr std::size_t kPins = 8192;
 
 }  // namespace
 
-// The levels span twice the backlog that a GSP allows each link.
 Containers::Containers(const Config& config, scheduled::Chip& chip)
-    : config_(config),
-      chip_(chip),
-      level_bytes_(chip.config().link_backlog.count() * 2 / config.settings.levels),
-      random_(~chip.random_key()) {}
+    : config_(config), chip_(chip), chooser_(chip, config.settings.levels) {}
 
 double Containers::overhead() const {
   return 1 + ratio(config_.settings.header, chip_.config().largest_frame);
@@ -60,28 +56,12 @@ PortIndex Containers::follow(PortIndex& pinned, const Packet& packet) {
       chip_.reachability().leads_to(pinned, chip_.config().edge_of(destination))) {
     return pinned;
   }
-  if (config_.settings.path == ContainerPath::kLoad) return pinned = lightest(destination);
-  if (config_.settings.path == ContainerPath::kRoundRobin) return pinned = chip_.rotate(packet);
-  return pinned = chip_.pick(destination, container_hash(packet));
-}
-
-// One of the ports at the lowest level of load, at random.
-PortIndex Containers::lightest(NicAddress destination) {
-  const scheduled::Reachability& reachability = chip_.reachability();
-  const std::uint32_t edge = chip_.config().edge_of(destination);
-  std::int64_t least = std::numeric_limits<std::int64_t>::max();
-  candidates_.clear();
-  for (const PortIndex port : reachability.ports_towards(destination)) {
-    if (!reachability.leads_to(port, edge)) continue;
-    candidates_.push_back(port);
-    least = std::min(least, chip_.ports().backlog(port));
-  }
-  if (candidates_.empty()) return kNoRoute;
-  if (const std::int64_t next_level = least / level_bytes_ + 1; next_level < config_.settings.levels) {
-    std::erase_if(candidates_,
-                  [&](PortIndex port) { return chip_.ports().backlog(port) >= next_level * level_bytes_; });
-  }
-  return candidates_[random_.below(static_cast<std::uint32_t>(candidates_.size()))];
+  const ContainerPath path = config_.settings.path;
+  if (path == ContainerPath::kRoundRobin) return pinned = chip_.rotate(packet);
+  if (path == ContainerPath::kHash) return pinned = chip_.pick(destination, container_hash(packet));
+  // Acknowledgements are too few to stand for a container's worth in a round.
+  return pinned =
+             chooser_.choose(destination, path == ContainerPath::kRounds && !scheduled::is_control(packet));
 }
 
 // Holds the sender's queue for this destination until the port's should have fallen to half the threshold.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "fabric/gse/port_chooser.h"
 #include "fabric/scheduled/edge.h"
 
 namespace weft::fabric::gse {
@@ -44,15 +45,12 @@ class Containers {
 
   std::uint64_t container_hash(const Packet& packet) const;
   PortIndex follow(PortIndex& pinned, const Packet& packet);
-  PortIndex lightest(NicAddress destination);
 
   const Config& config_;
   scheduled::Chip& chip_;
-  std::int64_t level_bytes_;
-  Random random_;
+  PortChooser chooser_;
   std::vector<Open> open_;  // by queue
   std::vector<Pin> pins_;   // by hash; made on first use
-  std::vector<PortIndex> candidates_;
 };
 
 using Gsp = scheduled::Edge<Containers>;

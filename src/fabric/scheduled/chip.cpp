@@ -14,10 +14,10 @@ PortIndex Chip::rotate(const Packet& packet) {
 
   if (turns_.empty()) [[unlikely]] {
     Random random(random_key_);
-    turns_.resize(std::size_t{config_.edges} * 2);
+    turns_.resize(std::size_t{config_.entries()} * 2);
     for (std::uint16_t& turn : turns_) turn = static_cast<std::uint16_t>(random.bits());
   }
-  std::uint16_t& turn = turns_[edge * 2 + (is_control(packet) ? 1 : 0)];
+  std::uint16_t& turn = turns_[Config::entry_of(edge) * 2 + (is_control(packet) ? 1 : 0)];
   if (turn >= count) turn = static_cast<std::uint16_t>(turn % count);
   PortIndex best = kNoRoute;
   for (std::uint32_t tried = 0; tried < count; ++tried) {

@@ -1,6 +1,7 @@
 // What is configured on the devices of a scheduled fabric before traffic starts. They learn the rest.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -40,6 +41,11 @@ struct Config {
   Period restless;              // empty unless links flap or lose packets
 
   std::uint32_t edge_of(NicAddress address) const { return index_of(address) / edge_addresses; }
+  // A table with an entry for each edge has this many, which the edges of a larger fabric share.
+  static constexpr std::uint32_t kMostEntries = 1024;
+  std::uint32_t entries() const { return std::min(edges, kMostEntries); }
+  static std::uint32_t entry_of(std::uint32_t edge) { return edge % kMostEntries; }
+
   NicAddress first_address(std::uint32_t edge) const { return NicAddress{edge * edge_addresses}; }
 };
 

@@ -59,8 +59,8 @@ class Edge {
       scheduler_.step(now);
     } else if (queues_.deadline() <= now) {
       queues_.step(now, context);
-    } else {
-      reorderer_.step(now, context);
+    } else if (const auto stream = reorderer_.step(now, context)) {
+      scheduler_.handle_release(*stream, reorderer_.bytes_of(*stream), now);
     }
     settle(now, context);
   }
@@ -88,8 +88,8 @@ class Edge {
 
   void take_data(const Packet& piece, std::uint32_t pieces, Time now, engine::Context& context) {
     const std::uint32_t stream = stream_of(piece, is_control(piece));
-    if (!is_control(piece)) scheduler_.handle_data(stream, piece, now);
     reorderer_.add(stream, piece, pieces, now, context);
+    if (!is_control(piece)) scheduler_.handle_data(stream, piece, reorderer_.bytes_of(stream), now);
   }
 
   void take_message(const Packet& message, Time now) {

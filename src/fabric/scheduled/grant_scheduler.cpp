@@ -40,19 +40,20 @@ void GrantScheduler::handle_request(std::uint32_t number, const Packet& message,
   stream.wanted = std::max(stream.wanted, demand.wanted);
   stream.granted = std::max(stream.granted, demand.unscheduled);
   if (type_of(message) == MessageType::kRepeat) {
-    // The queue has long sent nothing, so what has not come is lost, and so is any grant that it has not
-    // used.
+    // The queue has long sent nothing, so what has not come is lost, as is any grant it has not used.
     stream.arrived = std::max(stream.arrived, demand.sent);
     if (stream.granted > demand.sent) tell(stream, MessageType::kGrant);
   }
   settle(stream, now);
 }
 
-void GrantScheduler::handle_data(std::uint32_t number, const Packet& packet, Time now) {
+void GrantScheduler::handle_data(std::uint32_t number, const Packet& packet, std::int64_t reordering,
+                                 Time now) {
   Stream& stream = streams_[number];
   const Label label = label_of(packet);
   adapt(label.congested, now);
-  if (label.later_cell) return;
+  if (label.later_cell) return handle_release(number, reordering, now);
+  stream.reordering = reordering;
   stream.heard_at = now;
   stream.arrived += std::max(bytes_ahead(offset_of(packet) + label.frame_bytes, stream.arrived), 0);
   const bool unasked = stream.arrived > stream.wanted;
@@ -63,6 +64,11 @@ void GrantScheduler::handle_data(std::uint32_t number, const Packet& packet, Tim
     tell(stream, MessageType::kCongested);
   }
   settle(stream, now);
+}
+
+void GrantScheduler::handle_release(std::uint32_t number, std::int64_t reordering, Time now) {
+  Stream& stream = streams_[number];
+  if (std::exchange(stream.reordering, reordering) != reordering) settle(stream, now);
 }
 
 void GrantScheduler::adapt(bool congested, Time now) {
@@ -77,7 +83,7 @@ void GrantScheduler::adapt(bool congested, Time now) {
 
 bool GrantScheduler::has_room(const Stream& stream) const {
   const Port& port = ports_[stream.port];
-  const std::int64_t outstanding = stream.granted - stream.arrived;
+  const std::int64_t outstanding = stream.granted - stream.arrived + stream.reordering;
   return outstanding < grant_ || outstanding * port.contenders < port.window;
 }
 

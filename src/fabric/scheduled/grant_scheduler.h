@@ -1,8 +1,8 @@
 // An edge's egress scheduler. Each port grants to its requesters in turn, a little faster than it can send.
 //
 // A port stops while its own queue is long. A requester waits while its part of the port's window is granted
-// and has not arrived. All ports together grant no more than the edge's working uplinks can bring, and less
-// while what arrives is marked as congested.
+// and has not reached the port. All ports together grant no more than the edge's working uplinks can bring,
+// and less while what arrives is marked as congested.
 #pragma once
 
 #include <vector>
@@ -22,7 +22,9 @@ class GrantScheduler {
   void add_stream(std::uint32_t source_edge, PortIndex port);
 
   void handle_request(std::uint32_t number, const Packet& message, Time now);
-  void handle_data(std::uint32_t number, const Packet& packet, Time now);
+  // `reordering` is what the stream now has in the edge's memory for restoring the order.
+  void handle_data(std::uint32_t number, const Packet& packet, std::int64_t reordering, Time now);
+  void handle_release(std::uint32_t number, std::int64_t reordering, Time now);
 
   Time deadline() const { return std::min(deadlines_.earliest(), timers_.earliest()); }
   void step(Time now);
@@ -32,6 +34,7 @@ class GrantScheduler {
     std::int64_t wanted = 0;
     std::int64_t granted = 0;
     std::int64_t arrived = 0;  // or is known to be lost
+    std::int64_t reordering = 0;
     Time heard_at;
     Time next_notice;
     TimerQueue::Handle timer;

@@ -30,6 +30,7 @@ class Ports {
   // Does one thing that is due at `now`, which is deadline().
   void step(Time now, engine::Context& context);
 
+  std::uint32_t count() const { return static_cast<std::uint32_t>(backlogs_.size()); }
   std::int64_t backlog(PortIndex index) const { return backlogs_[index]; }
   std::int64_t fabric_backlog() const { return fabric_backlog_; }
   Rate rate(PortIndex index) const { return ports_[index].rate; }

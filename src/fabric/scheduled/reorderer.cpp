@@ -41,6 +41,7 @@ void Reorderer::store(Stream& stream, const Packet& piece, std::uint32_t pieces,
   waiting[place] = piece;
   waiting[place].ingress = pieces - 1;
   waiting[place].arrival = now;
+  stream.bytes += label_of(piece).frame_bytes;
   bytes_ += label_of(piece).frame_bytes;
 }
 
@@ -48,6 +49,7 @@ Packet Reorderer::take(Stream& stream) {
   const Packet packet = stream.waiting.front();
   stream.waiting.pop_front();
   stream.expected = offset_of(packet) + label_of(packet).frame_bytes;
+  stream.bytes -= label_of(packet).frame_bytes;
   bytes_ -= label_of(packet).frame_bytes;
   return packet;
 }
@@ -74,14 +76,17 @@ void Reorderer::give_up(Stream& stream, Time now, engine::Context& context) {
   release(stream, now, context);
 }
 
-void Reorderer::step(Time now, engine::Context& context) {
+std::optional<std::uint32_t> Reorderer::step(Time now, engine::Context& context) {
   const auto number =
       timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return streams_[owner].timer; });
-  if (!number || streams_[*number].waiting.empty()) return;
+  if (!number || streams_[*number].waiting.empty()) return std::nullopt;
   Stream& stream = streams_[*number];
-  if (now >= stream.waiting.front().arrival + *chip_.config().scheduler.reorder_timeout)
-    return give_up(stream, now, context);
-  release(stream, now, context);
+  if (now >= stream.waiting.front().arrival + *chip_.config().scheduler.reorder_timeout) {
+    give_up(stream, now, context);
+  } else {
+    release(stream, now, context);
+  }
+  return number;
 }
 
 void Reorderer::deliver(const Stream& stream, Packet packet, Time now, engine::Context& context) {

@@ -2,6 +2,7 @@
 // order. It gives up on what is missing after a time, or when its memory is full.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/timer_queue.h"
@@ -23,7 +24,10 @@ class Reorderer {
            engine::Context& context);
 
   Time deadline() const { return timers_.earliest(); }
-  void step(Time now, engine::Context& context);
+  // Returns the stream that it has looked at, if any.
+  std::optional<std::uint32_t> step(Time now, engine::Context& context);
+
+  std::int64_t bytes_of(std::uint32_t number) const { return streams_[number].bytes; }
 
   std::uint64_t packets_queued() const;
 
@@ -31,6 +35,7 @@ class Reorderer {
   struct Stream {
     // In order. Here a packet's `ingress` counts its missing pieces, and its `arrival` is that of the first.
     Ring<Packet> waiting;
+    std::int64_t bytes = 0;
     std::uint32_t expected = 0;
     TimerQueue::Handle timer;
     PortIndex port = 0;

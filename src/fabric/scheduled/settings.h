@@ -35,14 +35,14 @@ struct CellSettings {
   Bytes hbm = Bytes(8'000'000'000);
 };
 
-enum class ContainerPath : std::uint8_t { kLoad, kRoundRobin, kHash };
+enum class ContainerPath : std::uint8_t { kRounds, kLoad, kRoundRobin, kHash };
 enum class QueueCreation : std::uint8_t { kOnTraffic, kOnCongestion };
 enum class PoolExhaustion : std::uint8_t { kPush, kWait };
 
 struct ContainerSettings {
   std::optional<Bytes> size;
   Bytes header = Bytes(16);
-  ContainerPath path = ContainerPath::kLoad;
+  ContainerPath path = ContainerPath::kRounds;
   std::uint32_t levels = 8;
   QueueCreation create = QueueCreation::kOnTraffic;
   std::uint32_t queues = 4096;

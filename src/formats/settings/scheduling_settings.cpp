@@ -82,7 +82,8 @@ void declare_containers(Settings& settings, fabric::ContainerSettings& container
   settings.add("switching.container.header", container.header, size(Bytes(), Bytes(64)),
                "GSE: what each frame adds in the fabric");
   settings.add("switching.container.path", container.path,
-               choice<ContainerPath>({{"load", ContainerPath::kLoad},
+               choice<ContainerPath>({{"load-in-rounds", ContainerPath::kRounds},
+                                      {"load", ContainerPath::kLoad},
                                       {"round-robin", ContainerPath::kRoundRobin},
                                       {"hash", ContainerPath::kHash}}),
                "GSE: how a container's port is chosen");
