@@ -204,13 +204,7 @@ TEST(RoceRun, AMixThatCannotWorkIsRefusedAtItsSetting) {
   const auto blamed = [](sim::Scenario scenario,
                          const std::function<void(sim::Scenario&)>& change) -> std::string {
     add_permutation(scenario, Bytes(1));
-    change(scenario);
-    try {
-      sim::prepare(scenario);
-    } catch (const SettingError& error) {
-      return error.keys().front();
-    }
-    return "accepted";
+    return blamed_setting(scenario, change);
   };
   using S = sim::Scenario;
   EXPECT_EQ(blamed(roce(32), [](S& s) { s.switching.kind = fabric::SwitchingKind::kSrv6; }),

@@ -1,6 +1,9 @@
 // The RoCE designs, and small fabrics of any shape to run them on.
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "support/scenarios.h"
 
 namespace weft::test {
@@ -37,6 +40,17 @@ inline sim::Scenario as_infiniband(sim::Scenario scenario) {
   scenario.switching.flow_control = fabric::FlowControl::kCredit;
   scenario.transport.infiniband = true;
   return with_dlb(without_congestion_control(std::move(scenario)));
+}
+
+// The setting at which a scenario is refused after a change, or "accepted".
+inline std::string blamed_setting(sim::Scenario scenario, const std::function<void(sim::Scenario&)>& change) {
+  change(scenario);
+  try {
+    sim::prepare(scenario);
+  } catch (const SettingError& error) {
+    return error.keys().front();
+  }
+  return "accepted";
 }
 
 }  // namespace weft::test
