@@ -100,7 +100,10 @@ class HostsWith final : public HostGroup {
             std::vector<Nic> nics)
       : HostGroup(workload, std::move(gpus), goodput),
         nics_(std::move(nics)),
-        deadlines_(static_cast<std::uint32_t>(nics_.size())) {}
+        deadlines_(static_cast<std::uint32_t>(nics_.size())) {
+    // A GSP in a NIC has keep-alives to send whether or not it has traffic.
+    for (std::uint32_t nic = 0; nic < nics_.size(); ++nic) deadlines_.set(nic, nics_[nic].deadline());
+  }
 
   Time run(std::span<const engine::Arrival> inbox, Time end, engine::Context& context) override {
     NicOutput output = output_for(context);

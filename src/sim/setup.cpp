@@ -61,13 +61,14 @@ topology::ClosShape choose_shape(Setup& setup) {
   return shape;
 }
 
-void check_host_rates(const Scenario& scenario) {
+void check_host_rates(const Scenario& scenario, const topology::ClosShape& shape) {
   const topology::ClusterSettings& cluster = scenario.cluster;
   if (cluster.host_rates.empty()) return;
   if (scenario.transport.kind == TransportKind::kMrc) {
     throw SettingError({"cluster.host_rates", "transport.kind"}, "NICs of mixed rates need RoCE");
   }
-  if (const Rate fastest = std::ranges::max(cluster.host_rates); fastest > cluster.nic_rate) {
+  if (const Rate fastest = std::ranges::max(cluster.host_rates);
+      fastest / shape.planes > shape.tiers.front().link_rate) {
     throw SettingError({"cluster.host_rates", "cluster.nic_rate"},
                        fmt::format("a NIC of {} is faster than its port of {}; raise cluster.nic_rate",
                                    to_text(fastest), to_text(cluster.nic_rate)));
@@ -78,7 +79,7 @@ std::shared_ptr<const topology::Clos> build_clos(Setup& setup) {
   Scenario& scenario = setup.scenario;
   topology::ClosShape shape = choose_shape(setup);
   topology::describe_clos(shape, scenario.cluster, scenario.fabric);
-  check_host_rates(scenario);
+  check_host_rates(scenario, shape);
   shape.host_rates = scenario.cluster.host_rates;
   if (scenario.switching.kind == fabric::SwitchingKind::kContainer) {
     for (topology::ClosTier& tier : shape.tiers) {

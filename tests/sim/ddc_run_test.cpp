@@ -29,9 +29,10 @@ TEST(Ddc, OneUplinkCarriesWhatTheCellsLeaveOfItsRate) {
     scenario.timeline_step = Time::us(10);
     add_flows(scenario, {flow(0, 16, Bytes::mib(16))});
     const double train = size == 64 ? 66 * 80 : 4174 + 17 * 16;
-    // The scheduler leaves room for as many credits as it sends.
-    const double expected = 800 * 4096 / (train + 32);
-    EXPECT_NEAR(gbps_between(finish(scenario), Time::us(20), Time::us(170)), expected, 0.005 * expected);
+    const double share = gbps_between(finish(scenario), Time::us(20), Time::us(170)) / (800 * 4096 / train);
+    // The scheduler leaves up to 0.8% for credits, which only traffic the other way would use.
+    EXPECT_GT(share, 0.992);
+    EXPECT_LT(share, 1.001);
   }
 }
 
@@ -148,7 +149,8 @@ TEST(DdcSlow, AnNcfThatLosesPartOfABundleDrawsThatMuchLess) {
   }
   std::vector<workload::Flow> flows;
   flows.reserve(8);
-  for (std::uint32_t gpu = 0; gpu < 8; ++gpu) flows.push_back(flow(gpu, 8 + gpu, Bytes::mib(16), Time::us(200)));
+  for (std::uint32_t gpu = 0; gpu < 8; ++gpu)
+    flows.push_back(flow(gpu, 8 + gpu, Bytes::mib(16), Time::us(200)));
   add_flows(scenario, flows);
   scenario.timeline_step = Time::us(10);
   // Five links are left. Dealt evenly over both NCFs, the cells would get the rate of two.

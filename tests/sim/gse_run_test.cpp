@@ -96,7 +96,8 @@ TEST(Gse, PushSavesAShortMessageTheWaitForItsGrant) {
 TEST(Gse, ADgsqIsFreedWhenIdle) {
   const auto peak_queues = [](Time apart) {
     sim::Scenario scenario = gse(32);
-    add_flows(scenario, {flow(0, 16, Bytes(1)), flow(0, 17, Bytes(1), apart), flow(0, 18, Bytes(1), apart * 2)});
+    add_flows(scenario,
+              {flow(0, 16, Bytes(1)), flow(0, 17, Bytes(1), apart), flow(0, 18, Bytes(1), apart * 2)});
     return finish(scenario).scheduling->peak_live_queues;
   };
   EXPECT_EQ(peak_queues(Time::us(40)), 3);
@@ -181,8 +182,9 @@ TEST(Gse, TrafficOutsideGseTakesOnePathWithNoHeaderAndNoGrant) {
   const sim::Result mixed = finish(scenario);
   EXPECT_GT(mixed.scheduling->grants, 0);
   expect_lossless_and_in_order(mixed);
-  EXPECT_EQ(blamed_setting(scenario, [](sim::Scenario& s) { s.switching.container.plain_gpus = {GpuId{32}}; }),
-            "switching.container.plain_gpus");
+  EXPECT_EQ(
+      blamed_setting(scenario, [](sim::Scenario& s) { s.switching.container.plain_gpus = {GpuId{32}}; }),
+      "switching.container.plain_gpus");
 }
 
 TEST(GseSlow, AnIncastOfPlainTrafficIsKeptLosslessByPfc) {

@@ -67,7 +67,8 @@ TEST_P(Scheduled, FramesOfMixedSizesKeepTheirOrderOverThreeTiers) {
   for (std::uint32_t gpu = 0; gpu < 32; ++gpu) {
     const auto first = static_cast<std::uint32_t>(flows.size());
     for (std::uint32_t message = 0; message < 200; ++message) {
-      flows.push_back(flow(gpu, (gpu + 13) % 32, Bytes(random.below(one_of(random, {200U, 4096U, 20'000U})))));
+      flows.push_back(
+          flow(gpu, (gpu + 13) % 32, Bytes(random.below(one_of(random, {200U, 4096U, 20'000U})))));
       if (message > 0) flows.back().shares_connection_of = first;
     }
   }
@@ -146,7 +147,8 @@ TEST_P(ScheduledSlow, AFailureCostsItsDetectionTwoTimeoutsAndTheLostCapacity) {
 TEST_P(Scheduled, NothingIsSentIntoAFaultOnceItHasBeenDetected) {
   for (const char* leaf : {"p0.t0.0", "p0.t0.1"}) {
     sim::Scenario scenario = design(32);
-    scenario.faults.push_back({fabric::FaultKind::kBlackhole, fabric::NamedLink{leaf, "p0.t1.2"}, Time::us(7)});
+    scenario.faults.push_back(
+        {fabric::FaultKind::kBlackhole, fabric::NamedLink{leaf, "p0.t1.2"}, Time::us(7)});
     add_flows(scenario, {flow(0, 16, Bytes::mib(4), Time::us(7) + detection_time(scenario))});
     const sim::Result result = finish(scenario);
     EXPECT_EQ(result.counters.retransmits, 0) << leaf;
@@ -187,8 +189,8 @@ TEST_P(Scheduled, ALostRequestOrGrantIsMadeGoodByTheFabricItself) {
   // The request crosses the fabric from 1 to 3 us, and the grant 2 us later, or 3 us for a GSP in a NIC.
   const Time grant_under_way = Time::ns(scenario.switching.container.in_nic ? 5500 : 3500);
   for (const auto& [at, grants] : {std::pair(Time::ns(1500), 1), std::pair(grant_under_way, 2)}) {
-    scenario.faults = {{fabric::FaultKind::kBlackhole, fabric::LinkClass{fabric::LinkClass::Which::kFabric}, at,
-                        at + Time::ns(100)}};
+    scenario.faults = {{fabric::FaultKind::kBlackhole, fabric::LinkClass{fabric::LinkClass::Which::kFabric},
+                        at, at + Time::ns(100)}};
     const sim::Result result = finish(scenario);
     EXPECT_EQ(result.scheduling->repeated_requests, 1);
     EXPECT_EQ(result.scheduling->grants, grants);
@@ -242,14 +244,17 @@ TEST_P(Scheduled, AMixThatCannotWorkIsRefusedAtItsSetting) {
   using S = sim::Scenario;
   const S good = permutation(32, Bytes(1));
   EXPECT_EQ(blamed_setting(good, [](S&) {}), "accepted");
-  EXPECT_EQ(blamed_setting(good, [](S& s) { s.transport.kind = sim::TransportKind::kMrc; }), "transport.kind");
+  EXPECT_EQ(blamed_setting(good, [](S& s) { s.transport.kind = sim::TransportKind::kMrc; }),
+            "transport.kind");
   EXPECT_EQ(blamed_setting(good, [](S& s) { s.switching.flow_control = fabric::FlowControl::kNone; }),
             "switching.flow_control");
   EXPECT_EQ(blamed_setting(good, [](S& s) { s.switching.trimming = true; }), "switching.trimming");
-  EXPECT_EQ(blamed_setting(good, [](S& s) { s.fabric.switch_buffer = Bytes::mib(1); }), "fabric.switch_buffer");
+  EXPECT_EQ(blamed_setting(good, [](S& s) { s.fabric.switch_buffer = Bytes::kib(256); }),
+            "fabric.switch_buffer");
   EXPECT_EQ(blamed_setting(good, [](S& s) { s.switching.scheduler.silence = Time::us(1); }),
             "switching.scheduler.silence");
-  EXPECT_EQ(blamed_setting(good, [](S& s) { s.cluster.host_rates = {Rate::gbps(1600)}; }), "cluster.host_rates");
+  EXPECT_EQ(blamed_setting(good, [](S& s) { s.cluster.host_rates = {Rate::gbps(1600)}; }),
+            "cluster.host_rates");
 }
 
 sim::Scenario random_scheduled_scenario(const ScheduledDesign& design, std::uint64_t seed) {
@@ -294,7 +299,8 @@ std::pair<Counters, fabric::SchedulingStats> check_scheduled_seeds(const Schedul
       EXPECT_EQ(result.status, sim::Status::kFinished) << result.diagnosis;
     }
     if (scenario.faults.empty()) {
-      EXPECT_EQ(result.counters.queue_drops + result.counters.no_route_drops + result.counters.reassembly_drops, 0);
+      EXPECT_EQ(
+          result.counters.queue_drops + result.counters.no_route_drops + result.counters.reassembly_drops, 0);
       EXPECT_EQ(result.scheduling->gaps_given_up, 0);
     }
     counters += result.counters;
@@ -303,12 +309,14 @@ std::pair<Counters, fabric::SchedulingStats> check_scheduled_seeds(const Schedul
   return {counters, stats};
 }
 
-TEST_P(Scheduled, EverySchedulerAgrees) { EXPECT_GT(check_scheduled_seeds(GetParam(), 0, 4).first.fabric_bytes, 0); }
+TEST_P(Scheduled, EverySchedulerAgrees) {
+  EXPECT_GT(check_scheduled_seeds(GetParam(), 0, 4).first.fabric_bytes, 0);
+}
 
 TEST_P(ScheduledSlow, EverySchedulerAgreesAndNoLossHangsARun) {
   const auto [counters, stats] = check_scheduled_seeds(GetParam(), 4, 70);
-  for (const std::uint64_t count : {counters.timeouts, counters.pfc_pauses, counters.ecn_marks, counters.fault_drops,
-                                    counters.corrupt_drops, counters.no_route_drops}) {
+  for (const std::uint64_t count : {counters.timeouts, counters.pfc_pauses, counters.ecn_marks,
+                                    counters.fault_drops, counters.corrupt_drops, counters.no_route_drops}) {
     EXPECT_GT(count, 0);
   }
   for (const std::int64_t count :
