@@ -176,7 +176,9 @@ TEST_P(ScheduledSlow, GrantsFallToTheCapacityThatRemainsAndRiseAfterARepair) {
   EXPECT_GT(repaired, 0.9 * 16 * kRoceGbps);
   EXPECT_NEAR(gbps_between(result, Time::us(250), Time::us(400)) / repaired, 0.5, 0.02);
   EXPECT_EQ(result.counters.retransmits, 0);
-  EXPECT_LT(result.link_summary.longest_queue->peak_queue, Bytes::mib(1));
+  // A NIC cannot see its leaf's uplinks, so only its window holds it back, and that much waits at the spines.
+const bool by_window = scenario.switching.container.in_nic;
+EXPECT_EQ(result.link_summary.longest_queue->peak_queue > Bytes::mib(1), by_window);
 }
 
 // Without its push, a flow's first packet needs a request and a grant. The outages are too short to be seen.
