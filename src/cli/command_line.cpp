@@ -114,6 +114,19 @@ void declare(CLI::App& app, DecodeCommand& command) {
   app.footer("Example:\n  weft run examples/permutation.toml --pcap h0.pcap && weft decode h0.pcap");
 }
 
+void declare(CLI::App& app, LabCommand& command) {
+  app.description("Runs real programs across the fabric, in real time");
+  add_text(app, "SCENARIO", "", command.scenario, "A TOML file; its jobs are ignored")->required();
+  add_overrides(app, command.overrides);
+  add_texts(app, "--on", command.on,
+            "Runs a shell command on a host; repeatable. The last starts the faults' clock and ends the lab")
+      ->type_size(2)
+      ->type_name("HOST COMMAND");
+  add_text(app, "--json", "FILE", command.json,
+           "Writes the counters as JSON; - prints it, and sends the commands' output to standard error");
+  app.footer("Example:\n  weft lab examples/lab.toml --on h5 'iperf3 -s' --on h0 'iperf3 -c h5'");
+}
+
 void declare(CLI::App& app, CheckCommand& command) {
   app.description("Validates and summarises input files, and estimates a scenario's time and memory");
   add_texts(app, "FILE", command.files, "Scenarios, topologies or traffic, recognised by content")
@@ -170,6 +183,7 @@ ExitStatus execute_command_line(int count, const char* const* arguments) {
   add_command<CheckCommand>(app, "check", chosen);
   add_command<DesignsCommand>(app, "designs", chosen);
   add_command<DecodeCommand>(app, "decode", chosen);
+  add_command<LabCommand>(app, "lab", chosen);
   app.footer(
       "Example:\n  weft run examples/permutation.toml\n\n"
       "Exit status: 0 done, 1 the work did not finish, 2 bad input or usage.");

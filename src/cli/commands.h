@@ -39,6 +39,13 @@ struct DecodeCommand {
   std::optional<wire::Dscps> dscps;
 };
 
+struct LabCommand {
+  std::optional<std::string> scenario;  // required
+  formats::Overrides overrides;
+  std::vector<std::string> on;  // a host, its command, the next host and so on
+  std::optional<std::string> json;
+};
+
 struct CheckCommand {
   std::vector<std::string> files;
   formats::Overrides overrides;
@@ -52,6 +59,8 @@ struct DesignsCommand {
 ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const RoutesCommand& command);
 ExitStatus execute(const DecodeCommand& command);
+// Ends with the status of the last command, which may be any.
+ExitStatus execute(const LabCommand& command);
 ExitStatus execute(const CheckCommand& command);
 ExitStatus execute(const DesignsCommand& command);
 

@@ -17,10 +17,11 @@ void print(const char* label, std::string_view text) noexcept {
 }  // namespace
 
 void print_error(std::string_view text) noexcept { print("error", text); }
+void print_warning(std::string_view text) noexcept { print("warning", text); }
 
 WarningPrinter::~WarningPrinter() {
   const std::size_t shown = std::min(warnings_.size(), kMostWarnings);
-  for (std::size_t i = 0; i < shown; ++i) print("warning", warnings_[i]);
+  for (std::size_t i = 0; i < shown; ++i) print_warning(warnings_[i]);
   if (shown < warnings_.size()) std::fprintf(stderr, "warning: and %zu more\n", warnings_.size() - shown);
 }
 

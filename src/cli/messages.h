@@ -8,6 +8,7 @@
 namespace weft::cli {
 
 void print_error(std::string_view text) noexcept;
+void print_warning(std::string_view text) noexcept;
 
 // Prints what it has collected when it goes out of scope, so that warnings also precede an error.
 class WarningPrinter {

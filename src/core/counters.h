@@ -81,6 +81,11 @@ inline constexpr auto kCounterFields = std::to_array<CounterField>({
 
 static_assert(sizeof(Counters) == kCounterFields.size() * sizeof(std::uint64_t), "list every counter");
 
+constexpr std::uint64_t sum_of_drops(const Counters& counters) {
+  return counters.queue_drops + counters.fault_drops + counters.corrupt_drops + counters.no_route_drops +
+         counters.watchdog_drops + counters.reassembly_drops;
+}
+
 constexpr Counters& operator+=(Counters& sum, const Counters& part) {
   for (const CounterField& field : kCounterFields) sum.*field.member += part.*field.member;
   return sum;

@@ -25,6 +25,12 @@ Time Engine::next_event() const {
   return earliest;
 }
 
+void Engine::wake(UnitId unit, Time time) {
+  ensure(time >= window_.end, "a unit is not woken in the past");
+  const auto workers = static_cast<std::uint32_t>(workers_.size());
+  workers_[index_of(unit) % workers]->wake(index_of(unit) / workers, time);
+}
+
 bool Engine::open_window(Time end) {
   const Time start = next_event();
   if (start >= end) return false;

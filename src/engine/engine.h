@@ -31,6 +31,9 @@ class Engine final : public Scheduler {
   Counters counters() const override;
   std::uint64_t packets_on_links() const override;
 
+  // For a unit that was given work from outside, between two runs. `time` is the last run's end or later.
+  void wake(UnitId unit, Time time);
+
  private:
   bool open_window(Time end);
   void work(Worker& worker);

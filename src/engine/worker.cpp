@@ -42,6 +42,13 @@ void Worker::collect(Worker& sender, const Window& window) {
   parcels.clear();
 }
 
+void Worker::wake(std::uint32_t slot, Time time) {
+  next_event_ = std::min(next_event_, time);
+  if (time >= slots_[slot].wake) return;
+  slots_[slot].wake = time;
+  wakes_.emplace(time, slot);
+}
+
 void Worker::list_woken(Time end) {
   for (; !wakes_.empty() && wakes_.top().first < end; wakes_.pop()) {
     const auto [time, slot] = wakes_.top();

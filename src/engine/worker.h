@@ -34,6 +34,7 @@ class alignas(64) Worker {
   // Takes what `sender` addressed to this worker's units in the window before.
   void collect(Worker& sender, const Window& window);
   void run(const Window& window);
+  void wake(std::uint32_t slot, Time time);
 
   Time next_event() const { return next_event_; }
   const Counters& counters() const { return context_.counters; }

@@ -267,7 +267,7 @@ sim::Setup LoadedScenario::prepare() const {
   try {
     return sim::prepare(scenario_);
   } catch (const SettingError& error) {
-    throw InputError(locate(error.keys()), error.what());
+    throw located(error);
   }
 }
 

@@ -33,6 +33,8 @@ class LoadedScenario {
 
   // sim::prepare, with its errors at the place where the user set the key.
   sim::Setup prepare() const;
+  // The error, at the place where the user set its key.
+  InputError located(const SettingError& error) const { return {locate(error.keys()), error.what()}; }
 
   // Every setting of `prepared`, with its jobs and faults, shaped like a scenario file.
   Value settings_in_force(const sim::Scenario& prepared) const;

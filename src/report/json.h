@@ -8,7 +8,15 @@
 
 namespace weft::report {
 
+inline constexpr int kFormat = 1;
+
 Value result_tree(const RunRecord& run);
+
+// Parts of it.
+Value fabric_tree(const sim::FabricSummary& fabric);
+Value counters_tree(const Counters& counters);
+Value scheduling_tree(const std::optional<fabric::SchedulingStats>& stats);
+Value fault_tree(const sim::FaultResult& fault);
 
 // Keys keep their order, and bytes that are not UTF-8 become U+FFFD.
 std::string to_json(const Value& value);

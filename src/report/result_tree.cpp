@@ -6,8 +6,6 @@
 namespace weft::report {
 namespace {
 
-constexpr int kFormat = 1;
-
 Value microseconds(std::optional<Time> time) { return time ? Value(time->in_us()) : Value(); }
 
 template <class Item, class Convert>
@@ -19,14 +17,6 @@ Value list_of(const std::vector<Item>& items, Convert convert) {
 
 Value texts(const std::vector<std::string>& items) {
   return list_of(items, [](const std::string& item) { return Value(item); });
-}
-
-Value fabric_tree(const sim::FabricSummary& fabric) {
-  return Value::table({{"gpus", fabric.gpus},
-                       {"planes", fabric.planes},
-                       {"tiers", fabric.tiers},
-                       {"switches", fabric.switches},
-                       {"links", fabric.links}});
 }
 
 Value completion_tree(const std::optional<sim::CompletionTimes>& fct) {
@@ -51,6 +41,16 @@ Value job_tree(const sim::JobResult& job) {
                        {"start_us", job.start.in_us()},
                        {"bytes", job.bytes.count()},
                        {"goodput_gbps", goodput_gbps(job.bytes, job.time)}});
+}
+
+}  // namespace
+
+Value fabric_tree(const sim::FabricSummary& fabric) {
+  return Value::table({{"gpus", fabric.gpus},
+                       {"planes", fabric.planes},
+                       {"tiers", fabric.tiers},
+                       {"switches", fabric.switches},
+                       {"links", fabric.links}});
 }
 
 Value counters_tree(const Counters& counters) {
@@ -78,8 +78,6 @@ Value fault_tree(const sim::FaultResult& fault) {
                        {"connections_touched", fault.connections_touched},
                        {"recovery_us", microseconds(fault.recovery)}});
 }
-
-}  // namespace
 
 Value result_tree(const RunRecord& run) {
   const sim::Result& result = run.result;

@@ -36,44 +36,10 @@ std::string jobs_table(const std::vector<sim::JobResult>& jobs) {
   return text_table(rows, "lrrrrrrrr");
 }
 
-// Those that are not zero, in two columns.
-std::string counters_table(const sim::Result& result) {
-  Row cells;
-  for (const CounterField& field : kCounterFields) {
-    const std::uint64_t count = result.counters.*field.member;
-    if (count != 0) cells.insert(cells.end(), {std::string(field.key), grouped(count)});
-  }
-  const fabric::SchedulingStats scheduling = result.scheduling.value_or(fabric::SchedulingStats());
-  for (const auto& [key, member] : fabric::kSchedulingFields) {
-    const auto count = static_cast<std::uint64_t>(scheduling.*member);
-    if (count != 0) cells.insert(cells.end(), {std::string(key), grouped(count)});
-  }
-  std::vector<Row> rows((cells.size() / 2 + 1) / 2);
-  for (std::size_t i = 0; i < cells.size(); i += 2) {
-    Row& row = rows[i / 2 % rows.size()];
-    if (!row.empty()) row.emplace_back();
-    row.insert(row.end(), {cells[i], cells[i + 1]});
-  }
-  return text_table(rows, "lrllr");
-}
-
 std::string elements_hit(const sim::FaultResult& fault) {
   if (fault.elements.empty()) return "nothing";
   if (fault.elements.size() == 1) return fault.elements.front();
   return fmt::format("{} and {} more", fault.elements.front(), grouped(fault.elements.size() - 1));
-}
-
-std::string faults_table(const std::vector<sim::FaultResult>& faults) {
-  std::vector<Row> rows{{"Fault", "Hit", "From", "Until", "Of its tier", "Of a NIC", "Packets lost",
-                         "Connections", "Recovery"}};
-  for (const sim::FaultResult& fault : faults) {
-    rows.push_back({std::string(name_of(fault.kind)), elements_hit(fault), readable(fault.at),
-                    fault.until ? readable(*fault.until) : kNothing, readable_percent(fault.capacity_share),
-                    readable_percent(fault.nic_capacity_share), grouped(fault.packets_lost),
-                    grouped(fault.connections_touched),
-                    fault.recovery ? readable(*fault.recovery) : kNothing});
-  }
-  return text_table(rows, "llrrrrrrr");
 }
 
 std::string printable_lines(std::string_view text) {
@@ -90,6 +56,42 @@ std::string verdict(const sim::Result& result) {
 
 }  // namespace
 
+std::string counters_table(const Counters& counters,
+                           const std::optional<fabric::SchedulingStats>& scheduling) {
+  Row cells;
+  for (const CounterField& field : kCounterFields) {
+    const std::uint64_t count = counters.*field.member;
+    if (count != 0) cells.insert(cells.end(), {std::string(field.key), grouped(count)});
+  }
+  for (const auto& [key, member] : fabric::kSchedulingFields) {
+    const auto count = static_cast<std::uint64_t>(scheduling ? *scheduling.*member : 0);
+    if (count != 0) cells.insert(cells.end(), {std::string(key), grouped(count)});
+  }
+  std::vector<Row> rows((cells.size() / 2 + 1) / 2);
+  for (std::size_t i = 0; i < cells.size(); i += 2) {
+    Row& row = rows[i / 2 % rows.size()];
+    if (!row.empty()) row.emplace_back();
+    row.insert(row.end(), {cells[i], cells[i + 1]});
+  }
+  return text_table(rows, "lrllr");
+}
+
+std::string faults_table(const std::vector<sim::FaultResult>& faults, bool with_jobs) {
+  std::vector<Row> rows{{"Fault", "Hit", "From", "Until", "Of its tier", "Of a NIC", "Packets lost",
+                         "Connections", "Recovery"}};
+  for (const sim::FaultResult& fault : faults) {
+    rows.push_back({std::string(name_of(fault.kind)), elements_hit(fault), readable(fault.at),
+                    fault.until ? readable(*fault.until) : kNothing, readable_percent(fault.capacity_share),
+                    readable_percent(fault.nic_capacity_share), grouped(fault.packets_lost),
+                    grouped(fault.connections_touched),
+                    fault.recovery ? readable(*fault.recovery) : kNothing});
+  }
+  if (!with_jobs) {
+    for (Row& row : rows) row.resize(row.size() - 2);
+  }
+  return text_table(rows, "llrrrrrrr");
+}
+
 std::string describe(const sim::FabricSummary& fabric) {
   return fmt::format("{}, {}, {}, {}, {}", counted(fabric.gpus, "GPU"), counted(fabric.planes, "plane"),
                      counted(fabric.tiers, "tier"), counted(fabric.switches, "switch", "switches"),
@@ -104,9 +106,9 @@ std::string summary(const RunRecord& run) {
       fmt::format("Design {}, seed {}: {}\n", printable(run.design), run.seed, describe(result.fabric));
   std::vector<std::string> parts = job_detail_tables(run);
   parts.insert(parts.begin(), jobs_table(result.jobs));
-  parts.insert(parts.end(), {counters_table(result), result.faults.empty() ? "" : faults_table(result.faults),
-                             links_table(run), watch_table(result.watches), bottleneck_line(result), notes,
-                             verdict(result)});
+  parts.insert(parts.end(), {counters_table(result.counters, result.scheduling),
+                             result.faults.empty() ? "" : faults_table(result.faults), links_table(run),
+                             watch_table(result.watches), bottleneck_line(result), notes, verdict(result)});
   for (const std::string& part : parts) {
     if (!part.empty()) text.append("\n").append(part);
   }

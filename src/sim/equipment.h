@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fabric/ecn.h"
+#include "fabric/link_gate.h"
 #include "sim/host_group.h"
 #include "sim/setup.h"
 
@@ -26,6 +27,8 @@ class Equipment {
   virtual std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, std::vector<Wires> wires,
                                                 std::span<Goodput> goodput) const = 0;
   virtual std::unique_ptr<fabric::Device> make_switch(NodeId node, Wires wires) const = 0;
+  // What holds back a NIC's port that sends over `cable`.
+  virtual fabric::LinkGate nic_gate(const topology::Cable& /*cable*/) const { return {}; }
 };
 
 // Fills in the empty settings of the transport and the switches, and Setup::round_trip. It needs only the

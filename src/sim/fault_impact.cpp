@@ -106,26 +106,35 @@ std::optional<Time> recovery_time(std::span<const Bytes> delivered, Time step, T
   return std::nullopt;
 }
 
-void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
-                       const Goodput& goodput) {
+std::vector<FaultResult> describe_faults(const Setup& setup, std::span<const fabric::FaultToll> tolls) {
   const std::vector<fabric::ResolvedFault>& faults = setup.faults->faults();
-  if (faults.empty()) return;
+  if (faults.empty()) return {};
   const auto bandwidth = bandwidth_by_level(*setup.topology);
-  const Timeline fine = goodput.timeline(Time(), Goodput::kMostSteps);
+  std::vector<FaultResult> results;
   for (std::size_t index = 0; index < faults.size(); ++index) {
     const fabric::FaultSpec& spec = faults[index].spec;
-    FaultResult fault{.kind = spec.kind,
-                      .at = spec.at,
-                      .until = spec.until,
-                      .elements = faults[index].elements,
-                      .links = faults[index].links.size(),
-                      .packets_lost = tolls[index].packets,
-                      .connections_touched = tolls[index].connections.size(),
-                      .recovery = recovery_time(goodput_touched(fine, tolls[index], setup), fine.step,
-                                                spec.at, setup.round_trip)};
-    add_shares(fault, faults[index], *setup.topology, bandwidth);
-    result.faults.push_back(std::move(fault));
-    if (spec.at > result.time) {
+    results.push_back({.kind = spec.kind,
+                       .at = spec.at,
+                       .until = spec.until,
+                       .elements = faults[index].elements,
+                       .links = faults[index].links.size(),
+                       .packets_lost = tolls[index].packets,
+                       .connections_touched = tolls[index].connections.size()});
+    add_shares(results.back(), faults[index], *setup.topology, bandwidth);
+  }
+  return results;
+}
+
+void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
+                       const Goodput& goodput) {
+  result.faults = describe_faults(setup, tolls);
+  if (result.faults.empty()) return;
+  const Timeline fine = goodput.timeline(Time(), Goodput::kMostSteps);
+  for (std::size_t index = 0; index < result.faults.size(); ++index) {
+    FaultResult& fault = result.faults[index];
+    fault.recovery =
+        recovery_time(goodput_touched(fine, tolls[index], setup), fine.step, fault.at, setup.round_trip);
+    if (fault.at > result.time) {
       result.notes.push_back(
           fmt::format("Fault {} begins after the run had ended, and so had no effect.", index));
     }

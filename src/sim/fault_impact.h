@@ -13,6 +13,9 @@ namespace weft::sim {
 // For each fault, summed over its links.
 std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& network);
 
+// All but the recovery, which takes the jobs' goodput.
+std::vector<FaultResult> describe_faults(const Setup& setup, std::span<const fabric::FaultToll> tolls);
+
 void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
                        const Goodput& goodput);
 

@@ -103,8 +103,7 @@ void settle_status(Result& result, const Setup& setup, std::span<const Unfinishe
 
 void count_packets(Result& result, const Network& network, const engine::Scheduler& scheduler) {
   Counters& counters = result.counters = scheduler.counters();
-  counters.drops = counters.queue_drops + counters.fault_drops + counters.corrupt_drops +
-                   counters.no_route_drops + counters.watchdog_drops + counters.reassembly_drops;
+  counters.drops = sum_of_drops(counters);
   counters.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
   ensure(counters.packets_sent == counters.packets_delivered + counters.drops + counters.packets_in_flight,
          "every packet is delivered, dropped for a counted cause, or in flight");

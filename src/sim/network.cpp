@@ -23,6 +23,23 @@ Network::Network(const Setup& setup, unsigned threads)
   }
   for (std::vector<GpuId>& group : groups) add_hosts(std::move(group));
   add_programs();
+  add_switches();
+}
+
+Network::Network(const Setup& setup, const NicMaker& make_nic)
+    : setup_(setup),
+      topology_(*setup.topology),
+      equipment_(make_equipment(setup)),
+      first_switch_(topology_.gpus()) {
+  nic_places_.reserve(topology_.gpus());
+  for (std::uint32_t gpu = 0; gpu < topology_.gpus(); ++gpu) nic_places_.push_back({UnitId{gpu}});
+  for (std::uint32_t gpu = 0; gpu < topology_.gpus(); ++gpu) {
+    devices_.push_back(make_nic(GpuId{gpu}, wires_of(NodeId{gpu}), *equipment_));
+  }
+  add_switches();
+}
+
+void Network::add_switches() {
   for (std::uint32_t node = topology_.gpus(); node < topology_.nodes(); ++node) {
     devices_.push_back(equipment_->make_switch(NodeId{node}, wires_of(NodeId{node})));
   }

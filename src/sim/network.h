@@ -1,6 +1,7 @@
 // The units of one run, built from its setup: first the groups of hosts, then the switches.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -14,7 +15,11 @@ namespace weft::sim {
 
 class Network {
  public:
+  using NicMaker = std::function<std::unique_ptr<fabric::Device>(GpuId, Equipment::Wires, const Equipment&)>;
+
   Network(const Setup& setup, unsigned threads);
+  // The same switches, with other devices in the place of the simulated hosts. GPU g's is unit g.
+  Network(const Setup& setup, const NicMaker& make_nic);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 
@@ -49,6 +54,7 @@ class Network {
   fabric::WireSpec wire_spec(NodeId node, PortIndex port, const topology::Cable& cable);
   void add_hosts(std::vector<GpuId> gpus);
   void add_programs();
+  void add_switches();
 
   const Setup& setup_;
   const topology::Topology& topology_;

@@ -90,8 +90,10 @@ class RoceEquipment final : public Equipment {
   std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, std::vector<Wires> wires,
                                         std::span<Goodput> goodput) const override {
     return hosts_.make(std::move(gpus), std::move(wires), goodput,
-                       [this](const topology::Cable& cable) { return buffers_.gate(cable); });
+                       [this](const topology::Cable& cable) { return nic_gate(cable); });
   }
+
+  fabric::LinkGate nic_gate(const topology::Cable& cable) const override { return buffers_.gate(cable); }
 
   std::unique_ptr<fabric::Device> make_switch(NodeId node, Wires wires) const override {
     const topology::Topology& topology = *setup_.topology;

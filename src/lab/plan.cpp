@@ -1,0 +1,123 @@
+#include "lab/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "lab/addresses.h"
+#include "sim/scheduled_config.h"
+#include "topology/topology.h"
+#include "workload/placement.h"
+
+namespace weft::lab {
+namespace {
+
+constexpr std::size_t kMostHosts = 64;
+// For two IPv6 headers, an SRH and MRC's own, around a payload of the scenario's MTU.
+constexpr Bytes kRoomForHeaders = Bytes(204);
+constexpr Bytes kLeastIpv6Mtu = Bytes(1280);
+// Programs send in bursts, which would trip thresholds of a few packets on an idle fabric.
+constexpr std::int64_t kLeastQueuePackets = 16;
+
+void raise_thresholds(sim::Setup& setup, const fabric::SwitchingSettings& requested, Bytes packet) {
+  fabric::SwitchingSettings& switching = setup.scenario.switching;
+  const Bytes least = packet * kLeastQueuePackets;
+  std::vector<std::string_view> overruled;
+  const auto raise = [&](std::string_view key, std::optional<Bytes>& size, const std::optional<Bytes>& asked,
+                         Bytes least_default) {
+    if (!size) return;
+    if (asked && *asked < least) overruled.push_back(key);
+    size = std::max(*size, asked ? least : least_default);
+  };
+  raise("switching.ecn.kmin", switching.ecn.kmin, requested.ecn.kmin, least);
+  raise("switching.ecn.kmax", switching.ecn.kmax, requested.ecn.kmax, least * 2);
+  raise("switching.data_queue", switching.data_queue, requested.data_queue, least * 5 / 2);
+  raise("switching.last_hop_queue", switching.last_hop_queue, requested.last_hop_queue,
+        requested.data_queue ? least : least * 4);
+  raise("switching.priority_queue", switching.priority_queue, requested.priority_queue, least);
+  Bytes& buffer = *setup.scenario.fabric.switch_buffer;
+  if (buffer.scaled(switching.alpha) < least) {
+    buffer += least.scaled(1 / switching.alpha);
+    overruled.emplace_back("fabric.switch_buffer");
+  }
+  if (overruled.empty()) return;
+  setup.notes.push_back(fmt::format("Queue thresholds are at least {} packets in the lab, which raised {}.",
+                                    kLeastQueuePackets, fmt::join(overruled, ", ")));
+}
+
+Host find_host(const topology::Topology& topology, const std::string& name) {
+  const std::optional<NodeId> node = topology.find(name);
+  if (!node || !topology.is_nic(*node)) {
+    throw InputError({"--on"}, fmt::format("there is no host {}; they run from h0 to h{}", in_quotes(name),
+                                           topology.gpus() - 1));
+  }
+  const GpuId gpu{index_of(*node)};
+  const NicAddress address = topology.address_of(gpu);
+  if (index_of(address) >= kAddressesInPlane) {
+    throw InputError({"--on"}, fmt::format("{} is beyond the {} hosts that the lab has addresses for", name,
+                                           grouped(kAddressesInPlane)));
+  }
+  return {name, gpu, address, topology.ports(*node)};
+}
+
+void add_hosts(Plan& plan) {
+  for (Command& command : plan.commands) {
+    Host host = find_host(*plan.setup.topology, command.host);
+    const auto known = std::ranges::find(plan.hosts, host.gpu, &Host::gpu);
+    if (known == plan.hosts.end()) {
+      plan.hosts.push_back(std::move(host));
+    } else {
+      command.host = known->name;
+    }
+  }
+  if (plan.hosts.size() > kMostHosts) {
+    throw InputError({"--on"}, fmt::format("a lab has at most {} hosts", kMostHosts));
+  }
+}
+
+}  // namespace
+
+HostIndex Plan::host_of(const Command& command) const {
+  return static_cast<HostIndex>(std::ranges::find(hosts, command.host, &Host::name) - hosts.begin());
+}
+
+Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
+  if (commands.empty()) {
+    throw InputError("there is nothing to run: give --on HOST COMMAND (see `weft lab --help`)");
+  }
+  // The jobs may be all that gives the cluster its size.
+  if (!scenario.cluster.gpus && !scenario.given_fabric) {
+    scenario.cluster.gpus = workload::gpus_needed(scenario.jobs);
+  }
+  if (!scenario.given_fabric && scenario.cluster.gpus.value_or(0) == 0) {
+    throw SettingError({"cluster.gpus"}, "the cluster has no size: set cluster.gpus");
+  }
+  if (sim::has_gsp_in_nic(scenario)) {
+    throw SettingError(
+        {"switching.container.in_nic", "design"},
+        "a lab host has an ordinary NIC, so the GSPs must be in the switches, as in the design gse");
+  }
+  scenario.jobs.clear();
+  for (fabric::FaultSpec& fault : scenario.faults) {
+    fault.at += kFaultOrigin;
+    if (fault.until) *fault.until += kFaultOrigin;
+  }
+
+  const sim::TransportSettings transport = scenario.transport;
+  const fabric::SwitchingSettings switching = scenario.switching;
+  const Bytes mtu = std::max(transport.mtu + kRoomForHeaders, kLeastIpv6Mtu);
+  // Lossless switches keep headroom for the largest frame, which here is whatever an interface lets through.
+  if (transport.kind == sim::TransportKind::kRoce) scenario.transport.mtu = mtu;
+
+  Plan plan{.setup = sim::prepare(std::move(scenario)),
+            .requested = transport,
+            .interface_mtu = static_cast<std::uint32_t>(mtu.count()),
+            .commands = std::move(commands)};
+  raise_thresholds(plan.setup, switching, mtu);
+  add_hosts(plan);
+  return plan;
+}
+
+}  // namespace weft::lab
