@@ -22,6 +22,7 @@ struct Config {
 
   Time timeout = Time::ms(1);
   bool double_timeout = true;              // after each expiry, until there is progress
+  Time timer_slack;                        // a retry's timer expires late by up to this much
   Time give_up_after = Time::seconds(30);  // without progress
 
   std::uint32_t reorder_window = 1024;  // packets, 1 to kMaxWindow

@@ -1,6 +1,8 @@
 #include "roce/requestor.h"
 
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "core/error.h"
 
@@ -139,6 +141,9 @@ void Requestor::start_timer(Time now) {
   Time wait = config_->timeout;
   const int doublings = config_->double_timeout ? retries_ : 0;
   for (int done = 0; done < doublings && wait < config_->give_up_after; ++done) wait = wait * 2;
+  // Exact timers would keep step with a link that flaps, and find it down at every retry. Multiples of the
+  // golden ratio spread evenly over any period.
+  if (retries_ > 0) wait += config_->timer_slack.scaled(std::fmod(timeouts_ * std::numbers::phi, 1));
   retry_at_ = now + wait;
   if (give_up_at_ == Time::never()) give_up_at_ = now + config_->give_up_after;
 }

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "fabric/fault_plan.h"
 #include "sim/nic_traffic.h"
+#include "sim/roce_notes.h"
 
 namespace weft::sim {
 namespace {
@@ -42,9 +43,9 @@ class Judge {
 
   // The first rule that applies.
   Bottleneck decide() const {
-    for (const auto rule :
-         {&Judge::off_the_network, &Judge::timeouts, &Judge::go_back_n, &Judge::nic, &Judge::slowed_link,
-          &Judge::fabric_link, &Judge::losses, &Judge::pauses, &Judge::latency, &Judge::congestion_control}) {
+    for (const auto rule : {&Judge::off_the_network, &Judge::timeouts, &Judge::go_back_n, &Judge::nic,
+                            &Judge::slowed_link, &Judge::early_timers, &Judge::nic_port, &Judge::fabric_link,
+                            &Judge::losses, &Judge::pauses, &Judge::latency, &Judge::congestion_control}) {
       if (const Verdict verdict = (this->*rule)()) return *verdict;
     }
     return say(Cause::kUnclear, "No single cause: the busiest NIC needed {} of the time, and {}.",
@@ -131,16 +132,46 @@ class Judge {
     return std::nullopt;
   }
 
+  Verdict early_timers() const {
+    const std::uint64_t resends = needless_resends(counters_);
+    if (resends == 0 ||
+        static_cast<double>(resends) < static_cast<double>(counters_.data_packets) * kLargePart)
+      return std::nullopt;
+    return say(Cause::kTimeouts,
+               "Timers that expire too soon: no packet was lost, yet {} went again for {} sent once.",
+               grouped(resends), grouped(counters_.data_packets));
+  }
+
+  // Whether a link's work explains more of the span than what it leaves unexplained.
+  bool stands_out(const std::optional<LinkResult>& link) const {
+    if (!link || traffic_.needed() == Time()) return false;
+    const Time busy = busy_time(*link);
+    const double excess = ratio(busy, traffic_.needed());
+    return busy >= setup_.round_trip && excess >= kClearlyMore &&
+           excess >= ratio(traffic_.span - setup_.round_trip, busy);
+  }
+
+  Verdict nic_port() const {
+    const std::optional<LinkResult>& link = survey_.busiest_nic_link;
+    if (!stands_out(link)) return std::nullopt;
+    const Time busy = busy_time(*link);
+    const std::optional<LinkResult>& rival = survey_.busiest_between_switches;
+    if (rival && busy_time(*rival) >= busy.scaled(kClearlyMore)) return std::nullopt;
+    const bool up = topology_.is_nic(link->from);
+    const NodeId nic = up ? link->from : link->to;
+    const Siblings siblings = siblings_of(nic, up ? link->to : link->from, up);
+    if (siblings.fault || busy < siblings.mean_busy.scaled(kClearlyMore)) return std::nullopt;
+    return say(Cause::kNic,
+               "One port of a NIC: {} was busy for {} of the time, {:.1f} times the mean of {}'s ports.",
+               name(*link), share(busy), ratio(busy, siblings.mean_busy), name(nic));
+  }
+
   // The span over the NICs' need is a product of factors, of which the greatest names the cause: the
   // siblings' mean over the NICs' need, this link over that mean, and the span over this link.
   Verdict fabric_link() const {
     const std::optional<LinkResult>& link = survey_.busiest_between_switches;
-    if (!link || traffic_.needed() == Time()) return std::nullopt;
+    if (!stands_out(link)) return std::nullopt;
     const Time busy = busy_time(*link);
-    const double excess = ratio(busy, traffic_.needed());
-    if (busy < setup_.round_trip || excess < kClearlyMore ||
-        excess < ratio(traffic_.span - setup_.round_trip, busy))
-      return std::nullopt;
     const bool up = topology_.level(link->to) >= topology_.level(link->from);
     const NodeId lower = up ? link->from : link->to;
     const Siblings siblings = siblings_of(lower, up ? link->to : link->from, up);
@@ -152,14 +183,24 @@ class Judge {
     const std::string group = fmt::format("the {} {}", up ? "uplinks of" : "downlinks to", name(lower));
     const double imbalance = ratio(busy, siblings.mean_busy);
     if (imbalance < ratio(siblings.mean_busy, traffic_.needed())) {
-      return say(Cause::kOversubscription,
-                 "Oversubscription: {} were busy for {} of the time on average, and the busiest NIC for {}.",
-                 group, share(siblings.mean_busy), share(traffic_.needed()));
+      return say(
+          Cause::kOversubscription,
+          "Oversubscription: {} were busy for {} of the time on average, and the busiest NIC for {}.{}",
+          group, share(siblings.mean_busy), share(traffic_.needed()), throttling(busy));
     }
     const bool hashed = setup_.scenario.switching.kind == fabric::SwitchingKind::kEcmp;
     return say(hashed ? Cause::kCollision : Cause::kUnevenBalance,
-               "{} on {}: it was busy for {} of the time, {:.1f} times the mean of {}.",
-               hashed ? "Hash collision" : "Uneven balancing", place, share(busy), imbalance, group);
+               "{} on {}: it was busy for {} of the time, {:.1f} times the mean of {}.{}",
+               hashed ? "Hash collision" : "Uneven balancing", place, share(busy), imbalance, group,
+               throttling(busy));
+  }
+
+  // A link that idles while it is the limit may owe that to the senders' controller.
+  std::string throttling(Time busy) const {
+    if (counters_.cnps == 0 || busy >= (traffic_.span - setup_.round_trip).scaled(kSaturated)) return "";
+    return fmt::format(
+        " Senders also got {}: a run with transport.congestion_control = \"none\" shows their cost.",
+        counted(counters_.cnps, "CNP"));
   }
 
   Verdict losses() const {
@@ -216,6 +257,9 @@ class Judge {
   }
 
   std::optional<std::size_t> fault_that_killed(const fabric::LinkKey& link) const {
+    // A flapping link may have been up for all of a short run.
+    const auto at_start = setup_.faults->condition_of(link).believed_dead(Time(), Time(), Time());
+    if (!at_start.dead && at_start.until >= result_.time) return std::nullopt;
     const std::vector<fabric::ResolvedFault>& faults = setup_.faults->faults();
     for (std::size_t index = 0; index < faults.size(); ++index) {
       const fabric::ResolvedFault& each = faults[index];

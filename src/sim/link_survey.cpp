@@ -54,8 +54,8 @@ void add(LinkSurvey& survey, const topology::Topology& topology, const LinkResul
   keep_greatest(survey.summary.most_paused, link, &LinkResult::paused);
   if (topology.is_nic(link.from)) survey.nic_sent[index_of(link.from)] += link.wire_bytes;
   if (topology.is_nic(link.to)) survey.nic_received[index_of(link.to)] += link.wire_bytes;
-  if (!topology.is_nic(link.from) && !topology.is_nic(link.to))
-    keep_greatest(survey.busiest_between_switches, link, &LinkResult::load);
+  const bool at_nic = topology.is_nic(link.from) || topology.is_nic(link.to);
+  keep_greatest(at_nic ? survey.busiest_nic_link : survey.busiest_between_switches, link, &LinkResult::load);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ struct LinkSurvey {
   std::vector<LinkResult> links;  // only if they were asked for
   LinkSummary summary;
   std::optional<LinkResult> busiest_between_switches;
+  std::optional<LinkResult> busiest_nic_link;
   // On the wire, by GPU.
   std::vector<Bytes> nic_sent;
   std::vector<Bytes> nic_received;

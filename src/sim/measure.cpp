@@ -10,6 +10,7 @@
 #include "sim/diagnosis.h"
 #include "sim/fault_impact.h"
 #include "sim/job_metrics.h"
+#include "sim/roce_notes.h"
 
 namespace weft::sim {
 namespace {
@@ -135,6 +136,7 @@ Result measure(const Setup& setup, const Network& network, const engine::Schedul
   const std::vector<Unfinished> unfinished = network.unfinished();
   settle_status(result, setup, unfinished, stop);
   count_packets(result, network, scheduler);
+  add_roce_notes(result, setup);
   if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = network.scheduling();
   LinkSurvey survey = survey_links(*setup.topology, network, result.time, stop.time, list_links);
   result.links = std::move(survey.links);

@@ -84,6 +84,10 @@ void check_mix(const Scenario& scenario) {
                        "MRC takes a packet that is held up for lost, so it runs without flow control; set "
                        "switching.flow_control = \"none\"");
   }
+  if (transport.infiniband) {
+    throw SettingError({"transport.infiniband", "transport.kind"},
+                       "MRC runs on Ethernet; InfiniBand's headers need transport.kind = \"roce\"");
+  }
   if (transport.srh && switching.kind != kSrv6) {
     throw SettingError({"transport.srh", "switching.kind"}, "an SRH needs switching.kind = \"srv6\"");
   }

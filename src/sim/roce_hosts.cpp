@@ -55,6 +55,7 @@ roce::Config qp_config(const Setup& setup, Rate line_rate) {
           .ack_interval = transport.ack_interval,
           .timeout = *transport.timeout,
           .double_timeout = transport.double_timeout,
+          .timer_slack = *transport.timeout / 2,
           .give_up_after = transport.give_up_after,
           .reorder_window = *transport.reorder_window,
           .gap_timeout = *transport.gap_timeout,

@@ -53,6 +53,35 @@ TEST(Bottleneck, AnIncastNamesItsReceiver) {
     expect_verdict(cluster(design, kManyToOne), Cause::kIncast, "Incast at h0: the payload of 4 senders");
 }
 
+TEST(Bottleneck, OneQpOnSeveralPlanesIsLimitedByOnePortAndNotByTheUplinks) {
+  for (const char* design : {"roce", "dlb"}) {
+    expect_verdict(cluster(design, kLoneFlow + Settings{"fabric.planes=4"}), Cause::kNic,
+                   "4.0 times the mean of h0's ports");
+  }
+}
+
+TEST(Bottleneck, ResendsWithoutLossAreBlamedOnTheTimers) {
+  const Settings settings{"transport.timeout=5us", "transport.congestion_control=none"};
+  expect_verdict(cluster("roce", kManyToOne + settings), Cause::kTimeouts, "no packet was lost, yet");
+}
+
+TEST(Bottleneck, ALinkThatDcqcnLeftIdleSaysSo) {
+  const Settings work =
+      flows({{0, 4}, {1, 8}, {2, 12}, {3, 5}}, "4MB") + Settings{"fabric.oversubscription=4"};
+  const sim::Result throttled =
+      expect_verdict(cluster("roce", work), Cause::kOversubscription, " CNPs: a run");
+  const sim::Result free = expect_verdict(cluster("roce-pfc", work), Cause::kOversubscription, "uplinks");
+  EXPECT_EQ(free.bottleneck.sentence.find("CNP"), std::string::npos);
+  EXPECT_GT(throttled.time, free.time.scaled(1.2));
+}
+
+TEST(Bottleneck, ALinkThatHasYetToFlapIsNotBlamed) {
+  const Settings flap{"fault.0.kind=flap", "fault.0.links=fabric", "fault.0.down_for=1us",
+                      "fault.0.every=10s"};
+  expect_verdict(cluster("infiniband", kLeafToLeaves + flap + Settings{"fabric.oversubscription=4"}),
+                 Cause::kOversubscription, "the uplinks of p0.t0.0");
+}
+
 // The seed salts the hash. The links' own bytes tell whether flows collided.
 void expect_collisions_named(const Settings& work, std::string_view direction) {
   int collided = 0;

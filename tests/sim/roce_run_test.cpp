@@ -1,6 +1,7 @@
 // RoCE and InfiniBand: balancing, flow control and faults.
 #include "support/random_scenario.h"
 #include "support/roce_scenarios.h"
+#include "support/text_checks.h"
 
 namespace weft::test {
 namespace {
@@ -35,10 +36,13 @@ TEST(RoceRun, ALoneFlowPaysOnlyForItsHeaders) {
 TEST(RoceRun, OnSeveralPlanesEachQpKeepsToOne) {
   sim::Scenario scenario = with_flows(roce(32), {flow(0, 16, Bytes::mib(16))});
   scenario.fabric.planes = 8;
-  EXPECT_NEAR(gbps(finish(scenario).flows[0]), kLineGbps / 8, 1);
+  const sim::Result one = finish(scenario);
+  EXPECT_NEAR(gbps(one.flows[0]), kLineGbps / 8, 1);
+  EXPECT_TRUE(contains(one.notes.at(0), "only 1 of its NIC's 8 ports. Set transport.qps = 8"));
   const sim::Result all = finish(with_qps(scenario, 8));
   EXPECT_GT(gbps(all.flows[0]), 0.94 * kLineGbps);
   EXPECT_EQ(all.counters.out_of_order, 0);
+  EXPECT_TRUE(all.notes.empty());
 }
 
 TEST(RoceRun, TransfersCompleteInOrderWhateverTheirQps) {
@@ -186,6 +190,36 @@ TEST(RoceRun, AFailedFabricLinkStallsAFlowUntilRoutingHasRepairedIt) {
   }
 }
 
+// The packet is lost in an outage, and so would be every retry that came a whole number of periods later.
+TEST(RoceRun, RetriesDoNotKeepStepWithALinkThatFlaps) {
+  for (const Time every : {Time::us(100), Time::us(250), Time::us(1000)}) {
+    sim::Scenario scenario = with_flows(roce(32), {flow(0, 16, Bytes::kib(4))});
+    scenario.faults.push_back({.kind = FaultKind::kFlap,
+                               .target = fabric::ElementOfGpu{.gpu = GpuId{0}},
+                               .down_for = every * 2 / 5,
+                               .every = every});
+    const sim::Result result = finish(scenario);
+    EXPECT_GT(result.counters.timeouts, 1);
+    EXPECT_LT(result.time, Time::ms(100));
+  }
+}
+
+TEST(RoceRun, ANoteTellsOfResendsThatNoLossCalledFor) {
+  sim::Scenario scenario = with_qps(roce(9), 16);
+  scenario.cluster.nic_rate = Rate::gbps(100);
+  scenario.jobs.push_back({.work = workload::Incast{Bytes::mib(32)}});
+  const sim::Result hasty = finish(scenario);
+  EXPECT_EQ(hasty.counters.drops, 0);
+  ASSERT_EQ(hasty.notes.size(), 1);
+  EXPECT_TRUE(contains(hasty.notes[0], "longer than transport.timeout (1ms)"));
+
+  scenario.transport.timeout = Time::seconds(1);
+  const sim::Result patient = finish(scenario);
+  EXPECT_EQ(patient.counters.retransmits, 0);
+  EXPECT_TRUE(patient.notes.empty());
+  EXPECT_LT(patient.time, hasty.time);
+}
+
 TEST(RoceRun, AFailedNicLinkFailsTheJobWithADiagnosis) {
   for (const sim::Scenario& design : {roce(32), as_infiniband(roce(32))}) {
     for (const std::uint32_t gpu : {0U, 16U}) {
@@ -219,6 +253,7 @@ TEST(RoceRun, AMixThatCannotWorkIsRefusedAtItsSetting) {
             "switching.kind");
   EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.switching.flow_control = fabric::FlowControl::kPfc; }),
             "switching.flow_control");
+  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.transport.infiniband = true; }), "transport.infiniband");
 }
 
 sim::Scenario random_roce_scenario(std::uint64_t seed) {

@@ -14,29 +14,29 @@ constexpr std::uint32_t kEvValues = Ev::kMaxPaths * kMaxPlanes;
 
 void declare_mrc(Settings& settings, sim::TransportSettings& transport) {
   settings.add("transport.srh", transport.srh, boolean(),
-               "Add a segment routing header even where the path fits in the address");
+               "MRC: add a segment routing header even where the path fits in the address");
   settings.add("transport.linear_retries", transport.linear_retries, whole(0, 7),
-               "Retries that each wait one timeout");
+               "MRC: retries that each wait one timeout");
   settings.add("transport.exponential_retries", transport.exponential_retries, whole(0, 25),
-               "Further retries, with the wait doubling; 25 means for ever");
+               "MRC: further retries, with the wait doubling; 25 means for ever");
   settings
       .add("transport.mpr", transport.mpr, whole(1, 255),
-           "Maximum PSN range in flight, in units of 128 packets")
+           "MRC: maximum PSN range in flight, in units of 128 packets")
       .otherwise("32, more on long paths");
   settings.add("transport.max_immediates", transport.max_immediates, whole(1, 255),
-               "Writes with Immediate in flight on a QP");
+               "MRC: Writes with Immediate in flight on a QP");
   settings.add("transport.sack_threshold", transport.sack_threshold, size(Bytes(), Bytes::mib(16)),
-               "A SACK goes out when more than this has arrived");
+               "MRC: a SACK goes out when more than this has arrived");
   settings.add("transport.evs", transport.evs, whole(1, kMaxEvs),
-               "A QP's active entropy values (EVs), over all planes");
+               "MRC: a QP's active entropy values (EVs), over all planes");
   settings
       .add("transport.min_active_evs", transport.min_active_evs, whole(1, kMaxEvs),
-           "Losses retire no EV below this many")
+           "MRC: losses retire no EV below this many")
       .otherwise("`evs` / 32, at least 1");
   settings.add("transport.denied_planes", transport.denied_planes,
-               list_of(whole(0, kMaxPlanes - 1), 0, kMaxPlanes), "Planes that no NIC uses");
+               list_of(whole(0, kMaxPlanes - 1), 0, kMaxPlanes), "MRC: planes that no NIC uses");
   settings.add("transport.denied_evs", transport.denied_evs, list_of(whole(0, kEvValues - 1), 0, kEvValues),
-               "EVs that no NIC uses, each 8 x path + plane");
+               "MRC: EVs that no NIC uses, each 8 x path + plane");
 }
 
 void declare_nscc(Settings& settings, sim::NsccSettings& nscc) {
