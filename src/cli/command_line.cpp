@@ -6,6 +6,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "cli/commands.h"
+#include "core/quantity_text.h"
 #include "formats/names.h"
 
 namespace weft::cli {
@@ -143,6 +144,41 @@ void declare(CLI::App& app, DesignsCommand& command) {
   app.footer("Example:\n  weft designs mrc");
 }
 
+void declare(CLI::App& app, PerfCommand& command) {
+  using enum PerfCommand::Action;
+  app.description("Measures real MRC transfers over sockets");
+  app.require_subcommand(1);
+  const auto add_action = [&](const std::string& name, PerfCommand::Action action, const std::string& help) {
+    CLI::App& sub = *app.add_subcommand(name, help);
+    sub.callback([&command, action] { command.action = action; });
+    add_text(sub, "--bind", "ADDR", command.bind,
+             action == kServe ? "The address to listen on, or one for each plane. Default: loopback"
+                              : "The local address of each plane, with commas");
+    const auto read_port = [&command, action](const std::string& text) {
+      command.port = static_cast<std::uint16_t>(formats::whole(action == kServe ? 0 : 1, 65535).read(text));
+    };
+    add_value(sub, "--port", "N", read_port, "The server's TCP port, for setting up. Default: 18515");
+    if (action != kServe) {
+      add_text(sub, "HOST", "", command.host, "Where `weft perf serve` runs")->required();
+      add_text(sub, "--json", "FILE", command.json,
+               "Writes the result as JSON; - prints it in place of the table");
+    }
+    return &sub;
+  };
+  add_action("serve", kServe, "Receives and verifies writes, and answers probes")
+      ->add_flag("--once", command.once, "Exits after one client");
+  CLI::App& write = *add_action("write", kWrite, "Writes to a server, which verifies every byte");
+  add_value(
+      write, "--size", "BYTES", [&command](const std::string& text) { command.size = parse_bytes(text); },
+      "Stops after this much, as in 1GB");
+  add_value(
+      write, "--duration", "TIME",
+      [&command](const std::string& text) { command.duration = parse_time(text); },
+      "Stops after this long. Default: 2s, unless --size is given");
+  add_action("probe", kProbe, "Probes every path to a server, and names the dead ones");
+  app.footer("Example:\n  weft perf serve --once & weft perf write localhost --size 1GB");
+}
+
 // Once the whole command line is parsed, `chosen` executes the command that it named.
 template <class Command>
 void add_command(CLI::App& app, const std::string& name, std::function<ExitStatus()>& chosen) {
@@ -154,21 +190,25 @@ void add_command(CLI::App& app, const std::string& name, std::function<ExitStatu
 
 // CLI11 lists what it did not expect, but names nothing near it.
 std::string explain(const CLI::App& app, const CLI::ParseError& error) {
-  const bool has_command = !app.get_subcommands().empty();
-  const CLI::App& context = has_command ? *app.get_subcommands().front() : app;
+  const CLI::App* context = &app;
+  std::string path;
+  while (!context->get_subcommands().empty()) {
+    context = context->get_subcommands().front();
+    path += context->get_name() + ' ';
+  }
   const std::vector<std::string> extras = app.remaining(true);
   std::string cause = error.what();
   formats::Names known;
   if (!extras.empty() && extras.front().starts_with("-")) {
-    for (const CLI::Option* option : context.get_options()) {
+    for (const CLI::Option* option : context->get_options()) {
       if (!option->get_positional()) known.push_back(option->get_name());
     }
     cause = formats::unknown_name("option", extras.front().substr(0, extras.front().find('=')), known);
-  } else if (!extras.empty() && !has_command) {
-    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  } else if (!extras.empty() && !context->get_subcommands({}).empty()) {
+    for (const CLI::App* command : context->get_subcommands({})) known.push_back(command->get_name());
     cause = formats::unknown_name("command", extras.front(), known);
   }
-  return fmt::format("{} (see `weft {}--help`)", cause, has_command ? context.get_name() + ' ' : "");
+  return fmt::format("{} (see `weft {}--help`)", cause, path);
 }
 
 }  // namespace
@@ -184,6 +224,7 @@ ExitStatus execute_command_line(int count, const char* const* arguments) {
   add_command<DesignsCommand>(app, "designs", chosen);
   add_command<DecodeCommand>(app, "decode", chosen);
   add_command<LabCommand>(app, "lab", chosen);
+  add_command<PerfCommand>(app, "perf", chosen);
   app.footer(
       "Example:\n  weft run examples/permutation.toml\n\n"
       "Exit status: 0 done, 1 the work did not finish, 2 bad input or usage.");

@@ -55,6 +55,19 @@ struct DesignsCommand {
   std::optional<std::string> name;
 };
 
+struct PerfCommand {
+  enum class Action : std::uint8_t { kServe, kWrite, kProbe };
+
+  Action action = Action::kServe;
+  std::optional<std::string> host;
+  std::optional<std::string> bind;
+  std::optional<std::uint16_t> port;
+  bool once = false;
+  std::optional<Bytes> size;
+  std::optional<Time> duration;
+  std::optional<std::string> json;
+};
+
 // Each may throw an InputError.
 ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const RoutesCommand& command);
@@ -63,6 +76,7 @@ ExitStatus execute(const DecodeCommand& command);
 ExitStatus execute(const LabCommand& command);
 ExitStatus execute(const CheckCommand& command);
 ExitStatus execute(const DesignsCommand& command);
+ExitStatus execute(const PerfCommand& command);
 
 // Parses the command line and executes it.
 ExitStatus execute_command_line(int count, const char* const* arguments);

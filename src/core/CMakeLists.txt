@@ -1,1 +1,1 @@
-weft_library(core LINKS fmt::fmt)
+weft_library(core PIC LINKS fmt::fmt)

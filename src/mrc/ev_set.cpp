@@ -82,6 +82,13 @@ std::uint32_t EvSet::active_count() const {
   return count;
 }
 
+std::vector<Ev> EvSet::assumed_bad() const {
+  std::vector<Ev> evs;
+  if (!health_) return evs;
+  for (const Retired& retired : health_->retired) evs.push_back(retired.ev);
+  return evs;
+}
+
 std::vector<EvState>& EvSet::states_of(std::uint32_t plane) {
   if (!health_) health_ = std::make_unique<Health>();
   std::vector<EvState>& states = health_->states[plane];

@@ -38,6 +38,7 @@ class EvSet {
 
   EvState state(Ev ev) const;
   std::uint32_t active_count() const;
+  std::vector<Ev> assumed_bad() const;
 
   // The path is congested: it misses one turn.
   void skip(Ev ev);

@@ -54,7 +54,7 @@ void Nscc::set_window(double window) {
 }
 
 void Nscc::on_rtt(Time rtt) {
-  if (rtt >= base_rtt_) return;
+  if (rtt >= base_rtt_ || !config_->learns_base_rtt) return;
   base_rtt_ = rtt;
   max_window_ = config_->max_window * ratio(rtt, config_->base_rtt);
 }

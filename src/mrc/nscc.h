@@ -24,6 +24,8 @@ struct NsccConfig {
   double gamma = 0.8;
   double max_md_jump = 0.5;
   bool quick_adapt = true;
+  // Off where the window must also cover the time for which a host in software does not run.
+  bool learns_base_rtt = true;
   std::uint32_t qa_gate = 3;
   Time qa_threshold;
   double adjust_bytes_threshold = 0;

@@ -161,9 +161,9 @@ bool Requestor::plausible(const Sack& sack, Sequence cack) const {
          (sack.answers_probe || cack + sack.trigger_offset < board_.next());
 }
 
-void Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
+Time Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
   const Sequence cack = unwrap(sack.cack_psn, board_.arrived().first_missing());
-  if (failed() || !plausible(sack, cack)) return;
+  if (failed() || !plausible(sack, cack)) return {};
   heard(now);
 
   Time rtt;
@@ -189,6 +189,7 @@ void Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
                          sack.window_penalty, sack.restore_window});
   }
   update(now);
+  return rtt;
 }
 
 // The round trip of the packet that triggered a SACK, or zero if it is unclear which transmission that was.
@@ -304,6 +305,15 @@ void Requestor::handle_port_status(const EndpointRequest& update) {
   if (port_status_id_ && static_cast<std::int16_t>(update.id - *port_status_id_) <= 0) return;
   port_status_id_ = update.id;
   evs_.set_ports(evs_.local_ports(), update.ports);
+}
+
+void Requestor::replace_evs(Time now, std::uint64_t paths, std::uint64_t random_key,
+                            std::span<const Ev> assumed_bad) {
+  EvSet fresh(*config_, paths, random_key);
+  fresh.set_ports(evs_.local_ports(), evs_.peer_ports());
+  for (const Ev ev : assumed_bad) fresh.retire(now, ev);
+  evs_ = std::move(fresh);
+  update(now);
 }
 
 void Requestor::heard(Time now) {

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "core/counters.h"
 #include "mrc/config.h"
@@ -23,6 +24,7 @@ enum class CompletionStatus : std::uint8_t {
   kRemoteAccessError,
   kRemoteOperationError,
   kFlushed,  // an earlier request failed
+  kLocalProtectionError,
 };
 
 struct Completion {
@@ -52,12 +54,17 @@ class Requestor {
   std::optional<Routed<Probe>> poll_probe(Time now);
   std::optional<Completion> poll_completion();
 
-  void handle_sack(Time now, const Sack& sack, Counters& counters);
+  // Returns the round trip that it measured, or zero.
+  Time handle_sack(Time now, const Sack& sack, Counters& counters);
   void handle_nack(Time now, const Nack& nack);
   void handle_ack(Time now, const Ack& ack);
   void handle_local_ports(Time now, PlaneMask ports);
   void handle_port_status(const EndpointRequest& update);
   void handle_timeout(Time now, Counters& counters);
+  // Starts again from the denials that the Config holds now. Of the rest, `assumed_bad` stay out of use.
+  void replace_evs(Time now, std::uint64_t paths, std::uint64_t random_key, std::span<const Ev> assumed_bad);
+  // The oldest request that is not acknowledged completes with `status`, and the later ones are flushed.
+  void fail(CompletionStatus status);
 
   // Possibly early, but never late. Probes are due no sooner than this either.
   Time next_deadline() const { return deadline_; }
@@ -65,6 +72,7 @@ class Requestor {
   bool idle() const { return queue_.empty(); }
   bool failed() const { return error_.has_value(); }
   const EvSet& evs() const { return evs_; }
+  Sequence first_missing() const { return board_.arrived().first_missing(); }
   // In nominal bytes. Without congestion control there is none.
   std::optional<Bytes> window() const;
   std::int64_t in_flight() const { return board_.committed_bytes() - received_bytes_; }
@@ -87,7 +95,6 @@ class Requestor {
   void detect_losses(Time now, const Sack& sack, Sequence cack, Counters& counters);
   void declare_lost(Time now, Sequence sequence, Counters& counters);
   void heard(Time now);
-  void fail(CompletionStatus status);
   bool out_of_retries(std::uint32_t retries) const;
 
   Time reorder_window() const { return reorder_.get(config_->base_rtt); }

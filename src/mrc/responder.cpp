@@ -25,6 +25,16 @@ bool Responder::valid(const Write& write) const {
          (write.first ? write.payload == write.message_length : write.payload > 0);
 }
 
+void Responder::note_refusal(Sequence sequence, Syndrome syndrome) {
+  if (!refusal_ || sequence < refusal_->sequence) refusal_ = {sequence, syndrome};
+}
+
+void Responder::refuse(Psn psn, Syndrome syndrome) {
+  const Sequence sequence = unwrap(psn, arrived_.first_missing());
+  if (sequence - arrived_.first_missing() >= config_->window_packets || arrived_.contains(sequence)) return;
+  note_refusal(sequence, syndrome);
+}
+
 Responder::Verdict Responder::handle_write(const Write& write, bool ecn_marked) {
   const Sequence expected = arrived_.first_missing();
   const Sequence sequence = unwrap(write.psn, expected);
@@ -32,8 +42,8 @@ Responder::Verdict Responder::handle_write(const Write& write, bool ecn_marked) 
   if (sequence != expected && arrived_.contains(sequence))
     return {.duplicate = true, .sack = !failed(), .ack = true};
 
-  if (!valid(write) && (!refusal_ || sequence < refusal_->sequence)) [[unlikely]] {
-    refusal_ = {sequence, Syndrome::kInvalidRequest};
+  if (!valid(write)) [[unlikely]] {
+    note_refusal(sequence, Syndrome::kInvalidRequest);
   }
   // A NAK acknowledges all before it, so it waits until the gap below has closed.
   if (refusal_ && sequence >= refusal_->sequence) [[unlikely]] {
@@ -75,6 +85,10 @@ void Responder::settle(Verdict& verdict) {
   const Sequence missing = arrived_.first_missing();
   verdict.ack = true;
   for (; !ends_.empty() && ends_.back().sequence < missing; ends_.pop_back()) {
+    if (ends_.back().immediate && ready_ == receives_) [[unlikely]] {
+      note_refusal(ends_.back().sequence, Syndrome::kRemoteOperationalError);
+      break;
+    }
     ++messages_;
     if (const auto immediate = ends_.back().immediate) {
       immediates_.push_back(*immediate);

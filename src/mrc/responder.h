@@ -25,6 +25,11 @@ class Responder {
 
   Responder(const Config& config, Psn first_psn);
 
+  // Call it ahead of handle_write() for a packet that may not be placed. It does nothing for a duplicate.
+  void refuse(Psn psn, Syndrome syndrome);
+  // How many immediates may be waiting to be polled; the next one is refused. At first there is no limit.
+  void set_posted_receives(std::uint32_t count) { receives_ = count; }
+
   Verdict handle_write(const Write& write, bool ecn_marked);
   // Nothing if the packet is outside the window.
   std::optional<Nack> handle_trimmed(const Write& write, Ev ev, bool last_hop) const;
@@ -54,6 +59,7 @@ class Responder {
   };
 
   bool valid(const Write& write) const;
+  void note_refusal(Sequence sequence, Syndrome syndrome);
   void note_end(const Write& write, Sequence sequence);
   void note_request(Sequence sequence);
   void settle(Verdict& verdict);
@@ -75,6 +81,7 @@ class Responder {
   std::vector<std::uint32_t> immediates_;  // complete; the last ready_ of them are not yet polled
   std::uint32_t ready_ = 0;
   std::uint32_t stored_immediates_ = 0;
+  std::uint32_t receives_ = std::numeric_limits<std::uint32_t>::max();
   std::optional<Refusal> refusal_;
 };
 

@@ -7,20 +7,15 @@
 #include "sim/mrc_packet.h"
 #include "wire/encode.h"
 #include "wire/fabric_addresses.h"
+#include "wire/messages.h"
 #include "workload/workload.h"
 
 namespace weft::sim {
 namespace {
 
-using wire::Opcode;
-
 constexpr std::uint32_t kFrameCheckBytes = 4;
 constexpr std::size_t kRoomForHeaders = 256;
 constexpr std::uint32_t kFirstQp = 0x10;
-// Source ports stay in the dynamic range, as RoCEv2's do. Analysers would take a low one for another
-// protocol.
-constexpr std::uint32_t kDynamicPorts = 0xC000;
-constexpr unsigned kEvBitsInPort = 14;
 
 NodeId find_node(const topology::Topology& topology, std::string_view name) {
   if (const std::optional<NodeId> node = topology.find(name)) return *node;
@@ -31,102 +26,31 @@ NodeId find_node(const topology::Topology& topology, std::string_view name) {
 }
 
 // Each NIC numbers the QPs that send evenly, and those that receive oddly.
-struct Qps {
-  explicit Qps(const workload::Connection& connection)
-      : requestor(kFirstQp + 2 * connection.source_slot),
-        responder(kFirstQp + 2 * connection.destination_slot + 1) {}
-
-  std::uint16_t spdcid() const { return static_cast<std::uint16_t>(requestor); }
-  std::uint16_t dpdcid() const { return static_cast<std::uint16_t>(responder); }
-
-  std::uint32_t requestor;
-  std::uint32_t responder;
-};
-
-Opcode opcode_of(const mrc::Write& write) {
-  if (!write.last) return write.first ? Opcode::kWriteFirst : Opcode::kWriteMiddle;
-  if (write.first) return write.has_immediate ? Opcode::kWriteOnlyImmediate : Opcode::kWriteOnly;
-  return write.has_immediate ? Opcode::kWriteLastImmediate : Opcode::kWriteLast;
-}
-
-wire::Transport to_wire(const mrc::Write& write, const Qps& qps) {
-  return {{.opcode = opcode_of(write),
-           .dqp = qps.responder,
-           .ar = write.ack_request,
-           .rtx = write.retransmission,
-           .psn = write.psn},
-          wire::Write{.rqmsn = write.rqmsn,
-                      .msn = write.msn,
-                      .va = write.address,
-                      .r_key = qps.responder,
-                      .dmalen = write.message_length,
-                      .immediate = write.immediate}};
-}
-
-wire::Transport to_wire(const mrc::Sack& sack, const Qps& qps, std::uint32_t entropy) {
-  return {{.opcode = Opcode::kSack,
-           .dqp = qps.requestor,
-           .rtx = sack.retransmission,
-           .psn = sack.answers_probe ? Psn() : sack.cack_psn},
-          wire::Sack{.m = static_cast<wire::PathMark>(sack.advice),
-                     .pr = sack.answers_probe,
-                     .ack_psn_offset = sack.trigger_offset,
-                     .entropy = entropy,
-                     .spdcid = qps.spdcid(),
-                     .dpdcid = qps.dpdcid(),
-                     .cack_psn = sack.cack_psn,
-                     .sack_offset = sack.bitmap_offset,
-                     .sack_bitmap = sack.bitmap,
-                     .ooo_count = sack.out_of_order,
-                     .restore_cwnd = sack.restore_window,
-                     .rcv_cwnd_pen = sack.window_penalty,
-                     .rcvd_bytes = sack.received_bytes}};
-}
-
-wire::Transport to_wire(const mrc::Nack& nack, const Qps& qps, std::uint32_t entropy) {
-  wire::Nack neth{.nack_reason = static_cast<wire::NackReason>(nack.reason),
-                  .entropy = entropy,
-                  .spdcid = qps.spdcid(),
-                  .dpdcid = qps.dpdcid(),
-                  .nack_psn = nack.psn};
-  if (is_trim(neth.nack_reason)) neth.trimmed_udp_length = nack.trimmed_udp_length;
-  return {{.opcode = Opcode::kNack, .dqp = qps.requestor, .rtx = nack.retransmission, .psn = nack.psn}, neth};
+wire::QpPair qps_of(const workload::Connection& connection) {
+  return {kFirstQp + 2 * connection.source_slot, kFirstQp + 2 * connection.destination_slot + 1};
 }
 
 // `echo` gives the wire's form of an EV on which the requestor sent.
-wire::Transport to_wire(const Packet& packet, const Qps& qps, const auto& echo) {
+wire::Transport transport_of(const Packet& packet, wire::QpPair qps, const auto& echo) {
   switch (packet.kind) {
     case PacketKind::kWrite:
-      return to_wire(unpack_write(packet), qps);
+      return wire::to_wire(unpack_write(packet), qps, qps.responder);
     case PacketKind::kSack: {
       const mrc::Sack sack = unpack_sack(packet);
-      return to_wire(sack, qps, echo(sack.entropy));
+      return wire::to_wire(sack, qps, echo(sack.entropy));
     }
     case PacketKind::kNack: {
       const auto nack = packet.body_as<mrc::Nack>();
-      return to_wire(nack, qps, echo(nack.entropy));
+      return wire::to_wire(nack, qps, echo(nack.entropy));
     }
-    case PacketKind::kAck: {
-      const auto ack = packet.body_as<mrc::Ack>();
-      return {{.opcode = Opcode::kAck, .dqp = qps.requestor, .psn = ack.psn},
-              wire::Ack{static_cast<wire::Syndrome>(ack.syndrome), ack.msn}};
-    }
+    case PacketKind::kAck:
+      return wire::to_wire(packet.body_as<mrc::Ack>(), qps);
     case PacketKind::kProbe:
-      return {
-          {.opcode = Opcode::kProbe, .dqp = qps.responder},
-          wire::Probe{
-              .probe_id = packet.body_as<mrc::Probe>().id, .spdcid = qps.spdcid(), .dpdcid = qps.dpdcid()}};
-    case PacketKind::kEndpointRequest: {
-      const auto request = packet.body_as<mrc::EndpointRequest>();
-      return {{.opcode = Opcode::kEndpointRequest, .dqp = wire::kEndpointQp, .psn = Psn(request.id)},
-              wire::EndpointRequest{.op = static_cast<wire::EndpointOp>(request.op),
-                                    .port_status_mask = request.ports}};
-    }
-    case PacketKind::kEndpointResponse: {
-      const auto response = packet.body_as<mrc::EndpointResponse>();
-      return {{.opcode = Opcode::kEndpointResponse, .dqp = wire::kEndpointQp, .psn = Psn(response.id)},
-              wire::EndpointResponse{.op = static_cast<wire::EndpointOp>(response.op)}};
-    }
+      return wire::to_wire(packet.body_as<mrc::Probe>(), qps);
+    case PacketKind::kEndpointRequest:
+      return wire::to_wire(packet.body_as<mrc::EndpointRequest>());
+    case PacketKind::kEndpointResponse:
+      return wire::to_wire(packet.body_as<mrc::EndpointResponse>());
     default:
       break;
   }
@@ -175,8 +99,7 @@ std::uint32_t FrameBuilder::wire_entropy(GpuId from, GpuId to, Ev ev) const {
   if (addressing_.structured()) {
     value = std::bit_cast<IpHeader>(addressing_.route(from, to).paths.address(ev)).structured_ev;
   }
-  const std::uint32_t flow_label = ip_ == wire::IpVersion::kV6 ? value >> kEvBitsInPort : 0;
-  return (flow_label << 16) | kDynamicPorts | (value % (1U << kEvBitsInPort));
+  return wire::entropy_of(value, ip_);
 }
 
 void FrameBuilder::add_srv6(const Packet& packet, GpuId from, GpuId to, wire::Envelope& envelope) const {
@@ -228,7 +151,7 @@ wire::ByteView FrameBuilder::build(const Sighting& seen) {
   const wire::Envelope envelope = packet.to_requestor ? make_envelope(seen, responder, requestor)
                                                       : make_envelope(seen, requestor, responder);
   const wire::Transport transport =
-      to_wire(packet, Qps(connection), [&](Ev ev) { return wire_entropy(requestor, responder, ev); });
+      transport_of(packet, qps_of(connection), [&](Ev ev) { return wire_entropy(requestor, responder, ev); });
 
   wire::ByteBuffer frame =
       wire::encode_frame(envelope, transport, wire::ByteView(payload_).first(packet.payload_bytes), frame_);

@@ -1,0 +1,1 @@
+weft_library(net PIC USES core mrc wire LINKS Threads::Threads)

@@ -1,0 +1,41 @@
+// A device's ports: which are up, and which have room for a packet at their link's rate.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "net/backend.h"
+
+namespace weft::net {
+
+class Ports {
+ public:
+  Ports(const Options& options, std::unique_ptr<Backend> backend);
+
+  Backend& backend() { return *backend_; }
+  const Backend& backend() const { return *backend_; }
+  const Attachment& attachment() const { return backend_->attachment(); }
+  std::uint32_t count() const { return static_cast<std::uint32_t>(attachment().ports.size()); }
+
+  int link_fd() const { return monitor_.fd(); }
+  void refresh_links();
+  void set_enabled(PlaneMask enabled) { enabled_ = enabled; }
+  PlaneMask enabled() const { return enabled_; }
+  PlaneMask up() const { return linked_ & enabled_; }
+
+  PlaneMask with_room(Time now) const;
+  // When it is worth waking to send on one of these planes.
+  Time next_room(PlaneMask planes) const;
+  void send(Time now, const Outgoing& packet);
+
+ private:
+  std::unique_ptr<Backend> backend_;
+  LinkMonitor monitor_;
+  std::optional<Serializer> pace_;
+  Time lead_;
+  std::array<Time, kMaxPlanes> idle_at_{};
+  PlaneMask linked_ = 0;
+  PlaneMask enabled_;
+};
+
+}  // namespace weft::net

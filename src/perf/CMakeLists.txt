@@ -1,0 +1,1 @@
+weft_library(perf USES core net)

@@ -1,0 +1,1 @@
+weft_tests(net USES net perf)
