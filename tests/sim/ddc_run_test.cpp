@@ -18,7 +18,7 @@ TEST(Ddc, EachCellPaysItsHeaderAndNoneIsShorterThan64Bytes) {
   EXPECT_EQ(fabric::ddc::cell_bytes(cells, Bytes(260)), Bytes(256 + 16));
   EXPECT_EQ(fabric::ddc::cell_bytes(cells, Bytes(261)), Bytes(256 + 64 + 2 * 16));
   EXPECT_EQ(fabric::ddc::cell_bytes(cells, Bytes(4178)), Bytes(4174 + 17 * 16));
-  EXPECT_EQ(fabric::ddc::cell_bytes({.size = Bytes(64)}, Bytes(4178)), Bytes(66 * (64 + 16)));
+  EXPECT_EQ(fabric::ddc::cell_bytes({.size = Bytes(64)}, Bytes(4178)), Bytes(64 + 16) * 66);
 }
 
 TEST(Ddc, OneUplinkCarriesWhatTheCellsLeaveOfItsRate) {
@@ -72,6 +72,7 @@ TEST(DdcSlow, BothModesDrawLossForEachCell) {
   constexpr double kLoss = 0.005;
   sim::Scenario scenario = ddc(32);
   std::vector<workload::Flow> flows;
+  flows.reserve(4000);
   // One packet each, and far enough apart that no flow waits behind the gap of another.
   for (std::uint32_t number = 0; number < 4000; ++number)
     flows.push_back(flow(number % 16, 16 + number % 16, Bytes(4096), Time::us(10) * number));

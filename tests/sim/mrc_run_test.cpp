@@ -79,6 +79,7 @@ TEST(MrcRun, EachEncapsulationCostsItsOwnHeaders) {
 TEST(MrcRun, AnIncastIsSharedEvenlyAndLosesNothingWhole) {
   const sim::Result result = finish(seven_to_one(Bytes::mib(32)));
   std::vector<double> rates;
+  rates.reserve(result.flows.size());
   for (const sim::FlowResult& each : result.flows) rates.push_back(gbps(each));
   EXPECT_GE(jain_index(rates), 0.98);
   EXPECT_GT(result.counters.trims, 0);
@@ -130,6 +131,7 @@ TEST(MrcRun, OversubscriptionBoundsTrafficBetweenLeaves) {
   sim::Scenario scenario = eight_planes(32);
   scenario.fabric.oversubscription = {4};
   std::vector<workload::Flow> flows;
+  flows.reserve(16);
   for (std::uint32_t gpu = 0; gpu < 16; ++gpu) flows.push_back(flow(gpu, gpu + 16, Bytes::mib(8)));
   add_flows(scenario, flows);
   const sim::Result result = finish(scenario);
@@ -180,7 +182,7 @@ TEST(MrcRun, OneQpCarriesManyMessagesInOrder) {
 
   // With room for one immediate, each message waits for the ACK of the one before.
   scenario.transport.max_immediates = 1;
-  EXPECT_GT(finish(scenario).time, Time::us(200 * 9));
+  EXPECT_GT(finish(scenario).time, Time::us(200) * 9);
 }
 
 TEST(MrcRun, TriggersStartFlowsAtTheInstantOfTheirSignal) {

@@ -19,6 +19,7 @@ double median(std::vector<double> values) {
 TEST(RocePublished, AThousandFlowsOnSixteenLinksLoadTheBusiestOver1Point2TimesTheMean) {
   constexpr int kSeeds = 30;
   std::vector<workload::Flow> flows;
+  flows.reserve(1000);
   for (std::uint32_t index = 0; index < 1000; ++index)
     flows.push_back(flow(index % 16, 16 + index / 16 % 16, Bytes(4096)));
   double sum = 0;
@@ -128,6 +129,7 @@ std::vector<double> rates_on_test_bed(const std::vector<workload::Flow>& flows, 
   for (const workload::Flow& each : flows) add_flows(scenario, {each});
   const sim::Result result = simulate(scenario);
   std::vector<double> rates;
+  rates.reserve(flows.size());
   for (std::size_t job = 0; job < flows.size(); ++job) {
     rates.push_back(gbps_between(result, *scenario.time_limit / 2, *scenario.time_limit, job));
   }
