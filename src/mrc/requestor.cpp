@@ -77,16 +77,23 @@ Transmission Requestor::poll_transmit(Time now, PlaneMask free_ports) {
   return packet;
 }
 
+// What swallowed the packet may span its plane, and a second loss is left to the timer.
+PlaneMask Requestor::planes_for_resend() const {
+  const Scoreboard::Record& record = board_.next_resend_record();
+  const PlaneMask others = evs_.planes() & ~plane_bit(record.ev.plane());
+  return record.vanished && others != 0 ? others : evs_.planes();
+}
+
+// A plane that the resend must avoid can still take a new packet.
+PlaneMask Requestor::planes_while_resending() const {
+  return board_.next() < send_limit_ ? evs_.planes() : planes_for_resend();
+}
+
 std::optional<Transmission> Requestor::poll_resend(Time now, PlaneMask among) {
   const Sequence sequence = board_.next_resend();
   const Scoreboard::Record& record = *board_.find(sequence);
-  // What swallowed the packet may span its plane, and a second loss is left to the timer.
-  const PlaneMask others = record.vanished ? ~plane_bit(record.ev.plane()) : ~PlaneMask{0};
-  if ((among & others) != 0) {
-    among &= others;
-  } else if ((evs_.planes() & others) != 0 && board_.next() < send_limit_) {
-    return std::nullopt;
-  }
+  among &= planes_for_resend();
+  if (among == 0) return std::nullopt;
   Ev ev = evs_.pick(among);
   if (ev == record.ev) ev = evs_.pick(among);
   board_.resend(now, ev);
@@ -384,7 +391,8 @@ bool Requestor::sack_is_owed() {
 Time Requestor::tail_probe_deadline(Time oldest_sent) {
   // The window has shrunk below what the responder may hold without saying so, and only a probe can make it
   // tell.
-  if (!window_open_ && has_packet() && in_flight() <= config_->sack_threshold * 2 && !sack_is_owed()) {
+  if (!window_open_ && has_packet() && in_flight() <= std::int64_t{config_->sack_threshold} * 2 &&
+      !sack_is_owed()) {
     return last_sent_;
   }
   const Time window = reorder_window();

@@ -47,7 +47,8 @@ class Requestor {
 
   // It has a packet to send, and its windows allow it.
   bool ready() const { return nudge_ || (window_open_ && has_packet()); }
-  PlaneMask planes() const { return evs_.planes(); }
+  // The planes that its next packet may take.
+  PlaneMask planes() const { return board_.written_off() == 0 ? evs_.planes() : planes_while_resending(); }
   // Needs ready(), and a plane of planes() among the `free_ports`.
   Transmission poll_transmit(Time now, PlaneMask free_ports);
   // Probes take no PSN and no window.
@@ -84,6 +85,8 @@ class Requestor {
 
   bool has_packet() const { return board_.written_off() != 0 || board_.next() < send_limit_; }
   Transmission make_packet(Sequence sequence, Ev ev);
+  PlaneMask planes_for_resend() const;
+  PlaneMask planes_while_resending() const;
   std::optional<Transmission> poll_resend(Time now, PlaneMask among);
   Transmission poll_nudge(Time now, PlaneMask among);
   void finish_transmit(Time now, Sequence sequence, Write& write);

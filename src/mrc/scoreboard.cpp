@@ -38,6 +38,12 @@ Sequence Scoreboard::next_resend() {
   return to_resend_.front();
 }
 
+const Scoreboard::Record& Scoreboard::next_resend_record() const {
+  std::uint32_t index = 0;
+  while (arrived_.contains(to_resend_[index])) ++index;
+  return records_[static_cast<std::uint32_t>(to_resend_[index] - arrived_.first_missing())];
+}
+
 void Scoreboard::resend(Time now, Ev ev) {
   const Sequence sequence = next_resend();
   to_resend_.pop_front();

@@ -52,6 +52,7 @@ class Scoreboard {
   void write_off(Sequence sequence);
   // The packet to send again next, if written_off() is not zero.
   Sequence next_resend();
+  const Record& next_resend_record() const;
   void resend(Time now, Ev ev);
 
   // The packet that has been in the network longest; or of those, the one that fast detection may still
