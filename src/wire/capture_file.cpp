@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <system_error>
 #include <utility>
@@ -71,7 +72,11 @@ std::optional<CapturedFrame> CaptureReader::next() {
                      fmt::format("cannot read frame {}: {}", frames_read_, pcap_geterr(handle_.get())));
   }
   // At nanosecond precision, libpcap keeps nanoseconds in the field for microseconds.
-  return CapturedFrame{header->ts.tv_sec, header->ts.tv_usec, {bytes, header->caplen}, header->len};
+  // A damaged stamp can have a fraction that is negative, or a second or more.
+  const std::chrono::nanoseconds fraction(header->ts.tv_usec);
+  const auto carry = std::chrono::floor<std::chrono::seconds>(fraction);
+  return CapturedFrame{
+      header->ts.tv_sec + carry.count(), (fraction - carry).count(), {bytes, header->caplen}, header->len};
 }
 
 CaptureWriter::CaptureWriter(const std::string& path, const std::string& name)

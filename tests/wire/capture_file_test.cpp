@@ -63,6 +63,16 @@ Octets classic_pcap(std::size_t link_type, const Octets& frame, std::size_t wire
   return file;
 }
 
+TEST_F(CaptureFile, ADamagedStampStillHasAFractionBelowOneSecond) {
+  for (const std::size_t microseconds : {0xFF000007U, 3'000'007U}) {
+    write_file(words({0xA1B2C3D4, 0x00020004, 0, 0, 65535, 1, 50, microseconds, 4, 4, 0}));
+    CaptureReader reader(path);
+    const std::int64_t fraction = reader.next().value().nanoseconds;
+    EXPECT_GE(fraction, 0);
+    EXPECT_LT(fraction, 1'000'000'000);
+  }
+}
+
 Octets pcapng(std::size_t link_type, Octets frame) {
   const std::size_t size = frame.size();
   frame.resize((size + 3) / 4 * 4);
