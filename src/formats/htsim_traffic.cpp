@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <limits>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "core/quantity_text.h"
 #include "core/text.h"
@@ -131,6 +133,7 @@ class MatrixReader {
     flow.source = host(trim(lines_.rest().substr(0, arrow)));
     lines_.skip(arrow + 2);
     flow.destination = host(lines_.take());
+    attributes_.clear();
     while (!lines_.rest().empty()) read_attribute(connection);
 
     if (!connection.has_size) lines_.fail("the connection has no size");
@@ -146,26 +149,34 @@ class MatrixReader {
     set_.flows.push_back(flow);
   }
 
+  // htsim lets the last of two win, which would lose a size or a signal unnoticed.
+  bool take_attribute(std::string_view name) {
+    if (!lines_.take_if(name)) return false;
+    if (std::ranges::count(attributes_, name) != 0) lines_.fail(fmt::format("{} is given twice", name));
+    attributes_.push_back(name);
+    return true;
+  }
+
   void read_attribute(Connection& connection) {
     Flow& flow = connection.flow;
-    if (lines_.take_if("id")) {
+    if (take_attribute("id")) {
       connection.id = lines_.take_whole("id", 1, kMaxId);
-    } else if (lines_.take_if("size")) {
+    } else if (take_attribute("size")) {
       flow.size = Bytes(static_cast<std::int64_t>(lines_.take_whole("size", 0, kMaxTransfer.count())));
       connection.has_size = true;
-    } else if (lines_.take_if("start")) {
+    } else if (take_attribute("start")) {
       flow.start = take_start();
       connection.has_start = true;
-    } else if (lines_.take_if("trigger")) {
+    } else if (take_attribute("trigger")) {
       flow.waits_for = take_trigger("trigger");
-    } else if (lines_.take_if("send_done_trigger")) {
+    } else if (take_attribute("send_done_trigger")) {
       flow.signals_when_sent = take_trigger("send_done_trigger");
-    } else if (lines_.take_if("recv_done_trigger")) {
+    } else if (take_attribute("recv_done_trigger")) {
       flow.signals_when_received = take_trigger("recv_done_trigger");
-    } else if (lines_.take_if("prio")) {
+    } else if (take_attribute("prio")) {
       lines_.take_whole("prio", 0, kMaxId);
       warn_once(warned_of_priority_, "prio is ignored, here and below: only htsim's NDP uses it");
-    } else if (lines_.take_if("msg")) {
+    } else if (take_attribute("msg")) {
       if (starts_with_digit(lines_.rest())) lines_.take_whole("msg", 1, kMaxId);
       connection.is_message = true;
     } else {
@@ -306,6 +317,7 @@ class MatrixReader {
   Count failures_{"Failures"};
   std::unordered_map<std::uint64_t, std::uint32_t> flow_of_id_;
   std::unordered_map<std::uint64_t, std::uint32_t> trigger_of_id_;
+  std::vector<std::string_view> attributes_;  // of the connection line being read
   std::size_t declared_triggers_ = 0;
   Bytes payload_;
   bool warned_of_start_ = false;
