@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "core/quantity_text.h"
 #include "fabric/fault_plan.h"
 
 namespace weft::sim {
@@ -45,6 +46,27 @@ void add_shares(FaultResult& result, const fabric::ResolvedFault& fault, const t
     result.nic_capacity_share =
         std::max(result.nic_capacity_share, ratio(hit, topology.nic_rate(GpuId{index_of(nic)})));
   }
+}
+
+// In bytes a step.
+double mean_rate(std::span<const Bytes> steps) {
+  return std::accumulate(steps.begin(), steps.end(), Bytes()).real() / static_cast<double>(steps.size());
+}
+
+// Over spans of `width` steps, of which there must be one.
+double median_rate(std::span<const Bytes> steps, std::size_t width) {
+  std::vector<double> rates;
+  for (; steps.size() >= width; steps = steps.subspan(width)) rates.push_back(mean_rate(steps.first(width)));
+  const auto middle = rates.begin() + std::ssize(rates) / 2;
+  std::ranges::nth_element(rates, middle);
+  return *middle;
+}
+
+bool slows_nothing(const fabric::ResolvedFault& fault, const topology::Topology& topology) {
+  return fault.spec.kind == fabric::FaultKind::kSlow &&
+         std::ranges::all_of(fault.links, [&](fabric::LinkKey link) {
+           return topology.cable(link.node, link.port).rate <= fault.spec.rate;
+         });
 }
 
 // Of the jobs that lost packets to the fault, or of all if none did.
@@ -92,16 +114,19 @@ std::optional<Time> recovery_time(std::span<const Bytes> delivered, Time step, T
   if (at >= delivered.size() || at < steady + width) return std::nullopt;
 
   const auto rate = [&](std::size_t from, std::size_t steps) {
-    const std::span<const Bytes> part = delivered.subspan(from, steps);
-    return std::accumulate(part.begin(), part.end(), Bytes()).real() / static_cast<double>(steps);
+    return mean_rate(delivered.subspan(from, steps));
   };
   const std::size_t before = std::min(at - steady, width * kRoundTripsBefore);
-  const double enough = kBackAtRate * rate(at - before, before);
+  const double rate_before = rate(at - before, before);
+  const double enough = kBackAtRate * rate_before;
   if (enough == 0) return std::nullopt;
   for (std::size_t from = at; from + width * kRoundTripsAfter <= delivered.size(); ++from) {
     std::size_t good = 0;
     while (good < kRoundTripsAfter && rate(from + good * width, width) >= enough) ++good;
-    if (good == kRoundTripsAfter) return std::max(Time(), step * static_cast<std::int64_t>(from) - onset);
+    if (good < kRoundTripsAfter) continue;
+    // A job that goes on to do better was still gathering speed, and being back at that rate says nothing.
+    if (kBackAtRate * median_rate(delivered.subspan(from), width) > rate_before) return std::nullopt;
+    return std::max(Time(), step * static_cast<std::int64_t>(from) - onset);
   }
   return std::nullopt;
 }
@@ -131,12 +156,16 @@ void add_fault_results(Result& result, const Setup& setup, std::span<const fabri
   if (result.faults.empty()) return;
   const Timeline fine = goodput.timeline(Time(), Goodput::kMostSteps);
   for (std::size_t index = 0; index < result.faults.size(); ++index) {
+    const fabric::ResolvedFault& cause = setup.faults->faults()[index];
     FaultResult& fault = result.faults[index];
     fault.recovery =
         recovery_time(goodput_touched(fine, tolls[index], setup), fine.step, fault.at, setup.round_trip);
     if (fault.at > result.time) {
       result.notes.push_back(
           fmt::format("Fault {} begins after the run had ended, and so had no effect.", index));
+    } else if (slows_nothing(cause, *setup.topology)) {
+      result.notes.push_back(fmt::format("Fault {} had no effect, as none of its links is faster than {}.",
+                                         index, to_text(cause.spec.rate)));
     }
   }
 }

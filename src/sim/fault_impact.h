@@ -20,7 +20,8 @@ void add_fault_results(Result& result, const Setup& setup, std::span<const fabri
                        const Goodput& goodput);
 
 // The time from `onset` until goodput was back at its rate: the first moment from which each of four round
-// trips in a row carries 95% of the mean over the eight (at least one) before the onset.
+// trips in a row carries 95% of the mean over the eight (at least one) before the onset. Nothing if the
+// rest of the run is clearly faster than that mean.
 std::optional<Time> recovery_time(std::span<const Bytes> delivered, Time step, Time onset, Time round_trip);
 
 }  // namespace weft::sim

@@ -63,6 +63,34 @@ void check_denials(const TransportSettings& transport, std::uint32_t planes) {
   }
 }
 
+// An EV that names no path would deny nothing, and the user would believe that it did.
+void check_denied_paths(const Scenario& scenario, const Topology& topology) {
+  if (scenario.transport.denied_evs.empty()) return;
+  const Addressing addressing(scenario, topology);
+  if (!addressing.mirrored()) return;
+  std::uint64_t paths = 1;
+  for (std::uint32_t gpu = 1; gpu < topology.gpus(); ++gpu)
+    paths = std::max(paths, addressing.route(GpuId{0}, GpuId{gpu}).paths.paths());
+  for (const std::uint32_t ev : scenario.transport.denied_evs) {
+    if (ev / kMaxPlanes < paths) continue;
+    throw SettingError({"transport.denied_evs"},
+                       fmt::format("EV {} is path {} of plane {}, but a plane has paths 0 to {}", ev,
+                                   ev / kMaxPlanes, ev % kMaxPlanes, paths - 1));
+  }
+}
+
+// Every plane has equally many, and the settings of a result must show what was used.
+void round_evs(Setup& setup) {
+  std::uint32_t& evs = setup.scenario.transport.evs;
+  const std::uint32_t planes = setup.topology->planes();
+  if (evs < planes) {
+    setup.notes.push_back(fmt::format(
+        "A QP has an EV in every plane, so transport.evs is {} and not {}. Set fabric.planes to have fewer.",
+        planes, evs));
+  }
+  evs = std::max(1U, evs / planes) * planes;
+}
+
 void check_mix(const Scenario& scenario) {
   const TransportSettings& transport = scenario.transport;
   const fabric::SwitchingSettings& switching = scenario.switching;
@@ -162,6 +190,7 @@ void derive_mrc_defaults(Setup& setup) {
   fill(scenario.switching.trimming, true);
   check_mix(scenario);
   check_denials(transport, topology.planes());
+  check_denied_paths(scenario, topology);
 
   const Bytes encapsulation(Addressing(scenario, topology).largest_encapsulation());
   const Bytes packet = encapsulation + Bytes(mrc::kWriteHeaderBytes) + transport.mtu;
@@ -179,6 +208,7 @@ void derive_mrc_defaults(Setup& setup) {
   const std::int64_t in_four_windows = *nscc.max_window * 4 / (transport.mtu * mrc::kPacketsPerMpr);
   fill(transport.mpr, static_cast<std::uint32_t>(std::clamp<std::int64_t>(in_four_windows, 32, 255)));
   fill(transport.min_active_evs, std::max(1U, transport.evs / 32));
+  round_evs(setup);
   if (*transport.min_active_evs > transport.evs) {
     throw SettingError(
         {"transport.min_active_evs", "transport.evs"},

@@ -55,6 +55,11 @@ topology::ClosShape choose_shape(Setup& setup) {
     setup.notes.emplace_back(
         "fabric.leaf_down and leaf_up fix the uplinks, so fabric.speed_up has no effect.");
   }
+  if (shape.tiers.size() > 1 && shape.rails == 1 && shape.gpus <= shape.tiers.front().children) {
+    setup.notes.emplace_back(
+        "One leaf holds every GPU, so no traffic uses the tiers above it. Set fabric.leaf_down to have "
+        "more.");
+  }
   if (auto note = topology::note_on_rails(shape, scenario.cluster, scenario.fabric)) {
     setup.notes.push_back(std::move(*note));
   }

@@ -1,4 +1,5 @@
 // MRC under faults, on eight planes of 100 Gb/s with 16 NICs on a leaf and the default settings.
+#include "core/error.h"
 #include "sim/fault_impact.h"
 #include "support/scenarios.h"
 
@@ -124,6 +125,18 @@ TEST(MrcFaults, LosingOnePlanesLeafCostsAnEighth) {
   }
 }
 
+// With nothing new to send, the dead plane's port is as free as any, and a resend must still keep off it.
+TEST(MrcFaults, APlaneThatFallsSilentNearTheEndOfAFlowCostsNoTimeout) {
+  const Time end = finish(one_flow(Bytes::mib(4))).time;
+  for (Time at = end - Time::us(30); at < end - Time::us(8); at += Time::us(3)) {
+    const sim::Result result =
+        finish(with(one_flow(Bytes::mib(4)), {FaultKind::kBlackhole, NamedSwitch{"p0.t0.1"}, at}));
+    EXPECT_GT(result.counters.retransmits, 0);
+    EXPECT_EQ(result.counters.timeouts, 0) << at.in_us();
+    EXPECT_LT(result.time - end, Time::us(50)) << at.in_us();
+  }
+}
+
 TEST(MrcFaultsSlow, APermutationRidesThroughFlappingLinks) {
   sim::Scenario scenario = eight_planes(256);
   add_permutation(scenario, Bytes::mib(64));
@@ -221,6 +234,22 @@ TEST(MrcFaults, DeniedPlanesAndEvsCarryNothing) {
   EXPECT_NEAR(gbps_between(result, Time::us(20), Time::us(180)), kHealthyGbps * 7 / 8, 3);
 }
 
+TEST(MrcFaults, ADeniedEvMustNameAPath) {
+  sim::Scenario scenario = one_flow(Bytes(1));
+  scenario.transport.denied_evs = {8 * 15};
+  EXPECT_NO_THROW(sim::prepare(scenario));
+  scenario.transport.denied_evs = {8 * 16};
+  EXPECT_THROW(sim::prepare(scenario), SettingError);
+}
+
+TEST(MrcFaults, ASlowFaultThatSlowsNothingSaysSo) {
+  FaultSpec fault{.kind = FaultKind::kSlow, .target = nic_link(0, 0), .rate = Rate::gbps(400)};
+  EXPECT_EQ(finish(with(one_flow(Bytes(1)), fault)).notes,
+            std::vector<std::string>{"Fault 0 had no effect, as none of its links is faster than 400Gbps."});
+  fault.rate = Rate::gbps(99);
+  EXPECT_TRUE(finish(with(one_flow(Bytes(1)), fault)).notes.empty());
+}
+
 TEST(MrcFaults, ASlowLinkCarriesNoMoreThanItsRate) {
   sim::Scenario scenario = one_flow(Bytes::mib(8));
   scenario.fabric.planes = 1;
@@ -269,6 +298,20 @@ TEST(RecoveryTime, DoesNotFollowTheTimelinesStep) {
   scenario.timeline_step.reset();
   EXPECT_NEAR(coarse.faults.at(0).recovery.value().in_us(),
               finish(scenario).faults.at(0).recovery.value().in_us(), 10);
+}
+
+// An incast starts far below its rate, so seven planes soon deliver more than eight did.
+TEST(RecoveryTime, IsNotJudgedByTheRateOfAJobThatIsStillStarting) {
+  sim::Scenario scenario = eight_planes(9);
+  scenario.fabric.leaf_down = 2;
+  scenario.jobs.push_back({.work = workload::Incast{Bytes::mib(4)}});
+  const auto recovery = [&](Time at) {
+    return finish(with(scenario, {FaultKind::kDown, fabric::WholePlane{0}, at, at + Time::us(100)}))
+        .faults[0]
+        .recovery;
+  };
+  EXPECT_EQ(recovery(Time::us(30)), std::nullopt);
+  EXPECT_NEAR(recovery(Time::us(150)).value().in_us(), 105, 10);
 }
 
 TEST(RecoveryTime, IsWhenGoodputIsBackForFourRoundTrips) {

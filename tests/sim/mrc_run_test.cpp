@@ -151,6 +151,26 @@ TEST(MrcRun, TheMprWindowLimitsAFlowWithoutCongestionControl) {
   EXPECT_NEAR(finish(scenario).time.in_us(), 20 * 82, 15);
 }
 
+TEST(MrcRun, TheSettingsShowTheEvsThatAQpReallyHas) {
+  sim::Scenario scenario = eight_planes();
+  add_flows(scenario, {flow(0, 16, Bytes(1))});
+  scenario.transport.evs = 20;
+  EXPECT_EQ(sim::prepare(scenario).scenario.transport.evs, 16);
+  EXPECT_TRUE(sim::prepare(scenario).notes.empty());
+  scenario.transport.evs = 1;
+  EXPECT_EQ(sim::prepare(scenario).scenario.transport.evs, 8);
+  EXPECT_NE(sim::prepare(scenario).notes.at(0).find("transport.evs is 8 and not 1"), std::string::npos);
+}
+
+TEST(MrcRun, TiersThatNoTrafficCanReachDrawANote) {
+  sim::Scenario scenario = eight_planes(16);
+  add_flows(scenario, {flow(0, 15, Bytes(1))});
+  scenario.fabric.tiers = 3;
+  EXPECT_TRUE(sim::prepare(scenario).notes.at(0).starts_with("One leaf holds every GPU"));
+  scenario.fabric.leaf_down = 4;
+  EXPECT_TRUE(sim::prepare(scenario).notes.empty());
+}
+
 TEST(MrcRun, EmptyAndOneByteFlowsFinish) {
   sim::Scenario scenario = eight_planes();
   add_flows(scenario, {flow(0, 16, Bytes(0)), flow(1, 17, Bytes(1))});

@@ -28,7 +28,7 @@ void declare_mrc(Settings& settings, sim::TransportSettings& transport) {
   settings.add("transport.sack_threshold", transport.sack_threshold, size(Bytes(), Bytes::mib(16)),
                "MRC: a SACK goes out when more than this has arrived");
   settings.add("transport.evs", transport.evs, whole(1, kMaxEvs),
-               "MRC: a QP's active entropy values (EVs), over all planes");
+               "MRC: a QP's active entropy values (EVs), rounded to equally many in each plane");
   settings
       .add("transport.min_active_evs", transport.min_active_evs, whole(1, kMaxEvs),
            "MRC: losses retire no EV below this many")
