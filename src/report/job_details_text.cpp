@@ -54,6 +54,20 @@ std::string gpu_time_table(const sim::JobResult& job) {
                      text_table(rows, "llrr"));
 }
 
+// Of collectives, models and traces, whose flows are whole connections and so say little of one transfer.
+std::string transfer_time_table(const std::vector<sim::JobResult>& jobs) {
+  std::vector<Row> rows{{"Job", "NIC transfers", "Mean time", "Host", "Wire", "Queueing", "Retransmission"}};
+  for (const sim::JobResult& job : jobs) {
+    if (!job.transfer_time || !job.gpu_time) continue;
+    const sim::TransferTime& time = *job.transfer_time;
+    Row& row = rows.emplace_back(Row{job.name, grouped(time.transfers), readable(time.total())});
+    for (const Time part : {time.host, time.wire, time.queueing, time.retransmission}) {
+      row.push_back(readable_percent(ratio(part, time.total())));
+    }
+  }
+  return table_if_any(rows, "lrrrrrr");
+}
+
 std::string slowdown_table(const RunRecord& run) {
   std::vector<Row> rows{{"Job", "Alone", "Together", "Slowdown"}};
   for (std::size_t index = 0; index < run.studies.size(); ++index) {
@@ -130,6 +144,7 @@ std::vector<std::string> job_detail_tables(const RunRecord& run) {
   for (const sim::JobResult& job : run.result.jobs) {
     if (job.utilization) tables.push_back(gpu_time_table(job));
   }
+  tables.push_back(transfer_time_table(run.result.jobs));
   tables.push_back(slowdown_table(run));
   for (const study::JobStudy& study : run.studies) {
     if (study.sweep.empty()) continue;

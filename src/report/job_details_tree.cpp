@@ -43,6 +43,13 @@ Value gpu_time_tree(const workload::GpuTime& time) {
                        {"idle", time[Purpose::kIdle].in_us()}});
 }
 
+Value transfer_time_tree(const sim::TransferTime& time) {
+  return Value::table({{"host", time.host.in_us()},
+                       {"wire", time.wire.in_us()},
+                       {"queueing", time.queueing.in_us()},
+                       {"retransmission", time.retransmission.in_us()}});
+}
+
 }  // namespace
 
 void add_job_details(Value& tree, const sim::JobResult& job, const study::JobStudy& study) {
@@ -51,6 +58,7 @@ void add_job_details(Value& tree, const sim::JobResult& job, const study::JobStu
   tree.set("gpu_utilization_without_idle", job.utilization ? Value(job.utilization->without_idle) : Value());
   tree.set("scale_up_bytes", job.scale_up_bytes.count());
   tree.set("gpu_time_us", job.gpu_time ? gpu_time_tree(*job.gpu_time) : Value());
+  tree.set("transfer_time_us", job.transfer_time ? transfer_time_tree(*job.transfer_time) : Value());
   tree.set("collective", job.collective ? collective_tree(*job.collective) : Value());
   tree.set("training", job.training ? training_tree(*job.training) : Value());
   tree.set("alone_us", study.alone ? Value(study.alone->in_us()) : Value());

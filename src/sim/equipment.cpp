@@ -48,11 +48,7 @@ std::uint32_t queue_bytes(Bytes setting, Rate link_rate, const topology::Topolog
 }
 
 Time unloaded_round_trip(const topology::Topology& topology, Bytes packet, Bytes acknowledgement) {
-  Time total;
-  for (const topology::Hop& hop : topology.longest_path()) {
-    total += hop.delay * 2 + hop.rate.time_for(packet + acknowledgement);
-  }
-  return total;
+  return topology::round_trip_over(topology.longest_path(), packet, acknowledgement);
 }
 
 void derive_ecn(fabric::EcnSettings& ecn, Bytes kmin, Bytes kmax, double pmax) {

@@ -11,6 +11,7 @@
 #include "sim/fault_impact.h"
 #include "sim/job_metrics.h"
 #include "sim/roce_notes.h"
+#include "sim/transfer_time.h"
 
 namespace weft::sim {
 namespace {
@@ -138,6 +139,7 @@ Result measure(const Setup& setup, const Network& network, const engine::Schedul
   count_packets(result, network, scheduler);
   add_roce_notes(result, setup);
   if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = network.scheduling();
+  add_transfer_times(result.jobs, setup, network, stop.time);
   LinkSurvey survey = survey_links(*setup.topology, network, result.time, stop.time, list_links);
   result.links = std::move(survey.links);
   result.link_summary = survey.summary;

@@ -6,8 +6,10 @@
 namespace weft::sim {
 namespace {
 
-// A work request's id is its transfer's tag, with this bit set if more of the transfer follows.
+// A work request's id is its transfer's tag, with this bit set if more of the transfer follows, and
+// the transfer's number at the top.
 constexpr std::uint64_t kMoreFollows = std::uint64_t{1} << 32;
+constexpr int kTransferShift = 40;
 
 struct Format {
   PacketKind kind;
@@ -97,9 +99,10 @@ void MrcNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag t
   if (now >= ports_.next_change()) refresh_ports(now);
   if (ports_.up() == 0) port_watch_ = ports_.next_change();
   Sender& sender = sender_for(now, connection);
+  const std::uint64_t number = std::uint64_t{sender.clock.post(now, size).value()} << kTransferShift;
   Bytes offset;
   const auto post_part = [&](Bytes length, std::uint64_t id, std::optional<std::uint32_t> immediate) {
-    sender.qp.post({id, static_cast<std::uint64_t>(offset.count()),
+    sender.qp.post({number | id, static_cast<std::uint64_t>(offset.count()),
                     static_cast<std::uint32_t>(length.count()), immediate});
     offset += length;
   };
@@ -218,6 +221,7 @@ void MrcNic::take_completions(Sender& sender, Time now, NicOutput& output) {
   while (const auto completion = sender.qp.poll_completion()) {
     if (completion->status != mrc::CompletionStatus::kSuccess || (completion->id & kMoreFollows) != 0)
       continue;
+    sender.clock.finish_oldest(now);
     output.events.push_back(
         {NicEvent::Kind::kSent, sender.connection, static_cast<workload::Tag>(completion->id)});
   }
@@ -284,6 +288,13 @@ PortIndex MrcNic::send_data(Sender& sender, Time now, PlaneMask free_ports, NicO
   ++(data.write.retransmission ? counters.retransmits : counters.data_packets);
   ++counters.data_packet_hops;
   sender.sent += Bytes(packet.wire_bytes);
+  const Psn transfer(static_cast<std::uint32_t>(data.request_id >> kTransferShift));
+  if (data.write.retransmission) {
+    sender.clock.on_resend(now, transfer);
+  } else {
+    sender.clock.on_new_packet(now, packet.wire_bytes);
+    if (data.write.last) sender.clock.on_last_packet(now, transfer);
+  }
   ports_.send(data.ev.plane(), packet, now, output.context);
   timers_.arm(sender.timer, sender.qp.next_deadline());
   return data.ev.plane();
@@ -294,6 +305,7 @@ FlowState MrcNic::flow_state(ConnectionId connection, Time /*now*/) const {
   if (!sender) return {};
   FlowState state{sender->sent, Bytes(std::max<std::int64_t>(0, sender->qp.in_flight())), sender->marks};
   if (const auto window = sender->qp.window(); window && !sender->qp.idle()) state.window = window;
+  state.transfers = sender->clock.tally();
   return state;
 }
 

@@ -52,6 +52,7 @@ class MrcNic {
     bool listed = false;  // in ready_
     mrc::Requestor qp;
     Bytes sent;
+    TransferClock clock;
     std::uint64_t marks = 0;
     std::optional<Time> failed_at;
   };

@@ -10,6 +10,7 @@
 #include "core/ev.h"
 #include "fabric/wire.h"
 #include "sim/goodput.h"
+#include "sim/transfer_clock.h"
 #include "workload/job.h"
 
 namespace weft::sim {
@@ -48,6 +49,7 @@ struct FlowState {
   Time paused;                  // of its port
   std::optional<Rate> rate;     // while RoCE has something to send
   std::optional<Bytes> window;  // while NSCC has
+  TransferTally transfers;
 };
 
 class NicPorts {

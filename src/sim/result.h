@@ -83,6 +83,18 @@ struct Utilization {
   bool operator==(const Utilization&) const = default;
 };
 
+// The mean time from the post of a transfer between NICs to its acknowledgement, in four parts.
+struct TransferTime {
+  std::uint64_t transfers = 0;
+  Time host;  // in the sender: behind other transfers, or held by a window, a pacer or a pause
+  Time wire;  // what it would take in an empty network
+  Time queueing;
+  Time retransmission;
+
+  Time total() const { return host + wire + queueing + retransmission; }
+  bool operator==(const TransferTime&) const = default;
+};
+
 struct JobResult {
   std::string name;
   Status status = Status::kFinished;
@@ -100,6 +112,7 @@ struct JobResult {
   std::optional<CollectiveResult> collective;
   std::optional<TrainingResult> training;
   std::optional<Utilization> utilization;
+  std::optional<TransferTime> transfer_time;
   bool operator==(const JobResult&) const = default;
 };
 

@@ -8,12 +8,17 @@ namespace weft::sim {
 namespace {
 
 // The immediate of a transfer's part: the transfer's number in 24 bits, and how many parts it has, less one.
-std::uint32_t part_immediate(Sequence transfer, std::uint32_t parts) {
-  return psn_of(transfer).value() << 8 | (parts - 1);
+std::uint32_t part_immediate(Psn transfer, std::uint32_t parts) {
+  return transfer.value() << 8 | (parts - 1);
 }
 
 // A message's id is the transfer's tag under the part's immediate, or this if more of the part follows.
 constexpr std::uint64_t kNotLast = ~std::uint64_t{0};
+
+std::optional<Psn> transfer_of(std::uint64_t message_id) {
+  if (message_id == kNotLast) return std::nullopt;
+  return Psn(static_cast<std::uint32_t>(message_id >> 40));
+}
 
 PortIndex nth_port(PlaneMask ports, std::uint32_t n) {
   for (n %= static_cast<std::uint32_t>(std::popcount(ports)); n > 0; --n) ports &= ports - 1;
@@ -64,7 +69,7 @@ RoceNic::RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::WireSpec> 
   }
 }
 
-RoceNic::SendQp& RoceNic::send_qp(ConnectionId id, End<SendQp>& end, std::uint32_t index) {
+RoceNic::SendQp& RoceNic::send_qp(ConnectionId id, SendEnd& end, std::uint32_t index) {
   end.qps.resize(shared_->qps);
   if (!end.qps[index]) {
     const workload::Connection& connection = shared_->workload->connection(id);
@@ -84,7 +89,8 @@ RoceNic::SendQp& RoceNic::send_qp(ConnectionId id, End<SendQp>& end, std::uint32
     end.qps[index] = std::make_unique<SendQp>(SendQp{path,
                                                      {static_cast<std::uint32_t>(timer_owners_.size())},
                                                      false,
-                                                     roce::Requestor(*lanes_[port].config)});
+                                                     roce::Requestor(*lanes_[port].config),
+                                                     end.clock.get()});
     timer_owners_.emplace_back(end.qps[index].get(), nullptr);
   }
   return *end.qps[index];
@@ -104,11 +110,12 @@ RoceNic::ReceiveQp& RoceNic::receive_qp(const Packet& packet, End<ReceiveQp>& en
 }
 
 void RoceNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag tag) {
-  End<SendQp>& end = senders_[shared_->workload->connection(connection).source_slot];
+  SendEnd& end = senders_[shared_->workload->connection(connection).source_slot];
   const std::int64_t mtu = lanes_.front().config->mtu;
   const std::int64_t packets = divide_up(size.count(), mtu);
   const auto parts = static_cast<std::uint32_t>(std::clamp<std::int64_t>(packets, 1, shared_->qps));
-  const std::uint32_t immediate = part_immediate(end.transfers.first + end.transfers.entries.size(), parts);
+  if (!end.clock) end.clock = std::make_unique<TransferClock>();
+  const std::uint32_t immediate = part_immediate(end.clock->post(now, size), parts);
   end.transfers.entries.push_back({tag, parts});
   Bytes posted;
   for (std::uint32_t part = 1; part <= parts; ++part) {
@@ -188,7 +195,7 @@ void RoceNic::send_reply(const ReceiveQp& qp, PacketKind kind, const Header& hea
 }
 
 void RoceNic::receive_reply(const Packet& packet, NicOutput& output) {
-  End<SendQp>& end = senders_[shared_->workload->connection(packet.connection).source_slot];
+  SendEnd& end = senders_[shared_->workload->connection(packet.connection).source_slot];
   const Time now = packet.arrival;
   if (packet.kind == PacketKind::kCnp) {
     SendQp& qp = *end.qps[packet.body_as<RoceBody<roce::Cnp>>().qp];
@@ -202,6 +209,7 @@ void RoceNic::receive_reply(const Packet& packet, NicOutput& output) {
     if (*id == kNotLast) continue;
     end.transfers.complete_part(static_cast<std::uint32_t>(*id >> 32),
                                 {NicEvent::Kind::kSent, packet.connection}, output.events);
+    while (end.clock->finished() < end.transfers.first) end.clock->finish_oldest(now);
   }
   settle(qp, now, output.context.counters);
 }
@@ -285,12 +293,18 @@ void RoceNic::send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOut
   ++(data.header.retransmitted ? counters.retransmits : counters.data_packets);
   ++counters.data_packet_hops;
   qp.sent += Bytes(data.wire_bytes);
+  if (data.header.retransmitted) {
+    qp.clock->on_resend(now, transfer_of(data.tag));
+  } else {
+    qp.clock->on_new_packet(now, data.wire_bytes);
+    if (data.header.has_immediate) qp.clock->on_last_packet(now, *transfer_of(data.tag));
+  }
   lanes_[qp.path.port].gate.count_sent(data.wire_bytes);
   ports_.send(qp.path.port, packet, now, output.context);
 }
 
 void RoceNic::list_unfinished(std::vector<Unfinished>& into) const {
-  for (const End<SendQp>& end : senders_) {
+  for (const SendEnd& end : senders_) {
     if (end.transfers.entries.empty()) continue;
     Unfinished unfinished;
     for (const auto& qp : end.qps) {
@@ -307,7 +321,9 @@ void RoceNic::list_unfinished(std::vector<Unfinished>& into) const {
 
 FlowState RoceNic::flow_state(ConnectionId connection, Time now) const {
   FlowState state;
-  for (const auto& qp : senders_[shared_->workload->connection(connection).source_slot].qps) {
+  const SendEnd& end = senders_[shared_->workload->connection(connection).source_slot];
+  if (end.clock) state.transfers = end.clock->tally();
+  for (const auto& qp : end.qps) {
     if (!qp) continue;
     state.sent += qp->sent;
     state.marks += qp->notifications;

@@ -65,6 +65,7 @@ class RoceNic {
     TimerQueue::Handle timer;
     bool listed = false;  // in its lane
     roce::Requestor requestor;
+    TransferClock* clock = nullptr;  // its connection's
     std::uint32_t timeouts_counted = 0;
     std::uint32_t notifications = 0;
     Bytes sent;
@@ -95,6 +96,9 @@ class RoceNic {
     Transfers transfers;
     std::uint32_t next_qp = 0;
   };
+  struct SendEnd : End<SendQp> {
+    std::unique_ptr<TransferClock> clock;  // made on first use
+  };
   // The QPs that are ready to send on one port, in turn.
   struct Lane {
     Ring<SendQp*> ready;
@@ -105,7 +109,7 @@ class RoceNic {
     Time transmit_at = Time::never();
   };
 
-  SendQp& send_qp(ConnectionId id, End<SendQp>& end, std::uint32_t index);
+  SendQp& send_qp(ConnectionId id, SendEnd& end, std::uint32_t index);
   ReceiveQp& receive_qp(const Packet& packet, End<ReceiveQp>& end, std::uint16_t index);
   void receive_write(const Packet& packet, NicOutput& output);
   void receive_reply(const Packet& packet, NicOutput& output);
@@ -125,7 +129,7 @@ class RoceNic {
   std::vector<Lane> lanes_;
   Time transmit_at_ = Time::never();
   TimerQueue timers_;
-  std::vector<End<SendQp>> senders_;
+  std::vector<SendEnd> senders_;
   std::vector<End<ReceiveQp>> receivers_;
   // The owners of the timers, by number: one of the two is set.
   std::vector<std::pair<SendQp*, ReceiveQp*>> timer_owners_;

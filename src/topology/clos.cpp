@@ -185,6 +185,16 @@ RouteTable Clos::routes(NodeId switch_node) const {
 std::vector<Hop> Clos::longest_path() const {
   std::uint32_t top = 0;
   while (tiers_[top].pods > 1) ++top;
+  return path_turning_at(top);
+}
+
+PathFinder Clos::path_finder() const {
+  return [this](GpuId from, GpuId to) {
+    return path_turning_at(meeting_tier(address_of(from), address_of(to)));
+  };
+}
+
+std::vector<Hop> Clos::path_turning_at(std::uint32_t top) const {
   std::vector<Hop> path;
   for (std::uint32_t tier = 0; tier <= top; ++tier) {
     const ClosTier& up = shape_.tiers[tier];

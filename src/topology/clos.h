@@ -44,6 +44,7 @@ class Clos final : public Topology {
   RouteTable routes_without(NodeId switch_node, const LinkIsDead& link_is_dead) const override;
   PlaneMask ports_towards(GpuId /*from*/, GpuId /*to*/) const override { return first_planes(planes()); }
   std::vector<Hop> longest_path() const override;
+  PathFinder path_finder() const override;
   Rate host_link_rate() const override { return shape_.tiers.front().link_rate; }
   const Clos* as_clos() const override { return this; }
 
@@ -80,6 +81,7 @@ class Clos final : public Topology {
     return address % rail_addresses_ * shape_.rails + address / rail_addresses_;
   }
   Rate link_rate_of(std::uint32_t gpu) const;
+  std::vector<Hop> path_turning_at(std::uint32_t top) const;
   Cable uplink(const SwitchPlace& place, std::uint32_t number) const;
   Cable downlink(const SwitchPlace& place, PortIndex port) const;
 

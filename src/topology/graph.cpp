@@ -8,6 +8,7 @@
 #include <numeric>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "core/disjoint_sets.h"
 
@@ -217,6 +218,21 @@ void Graph::find_longest_path() {
       std::ranges::reverse(longest_path_);
     }
   }
+}
+
+// The search from the last sender's leaf is kept.
+PathFinder Graph::path_finder() const {
+  return [this, leaf = NodeId{0}, arrivals = std::vector<Arrival>()](GpuId from, GpuId to) mutable {
+    const Cable up = cable(node_of(from), static_cast<PortIndex>(std::countr_zero(ports_towards(from, to))));
+    if (std::exchange(leaf, up.peer) != up.peer) arrivals = arrivals_from(leaf);
+    std::vector<Hop> path;
+    for (NodeId node = node_of(to); node != leaf; node = arrivals[index_of(node)].from) {
+      path.push_back(arrivals[index_of(node)].hop);
+    }
+    path.push_back(hop_to(leaf, up));
+    std::ranges::reverse(path);
+    return path;
+  };
 }
 
 Time Graph::switch_delay(NodeId node) const {

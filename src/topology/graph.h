@@ -42,6 +42,7 @@ class Graph final : public Topology {
   PlaneMask ports_towards(GpuId from, GpuId to) const override;
   // Of all shortest paths, the one that a full packet takes longest over.
   std::vector<Hop> longest_path() const override { return longest_path_; }
+  PathFinder path_finder() const override;
   Rate host_link_rate() const override { return host_link_rate_; }
 
   // By port. An island is known by its lowest switch.

@@ -4,6 +4,12 @@
 
 namespace weft::topology {
 
+Time round_trip_over(std::span<const Hop> path, Bytes packet, Bytes acknowledgement) {
+  Time total;
+  for (const Hop& hop : path) total += hop.delay * 2 + hop.rate.time_for(packet + acknowledgement);
+  return total;
+}
+
 Rate Topology::nic_rate(GpuId gpu) const {
   Rate sum;
   for (PortIndex port = 0; port < ports(node_of(gpu)); ++port) sum += cable(node_of(gpu), port).rate;

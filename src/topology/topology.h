@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,12 @@ struct Hop {
   Rate rate;
   Time delay;
 };
+
+// The time for a packet to cross an empty path, and for its acknowledgement to come back.
+Time round_trip_over(std::span<const Hop> path, Bytes packet, Bytes acknowledgement);
+
+// Gives a shortest path between two NICs that have a route. It is quickest when asked sender by sender.
+using PathFinder = std::function<std::vector<Hop>(GpuId from, GpuId to)>;
 
 // Whether the link on a port of a switch is out of use. The answer must be the same at both its ends.
 using LinkIsDead = std::function<bool(NodeId, PortIndex)>;
@@ -67,6 +74,7 @@ class Topology {
   virtual PlaneMask ports_towards(GpuId from, GpuId to) const = 0;
   // From NIC to NIC.
   virtual std::vector<Hop> longest_path() const = 0;
+  virtual PathFinder path_finder() const = 0;
   // Of the fastest port of a NIC.
   virtual Rate host_link_rate() const = 0;
 

@@ -60,6 +60,18 @@ std::string notes_of(const Result& result) {
   return all;
 }
 
+TEST(GraphRun, ATransfersWireTimeIsThatOfItsOwnPath) {
+  // GPUs 0 and 1 share a switch, and GPU 2 is two switches further.
+  Scenario scenario = on_graph(3, 3, {{0, 3}, {1, 3}, {3, 4}, {4, 5}, {2, 5}});
+  for (const workload::Flow& each : {flow(0, 1, Bytes(64)), flow(0, 2, Bytes(64)), flow(2, 1, Bytes(64))}) {
+    add_flows(scenario, {each});
+  }
+  const Result result = finish(scenario);
+  EXPECT_NEAR(result.jobs[0].transfer_time.value().wire.in_us(), 4, 0.2);
+  EXPECT_NEAR(result.jobs[1].transfer_time.value().wire.in_us(), 8, 0.2);
+  EXPECT_NEAR(result.jobs[2].transfer_time.value().wire.in_us(), 8, 0.2);
+}
+
 TEST(GraphRun, SpraysOverBothPortsAndSaysWhatTheFileTook) {
   const sim::Setup setup = prepare(two_planes());
   EXPECT_EQ(setup.scenario.switching.kind, fabric::SwitchingKind::kEcmp);
