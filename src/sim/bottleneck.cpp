@@ -43,9 +43,10 @@ class Judge {
 
   // The first rule that applies.
   Bottleneck decide() const {
-    for (const auto rule : {&Judge::off_the_network, &Judge::timeouts, &Judge::go_back_n, &Judge::nic,
-                            &Judge::slowed_link, &Judge::early_timers, &Judge::nic_port, &Judge::fabric_link,
-                            &Judge::losses, &Judge::pauses, &Judge::latency, &Judge::congestion_control}) {
+    for (const auto rule :
+         {&Judge::off_the_network, &Judge::timeouts, &Judge::go_back_n, &Judge::nic, &Judge::slowed_link,
+          &Judge::early_timers, &Judge::nic_port, &Judge::fabric_link, &Judge::losses, &Judge::pauses,
+          &Judge::exposed_traffic, &Judge::latency, &Judge::congestion_control}) {
       if (const Verdict verdict = (this->*rule)()) return *verdict;
     }
     return say(Cause::kUnclear, "No single cause: the busiest NIC needed {} of the time, and {}.",
@@ -59,17 +60,27 @@ class Judge {
     std::optional<std::size_t> fault;  // that took one of them away
   };
 
-  Verdict off_the_network() const {
-    const JobResult& last = *std::ranges::max_element(result_.jobs, {}, [](const JobResult& job) {
+  const JobResult& last_job() const {
+    return *std::ranges::max_element(result_.jobs, {}, [](const JobResult& job) {
       return job.time ? job.start + *job.time : Time::never();
     });
-    if (last.gpu_time && last.time && (*last.gpu_time)[workload::Purpose::kCompute] > Time() &&
-        last.gpu_time->exposed() <= last.time->scaled(kHiddenTraffic)) {
+  }
+
+  // Of the last job. Its connections stay open meanwhile, so this is part of the span.
+  Time compute() const {
+    const std::optional<workload::GpuTime>& time = last_job().gpu_time;
+    return time ? (*time)[workload::Purpose::kCompute] : Time();
+  }
+
+  Verdict off_the_network() const {
+    const JobResult& last = last_job();
+    if (last.time && compute() > Time() && last.gpu_time->exposed() <= last.time->scaled(kHiddenTraffic)) {
       return say(Cause::kCompute, "Compute-bound: the GPUs waited for traffic for only {} of the time.",
                  percent(last.gpu_time->exposed(), *last.time));
     }
     const Time whole = last.time.value_or(result_.time);
-    if (last.scale_up_bytes > last.bytes / 2 && traffic_.span < whole / 2) {
+    const Time waiting = compute() > Time() ? last.gpu_time->exposed() : whole;
+    if (last.scale_up_bytes > last.bytes / 2 && traffic_.span < waiting / 2) {
       return say(
           Cause::kScaleUp,
           "Limited by the scale-up network: it carried {:.0f}% of the payload, and the NICs were in use "
@@ -81,7 +92,8 @@ class Judge {
   }
 
   Verdict timeouts() const {
-    if (counters_.timeouts == 0 || traffic_.silent - setup_.round_trip < traffic_.span.scaled(kLargePart))
+    if (counters_.timeouts == 0 ||
+        traffic_.silent - compute() - setup_.round_trip < traffic_.span.scaled(kLargePart))
       return std::nullopt;
     return say(Cause::kTimeouts, "Waiting on timeouts: nothing arrived for {} of the time, with {}{}.",
                share(traffic_.silent), counted(counters_.timeouts, "timeout"), after_losses());
@@ -218,9 +230,34 @@ class Judge {
                name(*link), share(link->paused), busiest_link());
   }
 
+  // Links are idle while such a job computes, so their load is no sign of a fault in the fabric.
+  Verdict exposed_traffic() const {
+    using workload::Purpose;
+    const JobResult& last = last_job();
+    if (!last.time || compute() <= last.time->scaled(kHiddenTraffic)) return std::nullopt;
+    const workload::GpuTime& time = *last.gpu_time;
+    const auto [purpose, words] =
+        std::ranges::max({std::pair{Purpose::kOther, ""},
+                          {Purpose::kTensor, ", most of all for tensor-parallel traffic"},
+                          {Purpose::kPipeline, ", most of all for pipeline traffic"},
+                          {Purpose::kData, ", most of all for data-parallel traffic"},
+                          {Purpose::kExpert, ", most of all for expert traffic"}},
+                         {}, [&](const auto& each) { return time[each.first]; });
+    return say(Cause::kExposedTraffic, "Exposed traffic: the GPUs waited for {} of the job's time{}.",
+               percent(time.exposed(), *last.time), words);
+  }
+
   // Transfers that are short against the round trip, and that little else delayed.
   Verdict latency() const {
     const Time round_trip = setup_.round_trip;
+    // The flows of a collective or a trace are whole connections.
+    if (const JobResult& last = last_job(); last.gpu_time && last.transfer_time) {
+      const Time mean = last.transfer_time->total();
+      if (mean > round_trip * 2) return std::nullopt;
+      return say(Cause::kLatency,
+                 "Latency-bound: the mean transfer took {:.2f} us, with round trips of up to {:.2f} us.",
+                 mean.in_us(), round_trip.in_us());
+    }
     if (traffic_.mean_ideal > round_trip * 2 || traffic_.mean_time > (traffic_.mean_ideal + round_trip) * 2)
       return std::nullopt;
     return say(

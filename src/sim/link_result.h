@@ -61,12 +61,14 @@ enum class Cause : std::uint8_t {
   kFault,
   kTimeouts,
   kLatency,
+  kExposedTraffic,
 };
 
 constexpr std::string_view name_of(Cause cause) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"unclear", "compute", "scale-up", "nic", "incast", "hash-collision", "uneven-balancing",
-       "oversubscription", "pauses", "congestion-control", "go-back-n", "fault", "timeouts", "latency"});
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"unclear", "compute", "scale-up", "nic", "incast", "hash-collision",
+                                       "uneven-balancing", "oversubscription", "pauses", "congestion-control",
+                                       "go-back-n", "fault", "timeouts", "latency", "exposed-traffic"});
   return kNames.at(index_of(cause));
 }
 

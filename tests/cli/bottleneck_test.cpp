@@ -43,6 +43,18 @@ sim::Result expect_verdict(const sim::Setup& setup, Cause cause, std::string_vie
   return result;
 }
 
+TEST(Bottleneck, ASmallCollectiveIsLatencyBoundThoughItsConnectionsLast) {
+  expect_verdict(cluster("mrc", {"job.0.collective=all-reduce", "job.0.size=1KiB"}), Cause::kLatency,
+                 "the mean transfer took");
+}
+
+TEST(Bottleneck, ATrainingStepIsJudgedByWhatItsGpusWaitFor) {
+  const Settings step{"job.0.model={layers=2,hidden=128,vocabulary=1,sequence=128}", "job.0.gpus=4"};
+  expect_verdict(cluster("mrc", step + Settings{"job.0.gpu_tflops=0.01"}), Cause::kCompute, "Compute-bound");
+  expect_verdict(cluster("mrc", step + Settings{"job.0.gpu_tflops=0.5", "job.0.tp=4"}),
+                 Cause::kExposedTraffic, "most of all for tensor-parallel traffic");
+}
+
 TEST(Bottleneck, OneLongFlowIsLimitedByItsNicInEveryDesign) {
   for (const char* design : {"mrc", "roce", "infiniband"})
     expect_verdict(cluster(design, kLoneFlow), Cause::kNic, "h0 was sending");
