@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "report/job_details.h"
 #include "report/summary.h"
+#include "study/job_study.h"
 #include "topology/graph.h"
 #include "workload/workload.h"
 
@@ -116,7 +117,7 @@ std::vector<Row> describe(const workload::FlowSet& set, std::size_t failed_links
 }
 
 std::vector<Row> describe(const sim::Setup& setup) {
-  const sim::Estimate estimate = sim::estimate(setup);
+  const sim::Estimate estimate = study::estimate_with_studies(setup);
   std::vector<Row> rows{
       {"Design", setup.scenario.design},
       {"Fabric", describe(sim::summarize_fabric(setup))},
@@ -134,11 +135,12 @@ std::vector<Row> describe(const sim::Setup& setup) {
     const auto gpus = static_cast<std::uint32_t>(setup.workload->job(JobId{index}).gpus().size());
     const workload::TrainingShape shape = workload::shape_of(*work, gpus);
     rows.push_back({"Model", fmt::format("{}: {}", spec.name, describe(shape))});
-    rows.push_back(
-        {"",
-         fmt::format("each GPU has {} of gradients; one operation is {} (tensor), {} (pipeline), {} (expert)",
-                     readable(shape.gradient_bytes), readable(shape.tensor_bytes),
-                     readable(shape.pipeline_bytes), readable(shape.expert_bytes))});
+    for (const auto& [size, what] : {std::pair{shape.gradient_bytes, "of gradients on each GPU"},
+                                     {shape.tensor_bytes, "in each tensor-parallel all-reduce"},
+                                     {shape.pipeline_bytes, "in each pipeline message"},
+                                     {shape.expert_bytes, "in each all-to-all among experts"}}) {
+      if (size > Bytes()) rows.push_back({"", fmt::format("{} {}", readable(size), what)});
+    }
   }
   for (const std::string& note : setup.notes) rows.push_back({"Note", note});
   return rows;

@@ -29,14 +29,18 @@ std::vector<Bytes> smaller_sizes(const workload::CollectiveWork& work) {
   return sizes;
 }
 
-void run_smaller_sizes(JobStudy& study, sim::Setup setup, JobId id, const sim::RunOptions& options) {
+sim::Setup at_size(sim::Setup setup, JobId id, Bytes size) {
   sim::Scenario& scenario = setup.scenario;
-  auto& work = std::get<workload::CollectiveWork>(scenario.jobs[index_of(id)].work);
-  for (const Bytes size : smaller_sizes(work)) {
-    work.collective.size = size;
-    setup.workload =
-        std::make_shared<workload::Workload>(scenario.jobs, *setup.topology, scenario.cluster, scenario.seed);
-    const sim::Result result = sim::run(setup, options);
+  std::get<workload::CollectiveWork>(scenario.jobs[index_of(id)].work).collective.size = size;
+  setup.workload =
+      std::make_shared<workload::Workload>(scenario.jobs, *setup.topology, scenario.cluster, scenario.seed);
+  return setup;
+}
+
+void run_smaller_sizes(JobStudy& study, const sim::Setup& setup, JobId id, const sim::RunOptions& options) {
+  for (const Bytes size :
+       smaller_sizes(std::get<workload::CollectiveWork>(setup.scenario.jobs[index_of(id)].work))) {
+    const sim::Result result = sim::run(at_size(setup, id, size), options);
     if (const auto& point = result.jobs[index_of(id)].collective) {
       study.sweep.push_back(*point);
     } else {
@@ -61,6 +65,21 @@ std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& res
     if (job.collective) study.sweep.push_back(*job.collective);
   }
   return studies;
+}
+
+sim::Estimate estimate_with_studies(const sim::Setup& setup) {
+  sim::Estimate estimate = sim::estimate(setup);
+  const std::vector<workload::JobSpec>& jobs = setup.scenario.jobs;
+  // One after another, the jobs send what they send together.
+  if (setup.scenario.slowdown && jobs.size() > 1) estimate.cpu_seconds *= 2;
+  for (std::uint32_t index = 0; index < jobs.size(); ++index) {
+    const auto* work = std::get_if<workload::CollectiveWork>(&jobs[index].work);
+    if (work == nullptr) continue;
+    for (const Bytes size : smaller_sizes(*work)) {
+      estimate.cpu_seconds += sim::estimate(at_size(setup, JobId{index}, size)).cpu_seconds;
+    }
+  }
+  return estimate;
 }
 
 }  // namespace weft::study

@@ -20,4 +20,7 @@ struct JobStudy {
 std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& result,
                                  const sim::RunOptions& options);
 
+// The work and the memory are those of the scenario's own run, and the time includes the runs of its studies.
+sim::Estimate estimate_with_studies(const sim::Setup& setup);
+
 }  // namespace weft::study

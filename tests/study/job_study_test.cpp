@@ -45,6 +45,19 @@ TEST(JobStudy, ASweepHasEachSizeAsARunOfItsOwnWouldMeasureIt) {
   }
 }
 
+TEST(JobStudy, TheEstimateIncludesTheRunsOfASweepAndOfEachJobAlone) {
+  sim::Scenario scenario = test::eight_planes();
+  const auto seconds = [&] { return estimate_with_studies(sim::prepare(scenario)).cpu_seconds; };
+  scenario.jobs = {send_receive("a", 0, 16, Bytes::gib(64))};
+  const double one = seconds();
+  scenario.jobs.push_back(send_receive("b", 1, 17, Bytes::gib(64)));
+  scenario.slowdown = true;
+  EXPECT_NEAR(seconds() / one, 4, 0.01);
+  scenario.jobs.pop_back();
+  std::get<workload::CollectiveWork>(scenario.jobs[0].work).sweep_from = Bytes::gib(16);
+  EXPECT_NEAR(seconds() / one, 1.75, 0.01);
+}
+
 TEST(JobStudy, ARunOfTheSweepThatDoesNotFinishIsReportedAndHasNoRow) {
   sim::Scenario scenario = test::eight_planes();
   scenario.time_limit = Time::us(40);
