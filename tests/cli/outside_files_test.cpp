@@ -83,6 +83,22 @@ TEST_F(OutsideFilesSlow, EveryTraceLoadsAndRunsOrIsRefusedForATrueReason) {
   }
 }
 
+// Measured on hardware, whose page expects 5 to 8% of variation. The 16 GiB rows would triple the time.
+TEST_F(OutsideFilesSlow, TheMi355xClustersMeasuredTimesAreMetWithin8Percent) {
+  for (const char* log : {"allreduce_2n", "allreduce_4n", "alltoall_2n"}) {
+    const std::vector<std::string> files = files_in("nccl-tests");
+    const auto file = std::ranges::find_if(files, [&](const std::string& each) {
+      return each.ends_with(fmt::format("oci_mi355x_{}.log'", log));
+    });
+    if (file == files.end()) GTEST_SKIP() << "there is no oci_mi355x_" << log << ".log";
+    const Outcome outcome =
+        weft("run '" WEFT_SOURCE_DIR "/examples/mi355x.toml' --set job.0.max_size=8GiB --json - --workload " +
+             *file);
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_NEAR(number_after(outcome.out, "\"error\":"), 0, 0.08) << log;
+  }
+}
+
 // The logs' names say what they measured.
 TEST_F(OutsideFilesSlow, EveryLogShowsItsCollectiveAndItsRanks) {
   for (const std::string& file : files_in("nccl-tests")) {

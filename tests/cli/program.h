@@ -17,6 +17,11 @@ struct Outcome {
   std::string err;
 };
 
+// After the first place where `key` stands.
+inline double number_after(const std::string& text, const std::string& key) {
+  return std::stod(text.substr(text.find(key)).substr(key.size()));
+}
+
 class Program : public testing::Test {
  protected:
   // `arguments` are as typed in a shell.

@@ -8,10 +8,6 @@ namespace {
 
 using TraceCommands = Program;
 
-double number_after(const std::string& text, const std::string& key) {
-  return std::stod(text.substr(text.find(key) + key.size()));
-}
-
 TEST_F(TraceCommands, CheckSummarisesEachKind) {
   folder.write("a", "num_ranks 2\nrank 0 {\nsend 2000b to 1\n}\nrank 1 {\nrecv 2000b from 0\n}\n");
   folder.write("b",
@@ -22,6 +18,20 @@ TEST_F(TraceCommands, CheckSummarisesEachKind) {
   for (const char* part : {"a is a GOAL schedule", "1 send (2 kB)", "b is a SimAI workload",
                            "1 all-gather (64 B)", "c is an nccl-tests log", "reduce-scatter on 2 ranks"}) {
     EXPECT_TRUE(contains(outcome.out, part));
+  }
+}
+
+TEST_F(TraceCommands, APrintedSweepReadsBackAsALogWithoutError) {
+  const std::string cluster = "run --set cluster.gpus=4 --set cluster.gpus_per_server=2 ";
+  for (const char* collective :
+       {"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast", "send-recv"}) {
+    folder.write(
+        "log", weft(cluster + "--set job.0.size=1MiB --set job.0.sweep_from=256KiB --set job.0.collective=" +
+                    collective)
+                   .out);
+    EXPECT_TRUE(contains(weft("check log").out, fmt::format("{} on", collective)));
+    const std::string json = weft(cluster + "--workload log --json -").out;
+    EXPECT_NEAR(number_after(json, "\"error\":"), 0, 1e-3) << collective;
   }
 }
 
