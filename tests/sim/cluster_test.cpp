@@ -81,7 +81,7 @@ TEST_F(ScaleUp, ALongTransferIsSpreadOverTheTimeline) {
   post(0, 1, 100);
   run_until();
   EXPECT_EQ(goodput.total(), Bytes(100'000'000));
-  EXPECT_NEAR(goodput.timeline(Time::us(110), 1000).delivered[0].at(5).real(), 1e7, 3e5);
+  EXPECT_NEAR(goodput.timeline(Time::us(110), 1000, Time::us(10)).delivered[0].at(5).real(), 1e7, 3e5);
 }
 
 sim::Scenario servers_of_eight(std::uint32_t gpus, std::uint32_t leaf_down) {
