@@ -77,6 +77,7 @@ class Session {
     socket_.receive(
         [&](HostPort from, wire::ByteView frame, Time age) { fabric_.send(from, frame, now - age); });
     const Time end = std::min(now, fabric_.next_event() + kLongestPass);
+    punctuality_.worst_lag = std::max(punctuality_.worst_lag, now - end);
     deliver(fabric_.run_until(end));
     update_carriers(end);
   }
@@ -148,16 +149,16 @@ class Session {
     constexpr std::uint64_t kEnoughFrames = 10'000;
     next_check_ = now + kCheckInterval;
     punctuality_.missed_frames = socket_.missed();
-    if (punctuality_.frames >= kEnoughFrames) warn_if_late();
+    if (punctuality_.frames >= kEnoughFrames || punctuality_.worst_lag >= kCheckInterval) warn_if_late();
   }
 
   void warn_if_late() {
     if (punctuality_.kept_real_time() || std::exchange(warned_, true)) return;
     options_.warn(fmt::format(
-        "the lab cannot keep real time: of {}, {} came more than {} late, and it missed {} more. Lower "
-        "cluster.nic_rate, or free a core",
-        counted(punctuality_.frames, "frame"), grouped(punctuality_.late_frames), to_text(Punctuality::kLate),
-        grouped(punctuality_.missed_frames)));
+        "the lab cannot keep real time: it fell up to {:.0f} ms behind, was over {} late with {} of {}, and "
+        "missed {}. Lower cluster.nic_rate, or free a core",
+        punctuality_.worst_lag.in_us() / 1000, to_text(Punctuality::kLate), grouped(punctuality_.late_frames),
+        counted(punctuality_.frames, "frame"), grouped(punctuality_.missed_frames)));
   }
 
   const Plan& plan_;

@@ -31,7 +31,10 @@ struct Punctuality {
   std::uint64_t missed_frames = 0;  // lost by the lab itself, and not by the fabric
   Time worst_lag;
 
-  bool kept_real_time() const { return missed_frames == 0 && late_frames * 100 <= frames; }
+  // A fabric that falls ever further behind delivers no frames by which to judge it, so its lag counts too.
+  bool kept_real_time() const {
+    return missed_frames == 0 && late_frames * 100 <= frames && worst_lag < Time::seconds(1);
+  }
 };
 
 struct Outcome {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/quantity_text.h"
 #include "core/text.h"
 #include "lab/addresses.h"
 #include "sim/scheduled_config.h"
@@ -15,6 +16,7 @@ namespace weft::lab {
 namespace {
 
 constexpr std::size_t kMostHosts = 64;
+constexpr Rate kFastestFilled = Rate::gbps(10);
 // For two IPv6 headers, an SRH and MRC's own, around a payload of the scenario's MTU.
 constexpr Bytes kRoomForHeaders = Bytes(204);
 constexpr Bytes kLeastIpv6Mtu = Bytes(1280);
@@ -117,6 +119,12 @@ Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
             .commands = std::move(commands)};
   raise_thresholds(plan.setup, switching, mtu);
   add_hosts(plan);
+  if (const Rate rate = plan.setup.topology->nic_rate(plan.hosts.front().gpu); rate > kFastestFilled) {
+    plan.setup.notes.push_back(fmt::format(
+        "The lab cannot fill a NIC of {}, so the machine and not the fabric limits the goodput. Set "
+        "cluster.nic_rate to hundreds of Mb/s.",
+        to_text(rate)));
+  }
   return plan;
 }
 
