@@ -25,7 +25,7 @@ constexpr Time kTick = Time::us(150);
 constexpr Time kLongestPass = Time::ms(2);
 constexpr Time kCheckInterval = Time::seconds(1);
 // Well inside the range of Time.
-constexpr Time kLongestLab = Time::seconds(20 * 86'400);
+constexpr Time kLongestLab = kFaultOrigin * 20;
 
 class Session {
  public:
