@@ -33,6 +33,7 @@ struct Config {
   std::uint32_t sack_threshold = 16384;
   Time base_rtt;  // the unloaded round trip of a full packet over the longest path
   Time timeout;
+  bool timeout_is_measured = false;  // its owner keeps it above the round trips that packets take
   std::uint32_t linear_retries = 7;
   std::uint32_t exponential_retries = kRetryForever;
   EvConfig evs;

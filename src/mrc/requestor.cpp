@@ -255,7 +255,10 @@ void Requestor::declare_lost(Time now, Sequence sequence, Counters& counters) {
   record.vanished = true;
   board_.write_off(sequence);
   // The timer can be shorter than the queues of a large incast, and then says nothing about the path.
-  const bool beyond_doubt = record.inferred_lost || now - record.sent >= reorder_window() * 2;
+  // One that follows the round trip does, unless all paths are held up alike. On a busy host it is often the
+  // first to tell, as each wait for a core widens the reorder window.
+  const bool overtaken = config_->timeout_is_measured && latest_delivered_ > record.sent + config_->base_rtt;
+  const bool beyond_doubt = record.inferred_lost || overtaken || now - record.sent >= reorder_window() * 2;
   if (beyond_doubt && evs_.retire(now, record.ev)) ++counters.evs_retired;
   if (nscc_) nscc_->on_loss(record.nominal_bytes);
 }

@@ -66,6 +66,7 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
   mrc::Config config{.mtu = qp_->mtu,
                      .window_packets = setup.mpr * mrc::kPacketsPerMpr,
                      .max_immediates = setup.max_immediates,
+                     .timeout_is_measured = true,
                      .evs = {planes, evs, std::max(1U, evs / 32)}};
   if (setup.evs) apply(*setup.evs, config.evs);
   if (setup.retries) {

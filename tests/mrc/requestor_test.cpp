@@ -146,6 +146,19 @@ TEST_F(RequestorTest, FastDetectionWaitsOutReorderingAndTakesAPacketOnce) {
   EXPECT_EQ(resend_times(1).at(0), kRtt * 5 / 2 + kTimeout);
 }
 
+TEST_F(RequestorTest, OnlyAMeasuredTimerRetiresAnEvWithinAWideReorderWindow) {
+  Time start;
+  for (const bool measured : {false, true}) {
+    config.timeout_is_measured = measured;
+    const Transmission lost = post_and_send(1, start).at(0);
+    deliver_and_sack(start + kRtt * 7, post_and_send(1, start + kRtt * 2).at(0));
+    requestor.handle_timeout(start + kTimeout, counters);
+    EXPECT_EQ(requestor.evs().state(lost.ev), measured ? EvState::kAssumedBad : EvState::kGood);
+    deliver_and_sack(start + kTimeout + kRtt, send_all(start + kTimeout).at(0));
+    start += kTimeout + kRtt * 2;
+  }
+}
+
 TEST_F(RequestorTest, AProbeUncoversALostTailAfterTwoSilentRoundTrips) {
   const Transmission lost = post_and_send(1).at(0);
   ASSERT_EQ(requestor.next_deadline(), kRtt * 2);
