@@ -73,6 +73,7 @@ TEST(DdcSlow, BothModesDrawLossForEachCell) {
   sim::Scenario scenario = ddc(32);
   std::vector<workload::Flow> flows;
   flows.reserve(4000);
+  flows.reserve(4000);
   // One packet each, and far enough apart that no flow waits behind the gap of another.
   for (std::uint32_t number = 0; number < 4000; ++number)
     flows.push_back(flow(number % 16, 16 + number % 16, Bytes(4096), Time::us(10) * number));

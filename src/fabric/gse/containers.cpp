@@ -45,7 +45,8 @@ PortIndex Containers::route(const Packet& packet) {
 std::uint64_t Containers::container_hash(const Packet& packet) const {
   const IpHeader ip = packet.ip();
   const std::uint64_t stream = std::uint64_t{chip_.config().edge_of(ip.source)} << 32 |
-                               index_of(ip.destination) * 2 | (scheduled::is_control(packet) ? 1U : 0U);
+                               std::uint64_t{index_of(ip.destination)} * 2 |
+                               (scheduled::is_control(packet) ? 1U : 0U);
   return mix(chip_.random_key(), stream << 8 | scheduled::label_of(packet).container);
 }
 

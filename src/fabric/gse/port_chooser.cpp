@@ -44,7 +44,7 @@ void PortChooser::keep_those_due(std::size_t round) {
 }
 
 PortIndex PortChooser::draw_lightest() {
-  const std::int64_t level_bytes = divide_up<std::int64_t>(span_, levels_);
+  const auto level_bytes = divide_up<std::int64_t>(span_, levels_);
   if (const std::int64_t next_level = least_backlog() / level_bytes + 1; next_level < levels_) {
     std::erase_if(candidates_, [&](PortIndex port) { return backlog(port) >= next_level * level_bytes; });
   }
