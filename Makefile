@@ -7,7 +7,7 @@ export CMAKE_GENERATOR ?= Ninja
 .NOTPARALLEL:
 
 all: configure
-	cmake --build build --parallel $(JOBS) --target weft
+	cmake --build build --parallel $(JOBS) --target weft weft_verbs
 
 run: all
 	build/weft run examples/permutation.toml

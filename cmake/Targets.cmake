@@ -54,3 +54,15 @@ function(weft_tests name)
   target_link_libraries(${name}_tests PRIVATE ${ARG_USES} ${ARG_LINKS} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
 endfunction()
+
+# weft_shared_library(NAME FILE): lib/libFILE.so, from the current folder. It exports only what a header marks so.
+function(weft_shared_library name file)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(weft_${name} SHARED ${sources})
+  target_include_directories(weft_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_options(weft_${name} PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
+  set_target_properties(weft_${name} PROPERTIES
+    OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    BUILD_RPATH_USE_ORIGIN ON CXX_VISIBILITY_PRESET hidden)
+  weft_warnings(weft_${name})
+endfunction()

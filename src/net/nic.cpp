@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint32_t kFirstQpNumber = 0x10;
 constexpr unsigned kSlotShift = 16;
-constexpr std::size_t kMostQps = 32768;
+
 constexpr std::uint32_t kPacketsPerStep = 64;
 // The answers that a timer waits for may be in a socket still. A flood must not stop the timers, though.
 constexpr std::uint32_t kMostPostponements = 32;

@@ -14,6 +14,9 @@
 
 namespace weft::net {
 
+// Half of the numbers that there are, so that a free one is soon drawn.
+inline constexpr int kMostQps = 32768;
+
 // Packets that the NIC dropped.
 struct Drops {
   std::uint64_t malformed = 0;

@@ -46,7 +46,7 @@ Sender::Sender(QpContext& qp, const SendSetup& setup, Time now)
     : qp_(&qp),
       least_timeout_(setup.least_timeout),
       has_own_retries_(setup.retries.has_value()),
-      dscp_(qp.options.trims() ? qp.options.dscps.trimmable : qp.options.dscps.no_trim),
+      dscp_(qp.options.trims() && setup.trimmable ? qp.options.dscps.trimmable : qp.options.dscps.no_trim),
       round_trip_(qp.options.base_rtt),
       config_(make_config(setup)),
       requestor_(
@@ -81,7 +81,8 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
 // The requestor reads both anew whenever it sets a timer.
 void Sender::follow_round_trip() {
   config_.base_rtt = std::max(qp_->options.base_rtt, round_trip_.least()) + kHostDelay;
-  config_.timeout = std::max(least_timeout_, round_trip_.timeout());
+  // A shorter timer would get to each loss ahead of fast detection, and retire no EV for it.
+  config_.timeout = std::max({least_timeout_, round_trip_.timeout(), requestor_.reorder_window() * 2});
 }
 
 void Sender::post(Time now, WriteRequest request) {
@@ -165,8 +166,7 @@ void Sender::handle_sack(const Arrival& arrival, const wire::Sack& sack) {
   const Time rtt =
       requestor_.handle_sack(arrival.now, wire::from_wire(arrival.packet.transport.bth, sack, *ev), counters);
   evs_changed_ = evs_changed_ || counters.evs_retired + counters.evs_restored != changes;
-  if (rtt == Time()) return;
-  round_trip_.add(rtt);
+  if (rtt != Time()) round_trip_.add(rtt);
   follow_round_trip();
 }
 

@@ -31,6 +31,7 @@ struct SendSetup {
   std::uint32_t mpr = kUsualMpr;
   std::uint32_t max_immediates = kMostImmediates;
   Time least_timeout;
+  bool trimmable = true;           // if the device sends such packets at all
   std::optional<Retries> retries;  // without them it tries until the device's peer timeout
   std::optional<EvChoice> evs;
   bool congestion_control = true;

@@ -1,0 +1,31 @@
+/* Versions of mrc.h. A program may define MRC_API_VER_USED to see an older one. */
+#ifndef WEFT_MRC_API_VER_H
+#define WEFT_MRC_API_VER_H
+
+#define MRC_API_VER_MAJOR_OFFSET 24
+#define MRC_API_VER_MINOR_OFFSET 16
+#define MRC_API_VER_SUBMINOR_OFFSET 0
+#define MRC_API_VER(major, minor, patch) \
+  ((major) << MRC_API_VER_MAJOR_OFFSET | (minor) << MRC_API_VER_MINOR_OFFSET | (patch))
+#define MRC_API_VER_LATEST MRC_API_VER(0xFF, 0xFF, 0xFFFF)
+
+#define MRC_API_CURRENT_VERSION MRC_API_VER(1, 0, 1)
+#define MRC_API_LAST_SUPPORTED_VERSION MRC_API_VER(0, 0, 0)
+#define MRC_VENDOR_API_CURRENT_VERSION MRC_API_VER(1, 0, 0)
+#define MRC_VENDOR_API_LAST_SUPPORTED_VERSION MRC_API_VER(0, 0, 0)
+
+#if !defined(MRC_API_VER_USED) || MRC_API_VER_USED == MRC_API_VER_LATEST
+#undef MRC_API_VER_USED
+#define MRC_API_VER_USED MRC_API_CURRENT_VERSION
+#elif MRC_API_VER_USED > MRC_API_CURRENT_VERSION
+#error "MRC_API_VER_USED asks for a newer version than these headers have"
+#endif
+
+#if !defined(MRC_VENDOR_API_VER_USED) || MRC_VENDOR_API_VER_USED == MRC_API_VER_LATEST
+#undef MRC_VENDOR_API_VER_USED
+#define MRC_VENDOR_API_VER_USED MRC_VENDOR_API_CURRENT_VERSION
+#elif MRC_VENDOR_API_VER_USED > MRC_VENDOR_API_CURRENT_VERSION
+#error "MRC_VENDOR_API_VER_USED asks for a newer version than these headers have"
+#endif
+
+#endif
