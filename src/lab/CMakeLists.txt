@@ -1,2 +1,3 @@
 weft_library(lab USES core engine fabric sim topology wire workload)
-target_compile_definitions(weft_lab PRIVATE WEFT_SANITIZED=$<BOOL:${WEFT_SANITIZE}>)
+string(COMPARE NOTEQUAL "${WEFT_SANITIZE}" "" sanitized)
+target_compile_definitions(weft_lab PRIVATE WEFT_SANITIZED=$<BOOL:${sanitized}>)
