@@ -10,7 +10,8 @@ namespace {
 constexpr std::uint32_t kFirstQpNumber = 0x10;
 constexpr unsigned kSlotShift = 16;
 
-constexpr std::uint32_t kPacketsPerStep = 64;
+// The more leave together, the more share an EV, and with it one passage through the kernel.
+constexpr std::uint32_t kPacketsPerStep = 128;
 // The answers that a timer waits for may be in a socket still. A flood must not stop the timers, though.
 constexpr std::uint32_t kMostPostponements = 32;
 // Time::never() is a little later.
