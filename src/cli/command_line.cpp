@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "core/quantity_text.h"
+#include "formats/compare/variation.h"
 #include "formats/names.h"
 
 namespace weft::cli {
@@ -33,14 +34,22 @@ CLI::Option* add_texts(CLI::App& app, const std::string& name, std::vector<std::
   return app.add_option(name, store, help)->take_all();
 }
 
-void add_overrides(CLI::App& app, formats::Overrides& overrides) {
-  add_text(app, "--design", "NAME", overrides.design, "The design to use; see `weft designs`");
+void add_scenario_changes(CLI::App& app, formats::Overrides& overrides) {
   add_text(app, "--topology", "FILE", overrides.topology,
            "A topology file, which fixes the fabric and the cluster");
   add_text(app, "--workload", "FILE", overrides.workload,
            "A traffic file, which replaces the scenario's jobs");
   add_texts(app, "--set", overrides.assignments, "Changes a setting, as in fabric.planes=4; repeatable")
       ->type_name("KEY=VALUE");
+}
+
+void add_overrides(CLI::App& app, formats::Overrides& overrides) {
+  add_text(app, "--design", "NAME", overrides.design, "The design to use; see `weft designs`");
+  add_scenario_changes(app, overrides);
+}
+
+void add_prices(CLI::App& app, std::optional<std::string>& prices) {
+  add_text(app, "--prices", "FILE", prices, "A TOML table of prices and power, in place of the estimates");
 }
 
 // `read` takes the option's text, and may throw an InputError.
@@ -75,7 +84,8 @@ void declare(CLI::App& app, RunCommand& command) {
   add_threads(app, command.threads);
   add_text(app, "--json", "FILE", command.json,
            "Writes the result as JSON; - prints it in place of the table");
-  add_text(app, "--out", "DIR", command.out, "Writes result.json, flows.csv, links.csv and timeline.csv");
+  add_text(app, "--out", "DIR", command.out,
+           "Writes report.html, result.json, flows.csv, links.csv and timeline.csv");
   CLI::Option* const pcap =
       add_text(app, "--pcap", "FILE", command.pcap, "Writes the packets seen at one place");
   add_text(app, "--pcap-at", "NAME", command.pcap_at,
@@ -89,6 +99,42 @@ void declare(CLI::App& app, RunCommand& command) {
       "Examples:\n"
       "  weft run examples/permutation.toml --set fabric.planes=4 --set job.0.size=8MiB\n"
       "  weft run --topology tree.topo --workload traffic.cm --out results");
+}
+
+void declare(CLI::App& app, CompareCommand& command) {
+  app.description("Runs the same cluster, jobs and faults on several designs, and ranks them");
+  add_text(app, "SCENARIO", "", command.scenario, "A TOML file; not needed with --workload");
+  add_text(app, "--designs", "A,B", command.designs,
+           "Default: all that are built in, and the scenario's own");
+  const auto read_seeds = [&command](const std::string& text) {
+    command.seeds = formats::whole(1, formats::kMaxComparedRuns).read(text);
+  };
+  add_value(app, "--seeds", "N", read_seeds, "Runs each with N seeds, from the scenario's. Default: 1");
+  add_texts(app, "--vary", command.variations,
+            "Sweeps a setting; several multiply, and KEY1,KEY2=A1:A2,B1:B2 pairs them")
+      ->type_name("KEY=V1,V2");
+  add_text(app, "--rank-by", "METRIC", command.rank_by,
+           "time (the default), busbw, utilization, p99, slowdown, cost, ...; job.1.time for one job's");
+  add_scenario_changes(app, command.overrides);
+  add_prices(app, command.prices);
+  add_threads(app, command.threads);
+  add_text(app, "--json", "FILE", command.json,
+           "Writes every run as JSON; - prints it in place of the table");
+  add_text(app, "--out", "DIR", command.out,
+           "Writes report.html, result.json and compare.csv, and resumes from the runs that are there");
+  app.footer(
+      "Examples:\n"
+      "  weft compare examples/permutation.toml --designs mrc,roce,dlb --seeds 3 --out results\n"
+      "  weft compare examples/permutation.toml --designs mrc --vary fabric.planes=1,2,4,8");
+}
+
+void declare(CLI::App& app, PlanCommand& command) {
+  app.description("Sizes and prices a fabric, without simulating it");
+  add_text(app, "SCENARIO", "", command.scenario, "A TOML file; not needed with --set cluster.gpus=N");
+  add_overrides(app, command.overrides);
+  add_prices(app, command.prices);
+  add_text(app, "--json", "FILE", command.json, "Writes the plan as JSON; - prints it in place of the table");
+  app.footer("Example:\n  weft plan --design mrc --set cluster.gpus=131072");
 }
 
 void declare(CLI::App& app, RoutesCommand& command) {
@@ -219,6 +265,8 @@ ExitStatus execute_command_line(int count, const char* const* arguments) {
   app.require_subcommand(0, 1);
   std::function<ExitStatus()> chosen;
   add_command<RunCommand>(app, "run", chosen);
+  add_command<CompareCommand>(app, "compare", chosen);
+  add_command<PlanCommand>(app, "plan", chosen);
   add_command<RoutesCommand>(app, "routes", chosen);
   add_command<CheckCommand>(app, "check", chosen);
   add_command<DesignsCommand>(app, "designs", chosen);

@@ -24,6 +24,26 @@ struct RunCommand {
   std::vector<std::string> watches;
 };
 
+struct CompareCommand {
+  std::optional<std::string> scenario;
+  formats::Overrides overrides;
+  std::optional<std::string> designs;  // joined by commas
+  std::size_t seeds = 1;
+  std::vector<std::string> variations;
+  std::optional<std::string> rank_by;
+  std::optional<std::string> prices;
+  std::optional<unsigned> threads;
+  std::optional<std::string> json;
+  std::optional<std::string> out;
+};
+
+struct PlanCommand {
+  std::optional<std::string> scenario;
+  formats::Overrides overrides;
+  std::optional<std::string> prices;
+  std::optional<std::string> json;
+};
+
 struct RoutesCommand {
   std::optional<std::string> scenario;  // required
   formats::Overrides overrides;
@@ -70,6 +90,8 @@ struct PerfCommand {
 
 // Each may throw an InputError.
 ExitStatus execute(const RunCommand& command);
+ExitStatus execute(const CompareCommand& command);
+ExitStatus execute(const PlanCommand& command);
 ExitStatus execute(const RoutesCommand& command);
 ExitStatus execute(const DecodeCommand& command);
 // Ends with the status of the last command, which may be any.

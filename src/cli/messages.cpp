@@ -1,7 +1,13 @@
 #include "cli/messages.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
+
+#include "core/text.h"
+#include "report/html/page.h"
 
 namespace weft::cli {
 namespace {
@@ -18,6 +24,11 @@ void print(const char* label, std::string_view text) noexcept {
 
 void print_error(std::string_view text) noexcept { print("error", text); }
 void print_warning(std::string_view text) noexcept { print("warning", text); }
+
+void print_report_path(std::string_view folder) {
+  fmt::print(stderr, "The report is in {}\n",
+             printable((std::filesystem::path(folder) / report::kPageName).string()));
+}
 
 WarningPrinter::~WarningPrinter() {
   const std::size_t shown = std::min(warnings_.size(), kMostWarnings);

@@ -10,6 +10,9 @@ namespace weft::cli {
 void print_error(std::string_view text) noexcept;
 void print_warning(std::string_view text) noexcept;
 
+// Says where the report is, given the folder of --out.
+void print_report_path(std::string_view folder);
+
 // Prints what it has collected when it goes out of scope, so that warnings also precede an error.
 class WarningPrinter {
  public:

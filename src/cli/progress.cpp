@@ -14,18 +14,25 @@ constexpr const char* kClearLine = "\r\x1b[K";
 
 }  // namespace
 
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 ProgressLine::~ProgressLine() {
   if (is_terminal_ && shown_) out_ << kClearLine << std::flush;
 }
 
 void ProgressLine::update(const sim::Progress& progress, double elapsed_seconds) {
+  update(fmt::format("{} delivered at {} simulated", report::readable_percent(progress.share_delivered),
+                     report::readable(progress.simulated)),
+         progress.share_delivered, elapsed_seconds);
+}
+
+void ProgressLine::update(std::string_view state, double share, double elapsed_seconds) {
   if (elapsed_seconds < next_seconds_) return;
   next_seconds_ = elapsed_seconds + (is_terminal_ ? 0.25 : std::clamp(elapsed_seconds, 10.0, 600.0));
   shown_ = true;
-  const double share = progress.share_delivered;
-  std::string line =
-      fmt::format("{} delivered at {} simulated, after {}", report::readable_percent(share),
-                  report::readable(progress.simulated), report::readable_seconds(elapsed_seconds));
+  std::string line = fmt::format("{}, after {}", state, report::readable_seconds(elapsed_seconds));
   if (share > 0 && share < 1) {
     line += fmt::format("; about {} left", report::readable_seconds(elapsed_seconds * (1 - share) / share));
   }

@@ -1,12 +1,15 @@
 // Tells how a long run is going.
 #pragma once
 
+#include <chrono>
 #include <iosfwd>
 #include <string>
 
 #include "sim/run.h"
 
 namespace weft::cli {
+
+double seconds_since(std::chrono::steady_clock::time_point start);
 
 // Silent for the first seconds. Then it rewrites one line on a terminal, and elsewhere adds lines ever more
 // rarely.
@@ -18,6 +21,8 @@ class ProgressLine {
   ~ProgressLine();
 
   void update(const sim::Progress& progress, double elapsed_seconds);
+  // `share` is how much of the work is done.
+  void update(std::string_view state, double share, double elapsed_seconds);
 
  private:
   std::ostream& out_;

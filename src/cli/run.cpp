@@ -10,6 +10,7 @@
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "core/text.h"
+#include "report/html/page.h"
 #include "report/json.h"
 #include "report/output_files.h"
 #include "report/summary.h"
@@ -28,16 +29,19 @@ formats::LoadedScenario load(const RunCommand& command) {
   return {std::move(tree), command.overrides, printer.warnings()};
 }
 
-std::vector<report::OutputFile> output_files(const RunCommand& command) {
+std::vector<report::OutputFile> output_files(const RunCommand& command, const sim::Setup& setup,
+                                             const report::RunRecord& run) {
   std::vector<report::OutputFile> files;
   if (command.out) {
-    files = report::files_in(*command.out);
+    files = report::files_in(*command.out, run);
+    files.push_back({std::filesystem::path(*command.out) / report::kPageName,
+                     [&](std::ostream& out) { out << report::html_page(setup, run); }});
     // One from an earlier run must not pass for this run's.
-    const report::OutputFile watch = report::watch_file(*command.out);
+    const report::OutputFile watch = report::watch_file(*command.out, run);
     std::error_code unreadable;
     if (!command.watches.empty() || std::filesystem::exists(watch.path, unreadable)) files.push_back(watch);
   }
-  if (command.json && command.json != "-") files.push_back(report::json_file(*command.json));
+  if (command.json && command.json != "-") files.push_back(report::json_file(*command.json, run));
   for (const report::OutputFile& file : files) {
     report::refuse_if_input(file.path,
                             {command.scenario, command.overrides.topology, command.overrides.workload});
@@ -56,10 +60,6 @@ std::vector<sim::Watch> find_watches(const sim::Setup& setup, const RunCommand& 
     }
   }
   return watches;
-}
-
-double seconds_since(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
@@ -109,14 +109,11 @@ bool print_unfinished_studies(const report::RunRecord& run) {
 ExitStatus execute(const RunCommand& command) {
   const formats::LoadedScenario loaded = load(command);
   const sim::Setup setup = loaded.prepare();
-  const std::vector<report::OutputFile> files = output_files(command);
+  report::RunRecord run = report::record_of(setup, loaded.settings_in_force(setup.scenario));
+  const std::vector<report::OutputFile> files = output_files(command, setup, run);
   std::optional<CaptureOutput> capture;
   if (command.pcap) capture.emplace(setup, command);
-  report::RunRecord run{.design = setup.scenario.design,
-                        .seed = setup.scenario.seed,
-                        .settings = loaded.settings_in_force(setup.scenario),
-                        .result = simulate(setup, command, capture),
-                        .node_name = [&](NodeId node) { return sim::node_name(setup, node); }};
+  run.result = simulate(setup, command, capture);
   run.studies = run_studies(setup, run.result, command);
   const bool finished = run.result.status == sim::Status::kFinished;
 
@@ -125,7 +122,8 @@ ExitStatus execute(const RunCommand& command) {
   std::cout << (prints_json ? report::to_json(report::result_tree(run)) : report::summary(run)) << std::flush;
   if (prints_json && !finished) print_error(fmt::format("not finished: {}", run.result.diagnosis));
   const bool studies_failed = print_unfinished_studies(run);
-  report::write_files(files, run);
+  report::write_files(files);
+  if (command.out) print_report_path(*command.out);
   if (capture) capture->commit();
   return finished && !studies_failed ? ExitStatus::kDone : ExitStatus::kUnfinished;
 }

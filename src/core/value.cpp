@@ -46,6 +46,25 @@ const Value* Value::find(std::string_view key) const {
 
 Value* Value::find(std::string_view key) { return const_cast<Value*>(std::as_const(*this).find(key)); }
 
+Value* Value::find_path(std::string_view path) {
+  Value* value = this;
+  for (const std::string_view key : split(path, '.')) {
+    if (value != nullptr) value = value->find(key);
+  }
+  return value;
+}
+
+const Value& Value::at(std::string_view path) const {
+  static const Value kNothing;
+  const Value* found = const_cast<Value*>(this)->find_path(path);
+  return found != nullptr ? *found : kNothing;
+}
+
+std::optional<double> Value::number() const {
+  if (kind == Kind::kInteger) return static_cast<double>(integer);
+  return kind == Kind::kReal ? std::optional(real) : std::nullopt;
+}
+
 Value& Value::set(std::string_view key, Value value) {
   if (Value* old = find(key)) return *old = std::move(value);
   entries.push_back({std::string(key), std::move(value)});
@@ -58,6 +77,12 @@ Value Value::take(std::string_view key) {
   Value value = std::move(*found);
   std::erase_if(entries, [&](const Entry& entry) { return entry.key == key; });
   return value;
+}
+
+Value text_list(const std::vector<std::string>& texts) {
+  Value list = Value::list();
+  list.items.assign(texts.begin(), texts.end());
+  return list;
 }
 
 std::string to_text(const Value& value) {

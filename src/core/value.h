@@ -44,6 +44,12 @@ struct Value {
   // Null unless this is a table that has the key.
   const Value* find(std::string_view key) const;
   Value* find(std::string_view key);
+  // The same through nested tables, as in "fct_us.p99".
+  Value* find_path(std::string_view path);
+  // The same, but a null value where there is none.
+  const Value& at(std::string_view path) const;
+  // Empty unless this is an integer or a real number.
+  std::optional<double> number() const;
   // Replaces or appends an entry of a table.
   Value& set(std::string_view key, Value value);
   // Removes an entry of a table, and returns it, or a null value if there was none.
@@ -62,6 +68,8 @@ struct Entry {
   std::string key;
   Value value;
 };
+
+Value text_list(const std::vector<std::string>& texts);
 
 // As in TOML, for messages and the reference page. A table is only named.
 std::string to_text(const Value& value);

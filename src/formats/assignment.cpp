@@ -43,8 +43,8 @@ Value& child(Value& parent, std::string_view name, const std::string& part, cons
 
 }  // namespace
 
-Assignment read_assignment(std::string_view typed) {
-  const Location where{fmt::format("--set {}", printable(typed))};
+Assignment read_assignment(std::string_view typed, std::string_view option) {
+  const Location where{fmt::format("{} {}", option, printable(typed))};
   const std::size_t equals = typed.find('=');
   if (equals == std::string_view::npos) throw InputError(where, "expected KEY=VALUE, as in fabric.planes=4");
   Assignment assignment{.value = read_typed_value(typed.substr(equals + 1), where)};

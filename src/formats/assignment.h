@@ -14,7 +14,7 @@ struct Assignment {
   Value value;                    // null, where nothing follows the "=", takes the setting away
 };
 
-Assignment read_assignment(std::string_view typed);
+Assignment read_assignment(std::string_view typed, std::string_view option = "--set");
 
 // Changes what a file said. Tables on the way are made as needed, an index one past the end of a list appends
 // to it, and a null value erases.

@@ -48,12 +48,6 @@ constexpr auto kFormats = std::to_array<Format>({
     {"a scenario", looks_like_toml, content<scenario_tree>},
 });
 
-// A path in a file is relative to that file, and one in an option to the working directory.
-std::string resolve(const Value& path) {
-  if (path.where.line == 0) return path.text;
-  return (std::filesystem::path(path.where.file).parent_path() / path.text).string();
-}
-
 // `Kinds` are the contents that a Wanted can be made from.
 template <class Wanted, class... Kinds>
 Wanted read_as(std::string_view wanted, const std::string& path, const Location& named_at,
@@ -81,6 +75,11 @@ Wanted read_as(std::string_view wanted, const std::string& path, const Location&
 }
 
 }  // namespace
+
+std::string resolve(const Value& path) {
+  if (path.where.line == 0) return path.text;
+  return (std::filesystem::path(path.where.file).parent_path() / path.text).string();
+}
 
 Input read_input(const std::string& path, const Location& named_at, Warnings& warnings) {
   constexpr std::string_view kChakra = "a Chakra trace";

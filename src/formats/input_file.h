@@ -35,6 +35,9 @@ struct Input {
   Content content;
 };
 
+// A path in a file is relative to that file, and one in an option to the working directory.
+std::string resolve(const Value& path);
+
 // `named_at` is where the user gave the path.
 Input read_input(const std::string& path, const Location& named_at, Warnings& warnings);
 

@@ -10,6 +10,8 @@
 #include "formats/given_fabric.h"
 #include "formats/ns3_flows.h"
 #include "formats/settings/sections.h"
+#include "formats/traces/rank_files.h"
+#include "workload/placement.h"
 
 namespace weft::formats {
 namespace {
@@ -28,16 +30,17 @@ Value apply_overrides(Value& root, const Overrides& overrides) {
     root.take("job");
     edit(root, {{"job", "0", "file"}, option_value(*overrides.workload, "--workload")});
   }
-  for (const std::string& typed : overrides.assignments) {
-    const Assignment assignment = read_assignment(typed);
+  const auto apply = [&](const Assignment& assignment) {
     const std::string& section = assignment.path.front();
     if (section == "job" || section == "fault" || section == "designs") {
       edit(root, assignment);
     } else {
       add_to_layer(layer, assignment);
     }
-  }
-  if (overrides.design) layer.set("design", option_value(*overrides.design, "--design"));
+  };
+  for (const std::string& typed : overrides.assignments) apply(read_assignment(typed));
+  for (const std::string& typed : overrides.varied) apply(read_assignment(typed, "--vary"));
+  if (overrides.design) layer.set("design", option_value(*overrides.design, overrides.design_option));
   if (overrides.topology) {
     add_to_layer(layer, {{"fabric", "file"}, option_value(*overrides.topology, "--topology")});
   }
@@ -169,13 +172,13 @@ void LoadedScenario::read_settings(Value root, const Value& command_line, Warnin
   const Value designs = root.take("designs");
   check_designs(designs);
   const Value design = chosen_design(root, command_line);
-  const DesignLayers layers = design_layers(design, designs);
+  design_layers_ = formats::design_layers(design, designs);
 
   const Settings settings = bind_scenario(scenario_);
-  for (const Value& layer : layers.built_in) settings.read(layer);
+  for (const Value& layer : design_layers_.built_in) settings.read(layer);
   settings.read(root, &origins_);
   Origins from_designs;
-  for (const Value& layer : layers.own) {
+  for (const Value& layer : design_layers_.own) {
     settings.read(layer, &origins_);
     settings.read(layer, &from_designs);
   }
@@ -264,8 +267,29 @@ Location LoadedScenario::locate(const std::vector<std::string>& keys) const {
 sim::Setup LoadedScenario::prepare() const {
   if (scenario_.jobs.empty())
     throw InputError(file_, "there is no work: add a [[job]], or give --workload FILE");
+  return prepare_locating_errors(scenario_);
+}
+
+sim::Setup LoadedScenario::prepare_fabric() const {
+  sim::Scenario bare = scenario_;
+  if (!bare.cluster.gpus && !bare.given_fabric) bare.cluster.gpus = workload::gpus_needed(bare.jobs);
+  bare.jobs.clear();
+  bare.faults.clear();
+  return prepare_locating_errors(std::move(bare));
+}
+
+std::vector<std::string> LoadedScenario::input_files() const {
+  std::vector<std::string> files;
+  for (const auto& [key, path] : origins_) {
+    if (!key.ends_with(".file") && !key.ends_with(".cdf") && !key.ends_with(".groups")) continue;
+    std::ranges::move(files_numbered_like(resolve(path)), std::back_inserter(files));
+  }
+  return files;
+}
+
+sim::Setup LoadedScenario::prepare_locating_errors(sim::Scenario scenario) const {
   try {
-    return sim::prepare(scenario_);
+    return sim::prepare(std::move(scenario));
   } catch (const SettingError& error) {
     throw located(error);
   }

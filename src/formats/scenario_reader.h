@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/value.h"
+#include "formats/designs.h"
 #include "formats/input_file.h"
 #include "formats/settings/settings.h"
 #include "formats/traces/trace_job.h"
@@ -18,8 +19,10 @@ namespace weft::formats {
 struct Overrides {
   std::optional<std::string> design;
   std::optional<std::string> topology;
-  std::optional<std::string> workload;   // replaces the jobs
-  std::vector<std::string> assignments;  // each KEY=VALUE
+  std::optional<std::string> workload;     // replaces the jobs
+  std::vector<std::string> assignments;    // each KEY=VALUE
+  std::vector<std::string> varied;         // the same from --vary, which wins
+  std::string design_option = "--design";  // where the design was named
 };
 
 struct JobDraft;
@@ -35,6 +38,12 @@ class LoadedScenario {
   sim::Setup prepare() const;
   // The error, at the place where the user set its key.
   InputError located(const SettingError& error) const { return {locate(error.keys()), error.what()}; }
+  // The same without the jobs and faults, of which there need be none.
+  sim::Setup prepare_fabric() const;
+
+  const DesignLayers& design_layers() const { return design_layers_; }
+  // The files that it has read besides the scenario, and any others that may belong to them.
+  std::vector<std::string> input_files() const;
 
   // Every setting of `prepared`, with its jobs and faults, shaped like a scenario file.
   Value settings_in_force(const sim::Scenario& prepared) const;
@@ -45,10 +54,12 @@ class LoadedScenario {
   void read_job_file(JobDraft& job, const Value& table, Warnings& warnings);
   void add_traffic(workload::JobSpec& job, Traffic traffic);
   void read_faults();
+  sim::Setup prepare_locating_errors(sim::Scenario scenario) const;
   Location locate(const std::vector<std::string>& keys) const;
 
   Location file_;
   sim::Scenario scenario_;
+  DesignLayers design_layers_;
   Origins origins_;
   std::vector<Value> job_tables_;
   std::vector<FileJobSettings> file_settings_;  // by job

@@ -73,6 +73,13 @@ void make_room_for(const fs::path& path) {
   trial.close();
 }
 
+void write_whole(const fs::path& path, std::string_view content) {
+  Draft draft(path);
+  draft.stream() << content;
+  draft.close();
+  draft.commit();
+}
+
 void refuse_if_input(const fs::path& path, std::initializer_list<std::optional<std::string>> inputs) {
   for (const std::optional<std::string>& input : inputs) {
     std::error_code ignored;

@@ -34,6 +34,8 @@ class Draft {
 // Makes the file's folders, and throws unless it could be written.
 void make_room_for(const std::filesystem::path& path);
 
+void write_whole(const std::filesystem::path& path, std::string_view content);
+
 void refuse_if_input(const std::filesystem::path& path,
                      std::initializer_list<std::optional<std::string>> inputs);
 

@@ -20,5 +20,9 @@ Value fault_tree(const sim::FaultResult& fault);
 
 // Keys keep their order, and bytes that are not UTF-8 become U+FFFD.
 std::string to_json(const Value& value);
+std::string to_compact_json(const Value& value);
+
+// A null value unless the text is JSON.
+Value from_json(std::string_view text);
 
 }  // namespace weft::report

@@ -10,28 +10,30 @@ namespace weft::report {
 
 namespace fs = std::filesystem;
 
-OutputFile json_file(const fs::path& path) {
-  return {path, [](std::ostream& out, const RunRecord& run) { out << to_json(result_tree(run)); }};
+OutputFile json_file(const fs::path& path, const RunRecord& run) {
+  return {path, [&run](std::ostream& out) { out << to_json(result_tree(run)); }};
 }
 
-OutputFile watch_file(const fs::path& folder) { return {folder / "watch.csv", write_watch_csv}; }
+OutputFile watch_file(const fs::path& folder, const RunRecord& run) {
+  return {folder / "watch.csv", [&run](std::ostream& out) { write_watch_csv(out, run); }};
+}
 
-std::vector<OutputFile> files_in(const fs::path& folder) {
-  return {json_file(folder / "result.json"),
-          {folder / "flows.csv", write_flows_csv},
-          {folder / "links.csv", write_links_csv},
-          {folder / "timeline.csv", write_timeline_csv}};
+std::vector<OutputFile> files_in(const fs::path& folder, const RunRecord& run) {
+  return {json_file(folder / "result.json", run),
+          {folder / "flows.csv", [&run](std::ostream& out) { write_flows_csv(out, run); }},
+          {folder / "links.csv", [&run](std::ostream& out) { write_links_csv(out, run); }},
+          {folder / "timeline.csv", [&run](std::ostream& out) { write_timeline_csv(out, run); }}};
 }
 
 void check_writable(const std::vector<OutputFile>& files) {
   for (const OutputFile& file : files) make_room_for(file.path);
 }
 
-void write_files(const std::vector<OutputFile>& files, const RunRecord& run) {
+void write_files(const std::vector<OutputFile>& files) {
   std::deque<Draft> drafts;
   for (const OutputFile& file : files) {
     Draft& draft = drafts.emplace_back(file.path);
-    file.write(draft.stream(), run);
+    file.write(draft.stream());
     draft.close();
   }
   for (Draft& draft : drafts) draft.commit();

@@ -15,10 +15,6 @@ Value list_of(const std::vector<Item>& items, Convert convert) {
   return list;
 }
 
-Value texts(const std::vector<std::string>& items) {
-  return list_of(items, [](const std::string& item) { return Value(item); });
-}
-
 Value completion_tree(const std::optional<sim::CompletionTimes>& fct) {
   if (!fct) return {};
   return Value::table({{"min", fct->min.in_us()},
@@ -70,7 +66,7 @@ Value fault_tree(const sim::FaultResult& fault) {
   return Value::table({{"kind", name_of(fault.kind)},
                        {"at_us", fault.at.in_us()},
                        {"until_us", microseconds(fault.until)},
-                       {"elements", texts(fault.elements)},
+                       {"elements", text_list(fault.elements)},
                        {"links", fault.links},
                        {"capacity_share", fault.capacity_share},
                        {"nic_capacity_share", fault.nic_capacity_share},
@@ -81,8 +77,10 @@ Value fault_tree(const sim::FaultResult& fault) {
 
 Value result_tree(const RunRecord& run) {
   const sim::Result& result = run.result;
-  Value tree = Value::table(
-      {{"format", kFormat}, {"design", run.design}, {"seed", run.seed}, {"status", name_of(result.status)}});
+  Value tree = Value::table({{"format", kFormat},
+                             {"design", run.design},
+                             {"seed", run.seed},
+                             {"status", name_of(result.status)}});
   if (result.status != sim::Status::kFinished) tree.set("diagnosis", result.diagnosis);
   tree.set("time_us", result.time.in_us());
   tree.set("fabric", fabric_tree(result.fabric));
@@ -95,7 +93,7 @@ Value result_tree(const RunRecord& run) {
   tree.set("scheduling", scheduling_tree(result.scheduling));
   tree.set("faults", list_of(result.faults, fault_tree));
   add_link_findings(tree, run);
-  tree.set("notes", texts(result.notes));
+  tree.set("notes", text_list(result.notes));
   tree.set("settings", run.settings);
   return tree;
 }

@@ -2,6 +2,13 @@
 
 namespace weft::report {
 
+RunRecord record_of(const sim::Setup& setup, Value settings) {
+  return {.design = setup.scenario.design,
+          .seed = setup.scenario.seed,
+          .settings = std::move(settings),
+          .node_name = [&setup](NodeId node) { return sim::node_name(setup, node); }};
+}
+
 std::string_view name_of(sim::Status status) {
   switch (status) {
     case sim::Status::kFinished:

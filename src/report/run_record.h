@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "core/value.h"
-#include "sim/result.h"
+#include "sim/setup.h"
 #include "study/job_study.h"
 
 namespace weft::report {
@@ -20,6 +20,9 @@ struct RunRecord {
   std::function<std::string(NodeId)> node_name;
   std::vector<study::JobStudy> studies;  // by job, or none
 };
+
+// Without a result yet. It refers to `setup`.
+RunRecord record_of(const sim::Setup& setup, Value settings);
 
 std::string_view name_of(sim::Status status);
 

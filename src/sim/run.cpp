@@ -22,11 +22,6 @@ constexpr std::int64_t kRoundTripsUntilDeadlock = 500;
 // Keeps every sum of times far from overflow.
 constexpr Time kLatestEnd = Time::seconds(10 * 86'400);
 
-unsigned usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores)) : 1;
-}
-
 // A thread pays for its hand-over in each window once it has about this many sending hosts.
 unsigned helpful_threads(const Setup& setup) {
   constexpr unsigned kSendersPerThread = 128;
@@ -155,6 +150,11 @@ class Supervisor {
 };
 
 }  // namespace
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores)) : 1;
+}
 
 Result run(const Setup& setup, const RunOptions& options) {
   const unsigned threads = options.threads ? *options.threads : helpful_threads(setup);

@@ -52,6 +52,9 @@ struct RunOptions {
   SchedulerMaker make_scheduler;  // in place of the engine; it may use up to `threads` threads
 };
 
+// Those that this process may run on.
+unsigned usable_cores();
+
 Result run(const Setup& setup, const RunOptions& options = {});
 
 }  // namespace weft::sim

@@ -1,1 +1,1 @@
-weft_library(study USES core workload sim)
+weft_library(study USES core topology workload sim)

@@ -49,9 +49,9 @@ RunRecord sample() {
   return run;
 }
 
-std::string text_of(const OutputFile& file, const RunRecord& run) {
+std::string text_of(const OutputFile& file) {
   std::ostringstream out;
-  file.write(out, run);
+  file.write(out);
   return out.str();
 }
 
@@ -93,17 +93,19 @@ TEST(Json, WhatWasNotMeasuredIsNull) {
 TEST(Json, AnyBytesGiveValidText) { EXPECT_EQ(to_json("a\xff\"\n"), "\"a\ufffd\\\"\\n\"\n"); }
 
 TEST(Csv, TimesAreExactAndMissingOnesAreEmpty) {
-  const auto files = files_in("");
-  EXPECT_EQ(text_of(files[1], sample()),
+  const RunRecord run = sample();
+  const auto files = files_in("", run);
+  EXPECT_EQ(text_of(files[1]),
             "job,src,dst,bytes,start_us,end_us,fct_us,received_us,ideal_us\n"
             "done,0,1,2000000,0.000001,25,24.999999,23,20\n"
             "stuck,2,3,9,,,,,0\n");
-  EXPECT_TRUE(contains(text_of(files[2], sample()), "\nh0,p0.t0.0,2,100,4262,0.500000,10,3,2,1,4\n"));
+  EXPECT_TRUE(contains(text_of(files[2]), "\nh0,p0.t0.0,2,100,4262,0.500000,10,3,2,1,4\n"));
 }
 
 TEST(Csv, TheLastStepOfTheTimelineEndsWithTheRun) {
-  EXPECT_TRUE(contains(text_of({"", write_timeline_csv}, sample()),
-                       "done,0,20,1500000,600.000\ndone,20,25,500000,800.000\n"));
+  const RunRecord run = sample();
+  EXPECT_TRUE(
+      contains(text_of(files_in("", run)[3]), "done,0,20,1500000,600.000\ndone,20,25,500000,800.000\n"));
 }
 
 TEST(Csv, TheUsersTextStaysText) {
@@ -117,10 +119,11 @@ TEST(Csv, TheUsersTextStaysText) {
 TEST(OutputFiles, AFailureLeavesEarlierResultsWhole) {
   const test::ScratchFolder folder;
   folder.write("result.json", "earlier");
-  const auto fills_the_disk = [](std::ostream& out, const RunRecord&) { out.setstate(std::ios::badbit); };
-  const std::vector<OutputFile> files{json_file(folder.path("result.json")),
+  const auto fills_the_disk = [](std::ostream& out) { out.setstate(std::ios::badbit); };
+  const RunRecord run = sample();
+  const std::vector<OutputFile> files{json_file(folder.path("result.json"), run),
                                       {folder.path("b.csv"), fills_the_disk}};
-  EXPECT_TRUE(contains(test::refusal([&] { write_files(files, sample()); }), "b.csv"));
+  EXPECT_TRUE(contains(test::refusal([&] { write_files(files); }), "b.csv"));
   EXPECT_EQ(folder.read("result.json"), "earlier");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 }
@@ -135,13 +138,14 @@ void collect_keys(const Value& value, std::vector<std::string>& keys) {
 
 TEST(ResultsPage, NamesEveryKeyAndColumn) {
   std::vector<std::string> names;
-  collect_keys(result_tree(sample()), names);
-  std::vector<OutputFile> files = files_in("");
-  files.push_back(watch_file(""));
+  const RunRecord run = sample();
+  collect_keys(result_tree(run), names);
+  std::vector<OutputFile> files = files_in("", run);
+  files.push_back(watch_file("", run));
   for (const OutputFile& file : files) {
     names.push_back(file.path.string());
     if (file.path.extension() != ".csv") continue;
-    const std::string text = text_of(file, sample());
+    const std::string text = text_of(file);
     for (const std::string_view column : split(split(text, '\n').front(), ',')) names.emplace_back(column);
   }
   const std::string page = test::read_file(WEFT_SOURCE_DIR "/docs/results.md");

@@ -105,6 +105,12 @@ bool looks_like_tar(std::string_view bytes) {
   return bytes.size() >= 512 && bytes.substr(257, 5) == "ustar" && bytes[511] == '\0';
 }
 
+std::vector<std::string> files_numbered_like(const std::string& path) {
+  std::vector<std::string> paths;
+  for (auto& [rank, file] : beside(path, {})) paths.push_back(std::move(file.path));
+  return paths;
+}
+
 std::vector<RankFile> find_rank_files(const std::string& path, std::string_view bytes) {
   RankFiles found = looks_like_tar(bytes) ? inside(path, bytes) : beside(path, bytes);
   const std::uint64_t highest = found.rbegin()->first;

@@ -1,0 +1,33 @@
+#include "formats/prices.h"
+
+#include <algorithm>
+#include <array>
+
+#include "formats/settings/settings.h"
+#include "formats/toml_reader.h"
+
+namespace weft::formats {
+
+study::Prices read_prices(const std::optional<std::string>& path, Warnings& warnings) {
+  study::Prices prices;
+  if (!path) return prices;
+  const Type<double> amount = real(0, 1e9);
+  Settings settings;
+  settings.add("switch.capacity", prices.switch_box.size, rate(kMinRate, kMaxRate * 100),
+               "The switch that is priced");
+  settings.add("switch.cost_usd", prices.switch_box.cost_usd, amount, "Its price, without optics");
+  settings.add("switch.power_w", prices.switch_box.power_w, amount, "Its power, without optics");
+  settings.add("transceiver.rate", prices.transceiver.size, rate(), "The module that is priced");
+  settings.add("transceiver.cost_usd", prices.transceiver.cost_usd, amount, "Its price");
+  settings.add("transceiver.power_w", prices.transceiver.power_w, amount, "Its power");
+  settings.add("cable.cost_usd", prices.cable_usd, amount, "The price of one link's fibre");
+  Origins given;
+  settings.read(read_toml(decode_text(*path, read_bytes(*path, {"--prices"}), warnings)), &given);
+  constexpr std::array kEstimates{"switch.cost_usd", "switch.power_w", "transceiver.cost_usd",
+                                  "transceiver.power_w"};
+  prices.has_estimates =
+      !std::ranges::all_of(kEstimates, [&](const char* key) { return given.contains(key); });
+  return prices;
+}
+
+}  // namespace weft::formats

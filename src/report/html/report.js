@@ -1,0 +1,336 @@
+// Draws the report from the page's blocks of JSON. Text enters the page only as text nodes.
+"use strict";
+
+const PALETTE = ["#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#975a16",
+                 "#d53f8c", "#4a5568", "#9aa116", "#0aa5b8", "#111111", "#e0b000"];
+// Colours by a link's load in percent of the busiest NIC link's.
+const LOAD_SCALE = [[0, [244, 246, 248]], [50, [170, 203, 232]], [100, [66, 133, 194]], [120, [66, 133, 194]],
+                    [150, [246, 190, 80]], [200, [232, 110, 30]], [300, [170, 20, 30]]];
+const ROWS_SHOWN_AT_FIRST = 12;
+
+const blocks = (role) => [...document.querySelectorAll(`script.${role}`)].map((b) => JSON.parse(b.textContent));
+const [overview] = blocks("overview");
+const [results, charts] = [blocks("result"), blocks("charts")];
+const rows = blocks("row").map((row, i) => ({ ...row, result: results[i], charts: charts[i] }));
+const designs = [...new Set(rows.map((row) => row.design))];
+
+// Elements
+
+function element(name, className, ...children) {
+  const made = document.createElement(name);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function add(parent, ...description) {
+  return parent.appendChild(element(...description));
+}
+
+function section(parent, title, hint) {
+  const made = add(parent, "section", "", element("h2", "", title));
+  if (hint) add(made, "p", "hint", hint);
+  return made;
+}
+
+function table(parent, headings, alignment, lines) {
+  const made = add(add(parent, "div", "scroll"), "table");
+  const cells = (name, texts) => texts.map((text, i) => element(name, alignment[i] === "r" ? "right" : "", text));
+  add(made, "tr", "", ...cells("th", headings));
+  for (const line of lines) add(made, "tr", line.className, ...cells("td", line.cells));
+}
+
+// Charts
+
+const short = (number) => Number(number.toPrecision(4)).toLocaleString("en", { maximumSignificantDigits: 4 });
+const colourOf = (index) => PALETTE[index % PALETTE.length];
+const title = (text) => ({ display: true, text });
+
+function chart(parent, height, config) {
+  const frame = add(parent, "div", "chart");
+  frame.style.height = `${height}px`;
+  config.options = { animation: false, maintainAspectRatio: false, ...config.options };
+  return new Chart(add(frame, "canvas"), config);
+}
+
+function curve(label, points, colour, style = {}) {
+  return { label, data: points.map(([x, y]) => ({ x, y })), borderColor: colour, backgroundColor: colour,
+           borderWidth: 1.8, pointRadius: points.length < 3 ? 3 : 0, pointHitRadius: 5, showLine: true, ...style };
+}
+
+// Logarithmic where the values span so much that a linear axis would hide most of them.
+function axisFor(values, text) {
+  const wide = Math.min(...values) > 0 && Math.max(...values) > 30 * Math.min(...values);
+  const isRound = (value) => ["1", "2", "5"].includes(value.toExponential(3).replace(/\.000e.*/, ""));
+  return wide ? { type: "logarithmic", title: title(text), grid: { drawOnChartArea: false },
+                  ticks: { maxRotation: 0, callback: (value) => (isRound(value) ? short(value) : null) } }
+              : { type: "linear", beginAtZero: true, title: title(text) };
+}
+
+const legendOf = (datasets) => ({ display: datasets.length > 1, labels: { boxWidth: 12, boxHeight: 12 } });
+
+function curves(parent, height, datasets, scales, plugins = []) {
+  chart(parent, height, { type: "scatter", data: { datasets }, plugins,
+                          options: { scales, plugins: { legend: legendOf(datasets) } } });
+}
+
+function faultMarks(faults, usInUnit) {
+  const draw = ({ ctx, chartArea: area, scales: { x } }) => {
+    ctx.save();
+    for (const fault of faults) {
+      const from = x.getPixelForValue(fault.at_us / usInUnit);
+      if (!(from <= area.right)) continue;
+      const to = fault.until_us === null ? area.right : x.getPixelForValue(fault.until_us / usInUnit);
+      ctx.fillStyle = `rgba(197, 48, 48, ${0.07 / faults.length})`;
+      ctx.fillRect(from, area.top, Math.min(to, area.right) - from, area.height);
+      ctx.fillStyle = "#c53030";
+      ctx.fillRect(from - 0.5, area.top, 1.5, area.height);
+      if (faults.length <= 3) ctx.fillText(fault.kind, from + 4, area.top + 10);
+    }
+    ctx.restore();
+  };
+  return { id: "faults", beforeDatasetsDraw: draw };
+}
+
+// Sections
+
+function verdictSection(parent) {
+  const box = add(parent, "div", "verdict");
+  for (const finding of overview.findings) add(box, "p", "finding", finding);
+  if (overview.rows === 1) add(box, "p", "finding", rows[0].explanation);
+  add(box, "p", "hint", "Not modelled, and able to change this:");
+  add(box, "ul", "", ...overview.not_modelled.map((text) => element("li", "", text)));
+}
+
+function tableSection(parent) {
+  const made = section(parent, overview.rows === 1 ? "Figures" : "Side by side");
+  const classOf = (row) => (row.status !== "finished" ? "unfinished" : row.rank === 1 && rows.length > 1 ? "best" : "");
+  const lines = (key) => rows.map((row) => ({ cells: row[key], className: classOf(row) }));
+  table(made, overview.headings, overview.alignment, lines("cells"));
+  if (overview.job_headings) table(made, overview.job_headings, overview.job_alignment, lines("job_cells"));
+  if (rows.length < overview.rows) {
+    add(made, "p", "hint", `These are the first ${rows.length} of ${overview.rows} rows. compare.csv has them all.`);
+  }
+  for (const note of overview.notes) add(made, "p", "hint", note);
+}
+
+function sweepSection(parent) {
+  if (overview.varied.length === 0) return;
+  const made = section(parent, "The sweep", "A gap is a run that did not finish or cannot be built.");
+  const cards = add(made, "div", "cards wide");
+  const pointText = (row) => row.varied.join(", ");
+  const labels = [...new Set([...rows].sort((a, b) => a.point - b.point).map(pointText))];
+  const { noun, job, key } = overview.ranked;
+  const unit = key.endsWith("_us") ? " (µs)" : "";
+  const figures = [[`${noun}${job === null ? "" : ` of job ${job}`}${unit}`, (row) => row.ranked?.mean ?? null]];
+  if (key !== "gpu_utilization" && rows.some((row) => row.gpu_utilization !== null)) {
+    figures.push(["GPU utilisation", (row) => row.gpu_utilization]);
+  } else if (key !== "bound_share") {
+    figures.push(["lower bound over time", (row) => row.bound_share]);
+  }
+  for (const [name, read] of figures) {
+    const datasets = designs.map((design, i) => {
+      const values = new Map(rows.filter((row) => row.design === design).map((row) => [pointText(row), read(row)]));
+      return { label: design, data: labels.map((label) => values.get(label) ?? null),
+               borderColor: colourOf(i), backgroundColor: colourOf(i), borderWidth: 1.8 };
+    });
+    const scales = { x: { title: title(overview.varied.join(", ")) },
+                     y: axisFor(rows.map(read).filter((value) => value !== null), name) };
+    chart(add(cards, "div", "card"), 340,
+          { type: "line", data: { labels, datasets }, options: { scales, plugins: { legend: legendOf(datasets) } } });
+  }
+}
+
+function explanationSection(parent) {
+  if (overview.rows === 1) return;
+  const list = add(add(section(parent, "What held each back"), "div", "scroll"), "dl");
+  for (const row of rows) {
+    list.append(element("dt", "", row.label), element("dd", row.status === "finished" ? "" : "unfinished", row.explanation));
+  }
+}
+
+function goodputSection(parent, shown) {
+  const made = section(parent, "Goodput over time",
+                       "Payload reaching its receivers. Red marks a fault. Each chart has its own time axis.");
+  const cards = add(made, "div", shown.length > 2 ? "cards" : "cards wide");
+  for (const row of shown) {
+    const [unit, usInUnit] = row.result.time_us > 5000 ? ["ms", 1000] : ["µs", 1];
+    const datasets = row.charts.goodput.map(({ name, points }, i) =>
+      curve(name, points.map(([x, y]) => [x / usInUnit, y]), colourOf(i), { stepped: true, borderWidth: 1.4 }));
+    const scales = { x: { min: 0, max: row.result.time_us / usInUnit, title: title(unit),
+                          ticks: { maxRotation: 0, includeBounds: false } },
+                     y: { min: 0, title: title("Gb/s"), grace: "12%" } };
+    const faults = row.result.faults.filter((fault) => fault.kind);
+    curves(add(cards, "div", "card", element("h3", "", row.label)), shown.length > 2 ? 180 : 280, datasets, scales,
+           [faultMarks(faults, usInUnit)]);
+  }
+}
+
+function loadColour(percent) {
+  const above = LOAD_SCALE.findIndex(([stop]) => stop > percent);
+  if (above === -1) return `rgb(${LOAD_SCALE.at(-1)[1]})`;
+  const [[from, low], [to, high]] = LOAD_SCALE.slice(above - 1, above + 1);
+  return `rgb(${low.map((part, i) => Math.round(part + ((high[i] - part) * (percent - from)) / (to - from)))})`;
+}
+
+function fabricPanel(parent, panel, nicLoad, side) {
+  const [width, height] = [side / panel.columns, Math.min(side / panel.rows.length, 24)];
+  const gap = Math.min(width, height) >= 6 ? 1 : 0;
+  const canvas = element("canvas");
+  const sharpness = Math.max(2, devicePixelRatio);
+  Object.assign(canvas, { width: side * sharpness, height: height * panel.rows.length * sharpness });
+  canvas.style.width = `${side}px`;
+  const pen = canvas.getContext("2d");
+  pen.scale(sharpness, sharpness);
+  const corner = (cell) => [(cell % panel.columns) * width, Math.floor(cell / panel.columns) * height];
+  panel.cells.forEach((percent, cell) => {
+    if (percent < 0) return;
+    pen.fillStyle = loadColour(percent);
+    pen.fillRect(...corner(cell), width - gap, height - gap);
+  });
+  for (const cell of panel.faulty) {
+    const [x, y] = corner(cell);
+    pen.strokeRect(x + 0.5, y + 0.5, width - gap - 1, height - gap - 1);
+  }
+  const links = panel.rows_a_cell * panel.columns_a_cell;
+  canvas.onmousemove = ({ offsetX, offsetY }) => {
+    const [column, row] = [Math.floor(offsetX / width), Math.floor(offsetY / height)];
+    const percent = panel.cells[row * panel.columns + column];
+    const place = `${panel.rows[row]}, link ${column * panel.columns_a_cell}`;
+    canvas.title = percent >= 0
+      ? `${links > 1 ? `The busiest of ${links} links from ` : ""}${place}: busy for ${short(percent * nicLoad)}% of the run` : "";
+  };
+  add(parent, "figure", "", canvas, element("figcaption", "", panel.title, links > 1 ? `; ${links} links a cell` : ""));
+}
+
+function fabricSection(parent, shown) {
+  const made = section(parent, "Link load",
+    "A row is a switch, and a cell one of its links, or the busiest of several. Even spreading is one colour; " +
+    "a hash collision is a hot cell among idle ones. Point at a cell for its figure.");
+  made.id = "link-load";
+  const scale = add(made, "div", "scale", "Load, as a multiple of the busiest NIC link's:");
+  const swatch = (text, style) => Object.assign(add(scale, "span", "", element("span", "swatch"), text).firstChild.style, style);
+  for (const percent of [0, 50, 100, 150, 200, 300]) swatch(`${percent / 100}`, { background: loadColour(percent) });
+  swatch("hit by a fault", { borderColor: "#000" });
+  const cards = add(made, "div", "fabrics");
+  for (const row of shown) {
+    const { panels, nic_load: nicLoad } = row.charts.fabric;
+    // Where designs stand side by side, they differ between the switches.
+    const drawn = shown.length > 2 && panels.length > 2 ? panels.slice(2) : panels;
+    const card = add(add(cards, "div", "card", element("h3", "", row.label)), "div", "panels");
+    for (const panel of drawn) fabricPanel(card, panel, nicLoad, shown.length > 2 ? 184 : 290);
+    if (drawn.length === 0) card.append("No link carried anything.");
+  }
+}
+
+function distributionSection(parent, shown, key, words) {
+  const datasets = shown.map((row, i) => curve(row.label, row.charts[key], colourOf(i)));
+  const values = shown.flatMap((row) => row.charts[key].map(([x]) => x));
+  if (values.length === 0) return;
+  curves(section(add(parent, "div", "card"), words.title, words.hint), 360, datasets,
+         { x: axisFor(values, words.x), y: { min: 0, max: 100, title: title(words.y) } });
+}
+
+function watchSection(parent, shown) {
+  const datasets = shown.flatMap((row) => row.charts.watches).map((each, i) => curve(each.name, each.points, colourOf(i)));
+  if (datasets.length === 0) return;
+  curves(section(parent, "Watched queues", "For a flow, what it has in flight."), 300, datasets,
+         { x: { min: 0, title: title("µs") }, y: { min: 0, title: title("kB") } });
+}
+
+function stepSection(parent, shown) {
+  const steps = shown.flatMap((row) => row.result.jobs.filter((job) => job.training).map((job) =>
+    ({ label: row.result.jobs.length > 1 ? `${row.label}: ${job.name}` : row.label, ...job.training })));
+  if (steps.length === 0) return;
+  const parts = [["Compute", (step) => step.compute_us], ["Pipeline bubble", (step) => step.pipeline_bubble_us],
+                 ...["tensor", "pipeline", "data", "expert"].map((kind) =>
+                   [`Exposed ${kind}-parallel traffic`, (step) => step.exposed_us[kind]])];
+  const datasets = parts.filter(([, read]) => steps.some(read)).map(([label, read], i) =>
+    ({ label, data: steps.map((step) => (100 * read(step)) / step.step_time_us), backgroundColor: colourOf(i) }));
+  const labels = steps.map((step) => `${step.label}, ${short(step.step_time_us / 1000)} ms`);
+  const scales = { x: { stacked: true, max: 100, title: title("% of the step") },
+                   y: { stacked: true, ticks: { autoSkip: false } } };
+  chart(section(parent, "A training step", "Where the GPUs' time went. Exposed traffic is what no compute hid."),
+        100 + 26 * steps.length,
+        { type: "bar", data: { labels, datasets }, options: { indexAxis: "y", scales, plugins: { legend: legendOf(datasets) } } });
+}
+
+function sizeSection(parent, shown) {
+  const sweeps = shown.flatMap((row) => row.result.jobs.filter((job) => job.sweep).map((job) =>
+    ({ label: `${row.label}: ${job.name}`, points: job.sweep.filter((point) => point.size_bytes) })));
+  if (sweeps.length === 0) return;
+  const marked = { pointRadius: 2.5 };
+  const datasets = sweeps.map(({ label, points }, i) =>
+    curve(label, points.map((point) => [point.size_bytes / 1e6, point.busbw_gbytes_per_s]), colourOf(i), marked));
+  const logged = sweeps[0].points.filter((point) => point.measured_us).map((point) =>
+    [point.size_bytes / 1e6, (point.busbw_gbytes_per_s * point.time_us) / point.measured_us]);
+  if (logged.length > 0) datasets.push(curve("measured", logged, "#000", { ...marked, borderDash: [4, 3] }));
+  curves(section(parent, "Bus bandwidth by size"), 340, datasets,
+         { x: axisFor(datasets.flatMap((set) => set.data.map(({ x }) => x)), "MB"), y: { min: 0, title: title("GB/s") } });
+}
+
+function* flatten(value, path) {
+  if (value === null) return;
+  const isLeaf = typeof value !== "object" || (Array.isArray(value) && value.every((item) => typeof item !== "object"));
+  if (isLeaf) yield [path, [value].flat().join(", ")];
+  else for (const [key, part] of Object.entries(value)) yield* flatten(part, path ? `${path}.${key}` : key);
+}
+
+function settingsSection(parent, shown) {
+  const made = section(parent, "Settings");
+  const settings = shown.map((row) => new Map(flatten(row.result.settings, "")));
+  const keys = [...new Set(settings.flatMap((each) => [...each.keys()]))];
+  const differs = (key) => settings.some((each) => each.get(key) !== settings[0].get(key));
+  const folded = (text) => add(made, "details", "", element("summary", "", text));
+  if (keys.some(differs)) {
+    table(folded("Those that differ"), ["Key", ...shown.map((row) => row.label)], "",
+          keys.filter(differs).map((key) => ({ cells: [key, ...settings.map((each) => each.get(key) ?? "-")] })));
+  }
+  table(folded(shown.length > 1 ? "Those that all share" : "All that were in force"), ["Key", "Value"], "",
+        keys.filter((key) => !differs(key)).map((key) => ({ cells: [key, settings[0].get(key)] })));
+}
+
+function drawDetails(parent, shown) {
+  for (const canvas of parent.querySelectorAll("canvas")) Chart.getChart(canvas)?.destroy();
+  parent.replaceChildren();
+  if (shown.length === 0) return;
+  goodputSection(parent, shown);
+  fabricSection(parent, shown);
+  const pair = add(parent, "div", "cards wide");
+  distributionSection(pair, shown, "completion", { title: "Completion times", x: "µs", y: "% of transfers done",
+                                                   hint: "Of the transfers between NICs. Further left is better." });
+  distributionSection(pair, shown, "queues", { title: "Queues", x: "kB", y: "% of ports at or below",
+                                               hint: "The longest queue of each switch port that was used." });
+  watchSection(parent, shown);
+  stepSection(parent, shown);
+  sizeSection(parent, shown);
+  settingsSection(parent, shown);
+}
+
+function detailSections(parent) {
+  const drawable = rows.filter((row) => row.charts);
+  const chosen = new Set(drawable.slice(0, ROWS_SHOWN_AT_FIRST));
+  const details = element("div");
+  const redraw = () => drawDetails(details, drawable.filter((row) => chosen.has(row)));
+  if (overview.rows > 1) {
+    const limit = results.length < overview.rows ? ` To stay small, the file has them for ${results.length} rows.` : "";
+    const picker = add(section(parent, "Rows to chart", `Charts are of each row's slowest seed.${limit}`), "div", "picker");
+    for (const row of drawable) {
+      const box = Object.assign(element("input"), { type: "checkbox", checked: chosen.has(row) });
+      box.onchange = () => {
+        if (!chosen.delete(row)) chosen.add(row);
+        redraw();
+      };
+      add(picker, "label", "", box, row.label);
+    }
+  }
+  parent.append(details);
+  redraw();
+}
+
+const page = document.querySelector("main");
+document.title = `Weft: ${overview.title}`;
+add(page, "h1", "", overview.title);
+for (const draw of [verdictSection, tableSection, sweepSection, explanationSection, detailSections]) draw(page);
+// Tells a test or a screenshot that every part was drawn.
+page.dataset.drawn = "all";

@@ -1,0 +1,31 @@
+// Puts alternatives in order, and calls a tie where their seeds cannot tell them apart.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace weft::study {
+
+// One figure over the seeds.
+struct Spread {
+  double least = 0;
+  double mean = 0;
+  double most = 0;
+};
+
+// `values` is not empty.
+Spread spread_of(std::span<const double> values);
+
+struct Place {
+  std::size_t entrant = 0;
+  std::optional<std::size_t> rank;  // from 1, and shared by a tie; empty for an entrant without a figure
+  bool tied = false;
+};
+
+// Best mean first, then those without a figure. An entrant ties with the best one of the rank before it if
+// their ranges overlap, so a chain of small differences does not become one tie.
+std::vector<Place> rank(std::span<const std::optional<Spread>> entrants, bool more_is_better);
+
+}  // namespace weft::study

@@ -1,0 +1,41 @@
+#include "study/side_by_side.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <vector>
+
+#include "sim/run.h"
+
+namespace weft::study {
+
+CoreShare share_cores(std::size_t runs, Bytes memory_of_largest, std::optional<unsigned> threads) {
+  // The forecast of memory is rough, and the machine has other work.
+  const Bytes room = Bytes(sysconf(_SC_PAGESIZE)) * sysconf(_SC_PHYS_PAGES) / 2;
+  const auto fit = static_cast<std::size_t>(room / std::max(memory_of_largest, Bytes(1)));
+  const unsigned cores = threads.value_or(sim::usable_cores());
+  const auto at_once = static_cast<unsigned>(std::clamp<std::size_t>(std::min(runs, fit), 1, cores));
+  return {at_once, at_once == 1 ? threads : cores / at_once};
+}
+
+void run_side_by_side(std::size_t count, unsigned workers, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    try {
+      for (std::size_t index = next++; index < count; index = next++) work(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  for (unsigned helper = 1; helper < workers; ++helper) {
+    helpers.push_back(std::async(std::launch::async, take_turns));
+  }
+  take_turns();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+}  // namespace weft::study
