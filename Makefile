@@ -10,7 +10,7 @@ all: configure
 	cmake --build build --parallel $(JOBS) --target weft weft_verbs
 
 run: all
-	build/weft run examples/permutation.toml
+	build/weft compare examples/compare.toml --seeds 2 --out build/example
 
 test: configure
 	cmake --build build --parallel $(JOBS)

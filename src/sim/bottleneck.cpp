@@ -16,6 +16,7 @@ constexpr double kSaturated = 0.8;     // of the time that is left after one rou
 constexpr double kLargePart = 0.25;    // of the time, or of the packets
 constexpr double kClearlyMore = 1.25;  // well above what headers add
 constexpr double kHiddenTraffic = 0.1;
+constexpr double kFewResends = 0.001;  // of the data packets
 
 using Verdict = std::optional<Bottleneck>;
 
@@ -217,7 +218,9 @@ class Judge {
 
   Verdict losses() const {
     const std::optional<std::size_t> worst = worst_fault();
-    if (!worst) return std::nullopt;
+    const bool few = static_cast<double>(counters_.retransmits) <
+                     static_cast<double>(counters_.data_packets) * kFewResends;
+    if (!worst || (few && counters_.timeouts == 0)) return std::nullopt;
     return say(Cause::kFault, "Losses to a fault: {} destroyed {}, and {} sent again.", fault(*worst),
                counted(result_.faults[*worst].packets_lost, "packet"),
                counted(counters_.retransmits, "was", "were"));

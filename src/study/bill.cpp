@@ -18,7 +18,7 @@ struct Specimen {
 std::vector<Specimen> specimens_of(const topology::Topology& topology) {
   std::vector<Specimen> specimens;
   const topology::Clos* clos = topology.as_clos();
-  if (clos == nullptr) {
+  if (clos == nullptr || !clos->shape().host_rates.empty()) {
     for (std::uint32_t node = 0; node < topology.nodes(); ++node) specimens.push_back({NodeId{node}});
     return specimens;
   }

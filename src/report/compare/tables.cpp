@@ -66,7 +66,7 @@ class GridMaker {
 std::string spread_text(const Candidate& row, const Figure& figure) {
   const std::optional<study::Spread> spread = row.spread(figure);
   if (!spread) return kNoFigure;
-  return readable_percent(spread->mean == 0 ? 0 : (spread->most - spread->least) / spread->mean);
+  return fmt::format("{:.1f}%", spread->mean == 0 ? 0 : (spread->most - spread->least) / spread->mean * 100);
 }
 
 std::string grid_text(const Grid& grid) {

@@ -4,8 +4,8 @@
 const PALETTE = ["#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#975a16",
                  "#d53f8c", "#4a5568", "#9aa116", "#0aa5b8", "#111111", "#e0b000"];
 // Colours by a link's load in percent of the busiest NIC link's.
-const LOAD_SCALE = [[0, [244, 246, 248]], [50, [170, 203, 232]], [100, [66, 133, 194]], [120, [66, 133, 194]],
-                    [150, [246, 190, 80]], [200, [232, 110, 30]], [300, [170, 20, 30]]];
+const LOAD_SCALE = [[0, [244, 246, 248]], [50, [170, 203, 232]], [100, [66, 133, 194]], [120, [50, 115, 180]],
+                    [121, [250, 225, 140]], [150, [246, 185, 70]], [200, [232, 110, 30]], [300, [170, 20, 30]]];
 const ROWS_SHOWN_AT_FIRST = 12;
 
 const blocks = (role) => [...document.querySelectorAll(`script.${role}`)].map((b) => JSON.parse(b.textContent));
@@ -297,8 +297,8 @@ function drawDetails(parent, shown) {
   goodputSection(parent, shown);
   fabricSection(parent, shown);
   const pair = add(parent, "div", "cards wide");
-  distributionSection(pair, shown, "completion", { title: "Completion times", x: "µs", y: "% of transfers done",
-                                                   hint: "Of the transfers between NICs. Further left is better." });
+  distributionSection(pair, shown, "completion", { title: "Completion times", x: "µs", y: "% of flows done",
+                                                   hint: "Of the flows between NICs. In a collective, a flow is all that one connection carries." });
   distributionSection(pair, shown, "queues", { title: "Queues", x: "kB", y: "% of ports at or below",
                                                hint: "The longest queue of each switch port that was used." });
   watchSection(parent, shown);
