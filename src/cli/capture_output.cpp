@@ -3,14 +3,6 @@
 namespace weft::cli {
 namespace {
 
-sim::Tap find_tap(const sim::Setup& setup, const RunCommand& command) {
-  try {
-    return sim::find_tap(*setup.topology, command.pcap_at.value_or("h0"));
-  } catch (const InputError& error) {
-    throw InputError({"--pcap-at"}, error.what());
-  }
-}
-
 std::filesystem::path checked_path(const RunCommand& command) {
   if (command.pcap == "-")
     throw InputError({"--pcap"}, "expected a file or a named pipe, not standard output");
@@ -22,6 +14,14 @@ std::filesystem::path checked_path(const RunCommand& command) {
 }
 
 }  // namespace
+
+sim::Tap find_tap(const sim::Setup& setup, const RunCommand& command) {
+  try {
+    return sim::find_tap(*setup.topology, command.pcap_at.value_or("h0"));
+  } catch (const InputError& error) {
+    throw InputError({"--pcap-at"}, error.what());
+  }
+}
 
 CaptureOutput::CaptureOutput(const sim::Setup& setup, const RunCommand& command)
     : tap_(find_tap(setup, command)),

@@ -8,6 +8,9 @@
 
 namespace weft::cli {
 
+// The place of --pcap-at, with nothing yet to do for its packets.
+sim::Tap find_tap(const sim::Setup& setup, const RunCommand& command);
+
 class CaptureOutput {
  public:
   // Throws an InputError if the place does not exist or the file cannot be written.

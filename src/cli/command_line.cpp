@@ -6,9 +6,11 @@
 #include <CLI/Formatter.hpp>
 
 #include "cli/commands.h"
+#include "cli/process.h"
 #include "core/quantity_text.h"
 #include "formats/compare/variation.h"
 #include "formats/names.h"
+#include "mpi/world.h"
 
 namespace weft::cli {
 namespace {
@@ -72,6 +74,12 @@ void add_threads(CLI::App& app, std::optional<unsigned>& threads) {
   add_value(app, "--threads", "N", read, "Default: as many as help. The result does not depend on it");
 }
 
+void add_memory_limit(CLI::App& app, std::optional<Bytes>& limit) {
+  const auto read = [&limit](const std::string& text) { limit = parse_bytes(text); };
+  add_value(app, "--memory-limit", "SIZE", read,
+            "Refuses a run that is estimated to need more. Default: what is available");
+}
+
 CLI::Option* add_dscps(CLI::App& app, std::optional<wire::Dscps>& dscps, const std::string& help) {
   const auto read = [&dscps](const std::string& text) { dscps = wire::parse_dscps(text); };
   return add_value(app, "--dscp", "LIST", read, help);
@@ -82,6 +90,7 @@ void declare(CLI::App& app, RunCommand& command) {
   add_text(app, "SCENARIO", "", command.scenario, "A TOML file; not needed with --workload");
   add_overrides(app, command.overrides);
   add_threads(app, command.threads);
+  add_memory_limit(app, command.memory_limit);
   add_text(app, "--json", "FILE", command.json,
            "Writes the result as JSON; - prints it in place of the table");
   add_text(app, "--out", "DIR", command.out,
@@ -118,6 +127,7 @@ void declare(CLI::App& app, CompareCommand& command) {
   add_scenario_changes(app, command.overrides);
   add_prices(app, command.prices);
   add_threads(app, command.threads);
+  add_memory_limit(app, command.memory_limit);
   add_text(app, "--json", "FILE", command.json,
            "Writes every run as JSON; - prints it in place of the table");
   add_text(app, "--out", "DIR", command.out,
@@ -231,7 +241,11 @@ void add_command(CLI::App& app, const std::string& name, std::function<ExitStatu
   const auto command = std::make_shared<Command>();
   CLI::App& subcommand = *app.add_subcommand(name);
   declare(subcommand, *command);
-  subcommand.callback([command, &chosen] { chosen = [command] { return execute(*command); }; });
+  // Under mpirun, only these have work to share.
+  constexpr bool kShared = std::is_same_v<Command, RunCommand> || std::is_same_v<Command, CompareCommand>;
+  subcommand.callback([command, &chosen] {
+    chosen = [command] { return kShared || leads() ? execute(*command) : ExitStatus::kDone; };
+  });
 }
 
 // CLI11 lists what it did not expect, but names nothing near it.
@@ -261,7 +275,8 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
 
 ExitStatus execute_command_line(int count, const char* const* arguments) {
   CLI::App app("Weft simulates the networks of AI training clusters, packet by packet.", "weft");
-  app.set_version_flag("--version", "weft " WEFT_VERSION);
+  app.set_version_flag("--version", mpi::World::available() ? "weft " WEFT_VERSION " with MPI"
+                                                            : "weft " WEFT_VERSION " without MPI");
   app.require_subcommand(0, 1);
   std::function<ExitStatus()> chosen;
   add_command<RunCommand>(app, "run", chosen);

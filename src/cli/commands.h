@@ -16,6 +16,7 @@ struct RunCommand {
   std::optional<std::string> scenario;
   formats::Overrides overrides;
   std::optional<unsigned> threads;
+  std::optional<Bytes> memory_limit;
   std::optional<std::string> json;  // "-" is standard output
   std::optional<std::string> out;
   std::optional<std::string> pcap;
@@ -33,6 +34,7 @@ struct CompareCommand {
   std::optional<std::string> rank_by;
   std::optional<std::string> prices;
   std::optional<unsigned> threads;
+  std::optional<Bytes> memory_limit;
   std::optional<std::string> json;
   std::optional<std::string> out;
 };

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/process.h"
 #include "cli/sweep.h"
 #include "core/text.h"
 #include "formats/names.h"
@@ -49,6 +50,7 @@ std::vector<report::OutputFile> comparison_files(const CompareCommand& command,
                                                  const std::optional<report::Comparison>& comparison) {
   const auto json = [&](std::ostream& out) { out << report::to_json(report::comparison_tree(*comparison)); };
   std::vector<report::OutputFile> files;
+  if (!leads()) return files;
   if (command.out) {
     const std::filesystem::path folder = *command.out;
     files = {{folder / "result.json", json},

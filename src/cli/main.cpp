@@ -1,4 +1,4 @@
-// Turns every way in which a command can end into a message and an exit status.
+// Turns every way in which a command can end, in any of its processes, into one message and an exit status.
 #include <cstdio>
 #include <exception>
 #include <new>
@@ -6,32 +6,45 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/process.h"
+#include "mpi/world.h"
 
+namespace weft::cli {
 namespace {
 
-using weft::cli::ExitStatus;
-using weft::cli::print_error;
+mpi::Ending ending(ExitStatus status, std::string message = {}) {
+  return {static_cast<int>(status), std::move(message)};
+}
 
-ExitStatus guarded(int count, const char* const* arguments) {
+mpi::Ending guarded(std::unique_ptr<mpi::World>& world, int count, const char* const* arguments) {
   try {
-    const ExitStatus status = weft::cli::execute_command_line(count, arguments);
-    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-    print_error("cannot write to standard output");
-  } catch (const weft::InputError& error) {
-    print_error(error.what());
-    return ExitStatus::kBadInput;
+    world = mpi::World::join_if_launched();
+    if (world) join(*world);
+    const ExitStatus status = execute_command_line(count, arguments);
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return ending(status);
+    return ending(ExitStatus::kUnfinished, "cannot write to standard output");
+  } catch (const InputError& error) {
+    return ending(ExitStatus::kBadInput, error.what());
   } catch (const std::bad_alloc&) {
-    print_error("out of memory; `weft check` estimates what a scenario needs");
+    return ending(ExitStatus::kUnfinished, "out of memory; `weft check` estimates what a scenario needs");
   } catch (const std::logic_error& error) {
-    print_error(
-        "this is a bug in Weft, so there is no result. Please report it with the input and this cause:");
-    print_error(error.what());
+    return ending(ExitStatus::kUnfinished, std::string("this is a bug in Weft, so there is no result. Please "
+                                                       "report it with the input and this cause: ") +
+                                               error.what());
   } catch (const std::exception& error) {
-    print_error(error.what());
+    return ending(ExitStatus::kUnfinished, error.what());
   }
-  return ExitStatus::kUnfinished;
 }
 
 }  // namespace
+}  // namespace weft::cli
 
-int main(int argc, char** argv) { return static_cast<int>(guarded(argc, argv)); }
+int main(int argc, char** argv) {
+  std::unique_ptr<weft::mpi::World> world;
+  weft::mpi::Ending ending = weft::cli::guarded(world, argc, argv);
+  if (world) ending = world->end(ending);
+  // Where a launcher started a build without MPI, only the environment tells which process is the first.
+  const bool silent = !weft::mpi::World::available() && weft::mpi::launched_rank() != 0;
+  if (!ending.message.empty() && !silent) weft::cli::print_error(ending.message);
+  return ending.status;
+}

@@ -8,6 +8,7 @@
 #include "cli/capture_output.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/process.h"
 #include "cli/progress.h"
 #include "core/text.h"
 #include "report/html/page.h"
@@ -15,6 +16,7 @@
 #include "report/output_files.h"
 #include "report/summary.h"
 #include "report/text_table.h"
+#include "sim/memory.h"
 
 namespace weft::cli {
 namespace {
@@ -32,6 +34,7 @@ formats::LoadedScenario load(const RunCommand& command) {
 std::vector<report::OutputFile> output_files(const RunCommand& command, const sim::Setup& setup,
                                              const report::RunRecord& run) {
   std::vector<report::OutputFile> files;
+  if (!leads()) return files;
   if (command.out) {
     files = report::files_in(*command.out, run);
     files.push_back({std::filesystem::path(*command.out) / report::kPageName,
@@ -62,6 +65,16 @@ std::vector<sim::Watch> find_watches(const sim::Setup& setup, const RunCommand& 
   return watches;
 }
 
+// The others record what they see of the tap too, and leave the writing to the leader.
+std::optional<sim::Tap> tap_of(const sim::Setup& setup, const RunCommand& command,
+                               const std::optional<CaptureOutput>& capture) {
+  if (capture) return capture->tap();
+  if (!command.pcap) return std::nullopt;
+  sim::Tap tap = find_tap(setup, command);
+  tap.on_packet = [](const sim::Sighting& /*seen*/) {};
+  return tap;
+}
+
 sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
                      const std::optional<CaptureOutput>& capture) {
   const auto elapsed = [start = std::chrono::steady_clock::now()] { return seconds_since(start); };
@@ -70,10 +83,12 @@ sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
     ProgressLine line(std::cerr, isatty(STDERR_FILENO) != 0);
     result = sim::run(
         setup, {.threads = command.threads,
-                .list_links = command.out.has_value(),
+                .list_links = command.out && leads(),
                 .on_progress = [&](const sim::Progress& progress) { line.update(progress, elapsed()); },
-                .tap = capture ? std::optional(capture->tap()) : std::nullopt,
-                .watches = find_watches(setup, command)});
+                .tap = tap_of(setup, command, capture),
+                .watches = find_watches(setup, command),
+                .team = &team(),
+                .interrupt = &InterruptCatcher::flag()});
   }
   const double seconds = std::max(elapsed(), 1e-9);
   const std::uint64_t packets = result.counters.packets_sent;
@@ -89,7 +104,11 @@ std::vector<study::JobStudy> run_studies(const sim::Setup& setup, const sim::Res
   const auto on_progress = [&, start = std::chrono::steady_clock::now()](const sim::Progress& progress) {
     line.update(progress, seconds_since(start));
   };
-  return study::study_jobs(setup, result, {.threads = command.threads, .on_progress = on_progress});
+  return study::study_jobs(setup, result,
+                           {.threads = command.threads,
+                            .on_progress = on_progress,
+                            .team = &team(),
+                            .interrupt = &InterruptCatcher::flag()});
 }
 
 // Tells whether there were any.
@@ -109,12 +128,17 @@ bool print_unfinished_studies(const report::RunRecord& run) {
 ExitStatus execute(const RunCommand& command) {
   const formats::LoadedScenario loaded = load(command);
   const sim::Setup setup = loaded.prepare();
+  sim::refuse_unless_it_fits(sim::estimate(setup).memory, team().size(), command.memory_limit);
   report::RunRecord run = report::record_of(setup, loaded.settings_in_force(setup.scenario));
   const std::vector<report::OutputFile> files = output_files(command, setup, run);
   std::optional<CaptureOutput> capture;
-  if (command.pcap) capture.emplace(setup, command);
-  run.result = simulate(setup, command, capture);
-  run.studies = run_studies(setup, run.result, command);
+  if (command.pcap && leads()) capture.emplace(setup, command);
+  {
+    const InterruptCatcher catcher;
+    run.result = simulate(setup, command, capture);
+    run.studies = run_studies(setup, run.result, command);
+  }
+  if (!leads()) return ExitStatus::kDone;
   const bool finished = run.result.status == sim::Status::kFinished;
 
   // First, so that a disk which has filled up does not lose the result.

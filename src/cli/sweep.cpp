@@ -9,6 +9,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "cli/process.h"
 #include "cli/progress.h"
 #include "core/text.h"
 #include "formats/assignment.h"
@@ -18,10 +19,21 @@
 #include "report/json.h"
 #include "report/plan.h"
 #include "report/text_table.h"
+#include "sim/memory.h"
 #include "study/side_by_side.h"
 
 namespace weft::cli {
 namespace {
+
+struct EndedRun {
+  std::size_t candidate = 0;
+  std::size_t seed_number = 0;
+  report::ComparedRun run;
+
+  static void members(auto& self, auto& archive) {
+    archive(self.candidate, self.seed_number, self.run.result, self.run.charts);
+  }
+};
 
 void refuse_setting_the_design(const std::vector<std::string>& assignments, std::string_view option) {
   for (const std::string& typed : assignments) {
@@ -76,9 +88,13 @@ class Sweep::Tracker {
 
   void print_total() {
     line_.reset();
-    fmt::print(stderr, "Simulated {} in {} of wall-clock time{}.\n", counted(ended_ - reused_, "run"),
+    std::size_t ended = 0;
+    std::size_t reused = 0;
+    for (const std::size_t count : team().gather(ended_)) ended += count;
+    for (const std::size_t count : team().gather(reused_)) reused += count;
+    fmt::print(stderr, "Simulated {} in {} of wall-clock time{}.\n", counted(ended - reused, "run"),
                report::readable_seconds(seconds_since(start_)),
-               reused_ == 0 ? "" : fmt::format(", and reused {} from before", grouped(reused_)));
+               reused == 0 ? "" : fmt::format(", and reused {} from before", grouped(reused)));
   }
 
  private:
@@ -135,7 +151,9 @@ void Sweep::add_candidate(const formats::Overrides& overrides, std::size_t point
   try {
     const sim::Setup setup = loaded.prepare();
     candidate.fabric = report::plan_tree(setup, prices).take("fabric");
-    most_memory_ = std::max(most_memory_, sim::estimate(setup).memory);
+    const Bytes memory = sim::estimate(setup).memory;
+    sim::refuse_unless_it_fits(memory, 1, command_.memory_limit);
+    most_memory_ = std::max(most_memory_, memory);
   } catch (const InputError& error) {
     for (std::size_t n = 0; n < command_.seeds; ++n) {
       candidate.runs.push_back(not_built(scenario, scenario.seed + n, error));
@@ -178,17 +196,27 @@ report::ComparedRun Sweep::perform(const Task& task, const std::optional<report:
 }
 
 std::vector<report::Candidate> Sweep::run(const std::optional<report::RunStore>& store) && {
-  const study::CoreShare cores = study::share_cores(tasks_.size(), most_memory_, command_.threads);
-  Tracker tracker(tasks_.size());
-  study::run_side_by_side(tasks_.size(), cores.runs_at_once, [&](std::size_t number) {
-    const Task& task = tasks_[number];
+  // Dealt in turn, from another process for each candidate, so that none gets all the runs of a slow design.
+  std::vector<const Task*> mine;
+  for (const Task& task : tasks_) {
+    if ((task.candidate + task.seed_number) % team().size() == team().member()) mine.push_back(&task);
+  }
+  const std::optional<unsigned> threads = team().size() > 1 ? command_.threads.value_or(1) : command_.threads;
+  const study::CoreShare cores = study::share_cores(mine.size(), most_memory_, threads);
+  Tracker tracker(mine.size());
+  std::vector<EndedRun> ended(mine.size());
+  study::run_side_by_side(mine.size(), cores.runs_at_once, [&](std::size_t number) {
+    const Task& task = *mine[number];
     const auto on_progress = [&](const sim::Progress& progress) {
       tracker.advance(number, progress.share_delivered);
     };
-    candidates_[task.candidate].runs[task.seed_number] =
-        perform(task, store, {.threads = cores.threads_each, .on_progress = on_progress}, tracker);
+    ended[number] = {
+        task.candidate, task.seed_number,
+        perform(task, store, {.threads = cores.threads_each, .on_progress = on_progress}, tracker)};
     tracker.end(number);
   });
+  for (EndedRun& each : team().gather_all(std::move(ended)))
+    candidates_[each.candidate].runs[each.seed_number] = std::move(each.run);
   tracker.print_total();
   return std::move(candidates_);
 }

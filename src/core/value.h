@@ -55,6 +55,11 @@ struct Value {
   // Removes an entry of a table, and returns it, or a null value if there was none.
   Value take(std::string_view key);
 
+  // For another process, which has no use for the place.
+  static void members(auto& self, auto& archive) {
+    archive(self.kind, self.integer, self.real, self.text, self.items, self.entries);
+  }
+
   Kind kind = Kind::kNull;
   std::int64_t integer = 0;  // 0 or 1 for a boolean
   double real = 0;
@@ -67,6 +72,8 @@ struct Value {
 struct Entry {
   std::string key;
   Value value;
+
+  static void members(auto& self, auto& archive) { archive(self.key, self.value); }
 };
 
 Value text_list(const std::vector<std::string>& texts);

@@ -1,86 +1,144 @@
 #include "engine/engine.h"
 
 #include <algorithm>
-#include <barrier>
 #include <exception>
-#include <system_error>
-#include <thread>
 
 #include "core/error.h"
+#include "engine/threads.h"
 
 namespace weft::engine {
+namespace {
+
+// A large window's packets go to other processes in rounds, so that few are held twice at a time.
+constexpr std::size_t kBytesPerRound = std::size_t{1} << 21;
+
+// What a process tells the others after each round's packets.
+struct Tidings {
+  Time next_event;
+  bool more_packets = false;
+  bool interrupted = false;
+};
+
+}  // namespace
 
 Engine::Engine(std::span<Unit* const> units, const EngineOptions& options)
-    : lookahead_(std::min(options.lookahead, InboxSorter::kLongestWindow)) {
+    : lookahead_(std::min(options.lookahead, InboxSorter::kLongestWindow)),
+      least_shared_work_(options.least_shared_work),
+      team_(*options.team),
+      crew_{.lookahead = lookahead_, .interrupt = options.interrupt} {
   ensure(lookahead_ > Time() && options.threads > 0, "the engine has a lookahead and a thread");
   for (unsigned index = 0; index < options.threads; ++index) {
-    workers_.push_back(std::make_unique<Worker>(units, index, options.threads, lookahead_, store_));
-    if (options.shuffle_visits) workers_.back()->shuffle_visits(mix(*options.shuffle_visits, index));
+    crew_.workers.push_back(
+        std::make_unique<Worker>(crew_, index, options.threads + team_.size(), units.size(), store_));
+    if (options.shuffle_visits) crew_.workers.back()->shuffle_visits(mix(*options.shuffle_visits, index));
+  }
+  crew_.addresses.reserve(units.size());
+  for (std::uint32_t unit = 0; unit < units.size(); ++unit) {
+    const Place place = options.places.empty() ? Place{0, unit % options.threads} : options.places[unit];
+    if (place.process == team_.member()) {
+      crew_.addresses.push_back(
+          {place.thread, crew_.workers[place.thread]->adopt(UnitId{unit}, *units[unit])});
+    } else {
+      crew_.addresses.push_back({options.threads + place.process, unit});
+    }
   }
 }
 
 Time Engine::next_event() const {
-  Time earliest = Time::never();
-  for (const auto& worker : workers_) earliest = std::min(earliest, worker->next_event());
+  Time earliest = next_event_elsewhere_;
+  for (const auto& worker : crew_.workers) earliest = std::min(earliest, worker->next_event());
   return earliest;
 }
 
 void Engine::wake(UnitId unit, Time time) {
   ensure(time >= window_.end, "a unit is not woken in the past");
-  const auto workers = static_cast<std::uint32_t>(workers_.size());
-  workers_[index_of(unit) % workers]->wake(index_of(unit) / workers, time);
+  const Address address = crew_.addresses[index_of(unit)];
+  crew_.workers.at(address.holder)->wake(address.slot, time);
 }
 
 bool Engine::open_window(Time end) {
   const Time start = next_event();
-  if (start >= end) return false;
-  window_ = {start, std::min(start + lookahead_, end), window_.parity ^ 1};
+  if (start >= end || interrupted_at_) return false;
+  window_ = {start, std::min(start + lookahead_, end), window_.number + 1};
   return true;
 }
 
-void Engine::work(Worker& worker) {
-  for (const auto& sender : workers_) worker.collect(*sender, window_);
-  worker.run(window_);
+void Engine::close_window() {
+  if (crew_.interrupted()) interrupted_at_ = window_.end;
+  if (team_.size() > 1) trade_packets();
+}
+
+void Engine::trade_packets() {
+  next_event_elsewhere_ = Time::never();
+  Tidings mine{next_event(), false, interrupted_at_.has_value()};
+  Worker& receiver = *crew_.workers.front();
+  for (bool more = true; std::exchange(more, false);) {
+    std::vector<Packer> packers(team_.size());
+    mine.more_packets = false;
+    for (unsigned process = 0; process < team_.size(); ++process) {
+      for (const auto& worker : crew_.workers) {
+        if (!worker->export_packets(process, window_, packers[process], kBytesPerRound))
+          mine.more_packets = true;
+      }
+    }
+    std::vector<Buffer> outgoing;
+    for (Packer& packer : packers) {
+      packer(mine);
+      outgoing.push_back(packer.take());
+    }
+    for (const Buffer& message :
+         team_.exchange(std::vector<std::span<const std::byte>>(outgoing.begin(), outgoing.end()))) {
+      const std::size_t packet_bytes = message.size() - sizeof(Tidings);
+      receiver.import_packets(Unpacker(std::span(message).first(packet_bytes)), window_);
+      const auto theirs = Unpacker(std::span(message).subspan(packet_bytes)).next<Tidings>();
+      next_event_elsewhere_ = std::min(next_event_elsewhere_, theirs.next_event);
+      more = more || theirs.more_packets;
+      if (theirs.interrupted) interrupted_at_ = window_.end;
+    }
+  }
+}
+
+// True if it has left a window open that is worth sharing.
+bool Engine::run_light_windows(Time end) {
+  while (open_window(end)) {
+    std::size_t work = 0;
+    for (const auto& worker : crew_.workers) work += worker->recent_work();
+    if (crew_.workers.size() > 1 && work >= least_shared_work_) return true;
+    for (const auto& worker : crew_.workers) worker->run(window_);
+    close_window();
+  }
+  return false;
 }
 
 void Engine::run_until(Time end) {
-  if (workers_.size() == 1) {
-    while (open_window(end)) work(*workers_.front());
-  } else if (open_window(end)) {
-    run_threads(end);
-  }
+  if (run_light_windows(end)) run_threads(end);
 }
 
 void Engine::run_threads(Time end) {
-  std::vector<std::exception_ptr> errors(workers_.size());
-  bool open = true;
-  std::barrier between_windows(static_cast<std::ptrdiff_t>(workers_.size()), [&]() noexcept {
-    open =
-        std::ranges::none_of(errors, [](const auto& error) { return error != nullptr; }) && open_window(end);
-  });
-  const auto keep_working = [&](std::size_t index) {
-    while (open) {
-      try {
-        work(*workers_[index]);
-      } catch (...) {
-        errors[index] = std::current_exception();
-      }
-      between_windows.arrive_and_wait();
+  const auto threads = static_cast<unsigned>(crew_.workers.size());
+  std::vector<std::exception_ptr> errors(threads);
+  const auto guarded = [&](unsigned index, const auto& work) {
+    try {
+      work();
+    } catch (...) {
+      errors[index] = std::current_exception();
     }
   };
-
-  std::vector<std::jthread> threads;
-  for (std::size_t index = 1; index < workers_.size(); ++index) {
-    try {
-      threads.emplace_back(keep_working, index);
-    } catch (const std::system_error&) {
-      // The threads that did start must not wait for this one.
-      errors[index] = std::current_exception();
-      between_windows.arrive_and_drop();
+  bool open = true;
+  Barrier barrier(threads);
+  run_on_threads(threads, [&](unsigned index) {
+    while (open) {
+      guarded(index, [&] { crew_.workers[index]->run(window_); });
+      barrier.meet([&] {
+        open = false;
+        if (std::ranges::any_of(errors, [](const auto& error) { return error != nullptr; })) return;
+        guarded(index, [&] {
+          close_window();
+          open = run_light_windows(end);
+        });
+      });
     }
-  }
-  keep_working(0);
-  threads.clear();
+  });
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
@@ -88,13 +146,13 @@ void Engine::run_threads(Time end) {
 
 Counters Engine::counters() const {
   Counters sum;
-  for (const auto& worker : workers_) sum += worker->counters();
+  for (const auto& worker : crew_.workers) sum += worker->counters();
   return sum;
 }
 
 std::uint64_t Engine::packets_on_links() const {
   std::uint64_t count = 0;
-  for (const auto& worker : workers_) count += worker->packets_held();
+  for (const auto& worker : crew_.workers) count += worker->packets_held();
   return count;
 }
 

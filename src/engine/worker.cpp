@@ -17,29 +17,22 @@ std::size_t count_packets(ChunkList list) {
 
 }  // namespace
 
-Worker::Worker(std::span<Unit* const> all_units, unsigned index, unsigned workers, Time lookahead,
-               ChunkStore& store)
-    : workers_(workers), lookahead_(lookahead), context_{Outbox(all_units.size(), store), {}, index} {
-  for (auto& by_receiver : parcels_) by_receiver.resize(workers);
-  slots_.reserve(all_units.size() / workers + 1);
-  for (std::size_t unit = index; unit < all_units.size(); unit += workers) {
-    slots_.push_back({.unit = all_units[unit]});
-    // The first window visits everyone, to learn their deadlines.
-    list(static_cast<std::uint32_t>(slots_.size() - 1));
-  }
+Worker::Worker(const Crew& crew, unsigned index, unsigned holders, std::size_t units, ChunkStore& store)
+    : crew_(crew), context_{Outbox(units, store), {}, index} {
+  for (auto& by_holder : mail_) by_holder.resize(holders);
+}
+
+std::uint32_t Worker::adopt(UnitId id, Unit& unit) {
+  const auto slot = static_cast<std::uint32_t>(slots_.size());
+  slots_.push_back({.unit = &unit, .id = id});
+  // The first window visits everyone, to learn their deadlines.
+  list(slot);
+  ++work_;
+  return slot;
 }
 
 void Worker::list(std::uint32_t slot) {
   if (!std::exchange(slots_[slot].listed, true)) due_.push_back(slot);
-}
-
-void Worker::collect(Worker& sender, const Window& window) {
-  std::vector<Parcel>& parcels = sender.parcels_[window.parity ^ 1][context_.thread];
-  for (const Parcel& parcel : parcels) {
-    slots_[parcel.slot].inbox.append(parcel.chunks);
-    list(parcel.slot);
-  }
-  parcels.clear();
 }
 
 void Worker::wake(std::uint32_t slot, Time time) {
@@ -47,6 +40,16 @@ void Worker::wake(std::uint32_t slot, Time time) {
   if (time >= slots_[slot].wake) return;
   slots_[slot].wake = time;
   wakes_.emplace(time, slot);
+}
+
+void Worker::collect(Mail& mail) {
+  for (const Parcel& parcel : mail.parcels) {
+    slots_[parcel.slot].inbox.append(parcel.chunks);
+    list(parcel.slot);
+  }
+  for (const auto& [time, slot] : mail.deadlines) wake(slot, time);
+  mail.parcels.clear();
+  mail.deadlines.clear();
 }
 
 void Worker::list_woken(Time end) {
@@ -59,43 +62,78 @@ void Worker::list_woken(Time end) {
 }
 
 void Worker::run(const Window& window) {
+  for (const auto& sender : crew_.workers) collect(sender->mail_[window.parity() ^ 1][context_.thread]);
   list_woken(window.end);
   visiting_.swap(due_);
   due_.clear();
   // In order of id, packets that arrive at one instant reach an inbox in port order already.
   std::ranges::sort(visiting_);
   if (shuffler_) shuffler_->shuffle(visiting_);
-  for (const std::uint32_t slot : visiting_) visit(slot, window);
+  claimed_.store(0, std::memory_order_relaxed);
+  open_window_.store(window.number, std::memory_order_release);
 
-  bool busy = !due_.empty();
-  context_.outbox.hand_over([&](UnitId unit, ChunkList chunks) {
-    parcels_[window.parity][index_of(unit) % workers_].push_back({index_of(unit) / workers_, chunks});
-    busy = true;
-  });
-  const Time next_wake = wakes_.empty() ? Time::never() : wakes_.top().first;
-  next_event_ = busy ? window.end : next_wake;
+  work_ = 0;
+  next_event_ = wakes_.empty() ? Time::never() : wakes_.top().first;
+  visit_own(window);
+  const std::size_t workers = crew_.workers.size();
+  for (std::size_t step = 1; step < workers; ++step)
+    help(*crew_.workers[(context_.thread + step) % workers], window);
+  if (!due_.empty()) next_event_ = window.end;
+  post_parcels(window);
 }
 
-void Worker::visit(std::uint32_t index, const Window& window) {
-  Slot& slot = slots_[index];
-  slot.listed = false;
-  const auto inbox = sorter_.sort(gather(index, window), window.end - window.start);
-  Time deadline = slot.unit->run(inbox, window.end, context_);
-  ensure(deadline >= window.end, "a unit leaves nothing undone in its window");
-  context_.outbox.recycle(std::exchange(slot.inbox, {}));
-
-  if (!slot.later.empty()) deadline = std::min(deadline, slot.later.front().arrival);
-  if (deadline >= slot.wake) return;
-  if (deadline < window.end + lookahead_) {
-    list(index);
+std::optional<std::uint32_t> Worker::claim() {
+  std::size_t next = claimed_.load(std::memory_order_relaxed);
+  if (next >= visiting_.size() || crew_.interrupted()) return std::nullopt;
+  if (crew_.workers.size() == 1) {
+    claimed_.store(next + 1, std::memory_order_relaxed);
   } else {
-    slot.wake = deadline;
-    wakes_.emplace(deadline, index);
+    next = claimed_.fetch_add(1, std::memory_order_relaxed);
+    if (next >= visiting_.size()) return std::nullopt;
+  }
+  return visiting_[next];
+}
+
+void Worker::visit_own(const Window& window) {
+  while (const auto slot = claim()) {
+    const Time deadline = visit(slots_[*slot], window);
+    if (deadline < window.end + crew_.lookahead) {
+      list(*slot);
+    } else {
+      wake(*slot, deadline);
+    }
   }
 }
 
-std::span<Arrival> Worker::gather(std::uint32_t index, const Window& window) {
-  Slot& slot = slots_[index];
+void Worker::help(Worker& other, const Window& window) {
+  if (other.open_window_.load(std::memory_order_acquire) != window.number) return;
+  while (const auto slot = other.claim()) {
+    const Time deadline = visit(other.slots_[*slot], window);
+    mail_[window.parity()][other.context_.thread].deadlines.emplace_back(deadline, *slot);
+    next_event_ = std::min(next_event_, deadline);
+  }
+}
+
+void Worker::post_parcels(const Window& window) {
+  context_.outbox.hand_over([&](UnitId unit, ChunkList chunks) {
+    const Address address = crew_.addresses[index_of(unit)];
+    mail_[window.parity()][address.holder].parcels.push_back({address.slot, chunks});
+    next_event_ = window.end;
+  });
+}
+
+// Returns when the unit is due again.
+Time Worker::visit(Slot& slot, const Window& window) {
+  slot.listed = false;
+  const auto inbox = sorter_.sort(gather(slot, window), window.end - window.start);
+  work_ += 1 + inbox.size();
+  const Time deadline = slot.unit->run(inbox, window.end, context_);
+  ensure(deadline >= window.end, "a unit leaves nothing undone in its window");
+  context_.outbox.recycle(std::exchange(slot.inbox, {}));
+  return slot.later.empty() ? deadline : std::min(deadline, slot.later.front().arrival);
+}
+
+std::span<Arrival> Worker::gather(Slot& slot, const Window& window) {
   matured_.clear();
   for (; !slot.later.empty() && slot.later.front().arrival < window.end; slot.later.pop_back()) {
     std::ranges::pop_heap(slot.later, arrives_later);
@@ -113,29 +151,50 @@ std::span<Arrival> Worker::gather(std::uint32_t index, const Window& window) {
       if (static_cast<std::uint64_t>((packet.arrival - start).in_ps()) < length) {
         *next++ = {InboxSorter::key(packet, start), &packet};
       } else {
-        postpone(index, packet, window);
+        postpone(slot, packet, window);
       }
     }
   }
   return {arrivals_.data(), next};
 }
 
-void Worker::postpone(std::uint32_t index, const Packet& packet, const Window& window) {
+void Worker::postpone(Slot& slot, const Packet& packet, const Window& window) {
   ensure(packet.arrival >= window.end, "no packet is faster than the lookahead");
-  if (packet.arrival < window.end + lookahead_ * 2) {
-    context_.outbox.append(UnitId{index * workers_ + context_.thread}) = packet;
+  if (packet.arrival < window.end + crew_.lookahead * 2) {
+    context_.outbox.append(slot.id) = packet;
   } else {
-    slots_[index].later.push_back(packet);
-    std::ranges::push_heap(slots_[index].later, arrives_later);
+    slot.later.push_back(packet);
+    std::ranges::push_heap(slot.later, arrives_later);
   }
+}
+
+bool Worker::export_packets(unsigned process, const Window& window, Packer& packer, std::size_t most) {
+  std::vector<Parcel>& parcels = mail_[window.parity()][crew_.workers.size() + process].parcels;
+  for (; !parcels.empty() && packer.size() < most; parcels.pop_back()) {
+    const Parcel& parcel = parcels.back();
+    packer(UnitId{parcel.slot}, count_packets(parcel.chunks));
+    for (Chunk* chunk = parcel.chunks.first; chunk != nullptr; chunk = chunk->next) {
+      packer.append(std::as_bytes(chunk->packets()));
+    }
+    context_.outbox.recycle(parcel.chunks);
+  }
+  return parcels.empty();
+}
+
+void Worker::import_packets(Unpacker unpacker, const Window& window) {
+  while (!unpacker.done()) {
+    const auto unit = unpacker.next<UnitId>();
+    for (auto left = unpacker.next<std::size_t>(); left > 0; --left) unpacker(context_.outbox.append(unit));
+  }
+  post_parcels(window);
 }
 
 std::uint64_t Worker::packets_held() const {
   std::uint64_t count = 0;
-  for (const Slot& slot : slots_) count += slot.later.size();
-  for (const auto& by_receiver : parcels_) {
-    for (const std::vector<Parcel>& parcels : by_receiver) {
-      for (const Parcel& parcel : parcels) count += count_packets(parcel.chunks);
+  for (const Slot& slot : slots_) count += slot.later.size() + count_packets(slot.inbox);
+  for (const auto& by_holder : mail_) {
+    for (const Mail& mail : by_holder) {
+      for (const Parcel& parcel : mail.parcels) count += count_packets(parcel.chunks);
     }
   }
   return count;

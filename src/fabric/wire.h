@@ -31,6 +31,8 @@ struct WireSpec {
 struct FaultToll {
   std::uint64_t packets = 0;
   std::set<ConnectionId> connections;
+
+  static void members(auto& self, auto& archive) { archive(self.packets, self.connections); }
 };
 
 // The end of a wire at which packets are recorded. What a fault destroys never reaches the far end.

@@ -77,10 +77,8 @@ Value fault_tree(const sim::FaultResult& fault) {
 
 Value result_tree(const RunRecord& run) {
   const sim::Result& result = run.result;
-  Value tree = Value::table({{"format", kFormat},
-                             {"design", run.design},
-                             {"seed", run.seed},
-                             {"status", name_of(result.status)}});
+  Value tree = Value::table(
+      {{"format", kFormat}, {"design", run.design}, {"seed", run.seed}, {"status", name_of(result.status)}});
   if (result.status != sim::Status::kFinished) tree.set("diagnosis", result.diagnosis);
   tree.set("time_us", result.time.in_us());
   tree.set("fabric", fabric_tree(result.fabric));

@@ -19,6 +19,8 @@ std::string_view name_of(sim::Status status) {
       return "stalled";
     case sim::Status::kTimeLimit:
       return "time-limit";
+    case sim::Status::kInterrupted:
+      return "interrupted";
   }
   fail_invariant("a status has no name");
 }

@@ -33,12 +33,12 @@ Time busy_time(const LinkResult& link) { return link.rate.time_for(link.wire_byt
 
 class Judge {
  public:
-  Judge(const Result& result, const Setup& setup, const Network& network, const LinkSurvey& survey)
+  Judge(const Result& result, const Setup& setup, const PortReadings& readings, const LinkSurvey& survey)
       : result_(result),
         counters_(result.counters),
         setup_(setup),
         topology_(*setup.topology),
-        network_(network),
+        readings_(readings),
         survey_(survey),
         traffic_(measure_nic_traffic(result, topology_, survey)) {}
 
@@ -133,8 +133,8 @@ class Judge {
       Time needed;
       for (const fabric::LinkKey& link : faults[index].links) {
         const topology::Cable cable = topology_.cable(link.node, link.port);
-        const Bytes carried = std::max(network_.wire(link.node, link.port).bytes_sent(),
-                                       network_.wire(cable.peer, cable.peer_port).bytes_sent());
+        const Bytes carried =
+            std::max(readings_.at(link.node, link.port).sent, readings_.at(cable.peer, cable.peer_port).sent);
         needed = std::max(needed, spec.rate.time_for(carried));
       }
       needed = std::min(needed, std::min(spec.until.value_or(result_.time), result_.time) - spec.at);
@@ -287,8 +287,8 @@ class Judge {
     for (PortIndex port = 0; port < topology_.ports(lower); ++port) {
       const topology::Cable cable = topology_.cable(lower, port);
       if (topology_.level(cable.peer) != topology_.level(upper)) continue;
-      const fabric::Wire& wire = up ? network_.wire(lower, port) : network_.wire(cable.peer, cable.peer_port);
-      sum += cable.rate.time_for(wire.bytes_sent());
+      const PortReading& wire = up ? readings_.at(lower, port) : readings_.at(cable.peer, cable.peer_port);
+      sum += cable.rate.time_for(wire.sent);
       ++count;
       if (!siblings.fault) siblings.fault = fault_that_killed(fabric::link_key(topology_, lower, port));
     }
@@ -346,17 +346,17 @@ class Judge {
   const Counters& counters_;
   const Setup& setup_;
   const topology::Topology& topology_;
-  const Network& network_;
+  const PortReadings& readings_;
   const LinkSurvey& survey_;
   NicTraffic traffic_;
 };
 
 }  // namespace
 
-Bottleneck find_bottleneck(const Result& result, const Setup& setup, const Network& network,
+Bottleneck find_bottleneck(const Result& result, const Setup& setup, const PortReadings& readings,
                            const LinkSurvey& survey) {
   if (result.jobs.empty()) return {Cause::kUnclear, "There was no work."};
-  return Judge(result, setup, network, survey).decide();
+  return Judge(result, setup, readings, survey).decide();
 }
 
 }  // namespace weft::sim

@@ -7,7 +7,7 @@
 namespace weft::sim {
 
 // `result` is complete but for this.
-Bottleneck find_bottleneck(const Result& result, const Setup& setup, const Network& network,
+Bottleneck find_bottleneck(const Result& result, const Setup& setup, const PortReadings& readings,
                            const LinkSurvey& survey);
 
 }  // namespace weft::sim

@@ -26,13 +26,22 @@ void keep_cycles(WaitsFor& graph) {
 
 std::optional<std::string> find_deadlock(const topology::Topology& topology, const Network& network,
                                          Time since) {
-  WaitsFor graph;
+  struct Wait {
+    NodeId node;
+    fabric::Blockage blockage;
+  };
+  std::vector<Wait> waits;
   for (std::uint32_t number = topology.gpus(); number < topology.nodes(); ++number) {
     const NodeId node{number};
-    for (const fabric::Blockage& blockage : network.device(node).blockages(since)) {
-      const topology::Cable from = topology.cable(node, blockage.ingress);
-      graph[{from.peer, from.peer_port}].emplace_back(node, blockage.egress);
-    }
+    if (!network.holds(node)) continue;
+    for (const fabric::Blockage& blockage : network.device(node).blockages(since))
+      waits.push_back({node, blockage});
+  }
+  // What a link waits for is all at the switch that it leads to, so the order of processes does not matter.
+  WaitsFor graph;
+  for (const auto& [node, blockage] : network.team().gather_all(std::move(waits))) {
+    const topology::Cable from = topology.cable(node, blockage.ingress);
+    graph[{from.peer, from.peer_port}].emplace_back(node, blockage.egress);
   }
   keep_cycles(graph);
   if (graph.empty()) return std::nullopt;

@@ -61,6 +61,10 @@ std::string describe_connection(const Result& result, const Setup& setup, const 
 
 std::string diagnose(const Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
                      std::span<const fabric::FaultToll> tolls, Time last_delivery) {
+  if (result.status == Status::kInterrupted) {
+    return fmt::format("The run was interrupted at {}, which some of the fabric had not yet reached.",
+                       in_us(result.time));
+  }
   const auto blocked =
       std::ranges::find_if(result.jobs, [](const JobResult& job) { return !job.blockage.empty(); });
   const std::string blockage = blocked == result.jobs.end() ? ""

@@ -69,6 +69,11 @@ bool slows_nothing(const fabric::ResolvedFault& fault, const topology::Topology&
          });
 }
 
+void add_toll(fabric::FaultToll& sum, const fabric::FaultToll& part) {
+  sum.packets += part.packets;
+  sum.connections.insert(part.connections.begin(), part.connections.end());
+}
+
 // Of the jobs that lost packets to the fault, or of all if none did.
 std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::FaultToll& toll,
                                    const Setup& setup) {
@@ -91,15 +96,18 @@ std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& 
   for (std::uint32_t index = 0; index < faults.size(); ++index) {
     for (const fabric::LinkKey link : faults[index].links) {
       const topology::Cable cable = setup.topology->cable(link.node, link.port);
-      for (const fabric::Wire* wire :
-           {&network.wire(link.node, link.port), &network.wire(cable.peer, cable.peer_port)}) {
-        const auto toll = wire->tolls()->find(fabric::FaultIndex{index});
-        if (toll == wire->tolls()->end()) continue;
-        tolls[index].packets += toll->second.packets;
-        tolls[index].connections.insert(toll->second.connections.begin(), toll->second.connections.end());
+      for (const fabric::LinkKey end : {link, fabric::LinkKey{cable.peer, cable.peer_port}}) {
+        if (!network.holds(end.node)) continue;
+        const auto& on_wire = *network.wire(end.node, end.port).tolls();
+        const auto toll = on_wire.find(fabric::FaultIndex{index});
+        if (toll != on_wire.end()) add_toll(tolls[index], toll->second);
       }
     }
   }
+  const std::vector<fabric::FaultToll> parts =
+      network.team().gather_all(std::exchange(tolls, std::vector<fabric::FaultToll>(faults.size())));
+  for (std::size_t index = 0; index < parts.size(); ++index)
+    add_toll(tolls[index % faults.size()], parts[index]);
   return tolls;
 }
 

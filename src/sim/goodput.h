@@ -16,6 +16,7 @@ class alignas(64) Goodput {
  public:
   static constexpr std::int64_t kMostSteps = 1 << 16;
 
+  Goodput() = default;
   // It counts in steps that double to `step`, and are short enough to time the recovery from a fault.
   Goodput(std::uint32_t jobs, Time step);
 
@@ -36,6 +37,10 @@ class alignas(64) Goodput {
   Time last_delivery() const { return last_delivery_; }
   // Up to `end`, in at most `most_steps` steps of at least `least_step`.
   Timeline timeline(Time end, std::int64_t most_steps, Time least_step = {}) const;
+
+  static void members(auto& self, auto& archive) {
+    archive(self.timeline_.step, self.timeline_.delivered, self.total_, self.last_delivery_);
+  }
 
  private:
   std::size_t make_room(std::vector<Bytes>& steps, Time now);

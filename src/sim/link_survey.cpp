@@ -37,14 +37,14 @@ std::optional<Imbalance> imbalance_of(const std::vector<Uplinks>& leaves) {
   return result;
 }
 
-LinkResult measure_link(const topology::Cable& cable, const Network& network, NodeId node, PortIndex port,
-                        Time run_time, Time stopped) {
-  const fabric::Wire& wire = network.wire(node, port);
-  const Time busy = cable.rate.time_for(wire.bytes_sent());
-  ensure(busy <= wire.free_at(), "no link beats its rate");
-  const fabric::PortStats stats = network.stats(node, port, stopped);
-  const double load = busy == Time() ? 0 : ratio(busy, std::max(run_time, wire.free_at()));
-  return {node,         cable.peer,      port,        cable.rate, wire.bytes_sent(), load, stats.peak_queue,
+LinkResult measure_link(const topology::Cable& cable, const PortReadings& readings, NodeId node,
+                        PortIndex port, Time run_time) {
+  const PortReading& wire = readings.at(node, port);
+  const Time busy = cable.rate.time_for(wire.sent);
+  ensure(busy <= wire.free_at, "no link beats its rate");
+  const fabric::PortStats stats = wire.stats;
+  const double load = busy == Time() ? 0 : ratio(busy, std::max(run_time, wire.free_at));
+  return {node,         cable.peer,      port,        cable.rate, wire.sent, load, stats.peak_queue,
           stats.paused, stats.ecn_marks, stats.trims, stats.drops};
 }
 
@@ -60,8 +60,8 @@ void add(LinkSurvey& survey, const topology::Topology& topology, const LinkResul
 
 }  // namespace
 
-LinkSurvey survey_links(const topology::Topology& topology, const Network& network, Time run_time,
-                        Time stopped, bool list) {
+LinkSurvey survey_links(const topology::Topology& topology, const PortReadings& readings, Time run_time,
+                        bool list) {
   LinkSurvey survey{.nic_sent = std::vector<Bytes>(topology.gpus()),
                     .nic_received = std::vector<Bytes>(topology.gpus())};
   std::vector<Uplinks> leaves;
@@ -71,7 +71,7 @@ LinkSurvey survey_links(const topology::Topology& topology, const Network& netwo
     Uplinks uplinks{node};
     for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
       const topology::Cable cable = topology.cable(node, port);
-      const LinkResult link = measure_link(cable, network, node, port, run_time, stopped);
+      const LinkResult link = measure_link(cable, readings, node, port, run_time);
       add(survey, topology, link);
       if (list) survey.links.push_back(link);
       if (!is_leaf || topology.level(cable.peer) <= 1) continue;

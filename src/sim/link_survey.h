@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "sim/network.h"
+#include "sim/census.h"
 #include "sim/result.h"
 
 namespace weft::sim {
@@ -19,8 +19,8 @@ struct LinkSurvey {
   std::vector<Bytes> nic_received;
 };
 
-// Loads are shares of `run_time`. The network has run until `stopped`.
-LinkSurvey survey_links(const topology::Topology& topology, const Network& network, Time run_time,
-                        Time stopped, bool list);
+// Loads are shares of `run_time`.
+LinkSurvey survey_links(const topology::Topology& topology, const PortReadings& readings, Time run_time,
+                        bool list);
 
 }  // namespace weft::sim

@@ -34,21 +34,6 @@ CompletionTimes summarize(std::vector<Time> times) {
   return {times.front(), whole + rest / count, percentile(50), percentile(99), times.back()};
 }
 
-std::vector<workload::JobOutcome> outcomes_of(const workload::Workload& workload, const Network& network) {
-  std::vector<std::vector<const workload::Program*>> programs(workload.job_count());
-  for (const HostGroup* hosts : network.hosts()) {
-    for (const HostGroup::Running& running : hosts->programs()) {
-      programs[index_of(running.job)].push_back(running.program.get());
-    }
-  }
-  std::vector<workload::JobOutcome> outcomes;
-  outcomes.reserve(workload.job_count());
-  for (std::uint32_t job = 0; job < workload.job_count(); ++job) {
-    outcomes.push_back(workload.job(JobId{job}).outcome(programs[job]));
-  }
-  return outcomes;
-}
-
 void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOutcome& outcome) {
   const workload::Job& job = setup.workload->job(id);
   JobResult summary{.name = setup.scenario.jobs[index_of(id)].name,
@@ -86,7 +71,7 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
 void settle_status(Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
                    const Stop& stop) {
   for (JobResult& job : result.jobs) {
-    if (!job.time) job.status = stop.at_limit ? Status::kTimeLimit : Status::kStalled;
+    if (!job.time) job.status = stop.unfinished_as;
   }
   for (const Unfinished& connection : unfinished) {
     if (!connection.failed_at) continue;
@@ -99,14 +84,13 @@ void settle_status(Result& result, const Setup& setup, std::span<const Unfinishe
   for (const JobResult& job : result.jobs) {
     if (result.status == Status::kFinished) result.status = job.status;
   }
+  if (stop.unfinished_as == Status::kInterrupted) result.status = Status::kInterrupted;
   if (result.status != Status::kFinished && (result.status != Status::kFailed || cut_short))
     result.time = stop.time;
 }
 
-void count_packets(Result& result, const Network& network, const engine::Scheduler& scheduler) {
-  Counters& counters = result.counters = scheduler.counters();
+void count_packets(Counters& counters) {
   counters.drops = sum_of_drops(counters);
-  counters.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
   ensure(counters.packets_sent == counters.packets_delivered + counters.drops + counters.packets_in_flight,
          "every packet is delivered, dropped for a counted cause, or in flight");
 }
@@ -129,29 +113,25 @@ void add_timeline(Result& result, const Setup& setup, const Goodput& goodput) {
 
 }  // namespace
 
-Result measure(const Setup& setup, const Network& network, const engine::Scheduler& scheduler,
-               const Stop& stop, bool list_links) {
-  Result result{.fabric = summarize_fabric(setup), .notes = setup.notes};
-  const std::vector<workload::JobOutcome> outcomes = outcomes_of(*setup.workload, network);
-  for (std::uint32_t job = 0; job < outcomes.size(); ++job) add_job(result, setup, JobId{job}, outcomes[job]);
-  const std::vector<Unfinished> unfinished = network.unfinished();
-  settle_status(result, setup, unfinished, stop);
-  count_packets(result, network, scheduler);
+Result measure(const Setup& setup, Census census, const Stop& stop, bool list_links) {
+  Result result{.fabric = summarize_fabric(setup), .counters = census.counters, .notes = setup.notes};
+  for (std::uint32_t job = 0; job < census.outcomes.size(); ++job)
+    add_job(result, setup, JobId{job}, std::exchange(census.outcomes[job], {}));
+  settle_status(result, setup, census.unfinished, stop);
+  count_packets(result.counters);
   add_roce_notes(result, setup);
-  if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = network.scheduling();
-  add_transfer_times(result.jobs, setup, network, stop.time);
-  LinkSurvey survey = survey_links(*setup.topology, network, result.time, stop.time, list_links);
+  add_transfer_times(result.jobs, setup, census.tallies);
+  if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = census.scheduling;
+  LinkSurvey survey = survey_links(*setup.topology, census.ports, result.time, list_links);
   result.links = std::move(survey.links);
   result.link_summary = survey.summary;
 
-  Goodput goodput = network.goodput().front();
-  for (const Goodput& tally : network.goodput().subspan(1)) goodput.add(tally);
-  add_timeline(result, setup, goodput);
-  const std::vector<fabric::FaultToll> tolls = collect_tolls(setup, network);
-  add_fault_results(result, setup, tolls, goodput);
-  result.bottleneck = find_bottleneck(result, setup, network, survey);
+  add_timeline(result, setup, census.goodput);
+  add_fault_results(result, setup, census.tolls, census.goodput);
+  result.bottleneck = find_bottleneck(result, setup, census.ports, survey);
   if (result.status != Status::kFinished) {
-    result.diagnosis = diagnose(result, setup, unfinished, tolls, goodput.last_delivery());
+    result.diagnosis =
+        diagnose(result, setup, census.unfinished, census.tolls, census.goodput.last_delivery());
   }
   if (stop.deadlock) {
     const std::string found = fmt::format("Flow control deadlocked in the cycle {}", *stop.deadlock);

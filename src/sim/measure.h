@@ -1,19 +1,17 @@
-// Reads the result off a network that has stopped, and checks what every run must keep.
+// Makes the result from the census of a network, and checks what every run must keep.
 #pragma once
 
-#include "engine/scheduler.h"
-#include "sim/network.h"
+#include "sim/census.h"
 #include "sim/result.h"
 
 namespace weft::sim {
 
 struct Stop {
   Time time;
-  bool at_limit = false;                // or else nothing had been delivered for a long while
-  std::optional<std::string> deadlock;  // the first cycle that was found
+  Status unfinished_as = Status::kStalled;  // for the jobs that have not ended
+  std::optional<std::string> deadlock;      // the first cycle that was found
 };
 
-Result measure(const Setup& setup, const Network& network, const engine::Scheduler& scheduler,
-               const Stop& stop, bool list_links);
+Result measure(const Setup& setup, Census census, const Stop& stop, bool list_links);
 
 }  // namespace weft::sim

@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "core/random.h"
+#include "engine/threads.h"
 #include "fabric/fault_plan.h"
+#include "sim/partition.h"
 
 namespace weft::sim {
 
-Network::Network(const Setup& setup, unsigned threads)
+Network::Network(const Setup& setup, unsigned threads, engine::Team& team)
     : setup_(setup),
       topology_(*setup.topology),
+      team_(team),
       equipment_(make_equipment(setup)),
       goodput_(threads,
                Goodput(setup.workload->job_count(), setup.scenario.timeline_step.value_or(Time::us(1)))),
@@ -21,27 +24,42 @@ Network::Network(const Setup& setup, unsigned threads)
       nic_places_[index_of(groups[group][index])] = {UnitId{group}, index};
     }
   }
-  for (std::vector<GpuId>& group : groups) add_hosts(std::move(group));
+  places_ = partition(topology_, groups, team.size(), threads);
+  devices_.resize(places_.size());
+  std::vector<Time> lookaheads(threads);
+  engine::run_on_threads(threads, [&](unsigned thread) {
+    Time least = Time::never();
+    for (std::uint32_t unit = 0; unit < places_.size(); ++unit) {
+      if (places_[unit].process != team.member() || places_[unit].thread != thread) continue;
+      if (unit < first_switch_) {
+        devices_[unit] = make_hosts(std::move(groups[unit]), least);
+      } else {
+        const NodeId node{unit - first_switch_ + topology_.gpus()};
+        devices_[unit] = equipment_->make_switch(node, wires_of(node, least));
+      }
+    }
+    lookaheads[thread] = least;
+  });
+  for (const Time least : team.gather_all(lookaheads)) lookahead_ = std::min(lookahead_, least);
+  for (std::uint32_t unit = 0; unit < first_switch_; ++unit) {
+    if (devices_[unit]) hosts_.push_back(&hosts_at(UnitId{unit}));
+  }
   add_programs();
-  add_switches();
 }
 
 Network::Network(const Setup& setup, const NicMaker& make_nic)
     : setup_(setup),
       topology_(*setup.topology),
+      team_(engine::Team::alone()),
       equipment_(make_equipment(setup)),
-      first_switch_(topology_.gpus()) {
+      first_switch_(topology_.gpus()),
+      places_(topology_.nodes()) {
   nic_places_.reserve(topology_.gpus());
   for (std::uint32_t gpu = 0; gpu < topology_.gpus(); ++gpu) nic_places_.push_back({UnitId{gpu}});
-  for (std::uint32_t gpu = 0; gpu < topology_.gpus(); ++gpu) {
-    devices_.push_back(make_nic(GpuId{gpu}, wires_of(NodeId{gpu}), *equipment_));
-  }
-  add_switches();
-}
-
-void Network::add_switches() {
-  for (std::uint32_t node = topology_.gpus(); node < topology_.nodes(); ++node) {
-    devices_.push_back(equipment_->make_switch(NodeId{node}, wires_of(NodeId{node})));
+  for (std::uint32_t number = 0; number < topology_.nodes(); ++number) {
+    Equipment::Wires wires = wires_of(NodeId{number}, lookahead_);
+    devices_.push_back(number < topology_.gpus() ? make_nic(GpuId{number}, std::move(wires), *equipment_)
+                                                 : equipment_->make_switch(NodeId{number}, std::move(wires)));
   }
 }
 
@@ -54,35 +72,29 @@ std::uint32_t Network::ingress(NodeId node, PortIndex port) const {
   return index_of(node) < nic_places_.size() ? host_ingress(nic_places_[index_of(node)].index, port) : port;
 }
 
-fabric::WireSpec Network::wire_spec(NodeId node, PortIndex port, const topology::Cable& cable) {
-  const Time latency = cable.delay + topology_.switch_delay(cable.peer);
-  lookahead_ = std::min(lookahead_, latency + cable.rate.time_for(Bytes(kSmallestWireSize)));
-  const fabric::LinkKey link =
-      std::min(fabric::LinkKey{node, port}, fabric::LinkKey{cable.peer, cable.peer_port});
-  return {cable.rate,
-          latency,
-          unit_of(cable.peer),
-          ingress(cable.peer, cable.peer_port),
-          setup_.faults->condition_of(link),
-          stream_key(setup_.scenario.seed, Stream::kLink, std::uint64_t{index_of(node)} << 32 | port)};
-}
-
-Equipment::Wires Network::wires_of(NodeId node) {
+Equipment::Wires Network::wires_of(NodeId node, Time& lookahead) const {
   Equipment::Wires wires;
   const std::uint32_t ports = topology_.ports(node);
   wires.reserve(ports);
-  for (PortIndex port = 0; port < ports; ++port)
-    wires.push_back(wire_spec(node, port, topology_.cable(node, port)));
+  for (PortIndex port = 0; port < ports; ++port) {
+    const topology::Cable cable = topology_.cable(node, port);
+    const Time latency = cable.delay + topology_.switch_delay(cable.peer);
+    lookahead = std::min(lookahead, latency + cable.rate.time_for(Bytes(kSmallestWireSize)));
+    const fabric::LinkKey link =
+        std::min(fabric::LinkKey{node, port}, fabric::LinkKey{cable.peer, cable.peer_port});
+    wires.push_back(
+        {cable.rate, latency, unit_of(cable.peer), ingress(cable.peer, cable.peer_port),
+         setup_.faults->condition_of(link),
+         stream_key(setup_.scenario.seed, Stream::kLink, std::uint64_t{index_of(node)} << 32 | port)});
+  }
   return wires;
 }
 
-void Network::add_hosts(std::vector<GpuId> gpus) {
+std::unique_ptr<HostGroup> Network::make_hosts(std::vector<GpuId> gpus, Time& lookahead) {
   std::vector<Equipment::Wires> wires;
   wires.reserve(gpus.size());
-  for (const GpuId gpu : gpus) wires.push_back(wires_of(node_of(gpu)));
-  std::unique_ptr<HostGroup> group = equipment_->make_hosts(std::move(gpus), std::move(wires), goodput_);
-  hosts_.push_back(group.get());
-  devices_.push_back(std::move(group));
+  for (const GpuId gpu : gpus) wires.push_back(wires_of(node_of(gpu), lookahead));
+  return equipment_->make_hosts(std::move(gpus), std::move(wires), goodput_);
 }
 
 void Network::add_programs() {
@@ -93,7 +105,8 @@ void Network::add_programs() {
     std::ranges::stable_sort(gpus, {}, unit);
     for (auto first = gpus.begin(); first != gpus.end();) {
       const auto end = std::find_if(first, gpus.end(), [&](GpuId gpu) { return unit(gpu) != unit(*first); });
-      hosts_[index_of(unit(*first))]->add_program(JobId{index}, job.make_program({first, end}));
+      if (holds(node_of(*first)))
+        hosts_at(unit(*first)).add_program(JobId{index}, job.make_program({first, end}));
       first = end;
     }
   }
@@ -101,7 +114,8 @@ void Network::add_programs() {
 
 FlowState Network::flow_state(ConnectionId connection, Time now) const {
   const NicPlace place = nic_places_[index_of(setup_.workload->connection(connection).source)];
-  return hosts_[index_of(place.unit)]->flow_state(place.index, connection, now);
+  if (!devices_[index_of(place.unit)]) return {};
+  return hosts_at(place.unit).flow_state(place.index, connection, now);
 }
 
 std::vector<engine::Unit*> Network::units() const {
@@ -113,19 +127,22 @@ std::vector<engine::Unit*> Network::units() const {
 
 std::uint64_t Network::packets_queued() const {
   std::uint64_t count = 0;
-  for (const auto& each : devices_) count += each->packets_queued();
+  for (const auto& each : devices_) count += each ? each->packets_queued() : 0;
   return count;
 }
 
 fabric::SchedulingStats Network::scheduling() const {
   fabric::SchedulingStats whole;
-  for (const auto& each : devices_) merge(whole, each->scheduling());
+  for (const auto& each : devices_) {
+    if (each) merge(whole, each->scheduling());
+  }
   return whole;
 }
 
 std::vector<Unfinished> Network::unfinished() const {
   std::vector<Unfinished> result;
   for (const HostGroup* group : hosts_) group->list_unfinished(result);
+  result = team_.gather_all(std::move(result));
   std::ranges::sort(result, {}, &Unfinished::connection);
   return result;
 }

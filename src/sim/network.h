@@ -1,4 +1,5 @@
 // The units of one run, built from its setup: first the groups of hosts, then the switches.
+// In a team, each process builds only its own.
 #pragma once
 
 #include <functional>
@@ -6,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/engine.h"
 #include "sim/equipment.h"
 #include "sim/goodput.h"
 #include "sim/host_group.h"
@@ -17,21 +19,28 @@ class Network {
  public:
   using NicMaker = std::function<std::unique_ptr<fabric::Device>(GpuId, Equipment::Wires, const Equipment&)>;
 
-  Network(const Setup& setup, unsigned threads);
+  Network(const Setup& setup, unsigned threads, engine::Team& team = engine::Team::alone());
   // The same switches, with other devices in the place of the simulated hosts. GPU g's is unit g.
   Network(const Setup& setup, const NicMaker& make_nic);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 
+  engine::Team& team() const { return team_; }
+  // Null for those of other processes.
   std::vector<engine::Unit*> units() const;
+  std::span<const engine::Place> places() const { return places_; }
+  unsigned process_of(NodeId node) const { return places_[index_of(unit_of(node))].process; }
+  bool holds(NodeId node) const { return devices_[index_of(unit_of(node))] != nullptr; }
   // The least time from the start of a transmission to its arrival.
   Time lookahead() const { return lookahead_; }
 
+  // These are of this process, and need it to hold the node.
   fabric::Device& device(NodeId node) const { return *devices_[index_of(unit_of(node))]; }
   fabric::Wire& wire(NodeId node, PortIndex port) const { return device(node).wire(ingress(node, port)); }
   fabric::PortStats stats(NodeId node, PortIndex port, Time now) const {
     return device(node).stats(ingress(node, port), now);
   }
+  // Empty where another process holds the sender.
   FlowState flow_state(ConnectionId connection, Time now) const;
   std::uint64_t packets_queued() const;
   fabric::SchedulingStats scheduling() const;
@@ -39,7 +48,7 @@ class Network {
   const std::vector<HostGroup*>& hosts() const { return hosts_; }
   // One for each thread.
   std::span<const Goodput> goodput() const { return goodput_; }
-  // In order of connection.
+  // Of the whole team, in order of connection.
   std::vector<Unfinished> unfinished() const;
 
  private:
@@ -50,18 +59,19 @@ class Network {
 
   UnitId unit_of(NodeId node) const;
   std::uint32_t ingress(NodeId node, PortIndex port) const;
-  Equipment::Wires wires_of(NodeId node);
-  fabric::WireSpec wire_spec(NodeId node, PortIndex port, const topology::Cable& cable);
-  void add_hosts(std::vector<GpuId> gpus);
+  Equipment::Wires wires_of(NodeId node, Time& lookahead) const;
+  std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, Time& lookahead);
+  HostGroup& hosts_at(UnitId unit) const { return static_cast<HostGroup&>(*devices_[index_of(unit)]); }
   void add_programs();
-  void add_switches();
 
   const Setup& setup_;
   const topology::Topology& topology_;
+  engine::Team& team_;
   std::unique_ptr<Equipment> equipment_;
   std::vector<Goodput> goodput_;
   std::vector<NicPlace> nic_places_;
   std::uint32_t first_switch_ = 0;
+  std::vector<engine::Place> places_;
   std::vector<std::unique_ptr<fabric::Device>> devices_;
   std::vector<HostGroup*> hosts_;
   Time lookahead_ = Time::never();

@@ -22,6 +22,7 @@ enum class Status : std::uint8_t {
   kFailed,   // a connection gave up
   kStalled,  // nothing can progress
   kTimeLimit,
+  kInterrupted,
 };
 
 struct FabricSummary {

@@ -1,11 +1,10 @@
 #include "sim/run.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 
 #include "engine/engine.h"
+#include "engine/threads.h"
 #include "fabric/fault_plan.h"
 #include "sim/deadlock.h"
 #include "sim/measure.h"
@@ -23,13 +22,15 @@ constexpr std::int64_t kRoundTripsUntilDeadlock = 500;
 constexpr Time kLatestEnd = Time::seconds(10 * 86'400);
 
 // A thread pays for its hand-over in each window once it has about this many sending hosts.
-unsigned helpful_threads(const Setup& setup) {
+// The members of a team are taken to have a core each.
+unsigned helpful_threads(const Setup& setup, const engine::Team& team) {
+  if (team.size() > 1) return 1;
   constexpr unsigned kSendersPerThread = 128;
   unsigned senders = 0;
   for (std::uint32_t gpu = 0; gpu < setup.topology->gpus(); ++gpu) {
     if (setup.workload->outgoing(GpuId{gpu}) > 0) ++senders;
   }
-  return std::clamp(senders / kSendersPerThread, 1U, usable_cores());
+  return std::clamp(senders / kSendersPerThread, 1U, engine::usable_cores());
 }
 
 // How long nothing may be delivered before a run counts as stalled.
@@ -59,18 +60,28 @@ class Supervisor {
   }
 
   Stop run() {
-    const Time limit = std::min(setup_.scenario.time_limit.value_or(kLatestEnd), kLatestEnd);
-    const Time wait = patience(setup_);
-    for (Time checkpoint;;) {
-      const Time next = last_hope(checkpoint) + wait;
-      if (next <= checkpoint) return {checkpoint, false, deadlock_};
-      checkpoint = std::min(next, limit + Time::ps(1));
-      if (const auto stuck = advance_watchfully(checkpoint)) return {*stuck, false, deadlock_};
-      if (next > limit) return {limit, true, deadlock_};
+    try {
+      return run_to_the_end();
+    } catch (const Interrupted&) {
+      return {*scheduler_.interrupted_at(), Status::kInterrupted, deadlock_};
     }
   }
 
  private:
+  struct Interrupted : std::exception {};
+
+  Stop run_to_the_end() {
+    const Time limit = std::min(setup_.scenario.time_limit.value_or(kLatestEnd), kLatestEnd);
+    const Time wait = patience(setup_);
+    for (Time checkpoint;;) {
+      const Time next = last_hope(checkpoint) + wait;
+      if (next <= checkpoint) return {checkpoint, Status::kStalled, deadlock_};
+      checkpoint = std::min(next, limit + Time::ps(1));
+      if (const auto stuck = advance_watchfully(checkpoint)) return {*stuck, Status::kStalled, deadlock_};
+      if (next > limit) return {limit, Status::kTimeLimit, deadlock_};
+    }
+  }
+
   // Looks for a deadlock at regular times. Returns one of them if the run can go no further.
   std::optional<Time> advance_watchfully(Time end) {
     const fabric::SwitchingSettings& switching = setup_.scenario.switching;
@@ -93,6 +104,7 @@ class Supervisor {
     Time last = setup_.faults->last_change();
     for (const Goodput& tally : network_.goodput()) last = std::max(last, tally.last_delivery());
     for (const HostGroup* hosts : network_.hosts()) last = std::max(last, hosts->last_wake());
+    for (const Time theirs : network_.team().gather(last)) last = std::max(last, theirs);
     return last;
   }
 
@@ -121,20 +133,28 @@ class Supervisor {
     while ((options_.on_progress || tap_) && scheduler_.next_event() + slice_ < end) {
       const Time slice_end = scheduler_.next_event() + slice_;
       const auto started = std::chrono::steady_clock::now();
-      scheduler_.run_until(slice_end);
-      const auto took = std::chrono::steady_clock::now() - started;
+      run_until(slice_end);
+      // A team keeps in step by its first member's clock.
+      const auto took = network_.team().gather(std::chrono::steady_clock::now() - started).front();
       if (took < 50ms) slice_ = std::min(slice_ * 2, network_.lookahead() * 1024);
       if (took > 200ms) slice_ = std::max(slice_ / 2, network_.lookahead());
-      if (tap_) tap_->flush(slice_end);
+
       if (options_.on_progress) options_.on_progress({slice_end, share_delivered()});
     }
+    run_until(end);
+  }
+
+  void run_until(Time end) {
     scheduler_.run_until(end);
+    if (scheduler_.interrupted_at()) throw Interrupted();
     if (tap_) tap_->flush(end);
   }
 
   double share_delivered() const {
+    Bytes here;
+    for (const Goodput& tally : network_.goodput()) here += tally.total();
     Bytes delivered;
-    for (const Goodput& tally : network_.goodput()) delivered += tally.total();
+    for (const Bytes part : network_.team().gather(here)) delivered += part;
     const Bytes all = setup_.workload->payload();
     return all == Bytes() ? 0 : ratio(delivered, all);
   }
@@ -151,22 +171,22 @@ class Supervisor {
 
 }  // namespace
 
-unsigned usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores)) : 1;
-}
-
 Result run(const Setup& setup, const RunOptions& options) {
-  const unsigned threads = options.threads ? *options.threads : helpful_threads(setup);
-  Network network(setup, threads);
+  const unsigned threads = options.threads ? *options.threads : helpful_threads(setup, *options.team);
+  Network network(setup, threads, *options.team);
   const std::vector<engine::Unit*> units = network.units();
   const std::unique_ptr<engine::Scheduler> scheduler =
       options.make_scheduler
           ? options.make_scheduler(units, network.lookahead())
-          : std::make_unique<engine::Engine>(units, engine::EngineOptions{network.lookahead(), threads});
+          : std::make_unique<engine::Engine>(units, engine::EngineOptions{.lookahead = network.lookahead(),
+                                                                          .threads = threads,
+                                                                          .places = network.places(),
+                                                                          .team = options.team,
+                                                                          .interrupt = options.interrupt});
   Watcher watcher(setup, network, options.watches);
   const Stop stop = Supervisor(setup, options, network, *scheduler, watcher).run();
-  Result result = measure(setup, network, *scheduler, stop, options.list_links);
+  Result result =
+      measure(setup, take_census(setup, network, *scheduler, stop.time), stop, options.list_links);
   result.watches = watcher.finish(stop.time, result.time);
   return result;
 }

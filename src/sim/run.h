@@ -1,6 +1,7 @@
 // Runs a prepared scenario.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "core/packet.h"
 #include "engine/scheduler.h"
+#include "engine/team.h"
 #include "sim/result.h"
 #include "sim/setup.h"
 #include "sim/watch.h"
@@ -49,11 +51,11 @@ struct RunOptions {
   std::function<void(const Progress&)> on_progress;  // called several times a second, on the caller's thread
   std::optional<Tap> tap;
   std::vector<Watch> watches;
-  SchedulerMaker make_scheduler;  // in place of the engine; it may use up to `threads` threads
+  // Every member of it calls run() alike, simulates its share and gets the whole result.
+  engine::Team* team = &engine::Team::alone();
+  const std::atomic<bool>* interrupt = nullptr;  // once it is set, the run ends as Status::kInterrupted
+  SchedulerMaker make_scheduler;                 // in place of the engine; it may use up to `threads` threads
 };
-
-// Those that this process may run on.
-unsigned usable_cores();
 
 Result run(const Setup& setup, const RunOptions& options = {});
 

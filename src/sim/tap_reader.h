@@ -24,6 +24,7 @@ class TapReader {
   };
 
   const Tap& tap_;
+  engine::Team& team_;
   std::vector<Source> sources_;
   std::vector<Sighting> waiting_;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace weft::sim {
 namespace {
@@ -44,20 +43,18 @@ struct TransferSums {
 
 }  // namespace
 
-void add_transfer_times(std::span<JobResult> jobs, const Setup& setup, const Network& network, Time now) {
+void add_transfer_times(std::span<JobResult> jobs, const Setup& setup, std::span<ConnectionTally> tallies) {
   const topology::Topology& topology = *setup.topology;
-  const std::vector<workload::Connection>& connections = setup.workload->connections();
-  std::vector<std::uint32_t> order(connections.size());
-  std::iota(order.begin(), order.end(), 0U);
-  std::ranges::stable_sort(order, {}, [&](std::uint32_t index) { return connections[index].source; });
+  // By sender, for the path finder. Sums of real numbers also need one order, whoever counted them.
+  std::ranges::sort(tallies, {}, [&](const ConnectionTally& each) {
+    return std::pair(setup.workload->connection(each.connection).source, each.connection);
+  });
 
   const topology::PathFinder path_between = topology.path_finder();
   std::vector<TransferSums> sums(jobs.size());
-  for (const std::uint32_t index : order) {
-    const workload::Connection& ends = connections[index];
-    if (ends.scale_up || !jobs[index_of(ends.job)].time) continue;
-    const TransferTally tally = network.flow_state(ConnectionId{index}, now).transfers;
-    if (tally.transfers == 0) continue;
+  for (const auto& [connection, tally] : tallies) {
+    const workload::Connection& ends = setup.workload->connection(connection);
+    if (!jobs[index_of(ends.job)].time) continue;
     sums[index_of(ends.job)].add(tally, topology.rate_between(ends.source, ends.destination),
                                  path_between(ends.source, ends.destination));
   }

@@ -3,12 +3,12 @@
 
 #include <span>
 
-#include "sim/network.h"
+#include "sim/census.h"
 #include "sim/result.h"
 
 namespace weft::sim {
 
 // For the jobs that finished and sent payload between NICs.
-void add_transfer_times(std::span<JobResult> jobs, const Setup& setup, const Network& network, Time now);
+void add_transfer_times(std::span<JobResult> jobs, const Setup& setup, std::span<ConnectionTally> tallies);
 
 }  // namespace weft::sim

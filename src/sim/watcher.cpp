@@ -28,7 +28,10 @@ void add_if_any(std::optional<Quantity>& sum, const std::optional<Quantity>& par
 }  // namespace
 
 Watcher::Watcher(const Setup& setup, const Network& network, std::span<const Watch> watches)
-    : network_(network), step_(first_step(setup)), next_(watches.empty() ? Time::never() : step_) {
+    : setup_(setup),
+      network_(network),
+      step_(first_step(setup)),
+      next_(watches.empty() ? Time::never() : step_) {
   for (const Watch& watch : watches) series_.push_back({&watch});
 }
 
@@ -59,6 +62,7 @@ WatchSample Watcher::read_totals(const Watch& watch, Time now) const {
   WatchSample totals;
   const auto ports = std::ssize(watch.ports);
   for (const PortIndex port : watch.ports) {
+    if (!network_.holds(watch.node)) break;
     const fabric::PortStats stats = network_.stats(watch.node, port, now);
     // A wire counts a packet as it starts, so take off what has yet to leave.
     const fabric::Wire& wire = network_.wire(watch.node, port);
@@ -76,7 +80,11 @@ WatchSample Watcher::read_totals(const Watch& watch, Time now) const {
     add_if_any(totals.rate, state.rate);
     add_if_any(totals.window, state.window);
   }
-  return totals;
+  // The connections of a watch have one sender, so one process has read all there is.
+  const NodeId node = watch.ports.empty()
+                          ? node_of(setup_.workload->connection(watch.connections.front()).source)
+                          : watch.node;
+  return network_.team().gather(totals)[network_.process_of(node)];
 }
 
 std::vector<WatchResult> Watcher::finish(Time stopped, Time end) {

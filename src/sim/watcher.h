@@ -31,6 +31,7 @@ class Watcher {
   void sample_at(Time now);
   WatchSample read_totals(const Watch& watch, Time now) const;
 
+  const Setup& setup_;
   const Network& network_;
   std::vector<Series> series_;
   Time step_;

@@ -45,6 +45,7 @@ void run_smaller_sizes(JobStudy& study, const sim::Setup& setup, JobId id, const
       study.sweep.push_back(*point);
     } else {
       study.unfinished.push_back(fmt::format("at {}: {}", to_text(size), result.diagnosis));
+      if (result.status == sim::Status::kInterrupted) return;
     }
   }
 }
@@ -54,6 +55,7 @@ void run_smaller_sizes(JobStudy& study, const sim::Setup& setup, JobId id, const
 std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& result,
                                  const sim::RunOptions& options) {
   std::vector<JobStudy> studies(result.jobs.size());
+  if (result.status == sim::Status::kInterrupted) return studies;
   for (std::uint32_t index = 0; index < studies.size(); ++index) {
     JobStudy& study = studies[index];
     const sim::JobResult& job = result.jobs[index];

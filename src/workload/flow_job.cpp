@@ -56,7 +56,7 @@ class FlowJob final : public Job {
   std::uint64_t transfers() const override { return set_->flows.size(); }
   Time ideal_time() const override { return ideal_; }
   std::unique_ptr<Program> make_program(std::span<const GpuId> gpus) const override;
-  JobOutcome outcome(std::span<const Program* const> programs) const override;
+  JobOutcome outcome(Unpacker reports) const override;
 
   const Flow& flow(Tag tag) const { return set_->flows[tag]; }
   JobConnection connection_of(Tag tag) const { return connection_of_[tag]; }
@@ -98,7 +98,7 @@ class FlowProgram final : public Program {
     signal(host, job_.flow(tag).signals_when_received);
   }
 
-  const std::vector<Milestone>& log() const { return log_; }
+  void report(Packer& packer) const override { packer.append(std::as_bytes(std::span(log_))); }
 
  private:
   void begin(Host& host, Tag flow) {
@@ -176,17 +176,16 @@ std::unique_ptr<Program> FlowJob::make_program(std::span<const GpuId> gpus) cons
   return std::make_unique<FlowProgram>(*this, std::move(flows));
 }
 
-JobOutcome FlowJob::outcome(std::span<const Program* const> programs) const {
+JobOutcome FlowJob::outcome(Unpacker reports) const {
   JobOutcome result;
   result.transfers.reserve(set_->flows.size());
   for (const Flow& each : set_->flows)
     result.transfers.push_back({{each.source, each.destination}, each.size});
-  for (const Program* program : programs) {
-    for (const FlowProgram::Milestone& milestone : static_cast<const FlowProgram*>(program)->log()) {
-      std::optional<Time>& time = result.transfers[milestone.flow].*milestone.which;
-      ensure(!time, "a flow starts, arrives and ends once");
-      time = milestone.time;
-    }
+  while (!reports.done()) {
+    const auto milestone = reports.next<FlowProgram::Milestone>();
+    std::optional<Time>& time = result.transfers[milestone.flow].*milestone.which;
+    ensure(!time, "a flow starts, arrives and ends once");
+    time = milestone.time;
   }
   Time end;
   for (const Transfer& transfer : result.transfers) {

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "core/archive.h"
 #include "core/ids.h"
 #include "core/units.h"
 #include "workload/gpu_time.h"
@@ -57,6 +58,9 @@ class Program {
   virtual void on_sent(Host& host, JobConnection connection, Tag tag) = 0;
   // The receiver has every byte.
   virtual void on_received(Host& host, JobConnection connection, Tag tag) = 0;
+
+  // What it has seen, for Job::outcome().
+  virtual void report(Packer& packer) const = 0;
 };
 
 struct Transfer {
@@ -98,8 +102,8 @@ class Job {
 
   // `gpus` are those of the job's GPUs that one group of hosts holds, in rising order.
   virtual std::unique_ptr<Program> make_program(std::span<const GpuId> gpus) const = 0;
-  // `programs` are all that this job made.
-  virtual JobOutcome outcome(std::span<const Program* const> programs) const = 0;
+  // From the reports of all its programs, in any order.
+  virtual JobOutcome outcome(Unpacker reports) const = 0;
 };
 
 }  // namespace weft::workload

@@ -24,10 +24,10 @@ inline double number_after(const std::string& text, const std::string& key) {
 
 class Program : public testing::Test {
  protected:
-  // `arguments` are as typed in a shell.
-  Outcome weft(const std::string& arguments) const {
+  // Both are as typed in a shell: `launcher` before the program's name, and `arguments` after it.
+  Outcome weft(const std::string& arguments, const std::string& launcher = "") const {
     const std::string command =
-        "cd '" + folder.path() + "' && '" WEFT_PROGRAM "' >stdout 2>stderr " + arguments;
+        "cd '" + folder.path() + "' && " + launcher + " '" WEFT_PROGRAM "' >stdout 2>stderr " + arguments;
     const int status = std::system(command.c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("stdout"), folder.read("stderr")};
   }

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "support/oracle.h"
+#include "support/thread_team.h"
 
 namespace weft::engine {
 namespace {
@@ -81,8 +82,44 @@ TEST(Engine, DeliversInTheOraclesOrderOnAnyNumberOfThreads) {
   const std::vector<std::uint64_t> expected = reference.finish(test::Oracle(reference.units));
   for (const unsigned threads : {1U, 2U, 16U}) {
     const Relays relays;
-    EXPECT_EQ(relays.finish(Engine(relays.units, {kLookahead, threads, threads})), expected) << threads;
+    EXPECT_EQ(relays.finish(Engine(relays.units, {kLookahead, threads, threads, 0})), expected) << threads;
+    const Relays mixed;
+    EXPECT_EQ(mixed.finish(Engine(mixed.units, {kLookahead, threads, threads, 60})), expected)
+        << "with light windows on one of " << threads;
   }
+}
+
+TEST(Engine, DeliversAlikeWhenItsUnitsAreInThreeProcesses) {
+  const Relays reference;
+  reference.finish(test::Oracle(reference.units));
+  const Relays relays;
+  test::ThreadTeam::run(3, [&](Team& team) {
+    std::vector<Place> places;
+    std::vector<Unit*> units;
+    for (std::uint32_t id = 0; id < relays.units.size(); ++id) {
+      places.push_back({id % 3, id / 3 % 2});
+      units.push_back(id % 3 == team.member() ? relays.units[id] : nullptr);
+    }
+    Engine(units,
+           {.lookahead = kLookahead, .threads = 2, .least_shared_work = 0, .places = places, .team = &team})
+        .run_until(Time::never());
+  });
+  for (std::size_t id = 0; id < relays.owned.size(); ++id)
+    EXPECT_EQ(relays.owned[id]->digest, reference.owned[id]->digest);
+}
+
+TEST(Engine, AnInterruptStopsItWithinAWindowAndLosesNoPacket) {
+  const Relays relays;
+  std::atomic<bool> interrupt = false;
+  Engine engine(relays.units, {.lookahead = kLookahead, .interrupt = &interrupt});
+  engine.run_until(Time::us(7));
+  EXPECT_FALSE(engine.interrupted_at());
+  const std::uint64_t delivered = engine.counters().packets_delivered;
+  interrupt = true;
+  engine.run_until(Time::never());
+  EXPECT_EQ(engine.interrupted_at(), Time::us(8));
+  EXPECT_EQ(engine.counters().packets_delivered, delivered);
+  EXPECT_EQ(engine.packets_on_links(), 6 * 40);
 }
 
 TEST(Engine, JumpsOverIdleTime) {
@@ -93,7 +130,7 @@ TEST(Engine, JumpsOverIdleTime) {
 
 TEST(Engine, ALookaheadThatIsTooLongIsCaughtOnWhicheverThreadItShows) {
   const Relays relays;
-  Engine engine(relays.units, {kLookahead * 3, 2});
+  Engine engine(relays.units, {.lookahead = kLookahead * 3, .threads = 2, .least_shared_work = 0});
   EXPECT_THROW(engine.run_until(Time::never()), std::logic_error);
 }
 

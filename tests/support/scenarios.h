@@ -12,6 +12,7 @@
 #include "sim/run.h"
 #include "support/oracle.h"
 #include "support/printers.h"
+#include "support/thread_team.h"
 
 namespace weft::test {
 
@@ -81,13 +82,20 @@ inline sim::Result expect_same_on_every_scheduler(const sim::Scenario& scenario)
   sim::Result expected = sim::run(setup, {.threads = 1, .list_links = true});
   EXPECT_TRUE(expected == sim::run(setup, {.threads = 2, .list_links = true})) << "on two threads";
   const sim::SchedulerMaker shuffled = [](std::span<engine::Unit* const> units, Time lookahead) {
-    return std::make_unique<engine::Engine>(units, engine::EngineOptions{lookahead * 2 / 3, 3, 7});
+    return std::make_unique<engine::Engine>(
+        units,
+        engine::EngineOptions{
+            .lookahead = lookahead * 2 / 3, .threads = 3, .shuffle_visits = 7, .least_shared_work = 0});
   };
   const sim::RunOptions sliced{.threads = 3,
                                .list_links = true,
                                .on_progress = [](const sim::Progress&) {},
                                .make_scheduler = shuffled};
   EXPECT_TRUE(expected == sim::run(setup, sliced)) << "in shuffled order, with shorter windows";
+  ThreadTeam::run(2, [&](engine::Team& team) {
+    const sim::RunOptions options{.threads = 1 + team.member(), .list_links = true, .team = &team};
+    EXPECT_TRUE(expected == sim::run(setup, options)) << "as member " << team.member() << " of a team";
+  });
   const sim::SchedulerMaker oracle = [](std::span<engine::Unit* const> units, Time) {
     return std::make_unique<Oracle>(units);
   };

@@ -8,6 +8,7 @@
 #include "core/quantity_text.h"
 #include "core/text.h"
 #include "workload/ranks/agreement.h"
+#include "workload/ranks/mailbox.h"
 
 namespace weft::workload {
 namespace {
@@ -33,7 +34,7 @@ struct Wording {
   }
 };
 
-bool are_pair(const Operation& sending, Rank sender, const Operation& receiving, Rank receiver) {
+bool are_pair(const Pending& sending, Rank sender, const Pending& receiving, Rank receiver) {
   const auto* send = std::get_if<Send>(&sending.work);
   const auto* receive = std::get_if<Receive>(&receiving.work);
   return send != nullptr && receive != nullptr && send->to == receiver &&
@@ -42,7 +43,7 @@ bool are_pair(const Operation& sending, Rank sender, const Operation& receiving,
 
 class Search {
  public:
-  Search(const Layout& layout, std::span<const RankRun* const> runs) : layout_(layout), runs_(runs) {}
+  Search(const Layout& layout, std::span<const RankState> runs) : layout_(layout), runs_(runs) {}
 
   std::string from(Place start) {
     std::vector<Place> chain;
@@ -55,7 +56,7 @@ class Search {
       chain.push_back(place);
       wait = cause(place);
       if (!wait.unmatched) continue;
-      const bool sends = std::holds_alternative<Send>(live(place).operation.work);
+      const bool sends = std::holds_alternative<Send>(live(place).work);
       return fmt::format("No {} matches {}.", sends ? "receive" : "send", name(place));
     }
     return "";
@@ -67,12 +68,12 @@ class Search {
     bool unmatched = false;
   };
 
-  const RankRun& run(Rank rank) const { return *runs_[index_of(rank)]; }
-  const RankRun::Live& live(Place place) const { return run(place.rank).live().at(place.operation); }
+  const RankState& run(Rank rank) const { return runs_[index_of(rank)]; }
+  const Pending& live(Place place) const { return run(place.rank).pending.at(place.operation); }
 
   template <class Test>
   std::optional<Place> oldest(Rank rank, Test passes) const {
-    for (const auto& [id, each] : run(rank).live()) {
+    for (const auto& [id, each] : run(rank).pending) {
       if (passes(each)) return Place{rank, id};
     }
     return std::nullopt;
@@ -80,36 +81,35 @@ class Search {
 
   // What keeps a rank from the rest of its script.
   std::optional<Place> gate(Rank rank) const {
-    if (!run(rank).has_more_batches()) return std::nullopt;
-    return oldest(rank, [](const RankRun::Live& each) { return !each.operation.background; });
+    if (!run(rank).has_more_batches) return std::nullopt;
+    return oldest(rank, [](const Pending& each) { return !each.background; });
   }
 
   Wait cause(Place place) const {
-    const RankRun::Live& waiting = live(place);
-    if (!waiting.counts_for) return {before_start(place.rank, waiting.operation)};
-    if (const auto* call = std::get_if<Call>(&waiting.operation.work))
-      return {latecomer(*call, waiting.call_number)};
-    if (waiting.counts_for != Purpose::kIdle || std::holds_alternative<Compute>(waiting.operation.work))
-      return {};
-    return other_side(place.rank, waiting.operation);
+    const Pending& waiting = live(place);
+    if (!waiting.counts_for) return {before_start(place.rank, waiting)};
+    if (const auto* call = std::get_if<Call>(&waiting.work)) return {latecomer(*call, waiting.call_number)};
+    if (waiting.counts_for != Purpose::kIdle || std::holds_alternative<Compute>(waiting.work)) return {};
+    return other_side(place.rank, waiting);
   }
 
-  std::optional<Place> before_start(Rank rank, const Operation& operation) const {
-    const auto& others = run(rank).live();
+  std::optional<Place> before_start(Rank rank, const Pending& operation) const {
+    const auto& others = run(rank).pending;
     for (const OperationId id : operation.after) {
       if (others.contains(id)) return Place{rank, id};
     }
     for (const OperationId id : operation.after_start) {
       if (others.contains(id) && !others.at(id).counts_for) return Place{rank, id};
     }
-    return Place{rank, run(rank).holder_of(operation.lane.value()).value()};
+    return Place{rank, operation.lane_holder.value()};
   }
 
   std::optional<Place> latecomer(const Call& call, std::uint64_t number) const {
     for (const Rank rank : layout_.plan().groups()[index_of(call.group)]) {
-      if (run(rank).calls_started(call.group) > number) continue;
-      const auto place = oldest(rank, [&](const RankRun::Live& each) {
-        const auto* other = std::get_if<Call>(&each.operation.work);
+      const auto started = run(rank).calls_started.find(call.group);
+      if (started != run(rank).calls_started.end() && started->second > number) continue;
+      const auto place = oldest(rank, [&](const Pending& each) {
+        const auto* other = std::get_if<Call>(&each.work);
         return other != nullptr && other->group == call.group;
       });
       return place ? place : gate(rank);
@@ -117,7 +117,7 @@ class Search {
     return std::nullopt;
   }
 
-  Wait other_side(Rank rank, const Operation& operation) const {
+  Wait other_side(Rank rank, const Pending& operation) const {
     const auto* send = std::get_if<Send>(&operation.work);
     const std::optional<Rank> peer = send != nullptr ? send->to : std::get<Receive>(operation.work).from;
     const std::uint32_t first = peer ? index_of(*peer) : 0;
@@ -125,9 +125,8 @@ class Search {
     std::optional<Place> hope;
     for (std::uint32_t index = first; index < end; ++index) {
       const Rank other{index};
-      const auto place = oldest(other, [&](const RankRun::Live& each) {
-        return are_pair(operation, rank, each.operation, other) ||
-               are_pair(each.operation, other, operation, rank);
+      const auto place = oldest(other, [&](const Pending& each) {
+        return are_pair(operation, rank, each, other) || are_pair(each, other, operation, rank);
       });
       // If that has started too, the network is between them.
       if (place && live(*place).counts_for) return {};
@@ -137,7 +136,7 @@ class Search {
   }
 
   std::string name(Place place) const {
-    const Operation& operation = live(place).operation;
+    const Pending& operation = live(place);
     const std::string label = operation.label.empty() ? fmt::format("operation {}", index_of(place.operation))
                                                       : in_quotes(operation.label);
     return fmt::format("rank {}'s {} ({})", index_of(place.rank), label,
@@ -156,17 +155,17 @@ class Search {
   }
 
   const Layout& layout_;
-  std::span<const RankRun* const> runs_;
+  std::span<const RankState> runs_;
   std::set<Place> seen_;
 };
 
 }  // namespace
 
-std::string find_blockage(const Layout& layout, std::span<const RankRun* const> runs) {
+std::string find_blockage(const Layout& layout, std::span<const RankState> runs) {
   Search search(layout, runs);
-  for (const RankRun* run : runs) {
-    if (run->live().empty()) continue;
-    std::string found = search.from({run->rank(), run->live().begin()->first});
+  for (const RankState& run : runs) {
+    if (run.pending.empty()) continue;
+    std::string found = search.from({run.rank, run.pending.begin()->first});
     if (!found.empty()) return found;
   }
   return "";

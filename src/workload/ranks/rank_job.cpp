@@ -9,6 +9,14 @@
 namespace weft::workload {
 namespace {
 
+struct RankReport {
+  std::vector<SendingEnd> sending;
+  std::vector<ReceivingEnd> receiving;
+  std::vector<RankState> ranks;
+
+  static void members(auto& self, auto& archive) { archive(self.sending, self.receiving, self.ranks); }
+};
+
 class RankProgram final : public Program {
  public:
   RankProgram(const Layout& layout, std::span<const Rank> ranks) : layout_(layout) {
@@ -45,8 +53,13 @@ class RankProgram final : public Program {
     runs_.at(is_data ? name.to : name.from).on_signal(pipe, Signal::from(tag));
   }
 
-  const Outlet& outlet() const { return outlet_; }
-  const std::map<Rank, RankRun>& runs() const { return runs_; }
+  void report(Packer& packer) const override {
+    RankReport report;
+    for (const auto& [pipe, end] : outlet_.sending_ends()) report.sending.push_back(end);
+    for (const auto& [pipe, end] : outlet_.receiving_ends()) report.receiving.push_back(end);
+    for (const auto& [rank, run] : runs_) report.ranks.push_back(run.state());
+    packer(report);
+  }
 
  private:
   const Layout& layout_;
@@ -55,14 +68,14 @@ class RankProgram final : public Program {
 };
 
 // The mean over the ranks, in which the rounding goes to the idle time so that the parts add up.
-GpuTime mean_time(std::span<const RankRun* const> runs, Time whole) {
+GpuTime mean_time(std::span<const RankState> runs, Time whole) {
   GpuTime mean;
   const auto count = std::ssize(runs);
   for (std::size_t purpose = 0; purpose < kPurposes; ++purpose) {
     Time rest;
-    for (const RankRun* run : runs) {
-      mean.by_purpose.at(purpose) += run->time_spent().by_purpose.at(purpose) / count;
-      rest += run->time_spent().by_purpose.at(purpose) % Time::ps(count);
+    for (const RankState& run : runs) {
+      mean.by_purpose.at(purpose) += run.time_spent.by_purpose.at(purpose) / count;
+      rest += run.time_spent.by_purpose.at(purpose) % Time::ps(count);
     }
     mean.by_purpose.at(purpose) += rest / count;
   }
@@ -100,46 +113,43 @@ class RankJob final : public Job {
     return std::make_unique<RankProgram>(layout_, ranks);
   }
 
-  JobOutcome outcome(std::span<const Program* const> programs) const override {
-    JobOutcome result{.transfers = transfers_of(programs)};
-    std::vector<const RankRun*> runs(ranks_.size());
-    for (const Program* program : programs) {
-      for (const auto& [rank, run] : static_cast<const RankProgram*>(program)->runs())
-        runs[index_of(rank)] = &run;
+  JobOutcome outcome(Unpacker reports) const override {
+    JobOutcome result;
+    result.transfers.reserve(layout_.pipes().size());
+    for (const Pipe& pipe : layout_.pipes())
+      result.transfers.push_back({connections_[result.transfers.size() * 2], pipe.payload});
+    std::vector<RankState> states(ranks_.size());
+    while (!reports.done()) {
+      auto report = reports.next<RankReport>();
+      add_times(result.transfers, report);
+      for (RankState& state : report.ranks) states[index_of(state.rank)] = std::move(state);
+    }
+    for (Transfer& transfer : result.transfers) {
+      if (!transfer.end) transfer.received.reset();
     }
     Time end;
-    for (const RankRun* run : runs) {
-      if (!run->end()) {
-        result.blockage = find_blockage(layout_, runs);
+    for (const RankState& state : states) {
+      if (!state.end) {
+        result.blockage = find_blockage(layout_, states);
         return result;
       }
-      end = std::max(end, *run->end());
+      end = std::max(end, *state.end);
     }
     result.end = end;
-    result.gpu_time = mean_time(runs, end - runs.front()->started_at());
+    result.gpu_time = mean_time(states, end - states.front().started_at);
     return result;
   }
 
  private:
-  std::vector<Transfer> transfers_of(std::span<const Program* const> programs) const {
-    std::vector<Transfer> result;
-    result.reserve(layout_.pipes().size());
-    for (const Pipe& pipe : layout_.pipes())
-      result.push_back({connections_[result.size() * 2], pipe.payload});
-    for (const Program* program : programs) {
-      for (const auto& [pipe, end] : static_cast<const RankProgram*>(program)->outlet().sending_ends()) {
-        Transfer& transfer = result[index_of(pipe)];
-        transfer.start = end.first_sent;
-        if (end.first_sent && end.posted == transfer.size && end.unacknowledged == 0)
-          transfer.end = end.last_acknowledged;
-      }
+  static void add_times(std::span<Transfer> transfers, const RankReport& report) {
+    for (const SendingEnd& end : report.sending) {
+      Transfer& transfer = transfers[index_of(end.pipe)];
+      transfer.start = end.first_sent;
+      if (end.first_sent && end.posted == transfer.size && end.unacknowledged == 0)
+        transfer.end = end.last_acknowledged;
     }
-    for (const Program* program : programs) {
-      for (const auto& [pipe, end] : static_cast<const RankProgram*>(program)->outlet().receiving_ends()) {
-        if (Transfer& transfer = result[index_of(pipe)]; transfer.end) transfer.received = end.last_arrival;
-      }
-    }
-    return result;
+    for (const ReceivingEnd& end : report.receiving)
+      transfers[index_of(end.pipe)].received = end.last_arrival;
   }
 
   Layout layout_;

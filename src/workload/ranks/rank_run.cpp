@@ -51,9 +51,19 @@ void RankRun::on_acknowledged(PipeId pipe) {
   settle();
 }
 
-std::uint64_t RankRun::calls_started(GroupId group) const {
-  const auto found = communicators_.find(group);
-  return found == communicators_.end() ? 0 : found->second.calls_started;
+RankState RankRun::state() const {
+  RankState state{rank_, started_at_, end_, time_spent_, !exhausted_};
+  for (const auto& [id, live] : live_) {
+    const Operation& operation = live.operation;
+    const auto lane = operation.lane ? lanes_.find(*operation.lane) : lanes_.end();
+    state.pending[id] = {operation.work,        operation.after,
+                         operation.after_start, lane == lanes_.end() ? std::nullopt : lane->second.holder,
+                         operation.background,  std::string(operation.label),
+                         live.call_number,      live.counts_for};
+  }
+  for (const auto& [group, communicator] : communicators_)
+    state.calls_started[group] = communicator.calls_started;
+  return state;
 }
 
 // Does all that takes no time. It is a loop, as chains of such operations can be of any length.

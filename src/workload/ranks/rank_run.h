@@ -11,11 +11,22 @@
 
 #include "workload/ranks/collective_run.h"
 #include "workload/ranks/mailbox.h"
+#include "workload/ranks/rank_state.h"
 
 namespace weft::workload {
 
 class RankRun {
  public:
+  RankRun(const Layout& layout, Rank rank, Outlet& outlet);
+
+  void start();
+  void on_alarm(OperationId id);
+  void on_signal(PipeId pipe, Signal signal);
+  void on_acknowledged(PipeId pipe);
+
+  RankState state() const;
+
+ private:
   struct Live {
     Operation operation;
     std::uint64_t call_number = 0;      // of a collective, in its group
@@ -24,28 +35,6 @@ class RankRun {
     std::vector<OperationId> on_start;  // those that wait for it
     std::vector<OperationId> on_end;
   };
-
-  RankRun(const Layout& layout, Rank rank, Outlet& outlet);
-
-  void start();
-  void on_alarm(OperationId id);
-  void on_signal(PipeId pipe, Signal signal);
-  void on_acknowledged(PipeId pipe);
-
-  Rank rank() const { return rank_; }
-  Time started_at() const { return started_at_; }
-  // Empty until all its operations have ended.
-  std::optional<Time> end() const { return end_; }
-  // From its start to its end.
-  const GpuTime& time_spent() const { return time_spent_; }
-
-  // For a diagnosis.
-  const std::map<OperationId, Live>& live() const { return live_; }
-  bool has_more_batches() const { return !exhausted_; }
-  std::optional<OperationId> holder_of(std::uint32_t lane) const { return lanes_.at(lane).holder; }
-  std::uint64_t calls_started(GroupId group) const;
-
- private:
   struct Lane {
     std::optional<OperationId> holder;
     std::set<OperationId> waiting;

@@ -1,0 +1,13 @@
+option(WEFT_MPI "Use MPI where it is installed" ON)
+if(WEFT_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+endif()
+
+weft_library(mpi USES core engine)
+if(WEFT_MPI AND MPI_FOUND)
+  target_link_libraries(weft_mpi PRIVATE MPI::MPI_CXX)
+  target_compile_definitions(weft_mpi PUBLIC WEFT_WITH_MPI)
+else()
+  message(STATUS "Building without MPI: weft will use the threads of one machine")
+endif()

@@ -1,0 +1,48 @@
+// All that is read off a network that has stopped, gathered from every process that holds a part of it.
+#pragma once
+
+#include <vector>
+
+#include "engine/scheduler.h"
+#include "sim/network.h"
+
+namespace weft::sim {
+
+struct PortReading {
+  Bytes sent;  // on the wire
+  Time free_at;
+  fabric::PortStats stats;
+};
+
+class PortReadings {
+ public:
+  PortReadings(const topology::Topology& topology, const Network& network, Time now);
+
+  const PortReading& at(NodeId node, PortIndex port) const {
+    return readings_[first_[index_of(node)] + port];
+  }
+
+ private:
+  std::vector<PortReading> readings_;
+  std::vector<std::size_t> first_;  // by node
+};
+
+struct ConnectionTally {
+  ConnectionId connection{};
+  TransferTally tally;
+};
+
+struct Census {
+  Counters counters;  // with packets_in_flight
+  fabric::SchedulingStats scheduling;
+  Goodput goodput;
+  std::vector<workload::JobOutcome> outcomes;  // by job
+  std::vector<Unfinished> unfinished;          // in order of connection
+  std::vector<fabric::FaultToll> tolls;        // by fault
+  std::vector<ConnectionTally> tallies;        // of the connections between NICs that finished a transfer
+  PortReadings ports;
+};
+
+Census take_census(const Setup& setup, const Network& network, const engine::Scheduler& scheduler, Time now);
+
+}  // namespace weft::sim
