@@ -1,7 +1,8 @@
 // The API passes attributes as a struct, and a mask that says which of its members count.
 #pragma once
 
-#include <cstring>
+#include <algorithm>
+#include <span>
 
 namespace weft::api {
 
@@ -19,7 +20,9 @@ class MaskedCopy {
   template <class Member>
   bool operator()(int bit, const Member& from, Member& to) {
     if (!take(bit)) return false;
-    std::memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof(Member));
+    // As bytes, since it may be an array, or an enum that holds any number.
+    std::ranges::copy(std::as_bytes(std::span<const Member, 1>(&from, 1)),
+                      std::as_writable_bytes(std::span<Member, 1>(&to, 1)).begin());
     return true;
   }
 

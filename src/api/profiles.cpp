@@ -118,7 +118,7 @@ void modify_ev_profile(mrc_context& context, std::uint64_t id, mrc_ctl_ev_profil
   need(!has_operation || number_in(attr.ev_op.op) != MRC_CTL_EV_OP_REPLACE_EV, ENOTSUP);
   next.state = next_state(mask, attr, before, !next.users.empty());
   const bool changed = take_ev_settings(adapter, attr, mask, next);
-  need(mask.left() == 0 && !(changed && before == MRC_CTL_PROFILE_ONLINE));
+  need(mask.left() == 0 && (!changed || before != MRC_CTL_PROFILE_ONLINE));
   if (next.state == MRC_CTL_PROFILE_INIT) {
     need(!changed && !has_operation);
   } else if (before == MRC_CTL_PROFILE_INIT) {

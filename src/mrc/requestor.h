@@ -74,7 +74,6 @@ class Requestor {
   bool failed() const { return error_.has_value(); }
   const EvSet& evs() const { return evs_; }
   Sequence first_missing() const { return board_.arrived().first_missing(); }
-  Time reorder_window() const { return reorder_.get(config_->base_rtt); }
   // In nominal bytes. Without congestion control there is none.
   std::optional<Bytes> window() const;
   std::int64_t in_flight() const { return board_.committed_bytes() - received_bytes_; }
@@ -101,6 +100,7 @@ class Requestor {
   void heard(Time now);
   bool out_of_retries(std::uint32_t retries) const;
 
+  Time reorder_window() const { return reorder_.get(config_->base_rtt); }
   Time timeout_wait() const;
   Time retransmit_deadline(Time oldest_sent) const;
   Time tail_probe_deadline(Time oldest_sent);

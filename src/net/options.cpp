@@ -54,9 +54,9 @@ void require(bool holds, const char* variable, const char* cause) {
 
 std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint64_t most) {
   std::uint64_t value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error == std::errc() && stop == end && value >= least && value <= most) return value;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc() && stop == text.data() + text.size() && value >= least && value <= most)
+    return value;
   throw InputError(
       fmt::format("expected a whole number from {} to {}, not {}", least, most, in_quotes(text)));
 }

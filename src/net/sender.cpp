@@ -81,8 +81,7 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
 // The requestor reads both anew whenever it sets a timer.
 void Sender::follow_round_trip() {
   config_.base_rtt = std::max(qp_->options.base_rtt, round_trip_.least()) + kHostDelay;
-  // A shorter timer would get to each loss ahead of fast detection, and retire no EV for it.
-  config_.timeout = std::max({least_timeout_, round_trip_.timeout(), requestor_.reorder_window() * 2});
+  config_.timeout = std::max(least_timeout_, round_trip_.timeout());
 }
 
 void Sender::post(Time now, WriteRequest request) {
