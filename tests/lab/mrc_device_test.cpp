@@ -71,6 +71,12 @@ TEST_F(LabMrcSlow, WritesOutliveTrimmingAndCorruption) {
   EXPECT_GT(json()["counters"]["corrupt_drops"], 0);
 }
 
+TEST_F(LabMrcSlow, ProgramsGetTheDevicesLibraries) {
+  const Outcome outcome = lab("--on h0 'cat /proc/self/maps'");
+  EXPECT_THAT(outcome.out, testing::HasSubstr("/libweft_verbs.so"));
+  EXPECT_THAT(outcome.out, testing::HasSubstr("/lib_mrc.so"));
+}
+
 TEST_F(LabMrcSlow, AProbeNamesThePathThroughADeadSpine) {
   const nlohmann::json probe = perf("--set fault.0.kind=blackhole --set fault.0.switch=p2.t1.3", "probe h5");
   ASSERT_EQ(probe["paths"].size(), 16);
