@@ -270,7 +270,7 @@ TEST(LabFrame, MarksOnlyCapableFramesAndMendsTheChecksum) {
 }
 
 TEST(LabPlan, RaisesThresholdsToSixteenPackets) {
-  const Bytes sixteen(16 * 4300);
+  const Bytes sixteen = Bytes(4300) * 16;
   for (const char* design : {"mrc", "roce"}) {
     const Plan plan = example_plan(design);
     EXPECT_EQ(plan.setup.scenario.switching.ecn.kmin, sixteen);
