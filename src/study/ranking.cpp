@@ -1,6 +1,7 @@
 #include "study/ranking.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace weft::study {
@@ -22,7 +23,8 @@ std::vector<Place> rank(std::span<const std::optional<Spread>> entrants, bool mo
   for (std::size_t i = 0; i < places.size() && entrants[places[i].entrant]; ++i) {
     const Spread& own = *entrants[places[i].entrant];
     const Spread& best = *entrants[places[leader].entrant];
-    if (own.least > best.most || own.most < best.least) leader = i;
+    const bool apart = own.least > best.most || own.most < best.least;
+    if (apart && std::abs(own.mean - best.mean) > kTooCloseToCall * std::abs(best.mean)) leader = i;
     places[i].rank = leader + 1;
     if (leader != i) places[i].tied = places[leader].tied = true;
   }

@@ -8,6 +8,9 @@
 
 namespace weft::study {
 
+// The model is not this exact, however alike the seeds are.
+inline constexpr double kTooCloseToCall = 0.002;
+
 // One figure over the seeds.
 struct Spread {
   double least = 0;
@@ -25,7 +28,7 @@ struct Place {
 };
 
 // Best mean first, then those without a figure. An entrant ties with the best one of the rank before it if
-// their ranges overlap, so a chain of small differences does not become one tie.
+// their ranges overlap or their means are too close to call, so a chain of small differences is not one tie.
 std::vector<Place> rank(std::span<const std::optional<Spread>> entrants, bool more_is_better);
 
 }  // namespace weft::study

@@ -32,6 +32,11 @@ TEST(Ranking, RangesThatOverlapTieButAChainOfThemDoesNot) {
       "0:1= 1:1= 2:3= 3:3= 4:5 ");
 }
 
+TEST(Ranking, AHairsBreadthIsATieEvenWithoutSpread) {
+  EXPECT_EQ(places_of({Spread{1000, 1000, 1000}, Spread{1001, 1001, 1001}, Spread{1003, 1003, 1003}}),
+            "0:1= 1:1= 2:3 ");
+}
+
 TEST(Ranking, EqualSeedsHaveExactlyTheirValueAsTheirMean) {
   EXPECT_EQ(spread_of(std::vector{0.1, 0.1, 0.1}).mean, 0.1);
 }

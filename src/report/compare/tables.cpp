@@ -103,10 +103,13 @@ Grid figures_grid(const Comparison& comparison) {
   GridMaker maker(comparison);
   const Figure& ranked_by = comparison.ranked_by();
   for (const Metric& metric : metrics()) {
-    maker.add_figure(metric.heading, {&metric});
-    if (&metric != ranked_by.metric) continue;
-    if (ranked_by.job) maker.add_figure(fmt::format("Of job {}", *ranked_by.job), ranked_by);
-    if (comparison.as_given().front().runs.size() == 1) continue;
+    const bool is_ranked = &metric == ranked_by.metric;
+    if (is_ranked && ranked_by.job) {
+      maker.add_figure(fmt::format("{} of job {}", metric.heading, *ranked_by.job), ranked_by);
+    } else {
+      maker.add_figure(metric.heading, {&metric});
+    }
+    if (!is_ranked || comparison.as_given().front().runs.size() == 1) continue;
     maker.add("Spread", 'r', [&](const Candidate& row) { return spread_text(row, ranked_by); });
   }
   return maker.take();

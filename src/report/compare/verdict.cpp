@@ -208,8 +208,7 @@ Verdict verdict_on(const Comparison& comparison) {
   verdict.not_modelled.emplace_back("limits inside a host: PCIe, memory and the NIC's connection cache");
   if (const std::size_t seeds = rows.front().runs.size(); seeds > 1) {
     verdict.notes.push_back(
-        fmt::format("Figures are means over {} seeds. Ranks marked \"=\" tie: their ranges over "
-                    "the seeds overlap. Sentences are of the slowest seed.",
+        fmt::format("Figures are means over {} seeds, and sentences are of the slowest. \"=\" marks a tie.",
                     grouped(seeds)));
   } else if (rows.size() > 1) {
     verdict.notes.emplace_back("With one seed, a difference may be chance. Add --seeds 3 to see the spread.");

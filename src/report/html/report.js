@@ -95,7 +95,8 @@ function faultMarks(faults, usInUnit) {
 // Sections
 
 function verdictSection(parent) {
-  const box = add(parent, "div", "verdict");
+  const hasOneWinner = overview.varied.length === 0 || designs.length === 1;
+  const box = add(parent, "div", hasOneWinner ? "verdict headline" : "verdict");
   for (const finding of overview.findings) add(box, "p", "finding", finding);
   if (overview.rows === 1) add(box, "p", "finding", rows[0].explanation);
   add(box, "p", "hint", "Not modelled, and able to change this:");
@@ -121,13 +122,16 @@ function sweepSection(parent) {
   const pointText = (row) => row.varied.join(", ");
   const labels = [...new Set([...rows].sort((a, b) => a.point - b.point).map(pointText))];
   const { noun, job, key } = overview.ranked;
-  const unit = key.endsWith("_us") ? " (µs)" : "";
-  const figures = [[`${noun}${job === null ? "" : ` of job ${job}`}${unit}`, (row) => row.ranked?.mean ?? null]];
-  if (key !== "gpu_utilization" && rows.some((row) => row.gpu_utilization !== null)) {
-    figures.push(["GPU utilisation", (row) => row.gpu_utilization]);
-  } else if (key !== "bound_share") {
-    figures.push(["lower bound over time", (row) => row.bound_share]);
-  }
+  const figure = (name, itsKey, read) => {
+    const isShare = itsKey.endsWith("_share") || itsKey === "gpu_utilization";
+    const unit = isShare ? ", %" : itsKey.endsWith("_us") ? ", µs" : "";
+    return [name + unit, (row) => (read(row) === null ? null : read(row) * (isShare ? 100 : 1))];
+  };
+  const figures = [figure(job === null ? noun : `${noun} of job ${job}`, key, (row) => row.ranked?.mean ?? null)];
+  if (key !== "time_us") figures.push(figure("time", "time_us", (row) => row.time_us));
+  else if (rows.some((row) => row.gpu_utilization !== null)) {
+    figures.push(figure("GPU utilisation", "gpu_utilization", (row) => row.gpu_utilization));
+  } else figures.push(figure("lower bound over time", "bound_share", (row) => row.bound_share));
   for (const [name, read] of figures) {
     const datasets = designs.map((design, i) => {
       const values = new Map(rows.filter((row) => row.design === design).map((row) => [pointText(row), read(row)]));
@@ -151,7 +155,7 @@ function explanationSection(parent) {
 
 function goodputSection(parent, shown) {
   const made = section(parent, "Goodput over time",
-                       "Payload reaching its receivers. Red marks a fault. Each chart has its own time axis.");
+                       "Payload that arrives, by NIC or within a server. Red marks a fault. Each chart has its own time axis.");
   const cards = add(made, "div", shown.length > 2 ? "cards" : "cards wide");
   for (const row of shown) {
     const [unit, usInUnit] = row.result.time_us > 5000 ? ["ms", 1000] : ["µs", 1];
@@ -174,10 +178,12 @@ function loadColour(percent) {
 }
 
 function fabricPanel(parent, panel, nicLoad, side) {
-  const [width, height] = [side / panel.columns, Math.min(side / panel.rows.length, 24)];
+  // Whole half pixels, so that no seams show between the cells.
+  const cellSize = (count) => Math.floor((2 * side) / count) / 2;
+  const [width, height] = [cellSize(panel.columns), Math.min(cellSize(panel.rows.length), 24)];
   const gap = Math.min(width, height) >= 6 ? 1 : 0;
   const canvas = element("canvas");
-  const sharpness = Math.max(2, devicePixelRatio);
+  const sharpness = 2;
   Object.assign(canvas, { width: side * sharpness, height: height * panel.rows.length * sharpness });
   canvas.style.width = `${side}px`;
   const pen = canvas.getContext("2d");
@@ -200,7 +206,8 @@ function fabricPanel(parent, panel, nicLoad, side) {
     canvas.title = percent >= 0
       ? `${links > 1 ? `The busiest of ${links} links from ` : ""}${place}: busy for ${short(percent * nicLoad)}% of the run` : "";
   };
-  add(parent, "figure", "", canvas, element("figcaption", "", panel.title, links > 1 ? `; ${links} links a cell` : ""));
+  const caption = element("figcaption", "", panel.title, links > 1 ? `; ${links} links a cell` : "");
+  add(parent, "figure", "", canvas, caption).style.width = `${side}px`;
 }
 
 function fabricSection(parent, shown) {
