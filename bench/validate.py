@@ -1,0 +1,102 @@
+#!/usr/bin/env python3
+"""Sets published figures beside Weft's, and writes docs/validation.md."""
+
+import argparse
+import sys
+import tempfile
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from runs import ROOT, BenchError
+from validation import expectations, mrc_paper, outside_files, roce_papers, training, vendors
+from validation.claims import CLOSE, ROUGH, Claim, NotRun, Section
+from validation.simulator import Simulator
+
+SOURCES = (mrc_paper, roce_papers, training, vendors, expectations, outside_files)
+SECTIONS: list[Section] = [section for source in SOURCES for section in source.SECTIONS]
+
+OPENING = f"""# Validation
+
+Published figures beside Weft's. Every run has the default settings, except for the set-up that its section
+gives. No default was tuned to a vendor's claim. This command writes the page:
+
+```sh
+bench/validate.py --samples DIR --htsim PATH/htsim_uec --out docs/validation.md
+```
+
+`DIR` holds the folders `htsim/` and `nccl-tests/`, with the files named below. A section whose files are not
+given says that it was skipped. The runs are deterministic, so the figures do not depend on the machine.
+
+The error is ours over theirs, less one, or the distance to a published range. A hit is within {CLOSE:.0%}
+where the set-up is known, and within {ROUGH:.0%} where it is not. A figure with a sign is a relative change,
+and its error is that of the change itself.
+"""
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [f"| {' | '.join(header)} |", "|---" * len(header) + "|"]
+    return "\n".join(lines + [f"| {' | '.join(row)} |" for row in rows]) + "\n"
+
+
+def section_text(section: Section, findings: list[Claim | NotRun]) -> str:
+    parts = [f"## {section.title}\n", textwrap.fill(section.setup, 128, break_on_hyphens=False) + "\n"]
+    if claims := [each.cells() for each in findings if isinstance(each, Claim)]:
+        parts.append(table(["Case", section.reference, "Weft", "Error", "Allowed", "Verdict"], claims))
+    if gaps := [[each.what, each.reason] for each in findings if isinstance(each, NotRun)]:
+        parts.append(table(["Not run", "Why"], gaps))
+    return "\n".join(parts)
+
+
+def tally(section: Section, findings: list[Claim | NotRun]) -> list[str]:
+    hits = [each.is_hit() for each in findings if isinstance(each, Claim)]
+    return [section.title, str(hits.count(True)), str(hits.count(False)), str(len(findings) - len(hits))]
+
+
+def page(measured: list[tuple[Section, list[Claim | NotRun]]]) -> str:
+    summary = table(["Section", "Hits", "Misses", "Not run"], [tally(*each) for each in measured])
+    return "\n".join([OPENING, summary, *(section_text(*each) for each in measured)])
+
+
+def main() -> int:
+    def absolute(text: str) -> Path:
+        return Path(text).resolve()
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--weft", type=absolute, default=ROOT / "build/weft")
+    parser.add_argument("--samples", type=absolute, help="the folder that holds htsim/ and nccl-tests/")
+    parser.add_argument("--htsim", type=absolute, help="htsim_uec, built from ultraethernet/uet-htsim")
+    parser.add_argument(
+        "--only", action="append", choices=[each.name for each in SECTIONS], help="one section"
+    )
+    parser.add_argument("--jobs", type=int, default=2, help="sections to run at once")
+    parser.add_argument("--out", type=Path, help="default: standard output")
+    options = parser.parse_args()
+    sections = [each for each in SECTIONS if options.only is None or each.name in options.only]
+
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(max(options.jobs, 1)) as pool:
+        weft = Simulator(options.weft, Path(scratch), options.samples, options.htsim)
+
+        def run_section(section: Section) -> tuple[Section, list[Claim | NotRun]]:
+            findings = list(section.measure(weft))
+            print("{}: {} hits, {} misses, {} not run".format(*tally(section, findings)), file=sys.stderr)
+            for each in findings:
+                if isinstance(each, NotRun) and each.reason.startswith("SKIPPED"):
+                    print(f"  {each.reason}", file=sys.stderr)
+            return section, findings
+
+        try:
+            text = page(list(pool.map(run_section, sections)))
+        except (BenchError, OSError) as error:
+            pool.shutdown(cancel_futures=True)
+            print(f"error: {error}", file=sys.stderr)
+            return 1
+    if options.out:
+        options.out.write_text(text)
+    else:
+        print(text, end="")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
