@@ -153,8 +153,8 @@ SECTIONS = [
         "Collectives under loss",
         "The same paper, Cluster C (Figs. 16 and 17): bandwidth of 16 GB collectives on 64 NICs of 400G. "
         "Here: 128 MiB on 16 NICs in random order, 4 on a leaf, with one seed. The paper gives no timeout, "
-        "buffer or congestion setting. The designs fall in its order at 1% loss in an all-reduce, but **Weft is far too kind "
-        "under heavy loss**, above all to MRC: its NICs recover at no cost but the resends themselves.",
+        "buffer or congestion setting. **With its defaults Weft is far too kind under heavy loss,** above "
+        "all to MRC. [Training](training.md#mrc-and-roce-under-loss) shows which settings close the gap.",
         collectives,
     ),
 ]

@@ -79,5 +79,17 @@ TEST_F(ExamplesSlow, UtilisationFallsWithOversubscriptionAndWithDelay) {
   }
 }
 
+TEST_F(ExamplesSlow, TheValidationRunsAndSaysWhatItSkipped) {
+  if (std::system("command -v python3 >/dev/null") != 0) GTEST_SKIP() << "python3 is not installed";
+  const std::string command = "python3 -B '" WEFT_SOURCE_DIR "/bench/validate.py' --weft '" WEFT_PROGRAM
+                              "' --only roce --only nccl --out '" +
+                              folder.path("page.md") + "'";
+  ASSERT_EQ(std::system(command.c_str()), 0);
+  const std::string page = folder.read("page.md");
+  EXPECT_TRUE(contains(page, "flows that collide | 50 Gb/s | 49 Gb/s | -2.0% | 5% | hit |"));
+  EXPECT_TRUE(contains(page, "| **miss**"));
+  EXPECT_TRUE(contains(page, "| nccl-tests logs | SKIPPED"));
+}
+
 }  // namespace
 }  // namespace weft::test
