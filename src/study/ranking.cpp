@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 namespace weft::study {
 
@@ -15,9 +16,9 @@ Spread spread_of(std::span<const double> values) {
 std::vector<Place> rank(std::span<const std::optional<Spread>> entrants, bool more_is_better) {
   std::vector<Place> places(entrants.size());
   for (std::size_t i = 0; i < places.size(); ++i) places[i].entrant = i;
-  std::ranges::stable_sort(places, {}, [&](const Place& place) {
+  std::ranges::sort(places, {}, [&](const Place& place) {
     const std::optional<Spread>& figure = entrants[place.entrant];
-    return std::pair(!figure, figure.value_or(Spread()).mean * (more_is_better ? -1 : 1));
+    return std::tuple(!figure, figure.value_or(Spread()).mean * (more_is_better ? -1 : 1), place.entrant);
   });
   std::size_t leader = 0;
   for (std::size_t i = 0; i < places.size() && entrants[places[i].entrant]; ++i) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "core/text.h"
 #include "report/plan.h"
@@ -115,8 +116,8 @@ class Findings {
     if (best.empty()) return sentences;
     const Candidate& first = *best.front();
     const Contest next = of_rank(contest, best.size() + 1);
-    const Candidate& last = **std::find_if(contest.rbegin(), contest.rend(),
-                                           [](const Candidate* row) { return row->rank.has_value(); });
+    const Candidate& last = **std::prev(
+        std::ranges::partition_point(contest, [](const Candidate* row) { return row->rank.has_value(); }));
     if (!next.empty()) {
       sentences.push_back(fmt::format("Next {} {}, {} {}.", next.size() == 1 ? "is" : "are", names(next),
                                       next.size() == 1 ? "at" : "from", against(*next.front(), first)));
@@ -144,7 +145,9 @@ class Findings {
       if (row->rank == 1) ++wins[row->design];
     }
     std::vector<std::pair<std::string, std::size_t>> order(wins.begin(), wins.end());
-    std::ranges::stable_sort(order, std::greater(), [](const auto& each) { return each.second; });
+    std::ranges::sort(order, [](const auto& a, const auto& b) {
+      return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+    });
     Phrases tally;
     for (const auto& [design, count] : order)
       tally.push_back(fmt::format("{} at {}", design, grouped(count)));
