@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -21,15 +22,22 @@ struct Chunk {
   std::array<Packet, kCapacity> slots;
 
   std::span<Packet> packets() { return {slots.data(), count}; }
+
+  void prefetch() const {
+    __builtin_prefetch(this);
+    for (const Packet& slot : slots) __builtin_prefetch(&slot);
+  }
 };
 
 struct ChunkList {
   Chunk* first = nullptr;
   Chunk* last = nullptr;
+  std::size_t packets = 0;
 
   void append(ChunkList other) {
     (first == nullptr ? first : last->next) = other.first;
     last = other.last;
+    packets += other.packets;
   }
 };
 
@@ -42,9 +50,15 @@ class ChunkStore {
   void return_batch(std::vector<Chunk*>& from);
 
  private:
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+  };
+
+  void add_slab();
+
   std::mutex mutex_;
   std::vector<Chunk*> spare_;
-  std::vector<std::unique_ptr<std::array<Chunk, kBatch>>> slabs_;
+  std::vector<std::unique_ptr<void, Free>> slabs_;
 };
 
 // One thread's spare chunks.

@@ -18,6 +18,7 @@ class Outbox {
   Packet& append(UnitId unit) {
     Lane& lane = lanes_[index_of(unit)];
     if (lane.next == lane.end) extend(unit);
+    __builtin_prefetch(lane.next + 1, 1);
     return *lane.next++;
   }
 
@@ -26,7 +27,9 @@ class Outbox {
   void hand_over(Deliver deliver) {
     for (const UnitId unit : receivers_) {
       Lane& lane = lanes_[index_of(unit)];
-      lane.chunks.last->count -= static_cast<std::uint32_t>(lane.end - lane.next);
+      const auto unused = static_cast<std::uint32_t>(lane.end - lane.next);
+      lane.chunks.last->count -= unused;
+      lane.chunks.packets -= unused;
       deliver(unit, lane.chunks);
       lane = {};
     }
@@ -47,7 +50,7 @@ class Outbox {
     if (lane.next == nullptr) receivers_.push_back(unit);
     Chunk* chunk = chunks_.take();
     chunk->count = Chunk::kCapacity;
-    lane.chunks.append({chunk, chunk});
+    lane.chunks.append({chunk, chunk, Chunk::kCapacity});
     lane.next = chunk->slots.data();
     lane.end = lane.next + Chunk::kCapacity;
   }

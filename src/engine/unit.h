@@ -16,6 +16,12 @@ struct Arrival {
   Packet* packet;
 };
 
+// A large switch's inbox is too large for the cache, and its time order is not its order in memory.
+inline void prefetch_after(const Arrival& current, std::span<const Arrival> inbox) {
+  constexpr std::ptrdiff_t kAhead = 12;
+  if (inbox.data() + inbox.size() - &current > kAhead) __builtin_prefetch((&current)[kAhead].packet, 1);
+}
+
 // What belongs to the thread on which a unit happens to run. Only sums may be kept for each thread.
 struct Context {
   Outbox outbox;

@@ -9,12 +9,6 @@ namespace {
 
 bool arrives_later(const Packet& a, const Packet& b) { return a.arrival > b.arrival; }
 
-std::size_t count_packets(ChunkList list) {
-  std::size_t count = 0;
-  for (const Chunk* chunk = list.first; chunk != nullptr; chunk = chunk->next) count += chunk->count;
-  return count;
-}
-
 }  // namespace
 
 Worker::Worker(const Crew& crew, unsigned index, unsigned holders, std::size_t units, ChunkStore& store)
@@ -61,14 +55,28 @@ void Worker::list_woken(Time end) {
   }
 }
 
+// In a busy window, looking at every slot is quicker than sorting.
+void Worker::order_visits() {
+  if (visiting_.size() < slots_.size() / 8) {
+    std::ranges::sort(visiting_);
+    return;
+  }
+  visiting_.clear();
+  for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
+    if (slots_[slot].listed) visiting_.push_back(slot);
+  }
+}
+
 void Worker::run(const Window& window) {
   for (const auto& sender : crew_.workers) collect(sender->mail_[window.parity() ^ 1][context_.thread]);
   list_woken(window.end);
   visiting_.swap(due_);
   due_.clear();
   // In order of id, packets that arrive at one instant reach an inbox in port order already.
-  std::ranges::sort(visiting_);
+  order_visits();
   if (shuffler_) shuffler_->shuffle(visiting_);
+  first_chunks_.clear();
+  for (const std::uint32_t slot : visiting_) first_chunks_.push_back(slots_[slot].inbox.first);
   claimed_.store(0, std::memory_order_relaxed);
   open_window_.store(window.number, std::memory_order_release);
 
@@ -91,6 +99,7 @@ std::optional<std::uint32_t> Worker::claim() {
     next = claimed_.fetch_add(1, std::memory_order_relaxed);
     if (next >= visiting_.size()) return std::nullopt;
   }
+  if (next + 1 < visiting_.size() && first_chunks_[next + 1] != nullptr) first_chunks_[next + 1]->prefetch();
   return visiting_[next];
 }
 
@@ -139,7 +148,7 @@ std::span<Arrival> Worker::gather(Slot& slot, const Window& window) {
     std::ranges::pop_heap(slot.later, arrives_later);
     matured_.push_back(slot.later.back());
   }
-  const std::size_t most = matured_.size() + count_packets(slot.inbox);
+  const std::size_t most = matured_.size() + slot.inbox.packets;
   if (arrivals_.size() < most) arrivals_.resize(most);
 
   const Time start = window.start;
@@ -147,6 +156,7 @@ std::span<Arrival> Worker::gather(Slot& slot, const Window& window) {
   Arrival* next = arrivals_.data();
   for (Packet& packet : matured_) *next++ = {InboxSorter::key(packet, start), &packet};
   for (Chunk* chunk = slot.inbox.first; chunk != nullptr; chunk = chunk->next) {
+    if (chunk->next != nullptr) chunk->next->prefetch();
     for (Packet& packet : chunk->packets()) {
       if (static_cast<std::uint64_t>((packet.arrival - start).in_ps()) < length) {
         *next++ = {InboxSorter::key(packet, start), &packet};
@@ -172,7 +182,7 @@ bool Worker::export_packets(unsigned process, const Window& window, Packer& pack
   std::vector<Parcel>& parcels = mail_[window.parity()][crew_.workers.size() + process].parcels;
   for (; !parcels.empty() && packer.size() < most; parcels.pop_back()) {
     const Parcel& parcel = parcels.back();
-    packer(UnitId{parcel.slot}, count_packets(parcel.chunks));
+    packer(UnitId{parcel.slot}, parcel.chunks.packets);
     for (Chunk* chunk = parcel.chunks.first; chunk != nullptr; chunk = chunk->next) {
       packer.append(std::as_bytes(chunk->packets()));
     }
@@ -191,10 +201,10 @@ void Worker::import_packets(Unpacker unpacker, const Window& window) {
 
 std::uint64_t Worker::packets_held() const {
   std::uint64_t count = 0;
-  for (const Slot& slot : slots_) count += slot.later.size() + count_packets(slot.inbox);
+  for (const Slot& slot : slots_) count += slot.later.size() + slot.inbox.packets;
   for (const auto& by_holder : mail_) {
     for (const Mail& mail : by_holder) {
-      for (const Parcel& parcel : mail.parcels) count += count_packets(parcel.chunks);
+      for (const Parcel& parcel : mail.parcels) count += parcel.chunks.packets;
     }
   }
   return count;

@@ -93,6 +93,7 @@ class alignas(64) Worker {
   void list(std::uint32_t slot);
   void collect(Mail& mail);
   void list_woken(Time end);
+  void order_visits();
   void visit_own(const Window& window);
   void help(Worker& other, const Window& window);
   std::optional<std::uint32_t> claim();
@@ -117,6 +118,7 @@ class alignas(64) Worker {
   alignas(64) std::atomic<std::uint64_t> open_window_ = 0;  // the one that visiting_ is for
   std::atomic<std::size_t> claimed_ = 0;
   std::vector<std::uint32_t> visiting_;
+  std::vector<const Chunk*> first_chunks_;  // of their inboxes, to prefetch without touching a slot
   std::vector<Slot> slots_;
 };
 

@@ -47,6 +47,7 @@ class BufferedSwitch final : public Device {
 
   Time run(std::span<const engine::Arrival> inbox, Time end, engine::Context& context) override {
     for (const engine::Arrival& arrival : inbox) {
+      prefetch_after(arrival, inbox);
       Packet& packet = *arrival.packet;
       advance(packet.arrival, context);
       balancer_.advance(packet.arrival, loads_);

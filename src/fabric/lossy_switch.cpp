@@ -44,7 +44,10 @@ class LossySwitch final : public Device {
   }
 
   Time run(std::span<const engine::Arrival> inbox, Time end, engine::Context& context) override {
-    for (const engine::Arrival& arrival : inbox) forward(*arrival.packet, context);
+    for (const engine::Arrival& arrival : inbox) {
+      prefetch_after(arrival, inbox);
+      forward(*arrival.packet, context);
+    }
 
     Time deadline = Time::never();
     std::erase_if(backlogged_, [&](LossyPort* port) {

@@ -45,7 +45,7 @@ class Wire {
   Time free_at() const { return free_at_; }
 
   // `start` is free_at() or later.
-  void transmit(const Packet& packet, Time start, engine::Context& context) {
+  [[gnu::always_inline]] void transmit(const Packet& packet, Time start, engine::Context& context) {
     bytes_sent_ += packet.wire_bytes;
     if (unusual_) [[unlikely]] {
       transmit_unusually(packet, start, context);
