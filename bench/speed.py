@@ -9,10 +9,11 @@ from pathlib import Path
 
 import design_costs
 import htsim
+import scale
 from runs import ROOT, BenchError
 
 BESIDE_HTSIM = ["agreement", "speed", "instructions"]
-ALONE = ["designs"]
+ALONE = ["designs", "sizes", "parallel"]
 
 
 def absolute(path: str) -> Path:
@@ -35,6 +36,8 @@ def main() -> int:
             "speed": lambda: htsim.print_speed(pair, options.rounds),
             "instructions": lambda: htsim.print_instructions(pair),
             "designs": lambda: design_costs.print_designs(options.weft, options.rounds),
+            "sizes": lambda: scale.print_sizes(options.weft),
+            "parallel": lambda: scale.print_parallel(options.weft, options.rounds),
         }
         try:
             for name in options.only or tables:
