@@ -26,4 +26,4 @@ configure:
 	cmake --preset release $(CMAKE_ARGS)
 
 clean:
-	rm -rf build build-sanitize build-tools
+	rm -rf build build-sanitize build-threads build-tools

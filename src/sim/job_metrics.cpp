@@ -1,5 +1,7 @@
 #include "sim/job_metrics.h"
 
+#include <utility>
+
 namespace weft::sim {
 namespace {
 
@@ -14,6 +16,12 @@ CollectiveResult judge(const workload::CollectiveWork& work, Time time, std::uin
   result.algbw = work.collective.size.real() * work.iterations / time.in_seconds() / 1e9;
   result.busbw = result.algbw * workload::bus_factor(result.kind, gpus);
   return result;
+}
+
+// Without stages there is no bubble: a GPU that ends early waits for the traffic of those that have not.
+void count_idle_as_traffic(workload::GpuTime& time, const workload::TrainingWork& work, std::uint32_t gpus) {
+  if (work.pp == 1)
+    time[gpus > work.tp ? Purpose::kData : Purpose::kTensor] += std::exchange(time[Purpose::kIdle], Time());
 }
 
 TrainingResult judge(const workload::TrainingWork& work, const JobResult& job, std::uint32_t gpus) {
@@ -34,8 +42,10 @@ void add_job_metrics(JobResult& job, const workload::JobSpec& spec, std::uint32_
   if (const auto* work = std::get_if<workload::CollectiveWork>(&spec.work)) {
     job.collective = judge(*work, *job.time, gpus);
   }
-  if (const auto* work = std::get_if<workload::TrainingWork>(&spec.work))
+  if (const auto* work = std::get_if<workload::TrainingWork>(&spec.work)) {
+    count_idle_as_traffic(*job.gpu_time, *work, gpus);
     job.training = judge(*work, job, gpus);
+  }
   const Time compute = (*job.gpu_time)[Purpose::kCompute];
   if (compute == Time()) return;
   job.utilization = {ratio(compute, *job.time), ratio(compute, compute + job.gpu_time->exposed())};

@@ -119,9 +119,10 @@ Result measure(const Setup& setup, Census census, const Stop& stop, bool list_li
     add_job(result, setup, JobId{job}, std::exchange(census.outcomes[job], {}));
   settle_status(result, setup, census.unfinished, stop);
   count_packets(result.counters);
-  add_roce_notes(result, setup);
+
   add_transfer_times(result.jobs, setup, census.tallies);
   if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = census.scheduling;
+  add_roce_notes(result, setup);
   LinkSurvey survey = survey_links(*setup.topology, census.ports, result.time, list_links);
   result.links = std::move(survey.links);
   result.link_summary = survey.summary;

@@ -29,6 +29,14 @@ void note_needless_resends(Result& result, const TransportSettings& transport) {
       timers));
 }
 
+void note_late_data(Result& result) {
+  if (!result.scheduling || result.scheduling->gaps_given_up == 0 || result.counters.drops != 0) return;
+  result.notes.push_back(
+      fmt::format("No packet was lost, yet an egress gave up {} on data that was only late, and the NICs "
+                  "went back. Raise switching.scheduler.reorder_timeout or reorder_buffer to wait for it.",
+                  counted(static_cast<std::uint64_t>(result.scheduling->gaps_given_up), "time")));
+}
+
 void note_unused_ports(Result& result, const Setup& setup) {
   const std::uint32_t qps = setup.scenario.transport.qps;
   if (qps >= setup.topology->planes()) return;
@@ -54,6 +62,7 @@ std::uint64_t needless_resends(const Counters& counters) {
 void add_roce_notes(Result& result, const Setup& setup) {
   if (setup.scenario.transport.kind != TransportKind::kRoce) return;
   note_unused_ports(result, setup);
+  note_late_data(result);
   note_needless_resends(result, setup.scenario.transport);
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/quantity_text.h"
+#include "core/text.h"
 #include "fabric/fault_plan.h"
 #include "sim/equipment.h"
 #include "sim/given_graph.h"
@@ -35,6 +36,21 @@ void note_what_the_file_took(Setup& setup, const topology::ClosShape& given) {
                   to_text(nic_rate), planes));
 }
 
+// On a small leaf, one more whole link is far more than the speed-up asks for.
+void note_rounded_speed_up(Setup& setup, const topology::ClosShape& shape) {
+  constexpr double kNoticeable = 1.05;
+  const topology::FabricSettings& fabric = setup.scenario.fabric;
+  if (fabric.speed_up == 1 || fabric.leaf_up || shape.tiers.size() < 2) return;
+  const double ratio = fabric.oversubscription.empty() ? 1 : fabric.oversubscription.front();
+  const double asked = shape.tiers[0].children * fabric.speed_up / ratio;
+  const std::uint32_t uplinks = shape.tiers[1].width * shape.tiers[1].bundle;
+  if (uplinks <= asked * kNoticeable) return;
+  setup.notes.push_back(
+      fmt::format("A leaf has {}, where fabric.speed_up asks for {:.2f}: whole links give it {:.0f}% more. "
+                  "Set fabric.leaf_up to compare on equal links.",
+                  counted(uplinks, "uplink"), asked, (uplinks / asked - 1) * 100));
+}
+
 topology::ClosShape choose_shape(Setup& setup) {
   Scenario& scenario = setup.scenario;
   if (const auto* given = scenario.given<topology::ClosShape>()) {
@@ -50,6 +66,7 @@ topology::ClosShape choose_shape(Setup& setup) {
     throw SettingError({"cluster.gpus", "job.0.pattern"}, "the cluster has no size: set cluster.gpus");
   }
   topology::ClosShape shape = topology::size_clos(scenario.cluster, scenario.fabric);
+  note_rounded_speed_up(setup, shape);
   if (scenario.fabric.speed_up != 1 && scenario.fabric.leaf_down &&
       scenario.fabric.leaf_up <= scenario.fabric.leaf_down && scenario.fabric.leaf_up) {
     setup.notes.emplace_back(

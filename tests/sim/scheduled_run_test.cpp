@@ -120,6 +120,36 @@ TEST_P(Scheduled, APortIsSharedByEdgeAndNotByHost) {
   EXPECT_NEAR(share, scenario.switching.container.in_nic ? 0.25 : 0.5, 0.01);
 }
 
+bool has_note(const sim::Result& result, std::string_view words) {
+  return std::ranges::any_of(result.notes,
+                             [&](const std::string& note) { return note.find(words) != std::string::npos; });
+}
+
+TEST(ScheduledNotesSlow, NameTheReorderTimeoutWhenDataWasOnlyLate) {
+  sim::Scenario scenario = ddc(32);
+  add_permutation(scenario, Bytes::mib(1));
+  EXPECT_FALSE(has_note(finish(scenario), "reorder_timeout"));
+  scenario.faults.push_back({.kind = fabric::FaultKind::kSlow,
+                             .target = fabric::ElementOfGpu{fabric::ElementOfGpu::Element::kUplink, GpuId{0}},
+                             .rate = Rate::gbps(10)});
+  EXPECT_TRUE(has_note(finish(scenario), "reorder_timeout"));
+}
+
+TEST(ScheduledNotes, SayWhenWholeLinksGiveFarMoreThanTheSpeedUp) {
+  sim::Scenario scenario = ddc(32);
+  add_permutation(scenario, Bytes(1));
+  EXPECT_FALSE(has_note(finish(scenario), "whole links"));
+  scenario.fabric.oversubscription = {16};
+  EXPECT_TRUE(has_note(finish(scenario), "A leaf has 2 uplinks, where fabric.speed_up asks for 1.11"));
+}
+
+TEST(ScheduledNotes, PausesInsideANicAreNotCounted) {
+  sim::Scenario scenario = gse_e2e(32);
+  scenario.switching.container.nic_buffer = Bytes::mib(1);
+  add_incast_from_afar(scenario, 4, Bytes::mib(2));
+  EXPECT_EQ(finish(scenario).counters.pfc_pauses, 0);
+}
+
 TEST_P(ScheduledSlow, AFailureCostsItsDetectionTwoTimeoutsAndTheLostCapacity) {
   using enum fabric::ElementOfGpu::Element;
   for (const std::uint32_t tiers : {2U, 3U}) {
@@ -177,8 +207,8 @@ TEST_P(ScheduledSlow, GrantsFallToTheCapacityThatRemainsAndRiseAfterARepair) {
   EXPECT_NEAR(gbps_between(result, Time::us(250), Time::us(400)) / repaired, 0.5, 0.02);
   EXPECT_EQ(result.counters.retransmits, 0);
   // A NIC cannot see its leaf's uplinks, so only its window holds it back, and that much waits at the spines.
-const bool by_window = scenario.switching.container.in_nic;
-EXPECT_EQ(result.link_summary.longest_queue->peak_queue > Bytes::mib(1), by_window);
+  const bool by_window = scenario.switching.container.in_nic;
+  EXPECT_EQ(result.link_summary.longest_queue->peak_queue > Bytes::mib(1), by_window);
 }
 
 // Without its push, a flow's first packet needs a request and a grant. The outages are too short to be seen.

@@ -150,6 +150,23 @@ sim::JobResult train(const TrainingWork& work, std::uint32_t gpus) {
   return test::finish(scenario_of(work, gpus)).jobs[0];
 }
 
+TEST(TrainingRun, WithoutStagesThereIsNoBubble) {
+  TrainingWork work = small_work();
+  work.tp = 2;
+  const sim::JobResult job = train(work, 32);
+  const GpuTime& time = job.training.value().gpu_time;
+  EXPECT_EQ(time[Purpose::kIdle], Time());
+  EXPECT_EQ(time[Purpose::kCompute] + time.exposed(), job.time);
+}
+
+TEST(Model, LatentAttentionAttendsOverItsOwnWidth) {
+  Model model = built_in("deepseek-v3");
+  const double shorter = flops_per_token(model, false);
+  ++model.sequence;
+  // Three passes of a multiplication and an addition, in 128 heads with keys of 192 and values of 128.
+  EXPECT_NEAR(flops_per_token(model, false) - shorter, 3.0 * 2 * 61 * 128 * (192 + 128), 1);
+}
+
 TEST(TrainingRun, ThePipelineBubbleIsStagesLessOneOverMicroBatches) {
   for (const std::uint32_t micro_batches : {2U, 12U}) {
     TrainingWork work = small_work();

@@ -30,7 +30,10 @@ Ports::Ports(ChipSpec& spec)
 
 bool Ports::admit(const Packet& packet, Time now, engine::Context& context) {
   const Time renewal = buffer_.renew_at(packet.ingress);
+  const std::uint64_t pauses = context.counters.pfc_pauses;
   const bool admitted = buffer_.admit(ingress(packet.ingress), packet.wire_bytes, 0, now, context);
+  // Within a NIC, a pause crosses no link.
+  if (ports_[packet.ingress].inside_nic) context.counters.pfc_pauses = pauses;
   if (buffer_.renew_at(packet.ingress) != renewal) reschedule(packet.ingress);
   if (!admitted) ++context.counters.queue_drops;
   return admitted;

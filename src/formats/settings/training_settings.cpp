@@ -80,6 +80,10 @@ Settings bind_model(Model& model) {
       .add("attention_parameters", model.attention_parameters, whole(1, 4'000'000'000),
            "Attention weights in a layer")
       .otherwise("from `hidden` and the heads");
+  settings
+      .add("attention_width", model.attention_width, whole(1, kMaxWidth),
+           "The heads times the widths of a key and a value together")
+      .otherwise("twice `hidden`");
   settings.add("ffn", model.ffn, whole(1, kMaxWidth), "The width of a dense feed-forward network")
       .otherwise("4 x `hidden`");
   settings.add("experts", model.experts, whole(0, kMaxExperts), "Routed experts in a layer");

@@ -29,6 +29,7 @@ constexpr std::array<NamedModel, 3> kBuiltIn{{
       .sequence = 4096,
       .heads = 128,
       .attention_parameters = kDeepSeekAttention,
+      .attention_width = 128 * (192 + 128),
       .ffn = 18'432,
       .experts = 256,
       .top_k = 8,
@@ -49,7 +50,8 @@ Block layer_block(const Model& model, std::uint32_t layer) {
   const std::int64_t ffn = model.ffn.value_or(4 * model.hidden);
   const auto weights_of_network = [&](std::int64_t width) { return (is_gpt ? 2 : 3) * hidden * width; };
 
-  Block block{.layer = layer, .attention_flops = flops_of(attention + 2 * hidden * model.sequence)};
+  const std::int64_t attended = model.attention_width ? *model.attention_width : 2 * hidden;
+  Block block{.layer = layer, .attention_flops = flops_of(attention + attended * model.sequence)};
   std::int64_t dense = weights_of_network(ffn);
   if (model.experts > 0 && layer >= model.dense_layers) {
     const std::int64_t expert = weights_of_network(model.expert_ffn ? *model.expert_ffn : ffn);

@@ -23,6 +23,7 @@ struct Model {
   std::uint32_t heads = 1;
   std::optional<std::uint32_t> kv_heads;              // default: as many as heads
   std::optional<std::uint32_t> attention_parameters;  // of a layer, for attention of another build
+  std::optional<std::uint32_t> attention_width;       // of all heads' keys and values; default: twice hidden
   std::optional<std::uint32_t> ffn;                   // default: four times hidden
 
   std::uint32_t experts = 0;  // routed ones, in each layer after the dense ones

@@ -36,6 +36,8 @@ TrainingWork completed(TrainingWork work, std::uint32_t gpus) {
           fmt::format("pp is {}, but the model has {}", work.pp, counted(model.layers, "layer")));
   const std::uint64_t dp = gpus / replica;
   require(work.ep == 1 || model.experts > 0, {"ep"}, "ep needs a model with experts");
+  require(work.expert_skew == 0 || model.experts > 0, {"expert_skew"},
+          "expert_skew needs a model with experts");
   require(model.experts % work.ep == 0, {"ep"},
           fmt::format("ep must divide the model's {} experts", model.experts));
   require(dp % work.ep == 0, {"ep"},
