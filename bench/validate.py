@@ -26,7 +26,9 @@ bench/validate.py --samples DIR --htsim PATH/htsim_uec --out docs/validation.md
 ```
 
 `DIR` holds the folders `htsim/` and `nccl-tests/`, with the files named below. A section whose files are not
-given says that it was skipped. The runs are deterministic, so the figures do not depend on the machine.
+given says that it was skipped. [Performance](performance.md#method) describes the first. The logs are the result
+blocks of public pages: `oci_*` in oracle-quickstart/oci-gpu-quickstarts, `aws_*` in
+aws-samples/awsome-distributed-training and `gcp_*` in GoogleCloudPlatform/cluster-toolkit. The runs are deterministic, so the figures do not depend on the machine.
 
 The error is ours over theirs, less one, or the distance to a published range. A hit is within {CLOSE:.0%}
 where the set-up is known, and within {ROUGH:.0%} where it is not. A figure with a sign is a relative change,

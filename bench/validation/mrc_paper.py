@@ -98,7 +98,7 @@ def sixteen_servers(weft: Simulator) -> Findings:
     victim, *senders = rates(4000, "mrc", incast)
     yield Claim("7-to-1 incast, victim: MRC (Fig. 18c)", 390, victim, "Gb/s", CLOSE)
     yield Claim("7-to-1 incast, mean sender: MRC", 56, mean(senders), "Gb/s", CLOSE)
-    yield Claim("7-to-1 incast, slowest sender: MRC", 56, min(senders), "Gb/s")
+    yield Claim("7-to-1 incast, slowest sender: MRC", 56, min(senders), "Gb/s", CLOSE)
     single = median(rates(4000, "roce-pfc", incast, seed=seed)[0] for seed in range(1, 6))
     yield Claim("7-to-1 incast, victim: PFC, 1 QP (Fig. 21b)", Between(30, 100), single, "Gb/s")
     yield Claim(

@@ -73,10 +73,7 @@ def scheduled(weft: Simulator) -> Findings:
             / gbps
         )
 
-    fat_tree = {**cluster(432, 10, 6), "fabric.switch_capacity": "120G"}
-    for design, published in [("ddc", 0.94), ("roce", 0.47)]:
-        what = f"Stardust, from memory: share of line rate in a permutation of 432 hosts at 10G, `{design}`"
-        yield Claim(what, published, mean_share(design, 4000, fat_tree, 10), "%")
+    yield NotRun("Stardust: a permutation of 432 hosts at 10G", "The paper's figures were not checked")
     racks = cluster(64, 400, 16)
     alone = weft.run_for(400, "dlb", racks, flows((0, 63))).settled_gbps()[0]
     yield Claim(

@@ -23,8 +23,9 @@ std::uint32_t number_in(const Enum& value) {
   return number;
 }
 
-// 0, or the error number, which errno also gets.
-int as_number(const auto& action) noexcept {
+// 0, or the error number, which errno also gets. None of these is noexcept, since pthread_cancel() unwinds
+// through them.
+int as_number(const auto& action) {
   try {
     action();
     return 0;
@@ -38,9 +39,9 @@ int as_number(const auto& action) noexcept {
   }
 }
 
-int as_minus_one(const auto& action) noexcept { return as_number(action) == 0 ? 0 : -1; }
+int as_minus_one(const auto& action) { return as_number(action) == 0 ? 0 : -1; }
 
-auto as_pointer(const auto& make) noexcept {
+auto as_pointer(const auto& make) {
   decltype(make()) made = nullptr;
   as_number([&] { made = make(); });
   return made;

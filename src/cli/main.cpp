@@ -19,7 +19,7 @@ mpi::Ending ending(ExitStatus status, std::string message = {}) {
 mpi::Ending guarded(std::unique_ptr<mpi::World>& world, int count, const char* const* arguments) {
   try {
     world = mpi::World::join_if_launched();
-    if (world) join(*world);
+    if (world) join(*world, std::span(arguments, static_cast<std::size_t>(count)).subspan(1));
     const ExitStatus status = execute_command_line(count, arguments);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return ending(status);
     return ending(ExitStatus::kUnfinished, "cannot write to standard output");

@@ -3,11 +3,35 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+
+#include "core/random.h"
+
 namespace weft::cli {
 namespace {
 
 engine::Team* joined = nullptr;
+std::uint64_t digest_of_arguments = 0;
 std::atomic<bool> interrupted = false;
+
+std::uint64_t digest(std::uint64_t so_far, std::string_view text) {
+  return mix(so_far, std::hash<std::string_view>()(text));
+}
+
+// A pipe has been read already, and counts as empty.
+std::uint64_t digest_file(std::uint64_t so_far, const std::string& path) {
+  std::error_code unreadable;
+  if (!std::filesystem::is_regular_file(path, unreadable)) return so_far;
+  std::string block(std::size_t{1} << 16, 0);
+  for (std::ifstream file(path, std::ios::binary); file;) {
+    file.read(block.data(), std::ssize(block));
+    so_far = digest(so_far, std::string_view(block).substr(0, static_cast<std::size_t>(file.gcount())));
+  }
+  return so_far;
+}
 
 void catch_once(int number, struct sigaction& before) {
   struct sigaction action{};
@@ -20,13 +44,32 @@ void catch_once(int number, struct sigaction& before) {
 
 engine::Team& team() { return joined != nullptr ? *joined : engine::Team::alone(); }
 
-void join(engine::Team& others) {
+void join(engine::Team& others, std::span<const char* const> arguments) {
   joined = &others;
+  for (const char* argument : arguments) digest_of_arguments = digest(digest_of_arguments, argument);
   if (leads()) return;
   const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   dup2(nowhere, STDOUT_FILENO);
   dup2(nowhere, STDERR_FILENO);
   close(nowhere);
+}
+
+void require_agreement(std::vector<std::string> files, const std::optional<std::string>& scenario) {
+  if (team().size() == 1) return;
+  if (scenario) files.push_back(*scenario);
+  std::uint64_t mine = digest_of_arguments;
+  for (const std::string& file : files) mine = digest_file(mine, file);
+  const std::vector<std::uint64_t> all = team().gather(mine);
+  if (std::ranges::count(all, mine) != std::ssize(all))
+    throw InputError("the MPI ranks were given different arguments, or see different input files");
+}
+
+sim::MemoryRoom memory_room(std::optional<Bytes> limit) {
+  if (limit) return {*limit, true};
+  std::array<char, 256> machine{};
+  gethostname(machine.data(), machine.size() - 1);
+  const Bytes share = sim::available_memory() / std::ranges::count(team().gather(machine), machine);
+  return {std::ranges::min(team().gather(share)), false};
 }
 
 InterruptCatcher::InterruptCatcher() {

@@ -3,8 +3,13 @@
 
 #include <atomic>
 #include <csignal>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "engine/team.h"
+#include "sim/memory.h"
 
 namespace weft::cli {
 
@@ -12,7 +17,14 @@ namespace weft::cli {
 engine::Team& team();
 // Only the leader prints, and writes results.
 inline bool leads() { return team().member() == 0; }
-void join(engine::Team& others);
+void join(engine::Team& others, std::span<const char* const> arguments);
+
+// Throws an InputError unless all the processes have the same arguments, and the same text in these files.
+// Otherwise each would simulate its part of another network.
+void require_agreement(std::vector<std::string> files, const std::optional<std::string>& scenario);
+
+// What each process may use: `limit`, or else the least share that any has of its machine's memory.
+sim::MemoryRoom memory_room(std::optional<Bytes> limit);
 
 // While one lives, a first SIGINT or SIGTERM only raises its flag. A second ends the process as usual.
 class InterruptCatcher {

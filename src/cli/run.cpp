@@ -127,8 +127,9 @@ bool print_unfinished_studies(const report::RunRecord& run) {
 
 ExitStatus execute(const RunCommand& command) {
   const formats::LoadedScenario loaded = load(command);
+  require_agreement(loaded.input_files(), command.scenario);
   const sim::Setup setup = loaded.prepare();
-  sim::refuse_unless_it_fits(sim::estimate(setup).memory, team().size(), command.memory_limit);
+  sim::refuse_unless_it_fits(sim::estimate(setup), team().size(), memory_room(command.memory_limit));
   report::RunRecord run = report::record_of(setup, loaded.settings_in_force(setup.scenario));
   const std::vector<report::OutputFile> files = output_files(command, setup, run);
   std::optional<CaptureOutput> capture;

@@ -108,6 +108,8 @@ class Sweep::Tracker {
 
 Sweep::Sweep(const CompareCommand& command, const study::Prices& prices, formats::Warnings& warnings)
     : command_(command) {
+  require_agreement({}, command.scenario);
+  room_ = memory_room(command.memory_limit);
   if (command.scenario) tree_ = formats::read_scenario_tree(*command.scenario, warnings);
   const formats::Names designs = formats::designs_to_compare(tree_, command.designs);
   const std::vector<formats::VariedPoint> points = formats::read_variations(command.variations);
@@ -145,15 +147,16 @@ void Sweep::add_candidate(const formats::Overrides& overrides, std::size_t point
   for (const std::string& warning : own) {
     if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
   }
+  require_agreement(loaded.input_files(), std::nullopt);
   const sim::Scenario& scenario = loaded.scenario();
   report::Candidate& candidate =
       candidates_.emplace_back(report::Candidate{scenario.design, point, varied_tree(overrides.varied)});
   try {
     const sim::Setup setup = loaded.prepare();
     candidate.fabric = report::plan_tree(setup, prices).take("fabric");
-    const Bytes memory = sim::estimate(setup).memory;
-    sim::refuse_unless_it_fits(memory, 1, command_.memory_limit);
-    most_memory_ = std::max(most_memory_, memory);
+    const sim::Estimate estimate = sim::estimate(setup);
+    sim::refuse_unless_it_fits(estimate, 1, room_);
+    most_memory_ = std::max(most_memory_, estimate.memory);
   } catch (const InputError& error) {
     for (std::size_t n = 0; n < command_.seeds; ++n) {
       candidate.runs.push_back(not_built(scenario, scenario.seed + n, error));
@@ -189,6 +192,12 @@ report::ComparedRun Sweep::perform(const Task& task, const std::optional<report:
   record.result = sim::run(setup, options);
   options.list_links = false;
   record.studies = study::study_jobs(setup, record.result, options);
+  if (InterruptCatcher::flag()) {
+    throw std::runtime_error(
+        store ? "interrupted, so there is no new comparison. The runs that ended are kept: give the same "
+                "command to go on"
+              : "interrupted, so there is no comparison. With --out, a sweep keeps its runs and can go on");
+  }
   report::ComparedRun run{report::result_tree(record),
                           store ? report::charts_json(setup, record.result) : ""};
   if (store) store->keep(identity, run);
@@ -202,7 +211,8 @@ std::vector<report::Candidate> Sweep::run(const std::optional<report::RunStore>&
     if ((task.candidate + task.seed_number) % team().size() == team().member()) mine.push_back(&task);
   }
   const std::optional<unsigned> threads = team().size() > 1 ? command_.threads.value_or(1) : command_.threads;
-  const study::CoreShare cores = study::share_cores(mine.size(), most_memory_, threads);
+  const study::CoreShare cores = study::share_cores(mine.size(), most_memory_, room_.size, threads);
+  const InterruptCatcher catcher;
   Tracker tracker(mine.size());
   std::vector<EndedRun> ended(mine.size());
   study::run_side_by_side(mine.size(), cores.runs_at_once, [&](std::size_t number) {
@@ -210,9 +220,12 @@ std::vector<report::Candidate> Sweep::run(const std::optional<report::RunStore>&
     const auto on_progress = [&](const sim::Progress& progress) {
       tracker.advance(number, progress.share_delivered);
     };
-    ended[number] = {
-        task.candidate, task.seed_number,
-        perform(task, store, {.threads = cores.threads_each, .on_progress = on_progress}, tracker)};
+    ended[number] = {task.candidate, task.seed_number,
+                     perform(task, store,
+                             {.threads = cores.threads_each,
+                              .on_progress = on_progress,
+                              .interrupt = &InterruptCatcher::flag()},
+                             tracker)};
     tracker.end(number);
   });
   for (EndedRun& each : team().gather_all(std::move(ended)))

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "report/compare/comparison.h"
 #include "report/compare/run_store.h"
+#include "sim/memory.h"
 #include "sim/run.h"
 #include "study/bill.h"
 
@@ -41,6 +42,7 @@ class Sweep {
   formats::ScenarioTree tree_;
   std::vector<report::Candidate> candidates_;
   std::vector<Task> tasks_;
+  sim::MemoryRoom room_;
   Bytes most_memory_;
   std::size_t jobs_ = 0;
 };

@@ -74,7 +74,6 @@ std::string device_addresses(const Plan& plan, const Host& host) {
   if (has_source_routes(plan)) return host_address_text(host.address, wire::IpVersion::kV6);
   const wire::IpVersion version =
       plan.setup.scenario.transport.ip == sim::IpVersion::kIpv6 ? wire::IpVersion::kV6 : wire::IpVersion::kV4;
-  if (host.ports == 1) return host_address_text(host.address, version);
   return for_each_port(host, [&](PortIndex port) { return host_address_text(host.address, version, port); });
 }
 

@@ -44,6 +44,8 @@ void offer_own_programs() {
     // LD_PRELOAD is split at spaces too.
     const bool plain = libraries.string().find(' ') == std::string::npos;
     prepend_to("LD_PRELOAD", plain ? libraries / "libweft_verbs.so" : "libweft_verbs.so");
+    // AddressSanitizer otherwise refuses to start behind a preloaded library.
+    prepend_to("ASAN_OPTIONS", "verify_asan_link_order=0");
     return;
   }
 }

@@ -27,10 +27,10 @@ bool await(const Descriptor& socket, short event, Time patience) {
 }
 
 // Returns the error, or zero.
-int try_to_connect(const Descriptor& socket, const addrinfo& to) {
+int try_to_connect(const Descriptor& socket, const addrinfo& to, Time patience) {
   if (::connect(socket.get(), to.ai_addr, to.ai_addrlen) == 0) return 0;
   if (errno != EINPROGRESS) return errno;
-  if (!await(socket, POLLOUT, kAttemptPatience)) return ETIMEDOUT;
+  if (!await(socket, POLLOUT, patience)) return ETIMEDOUT;
   int error = 0;
   socklen_t size = sizeof error;
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
@@ -50,7 +50,9 @@ LineSocket LineSocket::connect(const std::string& host, std::uint16_t port) {
   for (const net::Stopwatch watch; watch.elapsed() < kConnectPatience;) {
     for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
       Descriptor socket(::socket(entry->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-      error = socket.get() < 0 ? errno : try_to_connect(socket, *entry);
+      error = socket.get() < 0
+                  ? errno
+                  : try_to_connect(socket, *entry, std::max(kAttemptPatience, watch.elapsed() / 2));
       if (error == 0) return LineSocket(std::move(socket));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));

@@ -220,7 +220,11 @@ class Judge {
     const std::optional<std::size_t> worst = worst_fault();
     const bool few = static_cast<double>(counters_.retransmits) <
                      static_cast<double>(counters_.data_packets) * kFewResends;
-    if (!worst || (few && counters_.timeouts == 0)) return std::nullopt;
+    // A training step has so much else to wait for that resends count only by the time that they took.
+    const std::optional<TransferTime>& time = last_job().transfer_time;
+    const bool cheap =
+        compute() > Time() && time && time->retransmission < time->total().scaled(kHiddenTraffic);
+    if (!worst || ((few || cheap) && counters_.timeouts == 0)) return std::nullopt;
     return say(Cause::kFault, "Losses to a fault: {} destroyed {}, and {} sent again.", fault(*worst),
                counted(result_.faults[*worst].packets_lost, "packet"),
                counted(counters_.retransmits, "was", "were"));
@@ -246,8 +250,19 @@ class Judge {
                           {Purpose::kData, ", most of all for data-parallel traffic"},
                           {Purpose::kExpert, ", most of all for expert traffic"}},
                          {}, [&](const auto& each) { return time[each.first]; });
-    return say(Cause::kExposedTraffic, "Exposed traffic: the GPUs waited for {} of the job's time{}.",
-               percent(time.exposed(), *last.time), words);
+    return say(Cause::kExposedTraffic, "Exposed traffic: the GPUs waited for {} of the job's time{}.{}",
+               percent(time.exposed(), *last.time), words, where_transfers_waited(last));
+  }
+
+  static std::string where_transfers_waited(const JobResult& job) {
+    if (!job.transfer_time) return "";
+    const TransferTime& time = *job.transfer_time;
+    const auto [part, words] = std::ranges::max({std::pair{time.host, "waiting in its NIC"},
+                                                 {time.queueing, "in queues"},
+                                                 {time.retransmission, "on resends"}},
+                                                {}, [](const auto& each) { return each.first; });
+    return fmt::format(" The mean transfer took {:.1f} us, {} of it {}.", time.total().in_us(),
+                       percent(part, time.total()), words);
   }
 
   // Transfers that are short against the round trip, and that little else delayed.

@@ -57,27 +57,40 @@ std::vector<ConnectionTally> tallies_of(const workload::Workload& workload, cons
 
 PortReadings::PortReadings(const topology::Topology& topology, const Network& network, Time now)
     : first_(topology.nodes()) {
-  std::size_t count = 0;
-  for (unsigned process = 0; process < network.team().size(); ++process) {
-    for (std::uint32_t node = 0; node < topology.nodes(); ++node) {
-      if (network.process_of(NodeId{node}) == process)
-        first_[node] = std::exchange(count, count + topology.ports(NodeId{node}));
-    }
+  engine::Team& team = network.team();
+  std::vector<std::size_t> sizes(team.size());
+  for (std::uint32_t node = 0; node < topology.nodes(); ++node) {
+    const unsigned process = network.process_of(NodeId{node});
+    first_[node] = {process, sizes[process]};
+    sizes[process] += topology.ports(NodeId{node}) * sizeof(PortReading);
   }
-  readings_.reserve(count / network.team().size());
+  Buffer mine(sizes[team.member()]);
   for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
     const NodeId node{number};
     if (!network.holds(node)) continue;
     for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
       const fabric::Wire& wire = network.wire(node, port);
-      readings_.push_back({wire.bytes_sent(), wire.free_at(), network.stats(node, port, now)});
+      const PortReading reading{wire.bytes_sent(), wire.free_at(), network.stats(node, port, now)};
+      std::memcpy(&mine[first_[number].offset + port * sizeof reading], &reading, sizeof reading);
     }
   }
-  readings_ = network.team().gather_all(std::move(readings_));
+  std::vector<std::span<const std::byte>> outgoing(team.size(), mine);
+  outgoing[team.member()] = {};
+  parts_ = team.exchange(outgoing);
+  parts_[team.member()] = std::move(mine);
 }
 
-Census take_census(const Setup& setup, const Network& network, const engine::Scheduler& scheduler, Time now) {
-  return {sum_counters(network, scheduler),
+PortReading PortReadings::at(NodeId node, PortIndex port) const {
+  const auto [process, offset] = first_[index_of(node)];
+  return Unpacker(std::span(parts_[process]).subspan(offset + port * sizeof(PortReading)))
+      .next<PortReading>();
+}
+
+Census take_census(const Setup& setup, const Network& network, std::unique_ptr<engine::Scheduler> scheduler,
+                   Time now) {
+  const Counters counters = sum_counters(network, *scheduler);
+  scheduler.reset();
+  return {counters,
           merge_scheduling(network),
           sum_goodput(network),
           outcomes_of(*setup.workload, network),

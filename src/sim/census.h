@@ -18,13 +18,17 @@ class PortReadings {
  public:
   PortReadings(const topology::Topology& topology, const Network& network, Time now);
 
-  const PortReading& at(NodeId node, PortIndex port) const {
-    return readings_[first_[index_of(node)] + port];
-  }
+  PortReading at(NodeId node, PortIndex port) const;
 
  private:
-  std::vector<PortReading> readings_;
-  std::vector<std::size_t> first_;  // by node
+  struct First {
+    std::size_t process = 0;
+    std::size_t offset = 0;
+  };
+
+  // They stay as each process sent them, since a copy would be a large part of a process's memory.
+  std::vector<Buffer> parts_;
+  std::vector<First> first_;  // by node
 };
 
 struct ConnectionTally {
@@ -43,6 +47,8 @@ struct Census {
   PortReadings ports;
 };
 
-Census take_census(const Setup& setup, const Network& network, const engine::Scheduler& scheduler, Time now);
+// The scheduler goes first, which makes room.
+Census take_census(const Setup& setup, const Network& network, std::unique_ptr<engine::Scheduler> scheduler,
+                   Time now);
 
 }  // namespace weft::sim

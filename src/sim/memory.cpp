@@ -56,16 +56,15 @@ Bytes available_memory() {
   return Bytes(std::min({machine_room(), control_group_limit(), address_space_limit()}));
 }
 
-void refuse_unless_it_fits(Bytes needed, unsigned processes, std::optional<Bytes> limit) {
-  const Bytes room = limit ? *limit : available_memory();
-  const Bytes part = needed / processes;
-  if (part <= room) return;
+void refuse_unless_it_fits(const Estimate& estimate, unsigned processes, const MemoryRoom& room) {
+  const Bytes part = estimate.unshared_memory + (estimate.memory - estimate.unshared_memory) / processes;
+  if (part <= room.size) return;
   throw InputError(
       fmt::format("the run needs about {} of memory{}, and {} {}. Make it smaller, split it over machines "
                   "with mpirun, or "
                   "try it anyway with a higher --memory-limit",
                   in_gb(part), processes > 1 ? " in each process" : "",
-                  limit ? "the limit is" : "this machine can give it", in_gb(room)));
+                  room.set_by_user ? "the limit is" : "this machine can give it", in_gb(room.size)));
 }
 
 }  // namespace weft::sim

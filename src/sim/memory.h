@@ -1,9 +1,8 @@
 // Whether a run will fit in this machine.
 #pragma once
 
-#include <optional>
-
 #include "core/units.h"
+#include "sim/setup.h"
 
 namespace weft::sim {
 
@@ -11,8 +10,13 @@ namespace weft::sim {
 // limit on address space allow.
 Bytes available_memory();
 
-// Throws an InputError with both figures if this process's part of `needed` is more than `limit`, or than is
-// available if there is none.
-void refuse_unless_it_fits(Bytes needed, unsigned processes, std::optional<Bytes> limit);
+// What one process may use.
+struct MemoryRoom {
+  Bytes size;
+  bool set_by_user = false;
+};
+
+// Throws an InputError with both figures if a process's part of the run needs more.
+void refuse_unless_it_fits(const Estimate& estimate, unsigned processes, const MemoryRoom& room);
 
 }  // namespace weft::sim

@@ -1,7 +1,5 @@
 #include "sim/partition.h"
 
-#include <numeric>
-
 namespace weft::sim {
 namespace {
 
@@ -37,11 +35,14 @@ std::vector<engine::Place> partition(const topology::Topology& topology,
   std::vector<engine::Place> places(groups.size() + topology.switches());
   if (processes * threads == 1) return places;
   std::vector<std::uint32_t> numbers(places.size(), kUnnumbered);
-  std::uint32_t count = number_neighbourhoods(topology, groups, numbers);
-  if (count < processes * threads * kLeastNeighbourhoodsEach) std::iota(numbers.begin(), numbers.end(), 0U);
-  for (std::size_t unit = 0; unit < places.size(); ++unit) {
-    const std::uint32_t number = numbers[unit] == kUnnumbered ? count++ : numbers[unit];
-    places[unit] = {number % processes, number / processes % threads};
+  const std::uint32_t neighbourhoods = number_neighbourhoods(topology, groups, numbers);
+  // All processes must agree on each unit's process, whatever threads they have.
+  const bool enough_for_processes = neighbourhoods >= processes * kLeastNeighbourhoodsEach;
+  const bool enough_for_threads = neighbourhoods >= processes * threads * kLeastNeighbourhoodsEach;
+  for (std::uint32_t unit = 0; unit < places.size(); ++unit) {
+    const std::uint32_t number = numbers[unit] == kUnnumbered ? unit : numbers[unit];
+    places[unit] = {(enough_for_processes ? number : unit) % processes,
+                    (enough_for_threads ? number : unit) / processes % threads};
   }
   return places;
 }

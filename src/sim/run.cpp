@@ -175,7 +175,7 @@ Result run(const Setup& setup, const RunOptions& options) {
   const unsigned threads = options.threads ? *options.threads : helpful_threads(setup, *options.team);
   Network network(setup, threads, *options.team);
   const std::vector<engine::Unit*> units = network.units();
-  const std::unique_ptr<engine::Scheduler> scheduler =
+  std::unique_ptr<engine::Scheduler> scheduler =
       options.make_scheduler
           ? options.make_scheduler(units, network.lookahead())
           : std::make_unique<engine::Engine>(units, engine::EngineOptions{.lookahead = network.lookahead(),
@@ -185,8 +185,10 @@ Result run(const Setup& setup, const RunOptions& options) {
                                                                           .interrupt = options.interrupt});
   Watcher watcher(setup, network, options.watches);
   const Stop stop = Supervisor(setup, options, network, *scheduler, watcher).run();
+  // A list of millions of links would take seconds to write.
+  const bool list_links = options.list_links && stop.unfinished_as != Status::kInterrupted;
   Result result =
-      measure(setup, take_census(setup, network, *scheduler, stop.time), stop, options.list_links);
+      measure(setup, take_census(setup, network, std::move(scheduler), stop.time), stop, list_links);
   result.watches = watcher.finish(stop.time, result.time);
   return result;
 }

@@ -36,19 +36,20 @@ void note_what_the_file_took(Setup& setup, const topology::ClosShape& given) {
                   to_text(nic_rate), planes));
 }
 
-// On a small leaf, one more whole link is far more than the speed-up asks for.
-void note_rounded_speed_up(Setup& setup, const topology::ClosShape& shape) {
+// On a small leaf, the next whole link is far more than the settings ask for.
+void note_rounded_uplinks(Setup& setup, const topology::ClosShape& shape) {
   constexpr double kNoticeable = 1.05;
   const topology::FabricSettings& fabric = setup.scenario.fabric;
-  if (fabric.speed_up == 1 || fabric.leaf_up || shape.tiers.size() < 2) return;
   const double ratio = fabric.oversubscription.empty() ? 1 : fabric.oversubscription.front();
+  if ((fabric.speed_up == 1 && ratio == 1) || fabric.leaf_up || shape.tiers.size() < 2) return;
   const double asked = shape.tiers[0].children * fabric.speed_up / ratio;
   const std::uint32_t uplinks = shape.tiers[1].width * shape.tiers[1].bundle;
   if (uplinks <= asked * kNoticeable) return;
-  setup.notes.push_back(
-      fmt::format("A leaf has {}, where fabric.speed_up asks for {:.2f}: whole links give it {:.0f}% more. "
-                  "Set fabric.leaf_up to compare on equal links.",
-                  counted(uplinks, "uplink"), asked, (uplinks / asked - 1) * 100));
+  setup.notes.push_back(fmt::format(
+      "A leaf has {} for {}, where {} for {:.2f}: whole links give it {:.0f}% more.",
+      counted(uplinks, "uplink"), counted(shape.tiers[0].children, "NIC"),
+      fabric.speed_up == 1 ? "fabric.oversubscription asks" : "fabric.speed_up and oversubscription ask",
+      asked, (uplinks / asked - 1) * 100));
 }
 
 topology::ClosShape choose_shape(Setup& setup) {
@@ -66,7 +67,7 @@ topology::ClosShape choose_shape(Setup& setup) {
     throw SettingError({"cluster.gpus", "job.0.pattern"}, "the cluster has no size: set cluster.gpus");
   }
   topology::ClosShape shape = topology::size_clos(scenario.cluster, scenario.fabric);
-  note_rounded_speed_up(setup, shape);
+  note_rounded_uplinks(setup, shape);
   if (scenario.fabric.speed_up != 1 && scenario.fabric.leaf_down &&
       scenario.fabric.leaf_up <= scenario.fabric.leaf_down && scenario.fabric.leaf_up) {
     setup.notes.emplace_back(
@@ -166,14 +167,18 @@ FabricSummary summarize_fabric(const Setup& setup) {
 std::string node_name(const Setup& setup, NodeId node) { return setup.topology->name(node); }
 
 Estimate estimate(const Setup& setup) {
-  // Measured on a permutation, on one core of a 2.8 GHz Xeon.
-  constexpr double kSecondsPerPacketHop = 1.2e-7;
-  constexpr double kSecondsPerPort = 4e-7;
+  // Fitted to the runs of bench/scale.py, on one core of the machine that docs/performance.md names.
+  constexpr double kSecondsPerPacketHop = 2e-7;
+  constexpr double kSecondsPerPort = 1e-6;
+  constexpr double kSecondsPerConnection = 2e-5;
   constexpr double kSecondsPerScaleUpByte = 2e-12;  // on a ring in a server of 8
   constexpr std::int64_t kBytesPerPort = 170;
+  constexpr std::int64_t kBytesPerPortReading = 96;
   constexpr std::int64_t kBytesPerHost = 2'500;
-  constexpr std::int64_t kBytesPerConnection = 1'200;
-  constexpr std::int64_t kBytesPerPacketInFlight = 130;
+  constexpr std::int64_t kBytesPerConnection = 1'700;
+  constexpr std::int64_t kBytesPerConnectionRecord = 250;  // in the job and in the result
+  constexpr std::int64_t kBytesPerFurtherQp = 50;          // most are never used
+  constexpr std::int64_t kBytesPerPacketInFlight = 100;
 
   const workload::Workload& workload = *setup.workload;
   const topology::Topology& topology = *setup.topology;
@@ -189,6 +194,7 @@ Estimate estimate(const Setup& setup) {
   const std::int64_t packets =
       (result.payload - scale_up) / transport.mtu + static_cast<std::int64_t>(result.flows);
   const auto ports = static_cast<std::int64_t>(topology.links()) * 2;
+  const std::int64_t connections = std::ssize(workload.connections());
   const std::int64_t in_flight = std::min(
       packets,
       hosts_at_work * (setup.scenario.cluster.nic_rate.bytes_in(setup.round_trip) * 3 / 2 / transport.mtu));
@@ -196,10 +202,14 @@ Estimate estimate(const Setup& setup) {
   result.cpu_seconds = static_cast<double>(packets) * static_cast<double>(topology.longest_path().size()) *
                            kSecondsPerPacketHop +
                        static_cast<double>(ports) * kSecondsPerPort +
+                       static_cast<double>(connections) * kSecondsPerConnection +
                        scale_up.real() * kSecondsPerScaleUpByte;
-  result.memory = Bytes::mib(6) + Bytes(ports * kBytesPerPort + topology.gpus() * kBytesPerHost +
-                                        std::ssize(workload.connections()) * kBytesPerConnection +
-                                        in_flight * kBytesPerPacketInFlight);
+  result.unshared_memory =
+      Bytes::mib(6) + Bytes(ports * kBytesPerPortReading + connections * kBytesPerConnectionRecord);
+  result.memory = result.unshared_memory +
+                  Bytes(ports * kBytesPerPort + topology.gpus() * kBytesPerHost +
+                        connections * (kBytesPerConnection + (transport.qps - 1) * kBytesPerFurtherQp) +
+                        in_flight * kBytesPerPacketInFlight);
   return result;
 }
 

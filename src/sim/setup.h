@@ -47,6 +47,7 @@ struct Estimate {
   Time ideal;              // a lower bound on the simulated time
   double cpu_seconds = 0;  // on one core
   Bytes memory;
+  Bytes unshared_memory;  // the part of it that every process of a team needs
 };
 
 Estimate estimate(const Setup& setup);

@@ -6,14 +6,13 @@
 #include <vector>
 
 #include "engine/threads.h"
-#include "sim/memory.h"
 
 namespace weft::study {
 
-CoreShare share_cores(std::size_t runs, Bytes memory_of_largest, std::optional<unsigned> threads) {
+CoreShare share_cores(std::size_t runs, Bytes memory_of_largest, Bytes room,
+                      std::optional<unsigned> threads) {
   // The forecast of memory is rough, and the machine has other work.
-  const Bytes room = sim::available_memory() / 2;
-  const auto fit = static_cast<std::size_t>(room / std::max(memory_of_largest, Bytes(1)));
+  const auto fit = static_cast<std::size_t>(room / 2 / std::max(memory_of_largest, Bytes(1)));
   const unsigned cores = threads.value_or(engine::usable_cores());
   const auto at_once = static_cast<unsigned>(std::clamp<std::size_t>(std::min(runs, fit), 1, cores));
   return {at_once, at_once == 1 ? threads : cores / at_once};

@@ -15,7 +15,7 @@ struct CoreShare {
 };
 
 // Whole runs scale better than the threads of one, so as many run at once as cores and memory allow.
-CoreShare share_cores(std::size_t runs, Bytes memory_of_largest, std::optional<unsigned> threads);
+CoreShare share_cores(std::size_t runs, Bytes memory_of_largest, Bytes room, std::optional<unsigned> threads);
 
 // Calls `work` with each number below `count`, on `workers` threads. After an exception it starts no more,
 // and throws it once those under way have ended.

@@ -196,6 +196,21 @@ ibv_srq* ibv_create_srq(ibv_pd*, ibv_srq_init_attr*) { return unsupported(); }
 ibv_ah* ibv_create_ah(ibv_pd*, ibv_ah_attr*) { return unsupported(); }
 ibv_mr* ibv_reg_dmabuf_mr(ibv_pd*, uint64_t, size_t, uint64_t, int, int) { return unsupported(); }
 
+ibv_pd* ibv_import_pd(ibv_context*, uint32_t) { return unsupported(); }
+ibv_mr* ibv_import_mr(ibv_pd*, uint32_t) { return unsupported(); }
+ibv_dm* ibv_import_dm(ibv_context*, uint32_t) { return unsupported(); }
+
+// No public header declares it, but `ibv_devinfo -v` calls it.
+extern "C" [[gnu::visibility("default")]] int ibv_query_gid_type(ibv_context* context, uint8_t port_num,
+                                                                 unsigned index, int* type) {
+  constexpr int kRoceV2 = 1;
+  return as_minus_one([&] {
+    with_port(context, port_num);
+    need(index < kGidsPerPort);
+    *type = kRoceV2;
+  });
+}
+
 int ibv_rereg_mr(ibv_mr*, int, ibv_pd*, void*, size_t, int) {
   unsupported();
   return IBV_REREG_MR_ERR_INPUT;

@@ -1,6 +1,8 @@
 // Runs that are too large or too long.
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
 #include "cli/program.h"
 
 namespace weft::test {
@@ -36,6 +38,17 @@ TEST_F(LimitsSlow, CtrlCGivesWhatIsKnownAsUnfinished) {
   EXPECT_THAT(stopped.out, HasSubstr("NOT FINISHED: interrupted"));
   EXPECT_THAT(stopped.out, HasSubstr("data_packets"));
   EXPECT_THAT(folder.read("known/result.json"), HasSubstr(R"("status": "interrupted")"));
+}
+
+TEST_F(LimitsSlow, CtrlCOnASweepKeepsOnlyTheRunsThatEnded) {
+  folder.write("interrupt.sh",
+               "(until grep -q done stderr; do sleep 0.1; done; kill -INT $$) &\nexec \"$@\"\n");
+  const std::string sweep =
+      "compare --designs mrc --threads 1 --out kept " + kPermutationOf + "64 --vary job.0.size=1KiB,1TiB";
+  const Outcome stopped = weft(sweep, "sh interrupt.sh");
+  EXPECT_EQ(stopped.status, 1);
+  EXPECT_THAT(stopped.err, HasSubstr("The runs that ended are kept"));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path() + "/kept/runs"), {}), 1);
 }
 
 }  // namespace

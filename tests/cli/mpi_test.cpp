@@ -108,8 +108,21 @@ TEST_F(MpiSlow, AnErrorOnOneRankOrOnAllEndsAllWithOneMessage) {
 
   const Outcome second = weft("run cluster.toml : -n 1 '" WEFT_PROGRAM "' run missing.toml", mpirun(1));
   EXPECT_EQ(second.status, 2);
-  EXPECT_EQ(occurrences(second.err, "error: missing.toml"), 1) << second.err;
+  EXPECT_EQ(occurrences(second.err, "cannot read missing.toml"), 1) << second.err;
   EXPECT_EQ(second.out, "");
+}
+
+TEST_F(MpiSlow, RanksWithDifferentInputsAreRefused) {
+  std::filesystem::create_directory(folder.path() + "/stale");
+  folder.write("stale/cluster.toml", "seed = 2" + std::string(kFaultyCluster));
+  for (const char* arguments :
+       {"run cluster.toml : -n 1 '" WEFT_PROGRAM "' run cluster.toml --set seed=2",
+        "compare cluster.toml : -n 1 -wdir stale '" WEFT_PROGRAM "' compare cluster.toml"}) {
+    const Outcome refused = weft(arguments, mpirun(1));
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_EQ(occurrences(refused.err, "different arguments, or see different input files"), 1)
+        << refused.err;
+  }
 }
 
 TEST_F(MpiSlow, UnfinishedWorkAndOtherCommandsSpeakOnce) {

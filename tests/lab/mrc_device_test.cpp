@@ -23,6 +23,7 @@ TEST_F(LabMrcSlow, WritesAcrossEveryDesign) {
     const nlohmann::json write = perf("--design " + design, "write h5 --size 4MB");
     EXPECT_EQ(write["verified"], true) << design;
     EXPECT_EQ(write["bytes"], 4'000'000) << design;
+    EXPECT_EQ(write["planes"][0]["interface"], "eth0") << design;
     const nlohmann::json result = json();
     EXPECT_GT(result["counters"]["fabric_bytes"], 4'000'000) << design;
     for (const nlohmann::json& port : result["ports"]) EXPECT_GT(port["frames_received"], 0) << design;
@@ -47,8 +48,7 @@ TEST_F(LabMrcSlow, WritesOutliveABlackHole) {
         perf("--set fault.0.kind=blackhole --set fault.0.at=700ms --set fault.0." + target,
              "write h5 --duration 1s");
     EXPECT_EQ(write["verified"], true) << target;
-    EXPECT_GT(write["counters"]["retransmits"], 0) << target;
-    EXPECT_GT(write["counters"]["evs_retired"], 0) << target;
+    EXPECT_GT(write["planes"][target == "plane=2" ? 2 : 0]["bad_evs"], 0) << target;
     EXPECT_GT(json()["faults"][0]["packets_lost"], 0) << target;
   }
 }

@@ -140,7 +140,11 @@ TEST(ScheduledNotes, SayWhenWholeLinksGiveFarMoreThanTheSpeedUp) {
   add_permutation(scenario, Bytes(1));
   EXPECT_FALSE(has_note(finish(scenario), "whole links"));
   scenario.fabric.oversubscription = {16};
-  EXPECT_TRUE(has_note(finish(scenario), "A leaf has 2 uplinks, where fabric.speed_up asks for 1.11"));
+  EXPECT_TRUE(has_note(finish(scenario), "A leaf has 2 uplinks for 16 NICs"));
+  scenario.fabric.speed_up = 1;
+  EXPECT_FALSE(has_note(finish(scenario), "whole links"));
+  scenario.fabric.oversubscription = {12};
+  EXPECT_TRUE(has_note(finish(scenario), "fabric.oversubscription asks for 1.33"));
 }
 
 TEST(ScheduledNotes, PausesInsideANicAreNotCounted) {

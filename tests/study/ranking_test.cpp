@@ -42,9 +42,9 @@ TEST(Ranking, EqualSeedsHaveExactlyTheirValueAsTheirMean) {
 }
 
 TEST(SideBySide, RunsAtOnceAreBoundedByCoresRunsAndMemory) {
-  EXPECT_EQ(share_cores(100, Bytes::mib(1), 8).runs_at_once, 8);
-  EXPECT_EQ(share_cores(2, Bytes::mib(1), 8).threads_each, 4);
-  const CoreShare huge = share_cores(100, Bytes::gib(1 << 20), 8);
+  EXPECT_EQ(share_cores(100, Bytes::mib(1), Bytes::gib(1), 8).runs_at_once, 8);
+  EXPECT_EQ(share_cores(2, Bytes::mib(1), Bytes::gib(1), 8).threads_each, 4);
+  const CoreShare huge = share_cores(100, Bytes::gib(1 << 20), Bytes::gib(1), 8);
   EXPECT_EQ(huge.runs_at_once, 1);
   EXPECT_EQ(huge.threads_each, 8);
 }
