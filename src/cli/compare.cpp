@@ -38,8 +38,9 @@ report::Figure read_figure(const std::string& typed, std::size_t jobs) {
   if (figure.metric->scope != report::Metric::Scope::kJob) {
     throw InputError(where, fmt::format("{} is not measured for each job", name));
   }
-  const char* const end = parts[1].data() + parts[1].size();
-  const auto [stop, error] = std::from_chars(parts[1].data(), end, figure.job.emplace());
+  const std::string_view number = parts[1];
+  const char* const end = std::to_address(number.end());
+  const auto [stop, error] = std::from_chars(std::to_address(number.begin()), end, figure.job.emplace());
   if (error != std::errc() || stop != end || figure.job >= jobs) {
     throw InputError(where, fmt::format("the scenario has {}, numbered from 0", counted(jobs, "job")));
   }

@@ -67,9 +67,9 @@ std::string diagnose(const Result& result, const Setup& setup, std::span<const U
   }
   const auto blocked =
       std::ranges::find_if(result.jobs, [](const JobResult& job) { return !job.blockage.empty(); });
-  const std::string blockage = blocked == result.jobs.end() ? ""
-                                                            : fmt::format("Job \"{}\" cannot finish. {}",
-                                                                          blocked->name, blocked->blockage);
+  std::string blockage = blocked == result.jobs.end()
+                             ? ""
+                             : fmt::format("Job \"{}\" cannot finish. {}", blocked->name, blocked->blockage);
   if (unfinished.empty() && !blockage.empty()) return blockage;
 
   std::uint64_t all = 0;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "fabric/ecn.h"
@@ -52,7 +53,7 @@ std::unique_ptr<Equipment> make_scheduled_equipment(const Setup& setup);
 
 template <class T>
 void fill(std::optional<T>& setting, T value) {
-  if (!setting) setting = value;
+  if (!setting) setting = std::move(value);
 }
 
 // Sizes in the settings are for a link at the topology's host_link_rate(). Other links hold as much in time.

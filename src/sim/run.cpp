@@ -19,7 +19,7 @@ constexpr std::int64_t kTimeoutsUntilStalled = 1000;
 // Links that have held each other up for this many round trips will not stop by themselves.
 constexpr std::int64_t kRoundTripsUntilDeadlock = 500;
 // Keeps every sum of times far from overflow.
-constexpr Time kLatestEnd = Time::seconds(10 * 86'400);
+constexpr Time kLatestEnd = Time::seconds(86'400) * 10;
 
 // A thread pays for its hand-over in each window once it has about this many sending hosts.
 // The members of a team are taken to have a core each.

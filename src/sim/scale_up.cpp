@@ -129,7 +129,7 @@ void ScaleUpNetwork::list_unfinished(std::vector<Unfinished>& into) const {
     }
   }
   std::ranges::sort(busy);
-  busy.erase(std::unique(busy.begin(), busy.end()), busy.end());
+  busy.erase(std::ranges::unique(busy).begin(), busy.end());
   for (const ConnectionId connection : busy) into.push_back({.connection = connection});
 }
 

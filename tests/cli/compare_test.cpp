@@ -121,7 +121,7 @@ TEST_F(Compare, RefusesATopLevelKeyThatChangesWhatADesignIs) {
 
 TEST_F(Compare, BadInputIsRefusedBeforeAnythingIsWritten) {
   for (const auto& [options, cause] : std::initializer_list<std::pair<std::string, std::string>>{
-           {"--designs mrc,rocee", "--designs: unknown design \"rocee\"; did you mean \"roce\""},
+           {"--designs mrc,rocee", R"(--designs: unknown design "rocee"; did you mean "roce")"},
            {"--vary fabric.plane=1,2", "--vary fabric.plane=1"},
            {"--vary job.0.size=1MB,much", "--vary job.0.size=much"},
            {"--vary job.0.size", "expected KEY=V1,V2"},

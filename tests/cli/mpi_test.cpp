@@ -74,13 +74,13 @@ TEST_F(MpiSlow, TwoRanksWriteTheSameBytesAsOneOnEveryDesign) {
         "run cluster.toml --watch h5,p0.t0.1 --set fabric.rails=1 --set 'job.0.on=0,1,4,5,8,9,12,13' --set "
         "job.0.gpus= --design " +
         design;
-    const Outcome one = weft(run + " --out one-" + design);
-    const Outcome two = weft(run + " --out two-" + design, mpirun(2));
+    const Outcome one = weft(run + " --out one");
+    const Outcome two = weft(run + " --out two", mpirun(2));
     ASSERT_EQ(one.status, 0) << design << one.err;
     EXPECT_THAT(one.out, HasSubstr("fault_drops"));
     EXPECT_EQ(two.status, 0) << two.err;
     EXPECT_EQ(two.out, one.out);
-    expect_same_files("one-" + design, "two-" + design);
+    expect_same_files("one", "two");
   }
 }
 

@@ -60,7 +60,8 @@ TEST(Sizing, WhatCannotBeBuiltIsRefusedWithTheSettingAndTheFigure) {
       refusal(128, {.leaf_down = 40}).starts_with("fabric.leaf_down: a leaf needs 40 ports down and 40 up"));
   EXPECT_TRUE(refusal(128, {.leaf_down = 16, .spines = 5}).starts_with("fabric.spines"));
   EXPECT_TRUE(refusal(128, {.link_delay = {Time(), Time(), Time()}}).starts_with("fabric.link_delay"));
-  EXPECT_TRUE(refusal(128, {.switch_capacity = Rate::gbps(800)}).starts_with("fabric.switch_capacity"));
+  EXPECT_TRUE(
+      refusal(128, {.switch_capacity = Rate::gbps(800)}).ends_with("has fewer than two ports of 800Gbps"));
 }
 
 Clos random_clos(Random& random, bool parallel) {

@@ -53,7 +53,7 @@ class Tokens {
   std::uint64_t whole(std::string_view token, std::string_view what, std::uint64_t max) const {
     std::uint64_t value = 0;
     const char* end = token.data() + token.size();
-    const auto parsed = std::from_chars(token.data(), end, value);
+    const auto parsed = std::from_chars(token.data(), token.data() + token.size(), value);
     if (parsed.ec == std::errc() && parsed.ptr == end && value <= max) return value;
     reject(token, fmt::format("{} from 0 to {}", what, max));
   }

@@ -42,7 +42,7 @@ template <class Number>
 std::optional<Number> parse(std::string_view field) {
   Number value{};
   const char* end = field.data() + field.size();
-  const auto parsed = std::from_chars(field.data(), end, value);
+  const auto parsed = std::from_chars(field.data(), field.data() + field.size(), value);
   if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(static_cast<double>(value)))
     return std::nullopt;
   return value;
@@ -131,6 +131,18 @@ std::optional<NcclRow> read_row(std::span<const std::string_view> fields) {
   return row;
 }
 
+namespace {
+
+std::string_view all_gather_or_all_to_all(const NcclRow& row, const NcclClues& clues) {
+  if (row.checked) return row.checked_in_place ? "all_gather" : "alltoall";
+  // Before 2022 only the all-to-all had a redop column that it left empty.
+  if (row.reduction.empty() && clues.header_has_redop)
+    return *clues.header_has_redop ? "alltoall" : "all_gather";
+  return "";
+}
+
+}  // namespace
+
 // All-to-all and send-recv have no in-place form, and so never verify it.
 std::string_view infer_test(std::span<const NcclRow> rows, const NcclClues& clues) {
   const NcclRow& row = largest(rows);
@@ -138,12 +150,7 @@ std::string_view infer_test(std::span<const NcclRow> rows, const NcclClues& clue
   if (row.pieces == 0) return "";
   if (row.pieces > 1) {
     if (row.has_root) return "gather or scatter";
-    if (reduces) return "reduce_scatter";
-    if (row.checked) return row.checked_in_place ? "all_gather" : "alltoall";
-    // Before 2022 only the all-to-all had a redop column that it left empty.
-    if (row.reduction.empty() && clues.header_has_redop)
-      return *clues.header_has_redop ? "alltoall" : "all_gather";
-    return "";
+    return reduces ? "reduce_scatter" : all_gather_or_all_to_all(row, clues);
   }
   if (row.has_root) return reduces ? "reduce" : "broadcast";
   if (!reduces) return "sendrecv";

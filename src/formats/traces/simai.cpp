@@ -76,7 +76,7 @@ class SimaiReader {
     const std::string_view field = lines_.take();
     const char* end = field.data() + field.size();
     double value = 0;
-    const auto parsed = std::from_chars(field.data(), end, value);
+    const auto parsed = std::from_chars(field.data(), field.data() + field.size(), value);
     if (parsed.ec == std::errc() && parsed.ptr == end && value >= 0 && value <= static_cast<double>(max)) {
       return std::llround(value);
     }

@@ -111,6 +111,7 @@ class RecordedTrace final : public Trace {
                                    counted(recording_.ranks.size(), "rank"), counted(gpus, "GPU")));
     }
     std::vector<std::vector<Rank>> groups;
+    groups.reserve(callers_.size());
     for (std::size_t group = 0; group < callers_.size(); ++group) {
       groups.push_back(callers_[group].empty() ? std::vector{Rank{0}} : checked_members(group, replay));
     }
