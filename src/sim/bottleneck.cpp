@@ -225,6 +225,8 @@ class Judge {
     const bool cheap =
         compute() > Time() && time && time->retransmission < time->total().scaled(kHiddenTraffic);
     if (!worst || ((few || cheap) && counters_.timeouts == 0)) return std::nullopt;
+    // Then congestion, and not the fault, caused most of the resends.
+    if (counters_.trims > counters_.fault_drops + counters_.corrupt_drops) return std::nullopt;
     return say(Cause::kFault, "Losses to a fault: {} destroyed {}, and {} sent again.", fault(*worst),
                counted(result_.faults[*worst].packets_lost, "packet"),
                counted(counters_.retransmits, "was", "were"));
