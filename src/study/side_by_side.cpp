@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
-#include <vector>
 
 #include "engine/threads.h"
 
@@ -20,20 +18,14 @@ CoreShare share_cores(std::size_t runs, Bytes memory_of_largest, Bytes room,
 
 void run_side_by_side(std::size_t count, unsigned workers, const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&] {
+  engine::run_on_threads(workers, [&](unsigned /*thread*/) {
     try {
       for (std::size_t index = next++; index < count; index = next++) work(index);
     } catch (...) {
       next = count;
       throw;
     }
-  };
-  std::vector<std::future<void>> helpers;
-  for (unsigned helper = 1; helper < workers; ++helper) {
-    helpers.push_back(std::async(std::launch::async, take_turns));
-  }
-  take_turns();
-  for (std::future<void>& helper : helpers) helper.get();
+  });
 }
 
 }  // namespace weft::study
