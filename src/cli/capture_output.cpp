@@ -1,5 +1,7 @@
 #include "cli/capture_output.h"
 
+#include "sim/tap_place.h"
+
 namespace weft::cli {
 namespace {
 

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "formats/unused_settings.h"
 #include "report/input_summary.h"
 #include "report/text_table.h"
 
@@ -26,7 +27,10 @@ std::vector<report::Row> examine(formats::Input& input, const formats::Overrides
     return {{"Groups", std::to_string(groups->size())}};
   }
   auto& tree = std::get<formats::ScenarioTree>(input.content);
-  return report::describe(formats::LoadedScenario(std::move(tree), overrides, warnings).prepare());
+  const formats::LoadedScenario loaded(std::move(tree), overrides, warnings);
+  const sim::Setup setup = loaded.prepare();
+  formats::warn_of_unused(loaded.origins(), setup.scenario, warnings);
+  return report::describe(setup);
 }
 
 void check(const std::string& path, const formats::Overrides& overrides) {

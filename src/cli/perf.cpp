@@ -41,6 +41,7 @@ net::Options device_options(const PerfCommand& command) {
   if (!command.bind || options.backend != net::BackendKind::kUdp) return options;
   const std::vector<net::Address> addresses = bound_addresses(*command.bind, "--bind");
   if (addresses.size() > 1 || !addresses[0].is_wildcard()) options.addresses = addresses;
+  net::check_addresses(options, "--bind");
   return options;
 }
 

@@ -11,6 +11,7 @@
 #include "cli/process.h"
 #include "cli/progress.h"
 #include "core/text.h"
+#include "formats/unused_settings.h"
 #include "report/html/page.h"
 #include "report/json.h"
 #include "report/output_files.h"
@@ -129,6 +130,7 @@ ExitStatus execute(const RunCommand& command) {
   const formats::LoadedScenario loaded = load(command);
   require_agreement(loaded.input_files(), command.scenario);
   const sim::Setup setup = loaded.prepare();
+  formats::warn_of_unused(loaded.origins(), setup.scenario, WarningPrinter().warnings());
   sim::refuse_unless_it_fits(sim::estimate(setup), team().size(), memory_room(command.memory_limit));
   report::RunRecord run = report::record_of(setup, loaded.settings_in_force(setup.scenario));
   const std::vector<report::OutputFile> files = output_files(command, setup, run);

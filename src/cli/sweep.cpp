@@ -130,6 +130,7 @@ Sweep::Sweep(const CompareCommand& command, const study::Prices& prices, formats
       add_candidate(overrides, point, prices, warnings);
     }
   }
+  unused_.report(warnings);
   // A design that was asked for by name must exist. Only a sweep may have gaps.
   const bool all_are_needed = command.designs && command.variations.empty();
   for (const report::Candidate& candidate : candidates_) {
@@ -153,6 +154,7 @@ void Sweep::add_candidate(const formats::Overrides& overrides, std::size_t point
       candidates_.emplace_back(report::Candidate{scenario.design, point, varied_tree(overrides.varied)});
   try {
     const sim::Setup setup = loaded.prepare();
+    unused_.add(loaded.origins(), setup.scenario);
     candidate.fabric = report::plan_tree(setup, prices).take("fabric");
     const sim::Estimate estimate = sim::estimate(setup);
     sim::refuse_unless_it_fits(estimate, 1, room_);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "formats/unused_settings.h"
 #include "report/compare/comparison.h"
 #include "report/compare/run_store.h"
 #include "sim/memory.h"
@@ -42,6 +43,7 @@ class Sweep {
   formats::ScenarioTree tree_;
   std::vector<report::Candidate> candidates_;
   std::vector<Task> tasks_;
+  formats::UnusedSettings unused_;
   sim::MemoryRoom room_;
   Bytes most_memory_;
   std::size_t jobs_ = 0;

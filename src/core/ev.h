@@ -13,13 +13,6 @@ using PlaneMask = std::uint32_t;
 constexpr PlaneMask plane_bit(std::uint32_t plane) { return PlaneMask{1} << plane; }
 constexpr PlaneMask first_planes(std::uint32_t count) { return plane_bit(count) - 1; }
 
-// Where the path is written (MRC section 9).
-enum class EvFormat : std::uint8_t {
-  kSrv6,        // in the outer destination address
-  kStructured,  // in bit fields, one for each switch on the way up
-  kEcmp,        // nowhere: switches hash the EV
-};
-
 class Ev {
  public:
   static constexpr std::uint32_t kMaxPaths = 0x10000 / kMaxPlanes;

@@ -44,6 +44,8 @@ struct IpHeader {
 
 // Ethernet's preamble and inter-frame gap: link time that a frame takes beyond its own bytes.
 inline constexpr std::uint32_t kPreambleAndGap = 20;
+// The same with the check sequence: link time beyond the bytes that a host or a capture sees.
+inline constexpr std::uint32_t kFramingBytes = 4 + kPreambleAndGap;
 // The link time of the shortest frame, in bytes: InfiniBand's headers alone.
 inline constexpr std::uint32_t kSmallestWireSize = 26;
 

@@ -12,12 +12,13 @@ namespace {
 
 using topology::Topology;
 
-std::vector<PortIndex> ports_towards(const Topology& topology, NodeId node, NodeId peer) {
-  std::vector<PortIndex> ports;
-  for (PortIndex port = 0; port < topology.ports(node); ++port) {
-    if (topology.cable(node, port).peer == peer) ports.push_back(port);
-  }
-  return ports;
+// "h3 - p0.t0.0", with the member's number where links are parallel.
+std::string link_name(const Topology& topology, LinkKey link) {
+  const NodeId peer = topology.cable(link.node, link.port).peer;
+  std::string name = fmt::format("{} - {}", topology.name(link.node), topology.name(peer));
+  const std::vector<PortIndex> parallel = topology.ports_between(link.node, peer);
+  if (parallel.size() == 1) return name;
+  return fmt::format("{} (member {})", name, std::ranges::find(parallel, link.port) - parallel.begin());
 }
 
 class Resolver {
@@ -67,7 +68,7 @@ class Resolver {
 
   void add(const NamedLink& target) {
     const NodeId node = node_named(target.one_end);
-    const std::vector<PortIndex> ports = ports_towards(topology_, node, node_named(target.other_end));
+    const std::vector<PortIndex> ports = topology_.ports_between(node, node_named(target.other_end));
     if (ports.empty()) refuse(fmt::format("no link joins {} and {}", target.one_end, target.other_end));
     if (!target.member) {
       for (const PortIndex port : ports) add_link(node, port);
@@ -178,14 +179,6 @@ class Resolver {
 
 ResolvedFault resolve_fault(const FaultSpec& spec, const Topology& topology, Random random) {
   return Resolver(spec, topology, random).resolve();
-}
-
-std::string link_name(const Topology& topology, LinkKey link) {
-  const NodeId peer = topology.cable(link.node, link.port).peer;
-  std::string name = fmt::format("{} - {}", topology.name(link.node), topology.name(peer));
-  const std::vector<PortIndex> parallel = ports_towards(topology, link.node, peer);
-  if (parallel.size() == 1) return name;
-  return fmt::format("{} (member {})", name, std::ranges::find(parallel, link.port) - parallel.begin());
 }
 
 }  // namespace weft::fabric

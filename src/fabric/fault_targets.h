@@ -8,7 +8,4 @@ namespace weft::fabric {
 
 ResolvedFault resolve_fault(const FaultSpec& spec, const topology::Topology& topology, Random random);
 
-// "h3 - p0.t0.0", with the member's number where links are parallel.
-std::string link_name(const topology::Topology& topology, LinkKey link);
-
 }  // namespace weft::fabric

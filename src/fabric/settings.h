@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "core/units.h"
 #include "fabric/scheduled/settings.h"
@@ -31,11 +33,14 @@ struct PfcSettings {
 };
 
 enum class DlbUnit : std::uint8_t { kPacket, kFlowlet };
-enum class DlbGrading : std::uint8_t { kInstant, kSampled };
+
+// Names in picker_types().
+inline constexpr std::string_view kInstantGrading = "instant";
+inline constexpr std::string_view kSampledGrading = "sampled";
 
 struct DlbSettings {
   DlbUnit unit = DlbUnit::kPacket;
-  DlbGrading grading = DlbGrading::kInstant;
+  std::string grading = std::string(kInstantGrading);
   Bytes resolution = Bytes(32'000);
   Time sample_period = Time::us(16);
   Time flowlet_gap = Time::us(256);

@@ -42,6 +42,7 @@ class LoadedScenario {
   sim::Setup prepare_fabric() const;
 
   const DesignLayers& design_layers() const { return design_layers_; }
+  const Origins& origins() const { return origins_; }
   // The files that it has read besides the scenario, and any others that may belong to them.
   std::vector<std::string> input_files() const;
 

@@ -10,9 +10,6 @@
 
 namespace weft::lab {
 
-// The link time of a frame beyond the bytes that a host sees: its check sequence, preamble and gap.
-inline constexpr std::uint32_t kFramingBytes = 4 + kPreambleAndGap;
-
 struct FrameHeader {
   wire::Ip ip;                    // the outermost
   std::uint64_t flow = 0;         // a hash of the addresses, the flow label, the protocol and the ports

@@ -8,6 +8,7 @@
 #include "core/quantity_text.h"
 #include "lab/addresses.h"
 #include "lab/frame.h"
+#include "net/options.h"
 #include "sim/addressing.h"
 #include "wire/fabric_addresses.h"
 
@@ -183,14 +184,14 @@ Variables device_variables(const Plan& plan, const Host& host, const std::string
       {"WEFT_NEXT_HOPS", ""},
       {"WEFT_DSCP", ""},
       {"WEFT_BIND", "::"},
-      {"WEFT_RATE", to_text(port_rate(plan, host, 0))},
+      {"WEFT_RATE", to_text(std::min(port_rate(plan, host, 0), net::kFastestPlane))},
       {"WEFT_BASE_RTT", to_text(scenario.transport.nscc.base_rtt.value_or(plan.setup.round_trip))},
       {"WEFT_MTU", std::to_string(mtu)},
       {"WEFT_TRIMMING", exact && *scenario.switching.trimming ? "1" : "0"},
       // The device's own defaults leave room for a host's scheduling, and the simulator's do not.
       {"WEFT_MAX_WINDOW", if_requested(requested.nscc.max_window)},
       {"WEFT_TARGET_DELAY", if_requested(requested.nscc.target_delay)},
-      {"WEFT_EVS", requested.evs == sim::TransportSettings().evs ? "" : std::to_string(requested.evs)},
+      {"WEFT_EVS", requested.evs ? std::to_string(*requested.evs) : ""},
   };
 }
 

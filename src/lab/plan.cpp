@@ -8,6 +8,7 @@
 #include "core/quantity_text.h"
 #include "core/text.h"
 #include "lab/addresses.h"
+#include "net/options.h"
 #include "sim/scheduled_config.h"
 #include "topology/topology.h"
 #include "workload/placement.h"
@@ -47,6 +48,16 @@ void raise_thresholds(sim::Setup& setup, const fabric::SwitchingSettings& reques
   if (overruled.empty()) return;
   setup.notes.push_back(fmt::format("Queue thresholds are at least {} packets in the lab, which raised {}.",
                                     kLeastQueuePackets, fmt::join(overruled, ", ")));
+}
+
+// The software device would refuse these too, but under the names of variables that the user never set.
+void check_device_settings(const sim::TransportSettings& transport) {
+  const auto refuse = [](const char* key, const std::string& most) {
+    throw SettingError({key}, fmt::format("{} can be at most {} in the lab", key, most));
+  };
+  if (transport.evs > net::kMostEvs) refuse("transport.evs", grouped(net::kMostEvs));
+  if (transport.nscc.max_window.value_or(Bytes()) > net::kLargestWindow)
+    refuse("transport.nscc.max_window", to_text(net::kLargestWindow));
 }
 
 Host find_host(const topology::Topology& topology, const std::string& name) {
@@ -101,6 +112,7 @@ Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
         {"switching.container.in_nic", "design"},
         "a lab host has an ordinary NIC, so the GSPs must be in the switches, as in the design gse");
   }
+  check_device_settings(scenario.transport);
   scenario.jobs.clear();
   for (fabric::FaultSpec& fault : scenario.faults) {
     fault.at += kFaultOrigin;

@@ -38,6 +38,7 @@ struct Config {
   std::uint32_t exponential_retries = kRetryForever;
   EvConfig evs;
   std::optional<NsccConfig> nscc;  // without it, only window_packets limits the sender
+  ControllerMaker* make_controller = make_nscc;
 
   bool retries_forever() const { return exponential_retries == kRetryForever; }
 

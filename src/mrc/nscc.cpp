@@ -41,6 +41,10 @@ NsccConfig NsccConfig::derive(Rate link_rate, Time base_rtt, Bytes mtu, bool tri
   return config;
 }
 
+std::unique_ptr<Controller> make_nscc(const NsccConfig& config, Time now) {
+  return std::make_unique<Nscc>(config, now);
+}
+
 Nscc::Nscc(const NsccConfig& config, Time now)
     : config_(&config),
       window_(config.max_window),

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/units.h"
+#include "mrc/congestion.h"
 
 namespace weft::mrc {
 
@@ -32,26 +33,18 @@ struct NsccConfig {
   Time adjust_period;
 };
 
-class Nscc {
- public:
-  struct Feedback {
-    std::int64_t received = 0;   // newly
-    std::int64_t in_flight = 0;  // with `received` taken off
-    Time rtt;                    // zero without a valid sample
-    bool marked = false;
-    std::uint8_t penalty = 0;
-    bool restore_window = false;
-  };
+ControllerMaker make_nscc;
 
+class Nscc final : public Controller {
+ public:
   Nscc(const NsccConfig& config, Time now);
 
-  double window() const { return window_; }
+  double window() const override { return window_; }
 
-  void on_sack(Time now, const Feedback& feedback);
-  // For a NACK with a valid sample.
-  void on_rtt(Time rtt);
-  void on_trim(Time now, std::int64_t size, std::int64_t in_flight);
-  void on_loss(std::int64_t size);
+  void on_sack(Time now, const Feedback& feedback) override;
+  void on_rtt(Time rtt) override;
+  void on_trim(Time now, std::int64_t size, std::int64_t in_flight) override;
+  void on_loss(std::int64_t size) override;
 
  private:
   void apply_penalty(const Feedback& feedback);

@@ -2,9 +2,8 @@
 //
 // 1. A trim NACK names the packet.
 // 2. Fast detection: a SACK shows that something sent a whole reorder window later has arrived, and the
-// packet
-//    has not. At the tail, where nothing is sent later, a probe stands in after two silent round trips.
-//    It judges from what SACKs say and never from their absence, and takes each packet at most once.
+//    packet has not. At the tail, where nothing is sent later, a probe stands in after two silent round
+//    trips. It judges from what SACKs say and never from their absence, and takes each packet at most once.
 // 3. The timer, for all that is left.
 //
 // The last two retire the packet's EV, and a NACK does not.
@@ -42,12 +41,12 @@ Requestor::Requestor(const Config& config, Psn first_psn, std::uint64_t paths, s
       acknowledged_(first_psn.value()),
       window_bytes_(kNoLimit),
       evs_(config, paths, random_key) {
-  if (config.nscc) nscc_.emplace(*config.nscc, now);
+  if (config.nscc) controller_ = config.make_controller(*config.nscc, now);
 }
 
 std::optional<Bytes> Requestor::window() const {
-  if (!nscc_) return std::nullopt;
-  return Bytes(static_cast<std::int64_t>(nscc_->window()));
+  if (!controller_) return std::nullopt;
+  return Bytes(static_cast<std::int64_t>(controller_->window()));
 }
 
 void Requestor::post(const WorkRequest& request) {
@@ -191,9 +190,9 @@ Time Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
   detect_losses(now, sack, cack, counters);
 
   const std::int64_t received = take_received(sack.received_bytes);
-  if (nscc_) {
-    nscc_->on_sack(now, {received, in_flight(), rtt, sack.advice == PathAdvice::kSkipOnce,
-                         sack.window_penalty, sack.restore_window});
+  if (controller_) {
+    controller_->on_sack(now, {received, in_flight(), rtt, sack.advice == PathAdvice::kSkipOnce,
+                               sack.window_penalty, sack.restore_window});
   }
   update(now);
   return rtt;
@@ -260,7 +259,7 @@ void Requestor::declare_lost(Time now, Sequence sequence, Counters& counters) {
   const bool overtaken = config_->timeout_is_measured && latest_delivered_ > record.sent + config_->base_rtt;
   const bool beyond_doubt = record.inferred_lost || overtaken || now - record.sent >= reorder_window() * 2;
   if (beyond_doubt && evs_.retire(now, record.ev)) ++counters.evs_retired;
-  if (nscc_) nscc_->on_loss(record.nominal_bytes);
+  if (controller_) controller_->on_loss(record.nominal_bytes);
 }
 
 void Requestor::handle_nack(Time now, const Nack& nack) {
@@ -281,8 +280,8 @@ void Requestor::handle_nack(Time now, const Nack& nack) {
     if (out_of_retries(record->resends)) return fail(CompletionStatus::kRetriesExceeded);
     record->vanished = false;
     board_.write_off(sequence);
-    if (nscc_ && record->resends <= 1) nscc_->on_rtt(now - record->sent);
-    if (nscc_ && trimmed) nscc_->on_trim(now, record->nominal_bytes, in_flight());
+    if (controller_ && record->resends <= 1) controller_->on_rtt(now - record->sent);
+    if (controller_ && trimmed) controller_->on_trim(now, record->nominal_bytes, in_flight());
   }
   update(now);
 }
@@ -423,7 +422,8 @@ Time Requestor::nudge_deadline() const {
 
 void Requestor::update_window() {
   send_limit_ = std::min(queue_.sendable_end(), board_.arrived().first_missing() + config_->window_packets);
-  if (nscc_) window_bytes_ = static_cast<std::int64_t>(nscc_->window() - config_->nscc->full_packet);
+  if (controller_)
+    window_bytes_ = static_cast<std::int64_t>(controller_->window() - config_->nscc->full_packet);
   // With nothing in the network, no SACK will come to correct the count of bytes in flight.
   window_open_ = !failed() && (in_flight() <= window_bytes_ || board_.in_network() == 0);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -136,7 +137,7 @@ class Requestor {
   Time ack_awaited_since_ = Time::never();
   ReorderWindow reorder_;
   EvSet evs_;
-  std::optional<Nscc> nscc_;
+  std::unique_ptr<Controller> controller_;
 };
 
 }  // namespace weft::mrc

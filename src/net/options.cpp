@@ -94,16 +94,16 @@ Options read_options(const Environment& environment) {
   read("WEFT_UDP_PORT",
        [&](Text text) { options.udp_port = static_cast<std::uint16_t>(parse_number(text, 1, 0xFF00)); });
   read("WEFT_RATE",
-       [&](Text text) { options.rate = within(parse_rate(text), Rate::bps(100'000), Rate::gbps(1600)); });
+       [&](Text text) { options.rate = within(parse_rate(text), Rate::bps(100'000), kFastestPlane); });
   const auto delay = [](Text text) { return within(parse_time(text), Time::ns(1), Time::seconds(10)); };
   read("WEFT_BASE_RTT", [&](Text text) { options.base_rtt = delay(text); });
   read("WEFT_TARGET_DELAY", [&](Text text) { options.target_delay = delay(text); });
   read("WEFT_MAX_WINDOW",
-       [&](Text text) { options.max_window = within(parse_bytes(text), Bytes(1), Bytes::gib(1)); });
+       [&](Text text) { options.max_window = within(parse_bytes(text), Bytes(1), kLargestWindow); });
   read("WEFT_PEER_TIMEOUT", [&](Text text) {
     options.peer_timeout = within(parse_time(text), Time::ms(100), Time::seconds(3600));
   });
-  read("WEFT_EVS", [&](Text text) { options.evs = parse_number(text, 1, 2048); });
+  read("WEFT_EVS", [&](Text text) { options.evs = parse_number(text, 1, kMostEvs); });
   read("WEFT_MTU", [&](Text text) { options.mtu = parse_mtu(text); });
   read("WEFT_TRIMMING", [&](Text text) { options.trimming = parse_number(text, 0, 1) == 1; });
   read("WEFT_DSCP", [&](Text text) { options.dscps = wire::parse_dscps(text); });
@@ -115,25 +115,30 @@ Options read_options() {
   return read_options([](const char* variable) { return std::getenv(variable); });
 }
 
-void check_options(const Options& options) {
+void check_addresses(const Options& options, const char* origin) {
   const std::vector<Address>& addresses = options.addresses;
   for (const Address& address : addresses) {
-    require(!address.is_wildcard(), "WEFT_ADDRESSES",
-            "the iCRC covers the address, so it cannot be a wildcard");
-    require(address.version == addresses.front().version, "WEFT_ADDRESSES",
-            "the planes must be all IPv4 or all IPv6");
+    require(!address.is_wildcard(), origin, "the iCRC covers the address, so it cannot be a wildcard");
+    require(address.version == addresses.front().version, origin, "the planes must be all IPv4 or all IPv6");
   }
+  if (options.backend == BackendKind::kPacket) {
+    return require(addresses.size() == 1, origin, "the packet back end needs one address, for all planes");
+  }
+  require(addresses.size() <= kMaxPlanes, origin, "there can be at most 8 planes");
+  require(std::set(addresses.begin(), addresses.end()).size() == addresses.size(), origin,
+          "each plane needs an address of its own");
+}
+
+void check_options(const Options& options) {
+  check_addresses(options, "WEFT_ADDRESSES");
   if (options.backend == BackendKind::kUdp) {
-    require(addresses.size() <= kMaxPlanes, "WEFT_ADDRESSES", "there can be at most 8 planes");
-    require(std::set(addresses.begin(), addresses.end()).size() == addresses.size(), "WEFT_ADDRESSES",
-            "each plane needs an address of its own");
     require(!options.path_file, "WEFT_PATHS", "SRv6 needs WEFT_BACKEND=packet");
     require(options.interfaces.empty(), "WEFT_INTERFACES", "this needs WEFT_BACKEND=packet");
     require(!options.trims(), "WEFT_TRIMMING",
             "the kernel discards trimmed datagrams, so this needs WEFT_BACKEND=packet");
     return;
   }
-  require(addresses.size() == 1, "WEFT_ADDRESSES", "the packet back end needs one address, for all planes");
+
   require(!options.interfaces.empty() && options.interfaces.size() <= kMaxPlanes, "WEFT_INTERFACES",
           "the packet back end needs an interface for each of 1 to 8 planes");
   require(options.next_hops.empty() || options.next_hops.size() == options.interfaces.size(),

@@ -18,6 +18,9 @@ enum class BackendKind : std::uint8_t { kUdp, kPacket };
 
 inline constexpr std::uint32_t kSmallestMtu = 256;
 inline constexpr std::uint32_t kLargestMtu = 4096;
+inline constexpr std::uint32_t kMostEvs = 2048;
+inline constexpr Bytes kLargestWindow = Bytes::gib(1);
+inline constexpr Rate kFastestPlane = Rate::gbps(1600);
 
 struct Options {
   BackendKind backend = BackendKind::kUdp;
@@ -48,6 +51,8 @@ using Environment = std::function<const char*(const char*)>;
 Options read_options(const Environment& environment);
 Options read_options();
 void check_options(const Options& options);
+// The part of that which is about `addresses`, for those that come from `origin` instead.
+void check_addresses(const Options& options, const char* origin);
 
 // A decimal number from `least` to `most`. Throws an InputError.
 std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint64_t most);

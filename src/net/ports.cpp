@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "core/packet.h"
+
 namespace weft::net {
 namespace {
 
 // A port runs this far ahead of its link, which then stays busy while the thread sleeps or waits for a core.
 constexpr Time kPacingLead = Time::ms(2);
 constexpr Bytes kLongestLead = Bytes::kib(256);
-// Preamble, frame check sequence and gap.
-constexpr std::size_t kAroundFrame = 24;
 
 }  // namespace
 
@@ -54,7 +54,7 @@ void Ports::send(Time now, const Outgoing& packet) {
   // Answers are never held back, and a flood of requests must not put the port in debt for long.
   const Time start = std::clamp(idle_at_[plane], now, now + lead_ * 2);
   idle_at_[plane] =
-      std::max(idle_at_[plane], start + pace_->time_for(static_cast<std::uint32_t>(frame + kAroundFrame)));
+      std::max(idle_at_[plane], start + pace_->time_for(static_cast<std::uint32_t>(frame + kFramingBytes)));
 }
 
 }  // namespace weft::net

@@ -30,7 +30,7 @@ class RoundTrip {
   void back_off() { backed_off_ = std::min(timeout() * 2, Time::seconds(1)); }
 
   Time least() const { return least_; }  // zero before the first sample
-  Time smoothed() const { return smoothed_; }
+
   Time timeout() const {
     return std::max({kShortestTimeout, smoothed_ + variation_ * 4, smoothed_ * 2, backed_off_});
   }

@@ -49,12 +49,16 @@ struct CongestionConfig {
   Rate line_rate;
   Time cnp_interval;  // the least time between a QP's CNPs
   DcqcnConfig dcqcn;
-  EcnThresholds ecn;  // for switch ports of `line_rate`; the NIC does not read them
+  EcnThresholds ecn;  // for switch ports of `line_rate`, if it expects any; the NIC does not read them
+
+  bool is_dcqcn() const { return dcqcn.alpha_period != Time(); }
 };
+
+using ControllerDefaults = CongestionConfig(Rate line_rate);
 
 struct ControllerType {
   std::string_view name;
-  CongestionConfig (*defaults)(Rate line_rate);
+  ControllerDefaults* defaults;
 };
 
 inline constexpr std::string_view kDefaultController = "dcqcn";

@@ -56,7 +56,7 @@ enum class Ordering : std::uint8_t {
 constexpr std::uint32_t overhead_bytes(Framing framing) {
   constexpr std::uint32_t kBthAndIcrc = 12 + 4;
   constexpr std::uint32_t kLrhAndVcrc = 8 + 2;
-  constexpr std::uint32_t kEthernetAndUdp = kPreambleAndGap + 18 + 8;
+  constexpr std::uint32_t kEthernetAndUdp = kFramingBytes + 14 + 8;
   if (framing == Framing::kInfiniBand) return kLrhAndVcrc + kBthAndIcrc;
   return kEthernetAndUdp + (framing == Framing::kIpv4 ? 20 : 40) + kBthAndIcrc;
 }

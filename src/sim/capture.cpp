@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/error.h"
-#include "core/text.h"
 #include "sim/mrc_packet.h"
 #include "wire/encode.h"
 #include "wire/fabric_addresses.h"
@@ -13,17 +12,8 @@
 namespace weft::sim {
 namespace {
 
-constexpr std::uint32_t kFrameCheckBytes = 4;
 constexpr std::size_t kRoomForHeaders = 256;
 constexpr std::uint32_t kFirstQp = 0x10;
-
-NodeId find_node(const topology::Topology& topology, std::string_view name) {
-  if (const std::optional<NodeId> node = topology.find(name)) return *node;
-  const auto name_of = [&](std::uint32_t node) { return topology.name(NodeId{node}); };
-  throw InputError(fmt::format("there is no {}; the NICs run from {} to {}, and the switches from {} to {}",
-                               in_quotes(name), name_of(0), name_of(topology.gpus() - 1),
-                               name_of(topology.gpus()), name_of(topology.nodes() - 1)));
-}
 
 // Each NIC numbers the QPs that send evenly, and those that receive oddly.
 wire::QpPair qps_of(const workload::Connection& connection) {
@@ -68,19 +58,6 @@ std::uint32_t switches_passed(const topology::Topology& topology, const Sighting
 }
 
 }  // namespace
-
-Tap find_tap(const topology::Topology& topology, std::string_view place) {
-  const std::size_t separator = place.find_first_of(",-");
-  const NodeId node = find_node(topology, trim(place.substr(0, separator)));
-  if (separator == std::string_view::npos) return {node};
-  const NodeId neighbour = find_node(topology, trim(place.substr(separator + 1)));
-  for (PortIndex port = 0; port < topology.ports(node); ++port) {
-    if (topology.cable(node, port).peer == neighbour) return {node, neighbour};
-  }
-  throw InputError(fmt::format("no link joins {0} and {1}; the first of {0} leads to {2}",
-                               topology.name(node), topology.name(neighbour),
-                               topology.name(topology.cable(node, 0).peer)));
-}
 
 FrameBuilder::FrameBuilder(const Setup& setup, const wire::Dscps& dscps)
     : setup_(&setup),
@@ -156,7 +133,7 @@ wire::ByteView FrameBuilder::build(const Sighting& seen) {
   wire::ByteBuffer frame =
       wire::encode_frame(envelope, transport, wire::ByteView(payload_).first(packet.payload_bytes), frame_);
   if (packet.corrupt) frame.back() ^= 1;
-  const std::size_t simulated_size = packet.wire_bytes - kPreambleAndGap - kFrameCheckBytes;
+  const std::size_t simulated_size = packet.wire_bytes - kFramingBytes;
   if (is_trimmed(packet.traffic_class)) {
     frame = wire::trim_frame(frame, simulated_size, dscps_.of(packet.traffic_class));
   }

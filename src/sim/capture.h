@@ -14,9 +14,6 @@
 
 namespace weft::sim {
 
-// A tap, still without its callback, on a NIC, a switch, or a link written "A,B" or "A-B". Throws InputError.
-Tap find_tap(const topology::Topology& topology, std::string_view place);
-
 class FrameBuilder {
  public:
   FrameBuilder(const Setup& setup, const wire::Dscps& dscps);

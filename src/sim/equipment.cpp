@@ -29,6 +29,7 @@ Rate largest_switch(const Setup& setup) {
 }  // namespace
 
 void derive_defaults(Setup& setup) {
+  fill(setup.scenario.transport.evs, kUsualEvs);
   fill(setup.scenario.fabric.switch_buffer, largest_switch(setup).bytes_in(kBufferInTime));
   if (fabric::is_scheduled(setup.scenario.switching.kind)) return derive_scheduled_defaults(setup);
   if (setup.scenario.transport.kind == TransportKind::kMrc) return derive_mrc_defaults(setup);

@@ -16,12 +16,13 @@ mrc::Config mrc_config(const Scenario& scenario, const topology::Topology& topol
                      .timeout = *transport.timeout,
                      .linear_retries = transport.linear_retries,
                      .exponential_retries = transport.exponential_retries,
-                     .evs = {topology.planes(), transport.evs, *transport.min_active_evs}};
+                     .evs = {topology.planes(), *transport.evs, *transport.min_active_evs}};
   for (const std::uint32_t plane : transport.denied_planes) config.evs.denied_planes |= plane_bit(plane);
   for (const std::uint32_t ev : transport.denied_evs) {
     config.evs.denied.push_back(Ev::from_bits(static_cast<std::uint16_t>(ev)));
   }
-  if (transport.congestion_control == kNscc) {
+  if (mrc::ControllerMaker* const make = mrc::find_controller(*transport.congestion_control)) {
+    config.make_controller = make;
     const NsccSettings& nscc = transport.nscc;
     // The setting is for the fastest NIC.
     const Bytes max_window = nscc.max_window->scaled(ratio(rate, scenario.cluster.nic_rate));

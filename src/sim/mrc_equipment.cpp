@@ -81,7 +81,7 @@ void check_denied_paths(const Scenario& scenario, const Topology& topology) {
 
 // Every plane has equally many, and the settings of a result must show what was used.
 void round_evs(Setup& setup) {
-  std::uint32_t& evs = setup.scenario.transport.evs;
+  std::uint32_t& evs = *setup.scenario.transport.evs;
   const std::uint32_t planes = setup.topology->planes();
   if (evs < planes) {
     setup.notes.push_back(fmt::format(
@@ -94,7 +94,8 @@ void round_evs(Setup& setup) {
 void check_mix(const Scenario& scenario) {
   const TransportSettings& transport = scenario.transport;
   const fabric::SwitchingSettings& switching = scenario.switching;
-  if (transport.congestion_control != kNscc && transport.congestion_control != kNoCongestionControl) {
+  if (mrc::find_controller(*transport.congestion_control) == nullptr &&
+      transport.congestion_control != kNoCongestionControl) {
     throw SettingError(
         {"transport.congestion_control", "transport.kind"},
         fmt::format("{} needs RoCE's CNPs; with MRC set transport.congestion_control to nscc or none",
@@ -202,17 +203,19 @@ void derive_mrc_defaults(Setup& setup) {
   const auto derived = mrc::NsccConfig::derive(scenario.cluster.nic_rate, *nscc.base_rtt, transport.mtu,
                                                *scenario.switching.trimming);
   fill(nscc.target_delay, derived.target_delay);
-  fill(nscc.max_window, Bytes(static_cast<std::int64_t>(derived.max_window)));
+  const Bytes usual_window(static_cast<std::int64_t>(derived.max_window));
+  fill(nscc.max_window, usual_window);
   fill(transport.timeout, default_timeout(scenario, topology));
   // The responder's window must go on for as long as a loss takes to repair, which is a few round trips.
-  const std::int64_t in_four_windows = *nscc.max_window * 4 / (transport.mtu * mrc::kPacketsPerMpr);
+  const Bytes window = transport.congestion_control == kNoCongestionControl ? usual_window : *nscc.max_window;
+  const std::int64_t in_four_windows = window * 4 / (transport.mtu * mrc::kPacketsPerMpr);
   fill(transport.mpr, static_cast<std::uint32_t>(std::clamp<std::int64_t>(in_four_windows, 32, 255)));
-  fill(transport.min_active_evs, std::max(1U, transport.evs / 32));
+  fill(transport.min_active_evs, std::max(1U, *transport.evs / 32));
   round_evs(setup);
-  if (*transport.min_active_evs > transport.evs) {
+  if (*transport.min_active_evs > *transport.evs) {
     throw SettingError(
         {"transport.min_active_evs", "transport.evs"},
-        fmt::format("min_active_evs ({}) is above evs ({})", *transport.min_active_evs, transport.evs));
+        fmt::format("min_active_evs ({}) is above evs ({})", *transport.min_active_evs, *transport.evs));
   }
 }
 

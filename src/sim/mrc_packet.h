@@ -11,9 +11,9 @@ namespace weft::sim {
 
 // Link time in bytes, besides what follows the UDP header.
 constexpr std::uint32_t encapsulation_bytes(IpVersion inner, bool srv6, bool srh) {
-  constexpr std::uint32_t kEthernetAndFcs = 14 + 4;
+  constexpr std::uint32_t kEthernet = 14;
   constexpr std::uint32_t kUdp = 8;
-  return kPreambleAndGap + kEthernetAndFcs + (srv6 ? 40 : 0) + (srh ? 24 : 0) +
+  return kFramingBytes + kEthernet + (srv6 ? 40 : 0) + (srh ? 24 : 0) +
          (inner == IpVersion::kIpv6 ? 40 : 20) + kUdp;
 }
 

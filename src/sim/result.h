@@ -11,7 +11,9 @@
 #include "core/units.h"
 #include "fabric/fault_spec.h"
 #include "fabric/scheduled/stats.h"
+#include "sim/cause.h"
 #include "sim/link_result.h"
+#include "sim/watch_result.h"
 #include "workload/gpu_time.h"
 #include "workload/training/training.h"
 

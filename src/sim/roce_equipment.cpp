@@ -108,12 +108,13 @@ class RoceEquipment final : public Equipment {
     }
     const std::uint64_t key = stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node));
     const fabric::RoutingSettings& routing = switching.routing;
+    const bool picks = switching.kind == SwitchingKind::kDlb && !rates.empty();
     return fabric::make_buffered_switch(
         {std::move(ports), buffers_.plan(node),
          fabric::DynamicRoutes(topology, *setup_.faults, node,
                                {*routing.local_repair, routing.convergence, routing.silent_convergence}),
-         fabric::Balancer(switching.kind == SwitchingKind::kDlb ? &switching.dlb : nullptr, rates,
-                          hash_salt(setup_, node), ~key),
+         fabric::Balancer(picks ? fabric::make_picker(switching.dlb, rates, ~key) : nullptr, switching.dlb,
+                          hash_salt(setup_, node)),
          switching.pfc.watchdog ? switching.pfc.watchdog_time : Time::never(), key});
   }
 

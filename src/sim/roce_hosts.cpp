@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "fabric/shared_buffer.h"
+#include "mrc/congestion.h"
 
 namespace weft::sim {
 namespace {
@@ -30,7 +31,7 @@ void derive_dcqcn(DcqcnSettings& settings, const roce::CongestionConfig& default
 // The steps in the settings are for a port of `reference` rate, and grow with the port's.
 roce::CongestionConfig congestion_config(const TransportSettings& transport, Rate line_rate, Rate reference) {
   roce::CongestionConfig config = roce::default_congestion(*transport.congestion_control, line_rate);
-  if (config.make_controller == nullptr) return config;
+  if (!config.is_dcqcn()) return config;
   const DcqcnSettings& settings = transport.dcqcn;
   const double scale = ratio(line_rate, reference);
   config.cnp_interval = *settings.cnp_interval;
@@ -81,9 +82,10 @@ void derive_roce_transport(Setup& setup) {
   Scenario& scenario = setup.scenario;
   TransportSettings& transport = scenario.transport;
   fill(transport.congestion_control, std::string(roce::kDefaultController));
-  if (transport.congestion_control == kNscc) {
+  if (mrc::find_controller(*transport.congestion_control) != nullptr) {
     throw SettingError({"transport.congestion_control", "transport.kind"},
-                       "NSCC needs MRC's SACKs; with RoCE set transport.congestion_control to dcqcn or none");
+                       *transport.congestion_control +
+                           " needs MRC's SACKs; with RoCE set transport.congestion_control to dcqcn or none");
   }
   if (!transport.infiniband) fill(transport.ip, IpVersion::kIpv4);
   const Rate link_rate = setup.topology->host_link_rate();
@@ -99,9 +101,9 @@ void derive_roce_transport(Setup& setup) {
   fill(transport.adaptive_routing, scenario.switching.kind == fabric::SwitchingKind::kDlb);
 
   const roce::CongestionConfig defaults = roce::default_congestion(*transport.congestion_control, link_rate);
-  if (defaults.make_controller != nullptr) derive_dcqcn(transport.dcqcn, defaults);
-  // With no controller to please, marks are only counted.
-  const roce::EcnThresholds ecn = defaults.make_controller != nullptr
+  if (defaults.is_dcqcn()) derive_dcqcn(transport.dcqcn, defaults);
+  // Where no controller asks for thresholds, DCQCN's serve.
+  const roce::EcnThresholds ecn = defaults.ecn.kmax > Bytes()
                                       ? defaults.ecn
                                       : roce::default_congestion(roce::kDefaultController, link_rate).ecn;
   fill(scenario.switching.ecn.last_hop, true);

@@ -139,7 +139,8 @@ void derive_scheduled_defaults(Setup& setup) {
     check_buffer(setup, NodeId{node});
   }
   const auto& delays = setup.scenario.fabric.switch_delay;
-  if (setup.scenario.switching.container.latency_saving > 0 && std::ranges::max(delays) == Time()) {
+  if (!has_cells(setup.scenario) && setup.scenario.switching.container.latency_saving > 0 &&
+      std::ranges::max(delays) == Time()) {
     setup.notes.emplace_back(
         "Switches have no delay, so low-latency forwarding saves nothing. Set fabric.switch_delay.");
   }

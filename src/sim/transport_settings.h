@@ -39,7 +39,9 @@ struct DcqcnSettings {
   std::optional<Rate> min_rate;
 };
 
-// Names of congestion controllers. RoCE's others are in roce::controller_types().
+inline constexpr std::uint32_t kUsualEvs = 256;
+
+// Names of congestion controllers. The others are in the controller_types() of mrc and roce.
 inline constexpr std::string_view kNscc = "nscc";
 inline constexpr std::string_view kNoCongestionControl = "none";
 
@@ -59,7 +61,7 @@ struct TransportSettings {
   std::optional<std::uint32_t> mpr;
   std::uint32_t max_immediates = 32;
   Bytes sack_threshold = Bytes(16384);
-  std::uint32_t evs = 256;
+  std::optional<std::uint32_t> evs;
   std::optional<std::uint32_t> min_active_evs;
   std::vector<std::uint32_t> denied_planes;
   std::vector<std::uint32_t> denied_evs;

@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "core/text.h"
-#include "sim/capture.h"
+#include "sim/tap_place.h"
 #include "workload/workload.h"
 
 namespace weft::sim {
@@ -56,12 +56,8 @@ Watch watch_link(const Topology& topology, std::string_view text) {
                                  topology.name(topology.cable(ends.node, 0).peer)));
   }
   Watch watch{.name = from + "->" + topology.name(*ends.neighbour), .node = ends.node};
-  for (PortIndex port = 0; port < topology.ports(ends.node); ++port) {
-    const topology::Cable cable = topology.cable(ends.node, port);
-    if (cable.peer != ends.neighbour) continue;
-    watch.ports.push_back(port);
-    watch.rate += cable.rate;
-  }
+  watch.ports = topology.ports_between(ends.node, *ends.neighbour);
+  for (const PortIndex port : watch.ports) watch.rate += topology.cable(ends.node, port).rate;
   return watch;
 }
 

@@ -1,1 +1,1 @@
-weft_library(study USES core topology workload sim)
+weft_library(study USES core engine topology workload sim)

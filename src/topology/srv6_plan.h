@@ -22,7 +22,6 @@ class Srv6Plan {
 
   explicit Srv6Plan(const Clos& clos);
 
-  bool names_links() const { return names_links_; }
   Srv6Table table(NodeId switch_node) const;
   Usid nic_usid(GpuId gpu) const;
   // It refers to this plan.

@@ -10,6 +10,14 @@ Time round_trip_over(std::span<const Hop> path, Bytes packet, Bytes acknowledgem
   return total;
 }
 
+std::vector<PortIndex> Topology::ports_between(NodeId node, NodeId peer) const {
+  std::vector<PortIndex> found;
+  for (PortIndex port = 0; port < ports(node); ++port) {
+    if (cable(node, port).peer == peer) found.push_back(port);
+  }
+  return found;
+}
+
 Rate Topology::nic_rate(GpuId gpu) const {
   Rate sum;
   for (PortIndex port = 0; port < ports(node_of(gpu)); ++port) sum += cable(node_of(gpu), port).rate;

@@ -83,6 +83,8 @@ class Topology {
 
   std::uint32_t nodes() const { return gpus() + switches(); }
   bool is_nic(NodeId node) const { return index_of(node) < gpus(); }
+  // The ports of `node` that are cabled to `peer`.
+  std::vector<PortIndex> ports_between(NodeId node, NodeId peer) const;
   // Of all its ports together.
   Rate nic_rate(GpuId gpu) const;
   // Of the slower of two NICs, counting only the ports that lead to the other.

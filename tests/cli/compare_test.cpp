@@ -175,6 +175,16 @@ TEST_F(Compare, AChangedSettingOrInputFileIsRunAgain) {
   EXPECT_EQ(stored_runs().size(), 3);
 }
 
+TEST_F(Compare, WarnsOfASettingOnlyIfNoDesignUsesIt) {
+  const auto warns = [&](const std::string& command) {
+    return contains(weft(command + " s.toml --set transport.evs=8").err, "transport.evs is ignored");
+  };
+  EXPECT_TRUE(warns("run --design roce"));
+  EXPECT_TRUE(warns("check --design roce"));
+  EXPECT_TRUE(warns("compare --designs roce,dlb"));
+  EXPECT_FALSE(warns("compare --designs roce,mrc"));
+}
+
 TEST_F(Compare, NamesStayTextInTheCsv) {
   folder.write("s.toml", std::string(kWork) + "[designs.\"=1+1\"]\nbase = \"mrc\"\n");
   ASSERT_EQ(weft("compare s.toml --designs =1+1 --vary job.0.name=@sum --out out").status, 0);

@@ -44,13 +44,14 @@ TEST_F(PerfProgram, ProbesEveryPath) {
 }
 
 TEST_F(PerfProgram, RefusesBadUsage) {
-  for (const auto& [arguments, cause] :
-       std::vector<std::pair<std::string, std::string>>{{"perf wirte", "write"},
-                                                        {"perf write", "HOST"},
-                                                        {"perf write 127.0.0.1 --size 0", "--size"},
-                                                        {"perf write 127.0.0.1 --duration 5", "--duration"},
-                                                        {"perf write 127.0.0.1 --sise 1MB", "--size"},
-                                                        {"perf serve --bind nowhere", "--bind"}}) {
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"perf wirte", "write"},
+           {"perf write", "HOST"},
+           {"perf write 127.0.0.1 --size 0", "--size"},
+           {"perf write 127.0.0.1 --duration 5", "--duration"},
+           {"perf write 127.0.0.1 --sise 1MB", "--size"},
+           {"perf serve --bind 127.0.0.1,127.0.0.1", "--bind: each plane"},
+           {"perf serve --bind nowhere", "--bind"}}) {
     const Outcome outcome = weft(arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.err, testing::HasSubstr(cause));

@@ -32,6 +32,22 @@ Plan example_plan(const std::string& design, std::vector<std::string> settings =
   return make_plan(loaded.scenario(), {{"h0"}, {"h1"}, {"h2"}, {"h5"}});
 }
 
+TEST(LabPlan, GivesTheDeviceWhatTheUserSetAndNothingThatItRefuses) {
+  const auto variable = [](const std::string& setting, const std::string& name) {
+    const Plan plan = example_plan("mrc", {setting, "fabric.switch_capacity=51.2Tbps"});
+    const Variables variables = device_variables(plan, plan.hosts.front(), "");
+    return std::ranges::find(variables, name, &Variables::value_type::first)->second;
+  };
+  EXPECT_EQ(variable("seed=1", "WEFT_EVS"), "");
+  EXPECT_EQ(variable("transport.evs=256", "WEFT_EVS"), "256");
+  EXPECT_EQ(variable("cluster.nic_rate=12.8Tbps", "WEFT_RATE"), "1.6Tbps");
+  for (const std::string setting : {"transport.evs=4096", "transport.nscc.max_window=2GiB"}) {
+    EXPECT_THAT(
+        [&] { example_plan("mrc", {setting}); },
+        testing::ThrowsMessage<SettingError>(testing::HasSubstr(setting.substr(0, setting.find('=')))));
+  }
+}
+
 wire::Envelope to_receiver(std::uint32_t source, IpVersion version = IpVersion::kV6) {
   return {.ip = {.version = version,
                  .source = host_address(NicAddress{source}, version),

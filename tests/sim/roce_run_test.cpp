@@ -85,7 +85,7 @@ TEST(RoceRun, SprayingAtAnInOrderReceiverCollapses) {
 TEST(RoceRun, FlowletsKeepTheirOrderAndSampledBandsHerd) {
   sim::Scenario scenario = without_congestion_control(with_dlb(with_permutation(roce(64), Bytes::mib(8))));
   const Time instant = finish(scenario).time;
-  scenario.switching.dlb.grading = fabric::DlbGrading::kSampled;
+  scenario.switching.dlb.grading = fabric::kSampledGrading;
   EXPECT_GT(finish(scenario).time, instant.scaled(1.2));
   scenario.switching.dlb.unit = fabric::DlbUnit::kFlowlet;
   EXPECT_EQ(finish(scenario).counters.out_of_order, 0);
@@ -271,7 +271,7 @@ sim::Scenario random_roce_scenario(std::uint64_t seed) {
   switching.kind = fabric::SwitchingKind::kEcmp;
   if (random.chance(0.5)) scenario = with_dlb(scenario);
   switching.dlb.unit = one_of(random, {fabric::DlbUnit::kPacket, fabric::DlbUnit::kFlowlet});
-  switching.dlb.grading = one_of(random, {fabric::DlbGrading::kInstant, fabric::DlbGrading::kSampled});
+  switching.dlb.grading = one_of(random, {fabric::kInstantGrading, fabric::kSampledGrading});
   switching.flow_control = one_of(random, {kNone, kPfc, kPfc, kCredit});
   switching.alpha = 1.0 / 1024;
   scenario.fabric.switch_buffer = Bytes::mib(switching.flow_control == kCredit ? 48 : 40);

@@ -7,7 +7,8 @@ namespace {
 constexpr std::string_view kIntroduction = R"(# Settings
 
 Every key of a [scenario](scenario.md) and of `--set`. A design changes some of the defaults: `weft designs NAME` shows which.
-BDP is a link's rate times the base round trip.
+BDP is a link's rate times the base round trip. A key that the design has no use for draws a warning; in `weft compare`,
+only if none of the designs uses it.
 
 This page is made from the declarations in `src/formats/settings/`. `make docs` writes it again.
 )";

@@ -9,6 +9,29 @@ using fabric::QueueCreation;
 
 namespace {
 
+constexpr Condition kScheduled{"to DDC and GSE", [](const sim::Scenario& scenario) {
+                                 return fabric::is_scheduled(scenario.switching.kind);
+                               }};
+constexpr Condition kWithCells{"with switching.kind = \"cell\"", [](const sim::Scenario& scenario) {
+                                 return scenario.switching.kind == fabric::SwitchingKind::kCell;
+                               }};
+constexpr Condition kWithContainers{"with switching.kind = \"container\"", [](const sim::Scenario& scenario) {
+                                      return scenario.switching.kind == fabric::SwitchingKind::kContainer;
+                                    }};
+constexpr Condition kWithQueuesOnTraffic{
+    "with switching.container.create = \"traffic\"", [](const sim::Scenario& scenario) {
+      return scenario.switching.kind == fabric::SwitchingKind::kCell ||
+             scenario.switching.container.create == QueueCreation::kOnTraffic;
+    }};
+constexpr Condition kWithPathsByLoad{"with switching.container.path = \"load\" or \"load-in-rounds\"",
+                                     [](const sim::Scenario& scenario) {
+                                       return scenario.switching.container.path == ContainerPath::kLoad ||
+                                              scenario.switching.container.path == ContainerPath::kRounds;
+                                     }};
+constexpr Condition kWithGspInNic{
+    "with switching.container.in_nic = true",
+    [](const sim::Scenario& scenario) { return scenario.switching.container.in_nic; }};
+
 void declare_scheduler(Settings& settings, fabric::SchedulerSettings& scheduler) {
   const auto period = duration(Time::ns(100), Time::seconds(10));
   settings
@@ -24,7 +47,8 @@ void declare_scheduler(Settings& settings, fabric::SchedulerSettings& scheduler)
   settings
       .add("switching.scheduler.push", scheduler.push, size(Bytes(), kMaxQueue),
            "What a new queue may send before its first grant")
-      .otherwise("DDC: 0. GSE: 2 containers");
+      .otherwise("DDC: 0. GSE: 2 containers")
+      .only(kWithQueuesOnTraffic);
   settings
       .add("switching.scheduler.request_interval", scheduler.request_interval,
            duration(Time(), Time::seconds(10)), "The least time between the requests of one queue")
@@ -87,8 +111,9 @@ void declare_containers(Settings& settings, fabric::ContainerSettings& container
                                       {"round-robin", ContainerPath::kRoundRobin},
                                       {"hash", ContainerPath::kHash}}),
                "GSE: how a container's port is chosen");
-  settings.add("switching.container.levels", container.levels, whole(1, 256),
-               "GSE: the grades of a port's load");
+  settings
+      .add("switching.container.levels", container.levels, whole(1, 256), "GSE: the grades of a port's load")
+      .only(kWithPathsByLoad);
   settings.add("switching.container.create", container.create,
                choice<QueueCreation>(
                    {{"traffic", QueueCreation::kOnTraffic}, {"congestion", QueueCreation::kOnCongestion}}),
@@ -106,16 +131,18 @@ void declare_containers(Settings& settings, fabric::ContainerSettings& container
                "GSE: GPUs whose traffic, in both directions, is forwarded as plain Ethernet");
   settings.add("switching.container.in_nic", container.in_nic, boolean(),
                "GSE: the GSP is in the NIC, and every switch is a GSF");
-  settings.add("switching.container.nic_buffer", container.nic_buffer, size(Bytes::kib(16), kMaxQueue),
-               "GSE: the memory of a GSP in a NIC");
+  settings
+      .add("switching.container.nic_buffer", container.nic_buffer, size(Bytes::kib(16), kMaxQueue),
+           "GSE: the memory of a GSP in a NIC")
+      .only(kWithGspInNic);
 }
 
 }  // namespace
 
 void declare_scheduling(Settings& settings, fabric::SwitchingSettings& switching) {
-  declare_scheduler(settings, switching.scheduler);
-  declare_cells(settings, switching.cell);
-  declare_containers(settings, switching.container);
+  settings.only(kScheduled, [&] { declare_scheduler(settings, switching.scheduler); });
+  settings.only(kWithCells, [&] { declare_cells(settings, switching.cell); });
+  settings.only(kWithContainers, [&] { declare_containers(settings, switching.container); });
 }
 
 }  // namespace weft::formats

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,17 @@
 #include "core/value.h"
 #include "formats/settings/types.h"
 
+namespace weft::sim {
+struct Scenario;
+}
+
 namespace weft::formats {
+
+// What must hold of a prepared scenario for a setting to have any effect.
+struct Condition {
+  std::string_view words;  // they follow "applies only"
+  bool (*holds)(const sim::Scenario&);
+};
 
 struct Setting {
   std::string key;  // "switching.ecn.kmin"
@@ -22,9 +33,17 @@ struct Setting {
   std::function<Value()> write;            // null while the field is empty
   std::string empty_means;
   bool is_required = false;
+  std::vector<Condition> conditions;  // the broadest first
 
   // What holds while the field is empty, in words.
-  void otherwise(std::string_view meaning) { empty_means = meaning; }
+  Setting& otherwise(std::string_view meaning) {
+    empty_means = meaning;
+    return *this;
+  }
+  Setting& only(const Condition& condition) {
+    conditions.push_back(condition);
+    return *this;
+  }
   void required() { is_required = true; }
 };
 
@@ -56,6 +75,15 @@ class Settings {
 
   // A setting with one value, which therefore needs no field.
   Setting& add_fixed(std::string_view key, std::string_view word, std::string_view help);
+
+  // Gives the condition to every setting that `declare` adds.
+  template <class Declare>
+  void only(const Condition& condition, Declare declare) {
+    const std::size_t first = settings_.size();
+    declare();
+    for (Setting& setting : std::span(settings_).subspan(first))
+      setting.conditions.insert(setting.conditions.begin(), condition);
+  }
 
   // A key that another reader takes out first. It is only offered when a name is misspelt.
   void mention(std::string_view key) { mentioned_.emplace_back(key); }
