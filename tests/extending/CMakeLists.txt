@@ -1,0 +1,1 @@
+weft_tests(extending USES fabric mrc roce)
