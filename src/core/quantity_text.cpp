@@ -9,6 +9,7 @@
 #include <span>
 
 #include "core/error.h"
+#include "core/period.h"
 #include "core/text.h"
 
 namespace weft {
@@ -37,6 +38,10 @@ constexpr auto kOtherTimeUnits = std::to_array<Unit>({{"\u00b5s", kMega},
                                                       {"sec", kTera},
                                                       {"min", 60 * kTera},
                                                       {"h", 3600 * kTera}});
+constexpr auto kPeriodUnits =
+    std::to_array<Unit>({{"s", 1}, {"min", 60}, {"h", 3600}, {"d", Period::kSecondsInDay}});
+constexpr auto kOtherPeriodUnits =
+    std::to_array<Unit>({{"hours", 3600}, {"day", Period::kSecondsInDay}, {"days", Period::kSecondsInDay}});
 constexpr auto kDecimalPrefixes = std::to_array<Unit>(
     {{"", 1}, {"k", kKilo}, {"M", kMega}, {"G", kGiga}, {"T", kTera}, {"P", 1000 * kTera}});
 constexpr auto kBinaryPrefixes = std::to_array<Unit>(
@@ -179,6 +184,22 @@ Time parse_time(std::string_view text) {
   if (!factor) factor = factor_of(kOtherTimeUnits, written.unit());
   if (!factor) written.reject_unit();
   return Time::ps(written.times(*factor));
+}
+
+Period parse_period(std::string_view text) {
+  const Written written(text, "a period such as \"30d\" (s, min, h or d)");
+  auto factor = factor_of(kPeriodUnits, written.unit());
+  if (!factor) factor = factor_of(kOtherPeriodUnits, written.unit());
+  if (!factor) written.reject_unit();
+  return Period::seconds(written.times(*factor));
+}
+
+std::string to_text(Period period) {
+  Unit best = kPeriodUnits.front();
+  for (const Unit& unit : kPeriodUnits) {
+    if (period.count() % unit.factor == 0) best = unit;
+  }
+  return fmt::format("{}{}", period.count() / best.factor, best.name);
 }
 
 Bytes parse_bytes(std::string_view text) {

@@ -30,7 +30,16 @@ constexpr double bits_to_unit(std::uint64_t bits) { return static_cast<double>(b
 
 // What a stream is for. Streams of one entity with different purposes are independent.
 // The values are part of what a seed means, so add new ones at the end.
-enum class Stream : std::uint8_t { kWorkload, kPlacement, kFaultChoice, kLink, kSwitch, kConnection, kNic };
+enum class Stream : std::uint8_t {
+  kWorkload,
+  kPlacement,
+  kFaultChoice,
+  kLink,
+  kSwitch,
+  kConnection,
+  kNic,
+  kOperations
+};
 
 constexpr std::uint64_t stream_key(std::uint64_t seed, Stream purpose, std::uint64_t entity) {
   return mix(mix(mix(seed), static_cast<std::uint64_t>(purpose)), entity);

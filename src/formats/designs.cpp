@@ -25,7 +25,6 @@ const BuiltInDesign* find_built_in(std::string_view name) {
 }
 
 [[noreturn]] void reject_design(const std::string& name, const Location& where, const Value& own_designs) {
-  refuse_if_unsupported("design=" + name, where);
   Names known;
   for (const BuiltInDesign& design : kBuiltInDesigns) known.emplace_back(design.name);
   for (const Entry& entry : own_designs.entries) {

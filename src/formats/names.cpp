@@ -3,18 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+
 #include <numeric>
 
 #include "core/text.h"
 
 namespace weft::formats {
 namespace {
-
-// Consulted only for a name that nothing declares.
-constexpr auto kUnsupported = std::to_array<std::string_view>({
-    "fidelity=sampled",
-});
 
 // Insertions, deletions, replacements and swaps of neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -77,11 +72,6 @@ std::string unknown_name(std::string_view noun, std::string_view name, const Nam
   if (const std::string* near = nearest(name, known))
     return fmt::format("{}; did you mean \"{}\"?", start, *near);
   return fmt::format("{}; expected {}", start, either(siblings.empty() ? known : siblings));
-}
-
-void refuse_if_unsupported(std::string_view name, const Location& where) {
-  if (std::ranges::find(kUnsupported, name) == kUnsupported.end()) return;
-  throw LocatedError(where, fmt::format("{} is not supported by this version", name));
 }
 
 }  // namespace weft::formats

@@ -23,8 +23,4 @@ std::string either(const Names& names);
 // `unknown key "gpsu"; did you mean "gpus"?`, or the known names if none is near.
 std::string unknown_name(std::string_view noun, std::string_view name, const Names& known);
 
-// Throws if a key or value belongs to a feature that this version lacks, so that it is not reported as
-// misspelt. `name` is as in --set, without any index: "fabric.rails", "job.model", "transport.kind=roce".
-void refuse_if_unsupported(std::string_view name, const Location& where);
-
 }  // namespace weft::formats

@@ -5,14 +5,6 @@
 namespace weft::sim {
 namespace {
 
-Counters sum_counters(const Network& network, const engine::Scheduler& scheduler) {
-  Counters mine = scheduler.counters();
-  mine.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
-  Counters sum;
-  for (const Counters& part : network.team().gather(mine)) sum += part;
-  return sum;
-}
-
 fabric::SchedulingStats merge_scheduling(const Network& network) {
   fabric::SchedulingStats whole;
   for (const fabric::SchedulingStats& part : network.team().gather(network.scheduling())) merge(whole, part);
@@ -55,6 +47,17 @@ std::vector<ConnectionTally> tallies_of(const workload::Workload& workload, cons
 
 }  // namespace
 
+Counters count_packets(const Network& network, const engine::Scheduler& scheduler) {
+  Counters mine = scheduler.counters();
+  mine.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
+  Counters sum;
+  for (const Counters& part : network.team().gather(mine)) sum += part;
+  sum.drops = sum_of_drops(sum);
+  ensure(sum.packets_sent == sum.packets_delivered + sum.drops + sum.packets_in_flight,
+         "every packet is delivered, dropped for a counted cause, or in flight");
+  return sum;
+}
+
 PortReadings::PortReadings(const topology::Topology& topology, const Network& network, Time now)
     : first_(topology.nodes()) {
   engine::Team& team = network.team();
@@ -88,7 +91,7 @@ PortReading PortReadings::at(NodeId node, PortIndex port) const {
 
 Census take_census(const Setup& setup, const Network& network, std::unique_ptr<engine::Scheduler> scheduler,
                    Time now) {
-  const Counters counters = sum_counters(network, *scheduler);
+  const Counters counters = count_packets(network, *scheduler);
   scheduler.reset();
   return {counters,
           merge_scheduling(network),

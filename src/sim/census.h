@@ -47,6 +47,9 @@ struct Census {
   PortReadings ports;
 };
 
+// Of the whole team. It checks that no packet has gone missing.
+Counters count_packets(const Network& network, const engine::Scheduler& scheduler);
+
 // The scheduler goes first, which makes room.
 Census take_census(const Setup& setup, const Network& network, std::unique_ptr<engine::Scheduler> scheduler,
                    Time now);

@@ -89,12 +89,6 @@ void settle_status(Result& result, const Setup& setup, std::span<const Unfinishe
     result.time = stop.time;
 }
 
-void count_packets(Counters& counters) {
-  counters.drops = sum_of_drops(counters);
-  ensure(counters.packets_sent == counters.packets_delivered + counters.drops + counters.packets_in_flight,
-         "every packet is delivered, dropped for a counted cause, or in flight");
-}
-
 void add_timeline(Result& result, const Setup& setup, const Goodput& goodput) {
   const std::optional<Time> step = setup.scenario.timeline_step;
   result.timeline =
@@ -118,7 +112,6 @@ Result measure(const Setup& setup, Census census, const Stop& stop, bool list_li
   for (std::uint32_t job = 0; job < census.outcomes.size(); ++job)
     add_job(result, setup, JobId{job}, std::exchange(census.outcomes[job], {}));
   settle_status(result, setup, census.unfinished, stop);
-  count_packets(result.counters);
 
   add_transfer_times(result.jobs, setup, census.tallies);
   if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = census.scheduling;

@@ -7,6 +7,7 @@
 #include "engine/threads.h"
 #include "fabric/fault_plan.h"
 #include "sim/deadlock.h"
+#include "sim/fault_impact.h"
 #include "sim/measure.h"
 #include "sim/network.h"
 #include "sim/tap_reader.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr std::int64_t kTimeoutsUntilStalled = 1000;
 // Links that have held each other up for this many round trips will not stop by themselves.
 constexpr std::int64_t kRoundTripsUntilDeadlock = 500;
+constexpr std::int64_t kRoundTripsBetweenQuestions = 2;
 // Keeps every sum of times far from overflow.
 constexpr Time kLatestEnd = Time::seconds(86'400) * 10;
 
@@ -49,12 +51,13 @@ Time patience(const Setup& setup) {
 class Supervisor {
  public:
   Supervisor(const Setup& setup, const RunOptions& options, Network& network, engine::Scheduler& scheduler,
-             Watcher& watcher)
+             Watcher& watcher, std::function<bool()> is_enough = {})
       : setup_(setup),
         options_(options),
         network_(network),
         scheduler_(scheduler),
         watcher_(watcher),
+        is_enough_(std::move(is_enough)),
         slice_(network.lookahead()) {
     if (options.tap) tap_.emplace(*options.tap, *setup.topology, network);
   }
@@ -64,14 +67,18 @@ class Supervisor {
       return run_to_the_end();
     } catch (const Interrupted&) {
       return {*scheduler_.interrupted_at(), Status::kInterrupted, deadlock_};
+    } catch (const Enough&) {
+      return {reached_, Status::kFinished, deadlock_};
     }
   }
 
  private:
   struct Interrupted : std::exception {};
+  struct Enough : std::exception {};
 
   Stop run_to_the_end() {
-    const Time limit = std::min(setup_.scenario.time_limit.value_or(kLatestEnd), kLatestEnd);
+    const Time limit =
+        is_enough_ ? kLatestEnd : std::min(setup_.scenario.time_limit.value_or(kLatestEnd), kLatestEnd);
     const Time wait = patience(setup_);
     for (Time checkpoint;;) {
       const Time next = last_hope(checkpoint) + wait;
@@ -121,6 +128,12 @@ class Supervisor {
   }
 
   void advance(Time end) {
+    const Time period = setup_.round_trip * kRoundTripsBetweenQuestions;
+    while (is_enough_ && scheduler_.next_event() < end) {
+      reached_ = std::min(period * (scheduler_.next_event() / period + 1), end);
+      run_until(reached_);
+      if (is_enough_()) throw Enough();
+    }
     while (watcher_.next_sample() < end) {
       advance_in_slices(watcher_.next_sample());
       watcher_.sample();
@@ -164,25 +177,50 @@ class Supervisor {
   Network& network_;
   engine::Scheduler& scheduler_;
   Watcher& watcher_;
+  std::function<bool()> is_enough_;
   std::optional<TapReader> tap_;
   Time slice_;
+  Time reached_;
   std::optional<std::string> deadlock_;
 };
 
+unsigned threads_for(const Setup& setup, const RunOptions& options) {
+  return options.threads ? *options.threads : helpful_threads(setup, *options.team);
+}
+
+std::unique_ptr<engine::Scheduler> make_scheduler(const Network& network, unsigned threads,
+                                                  const RunOptions& options) {
+  const std::vector<engine::Unit*> units = network.units();
+  if (options.make_scheduler) return options.make_scheduler(units, network.lookahead());
+  return std::make_unique<engine::Engine>(units, engine::EngineOptions{.lookahead = network.lookahead(),
+                                                                       .threads = threads,
+                                                                       .places = network.places(),
+                                                                       .team = options.team,
+                                                                       .interrupt = options.interrupt});
+}
+
 }  // namespace
 
-Result run(const Setup& setup, const RunOptions& options) {
-  const unsigned threads = options.threads ? *options.threads : helpful_threads(setup, *options.team);
+Sample run_sample(const Setup& setup, const RunOptions& options, const std::function<bool()>& is_enough) {
+  const unsigned threads = threads_for(setup, options);
   Network network(setup, threads, *options.team);
-  const std::vector<engine::Unit*> units = network.units();
-  std::unique_ptr<engine::Scheduler> scheduler =
-      options.make_scheduler
-          ? options.make_scheduler(units, network.lookahead())
-          : std::make_unique<engine::Engine>(units, engine::EngineOptions{.lookahead = network.lookahead(),
-                                                                          .threads = threads,
-                                                                          .places = network.places(),
-                                                                          .team = options.team,
-                                                                          .interrupt = options.interrupt});
+  const std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
+  Watcher watcher(setup, network, {});
+  const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, is_enough).run();
+  Sample sample{.interrupted = stop.unfinished_as == Status::kInterrupted,
+                .counters = count_packets(network, *scheduler),
+                .tolls = collect_tolls(setup, network)};
+  for (const Unfinished& each : network.unfinished()) {
+    if (each.failed_at) sample.failures.push_back({each.connection, *each.failed_at});
+  }
+  return sample;
+}
+
+Result run(const Setup& setup, const RunOptions& options) {
+  ensure(setup.scenario.fidelity == Fidelity::kPacket, "a sampled scenario is run by a study");
+  const unsigned threads = threads_for(setup, options);
+  Network network(setup, threads, *options.team);
+  std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
   Watcher watcher(setup, network, options.watches);
   const Stop stop = Supervisor(setup, options, network, *scheduler, watcher).run();
   // A list of millions of links would take seconds to write.

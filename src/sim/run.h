@@ -10,6 +10,7 @@
 #include "core/packet.h"
 #include "engine/scheduler.h"
 #include "engine/team.h"
+#include "fabric/wire.h"
 #include "sim/result.h"
 #include "sim/setup.h"
 #include "sim/watch.h"
@@ -58,5 +59,22 @@ struct RunOptions {
 };
 
 Result run(const Setup& setup, const RunOptions& options = {});
+
+// What is left of a run whose jobs keep their own records.
+struct Sample {
+  struct Failure {
+    ConnectionId connection{};
+    Time at;
+  };
+
+  bool interrupted = false;
+  Counters counters;
+  std::vector<Failure> failures;         // the connections that gave up
+  std::vector<fabric::FaultToll> tolls;  // by fault
+};
+
+// Runs until nothing can progress or `is_enough` says so, which it asks every few round trips while no unit
+// runs. It ignores the time limit.
+Sample run_sample(const Setup& setup, const RunOptions& options, const std::function<bool()>& is_enough);
 
 }  // namespace weft::sim

@@ -9,6 +9,7 @@
 #include "core/units.h"
 #include "fabric/fault_spec.h"
 #include "fabric/settings.h"
+#include "sim/study_settings.h"
 #include "sim/transport_settings.h"
 #include "topology/link_list.h"
 #include "topology/settings.h"
@@ -22,6 +23,9 @@ struct Scenario {
   std::optional<Time> time_limit;
   std::optional<Time> timeline_step;  // default: the shortest that gives at most 1,000 steps
   bool slowdown = false;              // a study is to run each job alone too
+  Fidelity fidelity = Fidelity::kPacket;
+  SamplingSettings sampling;
+  OperationsSettings operations;
   topology::ClusterSettings cluster;
   topology::FabricSettings fabric;
   std::optional<topology::GivenFabric> given_fabric;  // from a topology file

@@ -10,6 +10,7 @@
 #include "fabric/fault_plan.h"
 #include "sim/equipment.h"
 #include "sim/given_graph.h"
+#include "sim/sampling_checks.h"
 #include "topology/clos.h"
 #include "topology/sizing.h"
 #include "workload/placement.h"
@@ -152,11 +153,23 @@ Setup prepare(Scenario scenario) {
   }
   derive_defaults(setup);
   settings.cluster.scale_up_gpus = settings.cluster.domain_size();
-  setup.workload =
-      std::make_shared<workload::Workload>(settings.jobs, *setup.topology, settings.cluster, settings.seed);
+  place_work(setup);
   setup.faults = std::make_shared<fabric::FaultPlan>(faults, *setup.topology, settings.seed);
   for (std::uint32_t job = 0; job < settings.jobs.size(); ++job) finish_job(setup, JobId{job});
   return setup;
+}
+
+void place_work(Setup& setup) {
+  const Scenario& scenario = setup.scenario;
+  std::vector<workload::JobSpec> jobs = scenario.jobs;
+  for (workload::JobSpec& job : jobs) {
+    std::uint32_t* iterations = workload::iterations_of(job);
+    if (iterations != nullptr && scenario.fidelity == Fidelity::kSampled) *iterations = 1;
+  }
+  setup.workload =
+      std::make_shared<workload::Workload>(jobs, *setup.topology, scenario.cluster, scenario.seed);
+  if (scenario.fidelity == Fidelity::kSampled || scenario.operations.duration)
+    refuse_unless_it_can_be_sampled(setup);
 }
 
 FabricSummary summarize_fabric(const Setup& setup) {

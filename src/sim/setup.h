@@ -24,7 +24,7 @@ namespace weft::sim {
 struct Setup {
   Scenario scenario;  // with every derived setting filled in
   std::shared_ptr<const topology::Topology> topology;
-  std::shared_ptr<const workload::Workload> workload;
+  std::shared_ptr<const workload::Workload> workload;  // of a sampled scenario: one step of each job
   std::shared_ptr<const fabric::FaultPlan> faults;
   Time round_trip;  // of a full packet over the longest path, without queues
   std::vector<std::string> notes;
@@ -33,6 +33,9 @@ struct Setup {
 // Throws a SettingError (its keys as in --set: "fabric.leaf_down", "job.0.on") or an InputError with a
 // location.
 Setup prepare(Scenario scenario);
+
+// Makes the workload again, after a change to the scenario's jobs or fidelity.
+void place_work(Setup& setup);
 
 FabricSummary summarize_fabric(const Setup& setup);
 

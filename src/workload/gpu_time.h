@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "core/ids.h"
 #include "core/units.h"
@@ -36,5 +37,8 @@ struct GpuTime {
            time[Purpose::kOther];
   }
 };
+
+// The idle time takes what is left of `whole`, so that the parts add up.
+GpuTime mean_time(std::span<const GpuTime> ranks, Time whole);
 
 }  // namespace weft::workload

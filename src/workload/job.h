@@ -18,6 +18,8 @@
 
 namespace weft::workload {
 
+class Layout;
+
 // A position in Job::connections().
 enum class JobConnection : std::uint32_t {};
 
@@ -99,6 +101,8 @@ class Job {
   virtual Bytes scale_up_payload() const { return {}; }
   // No network with these NICs can do the job in less.
   virtual Time ideal_time() const = 0;
+  // Null unless it is made of ranks that follow scripts.
+  virtual const Layout* layout() const { return nullptr; }
 
   // `gpus` are those of the job's GPUs that one group of hosts holds, in rising order.
   virtual std::unique_ptr<Program> make_program(std::span<const GpuId> gpus) const = 0;

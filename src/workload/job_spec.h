@@ -79,4 +79,18 @@ struct JobSpec {
       work;
 };
 
+// How often the job repeats its step. Null for work that has no such setting.
+template <class Spec>
+auto* iterations_of(Spec& spec) {
+  auto* training = std::get_if<TrainingWork>(&spec.work);
+  auto* collective = std::get_if<CollectiveWork>(&spec.work);
+  if (training != nullptr) return &training->iterations;
+  return collective != nullptr ? &collective->iterations : nullptr;
+}
+
+inline std::uint32_t steps_of(const JobSpec& spec) {
+  const std::uint32_t* iterations = iterations_of(spec);
+  return iterations != nullptr ? *iterations : 1;
+}
+
 }  // namespace weft::workload

@@ -96,7 +96,9 @@ struct JobMaker {
 
   TrainingWork checked(const TrainingWork& work, std::uint32_t count) const {
     try {
-      return completed(work, count);
+      const TrainingWork full = completed(work, count);
+      check_length(full);
+      return full;
     } catch (const SettingError& error) {
       throw SettingError(keys(error.keys()), fmt::format("job \"{}\": {}", spec.name, error.what()));
     }
@@ -170,9 +172,14 @@ Workload Workload::alone(JobId id, const topology::Topology& topology) const {
   const std::shared_ptr<const Job> nothing = make_flow_job(std::make_shared<const FlowSet>(), topology);
   Workload result = *this;
   for (std::uint32_t index = 0; index < jobs_.size(); ++index) {
-    if (JobId{index} != id) result.jobs_[index] = {nothing, Time()};
+    if (JobId{index} != id) result.replace(JobId{index}, nothing);
   }
   return result;
+}
+
+void Workload::replace(JobId id, std::shared_ptr<const Job> job) {
+  jobs_[index_of(id)].job = std::move(job);
+  jobs_[index_of(id)].start = Time();
 }
 
 Bytes Workload::payload() const {

@@ -34,6 +34,9 @@ class Workload {
   // paths.
   Workload alone(JobId id, const topology::Topology& topology) const;
 
+  // The new job uses the old one's connections, and starts at time zero.
+  void replace(JobId id, std::shared_ptr<const Job> job);
+
   std::uint32_t job_count() const { return static_cast<std::uint32_t>(jobs_.size()); }
   const Job& job(JobId id) const { return *jobs_[index_of(id)].job; }
   Time start_of(JobId id) const { return jobs_[index_of(id)].start; }

@@ -212,7 +212,7 @@ TEST_F(ScenarioFile, ASlipInSetIsNamedWithItsOption) {
 }
 
 TEST_F(ScenarioFile, AFeatureThatIsNotBuiltIsNotCalledUnknown) {
-  EXPECT_TRUE(contains(error_of("fidelity = 'sampled'"), "is not supported by this version"));
+  EXPECT_TRUE(contains(error_of("fidelity = 'sample'"), R"(did you mean "sampled"?)"));
 }
 
 TEST_F(ScenarioFile, AFabricThatCannotBeBuiltIsBlamedOnTheKeyThatWasSet) {

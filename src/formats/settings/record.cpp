@@ -29,7 +29,6 @@ std::size_t choose_marker(const std::vector<Marker>& markers, const Value& table
     if (markers[i].word.empty() || markers[i].word == word) return i;
     words.emplace_back(markers[i].word);
   }
-  refuse_if_unsupported(fmt::format("{}.{}={}", noun, given->key, word), given->value.where);
   throw InputError(given->value.where,
                    unknown_name(given->key, word.empty() ? to_text(given->value) : word, words));
 }

@@ -10,7 +10,10 @@ Settings bind_scenario(sim::Scenario& scenario) {
   settings.add("seed", scenario.seed, any_whole(), "Decides every random choice");
   settings.add("time_limit", scenario.time_limit, duration(Time::ns(1)),
                "Simulated time at which the run is given up");
-  settings.add_fixed("fidelity", "packet", "Every packet is simulated");
+  settings.add(
+      "fidelity", scenario.fidelity,
+      choice<sim::Fidelity>({{"packet", sim::Fidelity::kPacket}, {"sampled", sim::Fidelity::kSampled}}),
+      "Simulates every packet, or composes the jobs from packet-level samples");
   settings
       .add("timeline_step", scenario.timeline_step, duration(Time::ns(100)),
            "The step of `timeline.csv`, doubled until at most 65,536 cover the run")
@@ -21,6 +24,8 @@ Settings bind_scenario(sim::Scenario& scenario) {
   declare_fabric(settings, scenario.fabric);
   declare_transport(settings, scenario.transport);
   declare_switching(settings, scenario.switching);
+  declare_sampling(settings, scenario.sampling);
+  declare_operations(settings, scenario.operations);
   for (const char* key : {"job", "fault", "designs"}) settings.mention(key);
   return settings;
 }

@@ -19,6 +19,9 @@ void declare_transport(Settings& settings, sim::TransportSettings& transport);
 void declare_switching(Settings& settings, fabric::SwitchingSettings& switching);
 void declare_scheduling(Settings& settings, fabric::SwitchingSettings& switching);
 
+void declare_sampling(Settings& settings, sim::SamplingSettings& sampling);
+void declare_operations(Settings& settings, sim::OperationsSettings& operations);
+
 Type<workload::CollectiveKind> collective_kind();
 void declare_tuning(Settings& settings, workload::Tuning& tuning);
 void declare_collective(Settings& settings, workload::CollectiveWork& work);

@@ -41,7 +41,6 @@ Names Settings::keys_below(const std::string& path) const {
 }
 
 void Settings::reject_key(const std::string& key, const Value& value) const {
-  refuse_if_unsupported(full_name(key), value.where);
   Names known = mentioned_;
   for (const Setting& setting : settings_) {
     // "a.b.c" makes "a" and "a.b" known too.
@@ -76,7 +75,6 @@ void Settings::read_one(const Setting& setting, const Value& value) const {
   } catch (const LocatedError&) {
     throw;
   } catch (const InputError& error) {
-    refuse_if_unsupported(fmt::format("{}={}", full_name(setting.key), lower_case(value.text)), value.where);
     throw LocatedError(value.where, fmt::format("{}: {}", setting.key, error.what()));
   }
 }

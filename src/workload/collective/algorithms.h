@@ -26,6 +26,8 @@ inline std::uint32_t nics_in_use(const Group& group) { return group.hosts() > 1 
 
 // All-reduce, all-gather, reduce-scatter and broadcast.
 std::unique_ptr<Schedule> make_ring(const Collective& collective, const Group& group, const Tuning& tuning);
+// Those in which a member sends, in any of these but a broadcast.
+std::int64_t count_ring_turns(const Collective& collective, const Group& group, const Tuning& tuning);
 // The group is even, with several hosts of several members.
 std::unique_ptr<Schedule> make_hierarchical(Bytes size, const Group& group, const Tuning& tuning);
 std::unique_ptr<Schedule> make_double_tree(Bytes size, const Group& group, const Tuning& tuning);

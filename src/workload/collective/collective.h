@@ -33,6 +33,7 @@ struct Collective {
   Bytes size;
   Member root = 0;                 // of a broadcast
   const Shares* shares = nullptr;  // of an uneven all-to-all; they must outlive the job
+  std::int64_t most_turns = 0;     // after which the rings of an abridged one stop
 
   bool operator==(const Collective&) const = default;
 };

@@ -82,6 +82,11 @@ class Rings final : public Schedule {
     return result;
   }
 
+  // In which a member sends, over all passes.
+  std::int64_t all_turns() const {
+    return Slicing(block(0, 0).length, kRingChunk).passes * pass_of(0, 0).sending_turns();
+  }
+
  private:
   bool broadcasts() const { return collective_.kind == CollectiveKind::kBroadcast; }
 
@@ -99,7 +104,11 @@ class Rings final : public Schedule {
   Generator<Step> circulate(RingPass ring, std::uint32_t channel) const {
     const RingOrder order(group_, channel);
     const Slicing slicing(block(0, channel).length, kRingChunk);
-    for (std::int64_t pass = 0; pass < slicing.passes; ++pass) {
+    std::int64_t turns_left =
+        collective_.most_turns > 0 ? collective_.most_turns : slicing.passes * ring.sending_turns();
+    for (std::int64_t pass = 0; turns_left > 0; ++pass, turns_left -= ring.sending_turns()) {
+      if (turns_left < ring.sending_turns())
+        ring.turns_left_out = ring.sending_turns() - static_cast<std::uint32_t>(turns_left);
       for (std::uint32_t turn = ring.first_turn(); turn <= ring.last_turn(); ++turn) {
         const Piece whole = block(order.at(ring.block_at(turn)), channel);
         for (std::int64_t slice = 0; slice < slicing.slices; ++slice) {
@@ -131,6 +140,10 @@ class Rings final : public Schedule {
 
 std::unique_ptr<Schedule> make_ring(const Collective& collective, const Group& group, const Tuning& tuning) {
   return std::make_unique<Rings>(collective, group, tuning);
+}
+
+std::int64_t count_ring_turns(const Collective& collective, const Group& group, const Tuning& tuning) {
+  return Rings(collective, group, tuning).all_turns();
 }
 
 }  // namespace weft::workload

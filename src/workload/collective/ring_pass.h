@@ -33,11 +33,13 @@ struct RingPass {
   std::uint32_t position = 0;
   Member previous = 0;
   Member next = 0;
+  std::uint32_t turns_left_out = 0;  // at the end
 
   std::uint32_t first_turn() const { return kind == CollectiveKind::kAllGather ? positions - 1 : 0; }
   std::uint32_t last_turn() const {
-    return (positions - 1) * (kind == CollectiveKind::kReduceScatter ? 1 : 2);
+    return (positions - 1) * (kind == CollectiveKind::kReduceScatter ? 1 : 2) - turns_left_out;
   }
+  std::uint32_t sending_turns() const { return last_turn() - first_turn(); }
   std::uint32_t block_at(std::uint32_t turn) const {
     return (position + 2 * positions - 1 - turn) % positions;
   }

@@ -1,8 +1,20 @@
 #include "workload/collective/schedule.h"
 
+#include <cmath>
+
 #include "workload/collective/algorithms.h"
 
 namespace weft::workload {
+namespace {
+
+Algorithm algorithm_for(const Collective& collective, const Group& group, const Tuning& tuning) {
+  const bool has_two_levels = group.is_even() && group.hosts() > 1 && group.widest() > 1;
+  const bool applies = collective.kind == CollectiveKind::kAllReduce &&
+                       (tuning.algorithm != Algorithm::kHierarchical || has_two_levels);
+  return applies ? tuning.algorithm : Algorithm::kRing;
+}
+
+}  // namespace
 
 std::uint32_t count_channels(Bytes size, std::uint32_t nics, const Tuning& tuning) {
   constexpr std::int64_t kMostChannels = 64;
@@ -15,14 +27,27 @@ std::unique_ptr<Schedule> make_schedule(const Collective& collective, const Grou
   if (collective.kind == CollectiveKind::kAllToAll) return make_all_to_all(collective, group, tuning);
   if (collective.kind == CollectiveKind::kSendReceive)
     return make_send_receive(collective.size, group, tuning);
-  if (collective.kind == CollectiveKind::kAllReduce) {
-    if (tuning.algorithm == Algorithm::kTree) return make_double_tree(collective.size, group, tuning);
-    const bool has_two_levels = group.is_even() && group.hosts() > 1 && group.widest() > 1;
-    if (tuning.algorithm == Algorithm::kHierarchical && has_two_levels) {
-      return make_hierarchical(collective.size, group, tuning);
-    }
-  }
+  const Algorithm algorithm = algorithm_for(collective, group, tuning);
+  if (algorithm == Algorithm::kTree) return make_double_tree(collective.size, group, tuning);
+  if (algorithm == Algorithm::kHierarchical) return make_hierarchical(collective.size, group, tuning);
   return make_ring(collective, group, tuning);
+}
+
+Abridged abridge(const Collective& whole, const Group& group, const Tuning& tuning, double share) {
+  Collective part = whole;
+  const bool circulates = whole.kind == CollectiveKind::kAllReduce ||
+                          whole.kind == CollectiveKind::kAllGather ||
+                          whole.kind == CollectiveKind::kReduceScatter;
+  if (circulates && algorithm_for(whole, group, tuning) == Algorithm::kRing) {
+    const auto turns = static_cast<double>(count_ring_turns(whole, group, tuning));
+    const double kept = std::max(std::round(turns * share), 1.0);
+    part.most_turns = static_cast<std::int64_t>(kept);
+    return {part, kept / turns};
+  }
+  // A smaller one would leave some of its channels unused.
+  const Bytes least = kSmallestShare * count_channels(whole.size, nics_in_use(group), tuning);
+  part.size = std::clamp(whole.size.scaled(share), std::min(least, whole.size), whole.size);
+  return {part, ratio(part.size, whole.size)};
 }
 
 }  // namespace weft::workload

@@ -97,4 +97,13 @@ class Schedule {
 std::unique_ptr<Schedule> make_schedule(const Collective& collective, const Group& group,
                                         const Tuning& tuning);
 
+struct Abridged {
+  Collective collective;
+  double share = 1;  // of the whole one's traffic
+};
+
+// Shortens a collective to about `share`, between 0 and 1, on the same connections. A ring stops early, since
+// smaller blocks would leave only its latency. The others send fewer chunks to each peer.
+Abridged abridge(const Collective& whole, const Group& group, const Tuning& tuning, double share);
+
 }  // namespace weft::workload

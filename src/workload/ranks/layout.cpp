@@ -61,16 +61,14 @@ class Layout::Survey {
   Time operator()(const Compute& compute) const { return compute.duration; }
   Time operator()(const Receive& receive) const {
     if (receive.from) check_rank(*receive.from);
+    if (!receive.from) layout_.only_plain_messages_ = false;
     return {};
   }
 
   Time operator()(const Send& send) {
     check_rank(send.to);
-    const Envelope envelope{send.tag, send.size, send.eager};
-    const auto number = static_cast<std::uint32_t>(layout_.envelopes_.size());
-    if (layout_.envelope_numbers_.try_emplace(envelope, number).second)
-      layout_.envelopes_.push_back(envelope);
-    if (number > Signal::kLargestValue) throw InputError("the job has too many kinds of message");
+    layout_.admit(send);
+    if (send.eager || send.to == rank_) layout_.only_plain_messages_ = false;
     if (send.to == rank_) return {};
     carry({rank_, send.to}, send.size, 1);
     return (is_near(send.to) ? cluster_.scale_up_rate : nic_rate_).time_for(send.size);
@@ -198,6 +196,13 @@ void Layout::bound_by_totals(const topology::Topology& topology, Rate scale_up_r
     ideal_ = std::max({ideal_, out[rank].least_time(nic_rate, scale_up_rate),
                        in[rank].least_time(nic_rate, scale_up_rate)});
   }
+}
+
+void Layout::admit(const Send& send) {
+  const Envelope envelope{send.tag, send.size, send.eager};
+  const auto number = static_cast<std::uint32_t>(envelopes_.size());
+  if (envelope_numbers_.try_emplace(envelope, number).second) envelopes_.push_back(envelope);
+  if (number > Signal::kLargestValue) throw InputError("the job has too many kinds of message");
 }
 
 Member Layout::member_of(GroupId id, Rank rank) const {

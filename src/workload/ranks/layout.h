@@ -30,6 +30,20 @@ struct PipeName {
   auto operator<=>(const PipeName&) const = default;
 };
 
+// Where operations follow one another: a group, or the way from one rank to another.
+struct Venue {
+  GroupId group = kNoGroup;
+  Rank from{};
+  Rank to{};
+
+  bool is_pair() const { return group == kNoGroup; }
+  auto operator<=>(const Venue&) const = default;
+};
+
+inline Venue venue_of(const PipeName& pipe) {
+  return pipe.group == kNoGroup ? Venue{kNoGroup, pipe.from, pipe.to} : Venue{pipe.group};
+}
+
 struct Pipe {
   PipeName name;
   Bytes payload;  // over the whole job
@@ -60,6 +74,9 @@ class Layout {
   const Group& group(GroupId id) const { return groups_[index_of(id)]; }
   Rank rank_of(GroupId id, Member member) const { return plan_->groups()[index_of(id)][member]; }
   Member member_of(GroupId id, Rank rank) const;
+  std::vector<Rank> ranks_at(const Venue& venue) const {
+    return venue.is_pair() ? std::vector{venue.from, venue.to} : plan_->groups()[index_of(venue.group)];
+  }
   // False if there is nobody to talk to, or nothing to say.
   bool has_traffic(const Call& call) const {
     return group(call.group).size() > 1 && call.collective.size > Bytes();
@@ -70,11 +87,15 @@ class Layout {
   const Pipe& pipe(PipeId id) const { return pipes_[index_of(id)]; }
   PipeId find(const PipeName& name) const;
 
+  // Gives such a message an envelope.
+  void admit(const Send& send);
   std::uint32_t envelope_of(const Send& send) const {
     return envelope_numbers_.at({send.tag, send.size, send.eager});
   }
   const Envelope& envelope(std::uint32_t number) const { return envelopes_[number]; }
 
+  // Each goes from one rank to another, and waits for a receive that names its sender.
+  bool has_only_plain_messages() const { return only_plain_messages_; }
   Bytes payload() const { return payload_; }
   Time ideal_time() const { return ideal_; }
 
@@ -94,6 +115,7 @@ class Layout {
   std::map<Envelope, std::uint32_t> envelope_numbers_;
   Bytes payload_;
   Time ideal_;
+  bool only_plain_messages_ = true;
 };
 
 }  // namespace weft::workload

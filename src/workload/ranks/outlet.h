@@ -31,10 +31,13 @@ struct ReceivingEnd {
   Time last_arrival;
 };
 
+// Tells apart the scripts that one program runs.
+enum class RunId : std::uint32_t {};
+
 class Outlet {
  public:
   struct Alarm {
-    Rank rank{};
+    RunId run{};
     OperationId operation{};
   };
 

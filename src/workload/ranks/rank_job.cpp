@@ -4,84 +4,10 @@
 #include <map>
 
 #include "workload/ranks/blockage.h"
-#include "workload/ranks/rank_run.h"
+#include "workload/ranks/rank_program.h"
 
 namespace weft::workload {
 namespace {
-
-struct RankReport {
-  std::vector<SendingEnd> sending;
-  std::vector<ReceivingEnd> receiving;
-  std::vector<RankState> ranks;
-
-  static void members(auto& self, auto& archive) { archive(self.sending, self.receiving, self.ranks); }
-};
-
-class RankProgram final : public Program {
- public:
-  RankProgram(const Layout& layout, std::span<const Rank> ranks) : layout_(layout) {
-    for (const Rank rank : ranks) runs_.try_emplace(rank, layout, rank, outlet_);
-  }
-
-  void start(Host& host) override {
-    outlet_.attach(host);
-    for (auto& [rank, run] : runs_) run.start();
-  }
-
-  void on_wake(Host& host, Tag tag) override {
-    outlet_.attach(host);
-    const Outlet::Alarm alarm = outlet_.take_alarm(tag);
-    runs_.at(alarm.rank).on_alarm(alarm.operation);
-  }
-
-  void on_sent(Host& host, JobConnection connection, Tag /*tag*/) override {
-    const PipeId pipe = pipe_of(connection);
-    if (connection != data_connection(pipe)) return;
-    outlet_.attach(host);
-    SendingEnd& end = outlet_.sending(pipe);
-    --end.unacknowledged;
-    end.last_acknowledged = host.now();
-    runs_.at(layout_.pipe(pipe).name.from).on_acknowledged(pipe);
-  }
-
-  void on_received(Host& host, JobConnection connection, Tag tag) override {
-    outlet_.attach(host);
-    const PipeId pipe = pipe_of(connection);
-    const PipeName& name = layout_.pipe(pipe).name;
-    const bool is_data = connection == data_connection(pipe);
-    if (is_data) outlet_.receiving(pipe).last_arrival = host.now();
-    runs_.at(is_data ? name.to : name.from).on_signal(pipe, Signal::from(tag));
-  }
-
-  void report(Packer& packer) const override {
-    RankReport report;
-    for (const auto& [pipe, end] : outlet_.sending_ends()) report.sending.push_back(end);
-    for (const auto& [pipe, end] : outlet_.receiving_ends()) report.receiving.push_back(end);
-    for (const auto& [rank, run] : runs_) report.ranks.push_back(run.state());
-    packer(report);
-  }
-
- private:
-  const Layout& layout_;
-  Outlet outlet_;
-  std::map<Rank, RankRun> runs_;
-};
-
-// The mean over the ranks, in which the rounding goes to the idle time so that the parts add up.
-GpuTime mean_time(std::span<const RankState> runs, Time whole) {
-  GpuTime mean;
-  const auto count = std::ssize(runs);
-  for (std::size_t purpose = 0; purpose < kPurposes; ++purpose) {
-    Time rest;
-    for (const RankState& run : runs) {
-      mean.by_purpose.at(purpose) += run.time_spent.by_purpose.at(purpose) / count;
-      rest += run.time_spent.by_purpose.at(purpose) % Time::ps(count);
-    }
-    mean.by_purpose.at(purpose) += rest / count;
-  }
-  mean[Purpose::kIdle] = whole - mean[Purpose::kCompute] - mean.exposed();
-  return mean;
-}
 
 class RankJob final : public Job {
  public:
@@ -106,11 +32,12 @@ class RankJob final : public Job {
   Bytes scale_up_payload() const override { return scale_up_payload_; }
   std::uint64_t transfers() const override { return layout_.pipes().size(); }
   Time ideal_time() const override { return layout_.ideal_time(); }
+  const Layout* layout() const override { return &layout_; }
 
   std::unique_ptr<Program> make_program(std::span<const GpuId> gpus) const override {
-    std::vector<Rank> ranks;
-    for (const GpuId gpu : gpus) ranks.push_back(ranks_.at(gpu));
-    return std::make_unique<RankProgram>(layout_, ranks);
+    auto program = std::make_unique<RankProgram>(layout_);
+    for (const GpuId gpu : gpus) program->add(ranks_.at(gpu), layout_.plan().script(ranks_.at(gpu)));
+    return program;
   }
 
   JobOutcome outcome(Unpacker reports) const override {
@@ -128,15 +55,17 @@ class RankJob final : public Job {
       if (!transfer.end) transfer.received.reset();
     }
     Time end;
+    std::vector<GpuTime> spent;
     for (const RankState& state : states) {
       if (!state.end) {
         result.blockage = find_blockage(layout_, states);
         return result;
       }
       end = std::max(end, *state.end);
+      spent.push_back(state.time_spent);
     }
     result.end = end;
-    result.gpu_time = mean_time(states, end - states.front().started_at);
+    result.gpu_time = mean_time(spent, end - states.front().started_at);
     return result;
   }
 

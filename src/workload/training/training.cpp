@@ -25,8 +25,6 @@ void check_model(const Model& model) {
 }  // namespace
 
 TrainingWork completed(TrainingWork work, std::uint32_t gpus) {
-  // Reading the scripts of more would take many minutes, and running them years.
-  constexpr double kMostLayerPasses = 2e8;
   const Model& model = work.model;
   check_model(model);
   const std::uint64_t replica = std::uint64_t{work.tp} * work.pp;
@@ -48,14 +46,21 @@ TrainingWork completed(TrainingWork work, std::uint32_t gpus) {
   require(batch % round == 0, {"global_batch"},
           fmt::format("global_batch must be a multiple of {}: a micro-batch of {} for each of {}", round,
                       work.micro_batch, counted(dp, "replica")));
-  const double passes =
-      static_cast<double>(batch) / work.micro_batch * model.layers * work.tp * work.iterations;
-  require(passes <= kMostLayerPasses && batch <= std::numeric_limits<std::uint32_t>::max(),
-          {"global_batch", "iterations", "model"},
-          "it is too large to simulate: lower global_batch or iterations");
+  require(batch <= std::numeric_limits<std::uint32_t>::max(), {"micro_batch"}, "its batch is too large");
   work.global_batch = static_cast<std::uint32_t>(batch);
   work.sequence = work.model.sequence = work.sequence.value_or(model.sequence);
   return work;
+}
+
+void check_length(const TrainingWork& work) {
+  // Reading the scripts of more would take many minutes.
+  constexpr double kMostLayerPasses = 2e8;
+  const double passes =
+      static_cast<double>(*work.global_batch) / work.micro_batch * work.model.layers * work.tp;
+  require(passes <= kMostLayerPasses, {"global_batch", "model"},
+          "it is too large to simulate: lower global_batch");
+  require(passes * work.iterations <= kMostLayerPasses, {"iterations"},
+          "it is too large to simulate packet by packet: lower iterations, or set fidelity = \"sampled\"");
 }
 
 TrainingShape shape_of(const TrainingWork& given, std::uint32_t gpus) {

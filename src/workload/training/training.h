@@ -56,6 +56,9 @@ struct TrainingShape {
 // a job ("tp"), if it cannot run on so many GPUs.
 TrainingWork completed(TrainingWork work, std::uint32_t gpus);
 
+// Throws likewise if the scripts of a completed one are too long to be read.
+void check_length(const TrainingWork& work);
+
 TrainingShape shape_of(const TrainingWork& given, std::uint32_t gpus);
 
 // What one GPU holds of a block's weights: the dense ones, and the routed experts'.

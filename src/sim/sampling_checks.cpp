@@ -1,0 +1,62 @@
+#include "sim/sampling_checks.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+#include "core/quantity_text.h"
+#include "core/text.h"
+#include "workload/ranks/layout.h"
+#include "workload/workload.h"
+
+namespace weft::sim {
+namespace {
+
+// A sample must span several periods to see a flapping link as it is on average.
+constexpr std::int64_t kRoundTripsInLongestFlap = 16;
+constexpr Time kLongestSampledJob = Time::seconds(Period::kSecondsInDay * 7);
+constexpr Bytes kMostSampledPayload = Bytes::gib(std::int64_t{1} << 32);
+
+void check_job_for_sampling(const Setup& setup, JobId id, const std::string& cause_key) {
+  const workload::JobSpec& spec = setup.scenario.jobs[index_of(id)];
+  const workload::Job& job = setup.workload->job(id);
+  const workload::Layout* layout = job.layout();
+  if (layout == nullptr || !layout->has_only_plain_messages()) {
+    throw SettingError(
+        {cause_key},
+        fmt::format("job {} cannot be sampled, as {}: that takes a model, a collective or a SimAI workload",
+                    in_quotes(spec.name),
+                    layout == nullptr
+                        ? "its flows do not repeat"
+                        : "it has eager sends, sends to the sender itself or receives from anybody"));
+  }
+  if (setup.scenario.fidelity == Fidelity::kPacket) return;
+  const std::int64_t steps = workload::steps_of(spec);
+  if (job.ideal_time() > kLongestSampledJob / steps || job.payload() > kMostSampledPayload / steps) {
+    throw SettingError({fmt::format("job.{}.iterations", index_of(id))},
+                       fmt::format("job {} is beyond the limits of a simulated week and 2^62 bytes: lower "
+                                   "iterations, and ask about longer times with [operations]",
+                                   in_quotes(spec.name)));
+  }
+}
+
+}  // namespace
+
+void refuse_unless_it_can_be_sampled(const Setup& setup) {
+  const Scenario& scenario = setup.scenario;
+  const bool is_sampled = scenario.fidelity == Fidelity::kSampled;
+  for (std::uint32_t job = 0; job < scenario.jobs.size(); ++job) {
+    check_job_for_sampling(setup, JobId{job}, is_sampled ? "fidelity" : "operations.duration");
+  }
+  const Time longest = setup.round_trip * kRoundTripsInLongestFlap;
+  for (std::size_t index = 0; is_sampled && index < scenario.faults.size(); ++index) {
+    const fabric::FaultSpec& fault = scenario.faults[index];
+    if (fault.kind != fabric::FaultKind::kFlap || fault.every <= longest) continue;
+    throw SettingError(
+        {fmt::format("fault.{}.every", index)},
+        fmt::format("a sample is too short for a link that flaps less often than every {}: give "
+                    "each outage as a fault of kind \"down\", or set operations.link_flaps_per_year",
+                    to_text(longest - longest % Time::us(1))));
+  }
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,46 @@
+// The ranks of one job that a group of hosts runs. It gives each event to the rank that it is for.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "workload/ranks/rank_run.h"
+
+namespace weft::workload {
+
+struct RankReport {
+  std::vector<SendingEnd> sending;
+  std::vector<ReceivingEnd> receiving;
+  std::vector<RankState> ranks;
+
+  static void members(auto& self, auto& archive) { archive(self.sending, self.receiving, self.ranks); }
+};
+
+class RankProgram final : public Program {
+ public:
+  explicit RankProgram(const Layout& layout) : layout_(layout) {}
+
+  // A rank has either one script for all its traffic, or one for each venue.
+  void add(Rank rank, Script script, Venue venue = {});
+  // It tells a script the time.
+  const Outlet& outlet() const { return outlet_; }
+
+  void start(Host& host) override;
+  void on_wake(Host& host, Tag tag) override;
+  void on_sent(Host& host, JobConnection connection, Tag tag) override;
+  void on_received(Host& host, JobConnection connection, Tag tag) override;
+  // A RankReport.
+  void report(Packer& packer) const override;
+
+ private:
+  RankRun& run_of(Rank rank, const PipeName& pipe);
+
+  const Layout& layout_;
+  Outlet outlet_;
+  std::deque<RankRun> runs_;
+  std::map<std::pair<Rank, Venue>, RunId> ids_;
+  bool by_venue_ = false;
+};
+
+}  // namespace weft::workload
