@@ -11,6 +11,7 @@ endif()
 
 option(WEFT_TESTS "Build the tests" ON)
 option(WEFT_WERROR "Treat warnings in the source as errors" OFF)
+option(WEFT_FUZZ "Build the libFuzzer program, which needs Clang" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Most of the time to compile or lint a file goes into the standard headers, so files are taken in batches.
@@ -29,6 +30,10 @@ foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+if(WEFT_TESTS OR WEFT_FUZZ)
+  add_subdirectory(fuzz)
+endif()
 
 if(WEFT_TESTS)
   enable_testing()

@@ -6,6 +6,8 @@
 #include "formats/unused_settings.h"
 #include "report/input_summary.h"
 #include "report/text_table.h"
+#include "wire/capture_file.h"
+#include "wire/describe.h"
 
 namespace weft::cli {
 namespace {
@@ -33,7 +35,17 @@ std::vector<report::Row> examine(formats::Input& input, const formats::Overrides
   return report::describe(setup);
 }
 
+void check_capture(const std::string& path) {
+  wire::CaptureReader reader(path);
+  wire::FrameTally tally;
+  while (const auto frame = reader.next()) {
+    tally.add(wire::decode_frame(frame->bytes, {}, reader.link(), frame->wire_size));
+  }
+  fmt::print("{} is a packet capture, and valid.\n  {}\n", path, tally.text());
+}
+
 void check(const std::string& path, const formats::Overrides& overrides) {
+  if (wire::is_capture_file(path)) return check_capture(path);
   WarningPrinter printer;
   formats::Input input = formats::read_input(path, {}, printer.warnings());
   const bool has_overrides =

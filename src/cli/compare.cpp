@@ -1,7 +1,6 @@
 // weft compare
 #include <fmt/core.h>
 
-#include <charconv>
 #include <filesystem>
 #include <iostream>
 
@@ -9,6 +8,7 @@
 #include "cli/messages.h"
 #include "cli/process.h"
 #include "cli/sweep.h"
+#include "core/number_text.h"
 #include "core/text.h"
 #include "formats/names.h"
 #include "formats/prices.h"
@@ -38,10 +38,8 @@ report::Figure read_figure(const std::string& typed, std::size_t jobs) {
   if (figure.metric->scope != report::Metric::Scope::kJob) {
     throw InputError(where, fmt::format("{} is not measured for each job", name));
   }
-  const std::string_view number = parts[1];
-  const char* const end = std::to_address(number.end());
-  const auto [stop, error] = std::from_chars(std::to_address(number.begin()), end, figure.job.emplace());
-  if (error != std::errc() || stop != end || figure.job >= jobs) {
+  figure.job = to_number<std::uint32_t>(parts[1]);
+  if (!figure.job || figure.job >= jobs) {
     throw InputError(where, fmt::format("the scenario has {}, numbered from 0", counted(jobs, "job")));
   }
   return figure;

@@ -5,7 +5,6 @@
 #include <iostream>
 
 #include "cli/commands.h"
-#include "core/text.h"
 #include "report/draft.h"
 #include "wire/capture_file.h"
 #include "wire/describe.h"
@@ -28,34 +27,29 @@ class Listing {
   }
 
   void add(const wire::CapturedFrame& frame, const wire::Decoded& decoded) {
-    ++frames_;
-    if (decoded.verdict == wire::Verdict::kMrc) ++mrc_;
-    if (wire::is_damage(decoded.verdict) || !decoded.icrc_ok.value_or(true)) ++damaged_;
+    tally_.add(decoded);
     const std::string time = fmt::format("{}.{:09}", frame.seconds, frame.nanoseconds);
-    if (text_ != nullptr) *text_ << fmt::format("{} {} {}\n", frames_, time, wire::summarise(decoded));
+    if (text_ != nullptr) *text_ << fmt::format("{} {} {}\n", tally_.frames, time, wire::summarise(decoded));
     if (json_ == nullptr) return;
-    std::string object = frames_ == 1 ? "\n{" : ",\n{";
+    std::string object = tally_.frames == 1 ? "\n{" : ",\n{";
     for (const wire::Field& field : wire::list_fields(decoded)) {
       object += fmt::format("\"{}\": {}, ", field.name, std::visit(JsonValue(), field.value));
     }
     *json_ << object
-           << fmt::format(R"("frame": {}, "time_s": {}, "frame_bytes": {}}})", frames_, time,
+           << fmt::format(R"("frame": {}, "time_s": {}, "frame_bytes": {}}})", tally_.frames, time,
                           frame.wire_size);
   }
 
   void finish() {
     if (json_ != nullptr) *json_ << "\n]\n";
     std::cout.flush();
-    fmt::print(stderr, "{}: {} MRC, {} damaged.\n", counted(frames_, "frame"), grouped(mrc_),
-               grouped(damaged_));
+    fmt::print(stderr, "{}.\n", tally_.text());
   }
 
  private:
   std::ostream* text_;
   std::ostream* json_;
-  std::uint64_t frames_ = 0;
-  std::uint64_t mrc_ = 0;
-  std::uint64_t damaged_ = 0;
+  wire::FrameTally tally_;
 };
 
 }  // namespace

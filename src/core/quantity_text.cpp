@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <span>
 
 #include "core/error.h"
 #include "core/period.h"
+#include "core/number_text.h"
 #include "core/text.h"
 
 namespace weft {
@@ -99,9 +99,7 @@ class Written {
   // The nearest double to the number times 10^shift.
   double real(int shift) const {
     const std::string text = fmt::format("{}e{}", static_cast<std::int64_t>(digits_), exponent_ + shift);
-    double value = 0;
-    std::from_chars(text.data(), text.data() + text.size(), value);
-    return value;
+    return to_number<double>(text).value_or(0);  // too small for a double
   }
 
   [[noreturn]] void reject(std::string_view reason) const {
@@ -112,8 +110,6 @@ class Written {
   }
 
  private:
-  static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
   void read_digits() {
     bool any = false;
     bool after_point = false;
@@ -123,7 +119,7 @@ class Written {
         after_point = true;
         continue;
       }
-      if (!is_digit(c)) break;
+      if (!starts_with_digit(unit_)) break;
       any = true;
       if (digits_ <= kLargest / 10) {
         digits_ = digits_ * 10 + (c - '0');
@@ -137,13 +133,12 @@ class Written {
 
   void read_exponent() {
     if (!unit_.starts_with('e') && !unit_.starts_with('E')) return;
-    const char* const first = unit_.data() + (unit_.substr(1).starts_with('+') ? 2 : 1);
-    std::int8_t power = 0;
-    const auto [end, error] = std::from_chars(first, unit_.data() + unit_.size(), power);
-    if (error == std::errc::result_out_of_range) reject("its exponent is out of range");
-    if (error != std::errc()) return;
-    exponent_ += power;
-    unit_.remove_prefix(static_cast<std::size_t>(end - unit_.data()));
+    std::string_view rest = unit_.substr(unit_.substr(1).starts_with('+') ? 2 : 1);
+    if (!starts_with_digit(rest.substr(rest.starts_with('-') ? 1 : 0))) return;
+    const auto power = take_number<std::int8_t>(rest);
+    if (!power) reject("its exponent is out of range");
+    exponent_ += *power;
+    unit_ = rest;
   }
 
   std::string_view text_;

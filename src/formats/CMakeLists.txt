@@ -3,7 +3,7 @@ find_package(ZLIB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-weft_library(formats USES core mrc roce topology fabric workload sim study)
+weft_library(formats USES core mrc roce wire topology fabric workload sim study)
 target_link_libraries(weft_formats PRIVATE tomlplusplus::tomlplusplus ZLIB::ZLIB nlohmann_json::nlohmann_json)
 target_include_directories(weft_formats SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # Reading takes a small part of a run, and this halves the time to compile it.

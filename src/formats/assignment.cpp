@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <optional>
 
+#include "core/number_text.h"
 #include "core/text.h"
 #include "formats/input_limits.h"
 #include "formats/toml_reader.h"
@@ -12,17 +12,10 @@
 namespace weft::formats {
 namespace {
 
-std::optional<std::size_t> as_index(std::string_view part) {
-  std::size_t index = 0;
-  const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), index);
-  if (error != std::errc() || end != part.data() + part.size()) return std::nullopt;
-  return index;
-}
-
 // The entry or item `part` of `parent`, which is called `name`. It is added, as a null value, if it is
 // missing.
 Value& child(Value& parent, std::string_view name, const std::string& part, const Location& where) {
-  const std::optional<std::size_t> index = as_index(part);
+  const std::optional<std::size_t> index = to_number<std::size_t>(part);
   if (parent.kind == Value::Kind::kNull) {
     parent = index ? Value::list() : Value::table();
     parent.where = where;
@@ -83,7 +76,7 @@ void add_to_layer(Value& layer, const Assignment& assignment) {
   Value* target = &layer;
   std::string_view name;
   for (const std::string& part : assignment.path) {
-    if (as_index(part))
+    if (to_number<std::size_t>(part))
       throw InputError(where, "only jobs, faults and flows are numbered; set a list as a whole");
     target = &child(*target, name, part, where);
     name = part;

@@ -1,13 +1,13 @@
-#include "formats/htsim_topology.h"
-
+// htsim's fat-tree description (.topo): one plane of two or three tiers.
 #include <fmt/core.h>
 
 #include <array>
-#include <cctype>
 #include <map>
 #include <span>
 
+#include "core/number_text.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
 #include "formats/line_reader.h"
 #include "formats/names.h"
@@ -103,7 +103,7 @@ std::string unknown_keyword(std::string_view word, std::span<const Keyword> keyw
 // htsim ignores what follows a value. A further number is more likely a slip, as in "1 024".
 void check_end_of_line(const LineReader& lines, Warnings& warnings) {
   if (lines.rest().empty()) return;
-  if (std::isdigit(static_cast<unsigned char>(lines.rest().front())) != 0) {
+  if (starts_with_digit(lines.rest())) {
     lines.fail(fmt::format("expected one number, but {} follows it", in_quotes(lines.rest())));
   }
   warn(warnings, lines.where(), fmt::format("{} after the value is ignored", in_quotes(lines.rest())));
@@ -188,8 +188,6 @@ void check_oversubscription(const Block& tier, const Block& above) {
   tier.reject(kOversubscribed, fmt::format("the ports give {} Gb/s down and {} Gb/s up", down, up));
 }
 
-}  // namespace
-
 bool looks_like_htsim_topology(const TextFile& file) {
   for (LineReader lines(file); lines.next_line() && lines.line() < 10'000;) {
     if (lines.rest().find_first_of("=\"") != std::string_view::npos) continue;
@@ -198,7 +196,7 @@ bool looks_like_htsim_topology(const TextFile& file) {
   return false;
 }
 
-topology::ClosShape read_htsim_topology(const TextFile& file, Warnings& warnings) {
+Input::Content read_htsim_topology(const TextFile& file, Warnings& warnings) {
   const Blocks blocks = read_blocks(file, warnings);
   topology::ClosShape shape{.gpus = blocks.header.get(kNodes)};
   const Block* below = nullptr;
@@ -215,5 +213,9 @@ topology::ClosShape read_htsim_topology(const TextFile& file, Warnings& warnings
   check_sizes(blocks, shape);
   return shape;
 }
+
+}  // namespace
+
+const Format kHtsimTopology{"an htsim topology", looks_like_htsim_topology, read_htsim_topology};
 
 }  // namespace weft::formats

@@ -1,17 +1,19 @@
-#include "formats/htsim_traffic.h"
-
+// htsim's connection matrix (.cm): flows, the triggers that chain them, and links that are down from the
+// start.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
+#include "core/number_text.h"
 #include "core/quantity_text.h"
 #include "core/text.h"
+#include "formats/flow_checker.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
 #include "formats/line_reader.h"
 #include "formats/names.h"
@@ -26,8 +28,6 @@ using workload::TriggerIndex;
 
 constexpr std::uint64_t kMaxId = std::numeric_limits<std::int64_t>::max();
 constexpr std::uint32_t kMaxCount = std::numeric_limits<std::uint32_t>::max();
-
-bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
 
 bool is_connection(std::string_view line) {
   return starts_with_digit(line) && line.find("->") != std::string_view::npos;
@@ -141,10 +141,7 @@ class MatrixReader {
       lines_.fail(fmt::format("a connection needs either start or trigger, and this has {}",
                               connection.has_start ? "both" : "neither"));
     }
-    payload_ += flow.size;
-    if (payload_ > kMaxListedPayload) {
-      lines_.fail(fmt::format("the flows add up to more than {}", to_text(kMaxListedPayload)));
-    }
+    if (const auto objection = checker_.objection_to(flow)) lines_.fail(*objection);
     if (connection.id) identify(connection);
     set_.flows.push_back(flow);
   }
@@ -175,7 +172,7 @@ class MatrixReader {
       flow.signals_when_received = take_trigger("recv_done_trigger");
     } else if (take_attribute("prio")) {
       lines_.take_whole("prio", 0, kMaxId);
-      warn_once(warned_of_priority_, "prio is ignored, here and below: only htsim's NDP uses it");
+      warn_once_("prio", lines_.where(), "prio is ignored, here and below: only htsim's NDP uses it");
     } else if (take_attribute("msg")) {
       if (starts_with_digit(lines_.rest())) lines_.take_whole("msg", 1, kMaxId);
       connection.is_message = true;
@@ -188,26 +185,21 @@ class MatrixReader {
 
   Time take_start() {
     const std::string_view field = lines_.take();
-    double number = 0;
-    const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), number);
-    const bool in_range = number == 0 || (number >= 1e-6 && number <= kMaxTime.in_us());
-    if (error != std::errc() || end != field.data() + field.size() || !in_range) {
+    const auto number = to_number<double>(field, 0, kMaxTime.in_us());
+    if (!number || (*number > 0 && *number < 1e-6)) {
       lines_.fail(fmt::format("start: expected a number of microseconds from 0 to {}, found {}",
                               kMaxTime / Time::us(1), in_quotes(field)));
     }
     // From the text, because a double has too few digits for picoseconds.
-    const Time start = number == 0 ? Time() : parse_time(fmt::format("{}us", field));
+    const Time start =
+        lines_.located([&] { return *number == 0 ? Time() : parse_time(fmt::format("{}us", field)); });
     if (start >= Time::seconds(1)) {
-      warn_once(warned_of_start_, fmt::format("start {} is read as microseconds, which makes it {}; "
-                                              "htsim's generators write picoseconds",
-                                              field, to_text(start)));
+      warn_once_("start", lines_.where(),
+                 fmt::format("start {} is read as microseconds, which makes it {}; "
+                             "htsim's generators write picoseconds",
+                             field, to_text(start)));
     }
     return start;
-  }
-
-  void warn_once(bool& warned, const std::string& text) {
-    if (!warned) warn(warnings_, lines_.where(), text);
-    warned = true;
   }
 
   // Lines with one id are messages on one connection.
@@ -309,6 +301,7 @@ class MatrixReader {
 
   LineReader lines_;
   Warnings& warnings_;
+  WarnOnce warn_once_{warnings_};
   workload::FlowSet set_;
   std::vector<fabric::FaultSpec> faults_;
   Count nodes_{"Nodes"};
@@ -319,12 +312,8 @@ class MatrixReader {
   std::unordered_map<std::uint64_t, std::uint32_t> trigger_of_id_;
   std::vector<std::string_view> attributes_;  // of the connection line being read
   std::size_t declared_triggers_ = 0;
-  Bytes payload_;
-  bool warned_of_start_ = false;
-  bool warned_of_priority_ = false;
+  FlowChecker checker_{"host"};
 };
-
-}  // namespace
 
 bool looks_like_htsim_traffic(const TextFile& file) {
   for (LineReader lines(file); lines.next_line() && lines.line() < 10'000;) {
@@ -334,8 +323,12 @@ bool looks_like_htsim_traffic(const TextFile& file) {
   return false;
 }
 
-Traffic read_htsim_traffic(const TextFile& file, Warnings& warnings) {
+Input::Content read_htsim_traffic(const TextFile& file, Warnings& warnings) {
   return MatrixReader(file, warnings).read();
 }
+
+}  // namespace
+
+const Format kHtsimTraffic{"an htsim connection matrix", looks_like_htsim_traffic, read_htsim_traffic};
 
 }  // namespace weft::formats

@@ -5,48 +5,13 @@
 #include <array>
 #include <filesystem>
 
-#include "formats/htsim_topology.h"
-#include "formats/htsim_traffic.h"
+#include "formats/format.h"
 #include "formats/line_reader.h"
 #include "formats/names.h"
-#include "formats/ns3_flows.h"
-#include "formats/ns3_topology.h"
-#include "formats/size_cdf_reader.h"
-#include "formats/toml_reader.h"
-#include "formats/traces/chakra_groups.h"
-#include "formats/traces/goal.h"
-#include "formats/traces/nccl_log.h"
-#include "formats/traces/simai.h"
+#include "wire/capture_file.h"
 
 namespace weft::formats {
 namespace {
-
-struct Format {
-  std::string_view name;
-  bool (*recognises)(const TextFile&);
-  Input::Content (*read)(const TextFile&, Warnings&);
-};
-
-template <auto Read>
-Input::Content content(const TextFile& file, Warnings& warnings) {
-  return Read(file, warnings);
-}
-
-ScenarioTree scenario_tree(const TextFile& file, Warnings& /*warnings*/) { return {read_toml(file)}; }
-
-// The first that recognises a file reads it.
-constexpr auto kFormats = std::to_array<Format>({
-    {"an ns-3 topology", looks_like_ns3_topology, content<read_ns3_topology>},
-    {"an ns-3 flow file", looks_like_ns3_flows, content<read_ns3_flows>},
-    {"an htsim topology", looks_like_htsim_topology, content<read_htsim_topology>},
-    {"an htsim connection matrix", looks_like_htsim_traffic, content<read_htsim_traffic>},
-    {"a GOAL schedule", looks_like_goal, content<read_goal_file>},
-    {"a SimAI workload", looks_like_simai, content<read_simai_file>},
-    {"an nccl-tests log", looks_like_nccl_log, content<read_nccl_file>},
-    {"a list of Chakra groups", looks_like_group_file, content<read_group_file>},
-    {"a flow-size CDF", looks_like_size_cdf, content<read_size_cdf>},
-    {"a scenario", looks_like_toml, content<scenario_tree>},
-});
 
 // `Kinds` are the contents that a Wanted can be made from.
 template <class Wanted, class... Kinds>
@@ -84,12 +49,16 @@ std::string resolve(const Value& path) {
 Input read_input(const std::string& path, const Location& named_at, Warnings& warnings) {
   constexpr std::string_view kChakra = "a Chakra trace";
   std::string bytes = read_bytes(path, named_at);
+  if (wire::looks_like_capture(bytes)) {
+    throw InputError({path},
+                     "this is a packet capture: only `weft decode` and `weft check` read one, without gzip");
+  }
   if (auto trace = read_binary_trace(path, bytes, warnings)) return {kChakra, std::move(*trace)};
-  const TextFile file = decode_text(path, std::move(bytes), warnings);
+  const TextFile file = as_text_file(path, std::move(bytes));
   Names known{std::string(kChakra)};
-  for (const Format& format : kFormats) {
-    if (format.recognises(file)) return {format.name, format.read(file, warnings)};
-    known.emplace_back(format.name);
+  for (const Format* format : kFormats) {
+    if (format->recognises(file)) return {format->name, format->read(file, warnings)};
+    known.emplace_back(format->name);
   }
   LineReader lines(file);
   if (!lines.next_line()) throw InputError({path}, "the file is empty, or holds only comments");

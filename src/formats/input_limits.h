@@ -7,8 +7,12 @@
 
 namespace weft::formats {
 
-inline constexpr Bytes kMaxFileSize = Bytes::gib(1);  // after decompression
-inline constexpr Bytes kMaxScenarioSize = Bytes::mib(64);
+inline constexpr Bytes kMaxFileSize = Bytes::gib(1);   // after decompression
+inline constexpr Bytes kMaxTreeSize = Bytes::mib(64);  // of TOML or JSON
+inline constexpr std::ptrdiff_t kMaxLines = 50'000'000;
+inline constexpr std::size_t kMaxRowLength = 65'536;        // in a CDF or an nccl-tests log
+inline constexpr std::size_t kMaxChakraNodes = 10'000'000;  // of one rank
+inline constexpr std::size_t kMaxAbsentRanks = 4096;  // that a GOAL schedule declares and gives no block
 inline constexpr std::size_t kMaxNesting = 16;
 inline constexpr std::size_t kMaxRecords = 10'000;  // jobs, and again faults and designs
 

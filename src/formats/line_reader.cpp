@@ -3,28 +3,41 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "core/number_text.h"
 #include "core/text.h"
 
 namespace weft::formats {
 
-bool is_digits(std::string_view field) {
-  return !field.empty() && field.find_first_not_of("0123456789") == std::string_view::npos;
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
 }
 
-std::optional<double> parse_number(std::string_view field) {
-  if (!field.starts_with('.') && !is_digits(field.substr(0, 1))) return std::nullopt;
-  double value = 0;
-  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
-  return error == std::errc() && end == field.data() + field.size() ? std::optional(value) : std::nullopt;
+std::string_view after_comments(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  while (!text.empty()) {
+    if (static_cast<unsigned char>(text.front()) <= ' ') {
+      text.remove_prefix(1);
+    } else if (text.starts_with(kNoBreakSpace)) {
+      text.remove_prefix(kNoBreakSpace.size());
+    } else if (text.starts_with("//") || text.starts_with('#')) {
+      take_line(text);
+    } else if (const std::size_t end = text.starts_with("/*") ? text.find("*/", 2) : std::string_view::npos;
+               end != std::string_view::npos) {
+      text.remove_prefix(end + 2);
+    } else {
+      break;
+    }
+  }
+  return text;
 }
 
 bool LineReader::next_line() {
   rest_ = {};
   while (rest_.empty() && !unread_.empty()) {
-    const std::string_view line = unread_.substr(0, unread_.find('\n'));
-    unread_.remove_prefix(std::min(line.size() + 1, unread_.size()));
+    const std::string_view line = take_line(unread_);
     ++line_;
     rest_ = trim(line.substr(0, line.find('#')));
   }
@@ -32,8 +45,11 @@ bool LineReader::next_line() {
 }
 
 std::string_view LineReader::peek() const {
-  const std::string_view field = rest_.substr(0, rest_.find_first_of(" \t"));
-  return field.substr(0, field.find("\u00a0"));
+  std::size_t end = 0;
+  while (end < rest_.size() && rest_[end] != ' ' && rest_[end] != '\t' &&
+         !rest_.substr(end).starts_with("\u00a0"))
+    ++end;
+  return rest_.substr(0, end);
 }
 
 void LineReader::skip(std::size_t count) { rest_ = trim(rest_.substr(count)); }
@@ -62,13 +78,9 @@ std::uint64_t LineReader::take_whole(std::string_view name, std::uint64_t min, s
 
 std::uint64_t LineReader::whole(std::string_view field, std::string_view name, std::uint64_t min,
                                 std::uint64_t max) const {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
-  if (error != std::errc() || end != field.data() + field.size() || value < min || value > max) {
-    fail(fmt::format("{}: expected a whole number from {} to {} in plain digits, found {}", name, min, max,
-                     field.empty() ? "nothing" : in_quotes(field)));
-  }
-  return value;
+  if (const auto value = to_number<std::uint64_t>(field, min, max)) return *value;
+  fail(fmt::format("{}: expected a whole number from {} to {} in plain digits, found {}", name, min, max,
+                   field.empty() ? "nothing" : in_quotes(field)));
 }
 
 }  // namespace weft::formats

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,9 +10,11 @@
 
 namespace weft::formats {
 
-bool is_digits(std::string_view field);
-// "12", "0.5" or "1e6". Empty for anything else, and for a negative number.
-std::optional<double> parse_number(std::string_view field);
+// Takes a line, and its end, off the front of `text`.
+std::string_view take_line(std::string_view& text);
+
+// `text` without the blanks and the comments, in the manner of "#", "//" or "/* */", that it starts with.
+std::string_view after_comments(std::string_view text);
 
 class LineReader {
  public:
@@ -40,6 +41,14 @@ class LineReader {
   std::uint32_t line() const { return line_; }
   Location where() const { return {file_.path, line_}; }
   [[noreturn]] void fail(const std::string& cause) const { throw InputError(where(), cause); }
+  // What `parse` returns. An InputError of its is given the line, and `prefix`.
+  auto located(const auto& parse, const std::string& prefix = {}) const {
+    try {
+      return parse();
+    } catch (const InputError& error) {
+      fail(prefix + error.what());
+    }
+  }
 
   // Drops `count` characters of rest(), and the blanks after them.
   void skip(std::size_t count);

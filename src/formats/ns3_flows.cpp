@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <limits>
-#include <set>
 
+#include "core/number_text.h"
 #include "core/quantity_text.h"
 #include "core/text.h"
+#include "formats/flow_checker.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
 #include "formats/line_reader.h"
 #include "topology/settings.h"
@@ -46,13 +48,13 @@ const Dialect& dialect_of(LineReader lines) {
 
 Time take_seconds(LineReader& lines, std::string_view name) {
   const std::string_view field = lines.take();
-  const std::optional<double> seconds = parse_number(field);
-  if (!seconds || *seconds > kMaxTime.in_seconds()) {
+  const std::optional<double> seconds = to_number<double>(field, 0, kMaxTime.in_seconds());
+  if (!seconds) {
     lines.fail(fmt::format("{}: expected seconds from 0 to {}, with a decimal point, found {}", name,
                            kMaxTime.in_seconds(), in_quotes(field)));
   }
   // From the digits, which are exact.
-  return *seconds < 1e-12 ? Time() : parse_time(fmt::format("{}s", field));
+  return lines.located([&] { return *seconds < 1e-12 ? Time() : parse_time(fmt::format("{}s", field)); });
 }
 
 class FlowReader {
@@ -91,9 +93,7 @@ class FlowReader {
     return GpuId{static_cast<std::uint32_t>(lines_.take_whole(name, 0, topology::kMaxGpus - 1))};
   }
 
-  void warn_once(const std::string& text) {
-    if (warned_.insert(text).second) warn(warnings_, lines_.where(), text);
-  }
+  void warn_once(const std::string& text) { warn_once_(text, lines_.where(), text); }
 
   void read_flow(const Dialect& dialect) {
     if (lines_.count_fields() != dialect.count) {
@@ -102,9 +102,6 @@ class FlowReader {
     }
     if (dialect.has_id) lines_.take_whole("id", 0, kAny);
     workload::Flow flow{.source = take_node("src"), .destination = take_node("dst"), .line = lines_.line()};
-    if (flow.source == flow.destination) {
-      lines_.fail(fmt::format("the flow goes from node {} to itself", index_of(flow.source)));
-    }
     const std::uint64_t priority = lines_.take_whole("priority", 0, kAny);
     if (priority != priority_.value_or(priority))
       warn_once("priorities are ignored: all data is in one class");
@@ -117,10 +114,7 @@ class FlowReader {
     flow.start = take_seconds(lines_, "start");
     if (dialect.counts_packets) check_stop(flow.start);
     if (flow.size >= kEndless) warn_once("a flow of this size is meant never to end: set time_limit");
-    payload_ += flow.size;
-    if (payload_ > kMaxListedPayload) {
-      lines_.fail(fmt::format("the flows add up to more than {}", to_text(kMaxListedPayload)));
-    }
+    if (const auto objection = checker_.objection_to(flow)) lines_.fail(*objection);
     set_.flows.push_back(flow);
   }
 
@@ -137,13 +131,11 @@ class FlowReader {
 
   LineReader lines_;
   Warnings& warnings_;
-  std::set<std::string> warned_;
+  WarnOnce warn_once_{warnings_};
   workload::FlowSet set_;
   std::optional<std::uint64_t> priority_;
-  Bytes payload_;
+  FlowChecker checker_{"node"};
 };
-
-}  // namespace
 
 bool looks_like_ns3_flows(const TextFile& file) {
   LineReader lines(file);
@@ -152,10 +144,15 @@ bool looks_like_ns3_flows(const TextFile& file) {
   return !lines.next_line() || (lines.count_fields() > 3 && is_digits(lines.peek()));
 }
 
-Traffic read_ns3_flows(const TextFile& file, Warnings& warnings) {
-  return {.flows = std::make_shared<const workload::FlowSet>(FlowReader(file, warnings).read()),
-          .names_nodes = true};
+// The flows are in order of their starts, and the first starts at 0.
+Input::Content read_ns3_flows(const TextFile& file, Warnings& warnings) {
+  return Traffic{.flows = std::make_shared<const workload::FlowSet>(FlowReader(file, warnings).read()),
+                 .names_nodes = true};
 }
+
+}  // namespace
+
+const Format kNs3Flows{"an ns-3 flow file", looks_like_ns3_flows, read_ns3_flows};
 
 workload::FlowSet on_gpus_of(const topology::LinkList& list, workload::FlowSet set) {
   for (workload::Flow& flow : set.flows) {

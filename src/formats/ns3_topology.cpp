@@ -1,15 +1,17 @@
-#include "formats/ns3_topology.h"
-
+// The link lists of the ns-3 RDMA simulators: the classic header of DCQCN and HPCC, PowerTCP's and SimAI's.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core/ev.h"
+#include "core/number_text.h"
 #include "core/quantity_text.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
 #include "formats/line_reader.h"
 #include "formats/scale_up_links.h"
+#include "topology/link_list.h"
 #include "topology/settings.h"
 
 namespace weft::formats {
@@ -37,7 +39,7 @@ Rate ns3_rate(std::string_view field) {
 }
 
 Time ns3_delay(std::string_view field) {
-  const Time delay = field.ends_with("fs")
+  const Time delay = lower_case(field).ends_with("fs")
                          ? parse_time(fmt::format("{}ps", field.substr(0, field.size() - 2))) / 1000
                      : has_no_unit(field) ? parse_time(fmt::format("{}s", field))
                                           : parse_time(field);
@@ -48,7 +50,8 @@ Time ns3_delay(std::string_view field) {
 
 class TopologyReader {
  public:
-  TopologyReader(const TextFile& file, Warnings& warnings) : lines_(file), warnings_(warnings) {}
+  TopologyReader(const TextFile& file, Warnings& warnings)
+      : lines_(file), warnings_(warnings), file_size_(file.text.size()) {}
 
   LinkList read() {
     read_header();
@@ -89,6 +92,11 @@ class TopologyReader {
       lines_.fail(fmt::format("the number of GPUs times that of switches may be at most {}",
                               grouped(topology::kMaxListedRoutes)));
     }
+    // Each node is named at least once, so memory follows the file's size and not what it declares.
+    if (nodes > file_size_) {
+      lines_.fail(
+          fmt::format("the header declares {}, but the file is too short for them", counted(nodes, "node")));
+    }
     kinds_.resize(nodes, Kind::kGpu);
   }
 
@@ -108,11 +116,7 @@ class TopologyReader {
   template <class Parse>
   auto take_value(std::string_view name, const Parse& parse) {
     const std::string_view field = take_field();
-    try {
-      return parse(field);
-    } catch (const InputError& error) {
-      lines_.fail(fmt::format("{}, {}: {}", reading_, name, error.what()));
-    }
+    return lines_.located([&] { return parse(field); }, fmt::format("{}, {}: ", reading_, name));
   }
 
   void read_ids(std::uint32_t count, Kind kind, std::string_view noun) {
@@ -172,6 +176,7 @@ class TopologyReader {
 
   LineReader lines_;
   Warnings& warnings_;
+  std::size_t file_size_;
   Location header_;
   std::string reading_;  // "link 3 of 40"
   std::uint32_t nv_switches_ = 0;
@@ -185,8 +190,6 @@ class TopologyReader {
   LinkList list_;
 };
 
-}  // namespace
-
 bool looks_like_ns3_topology(const TextFile& file) {
   LineReader lines(file);
   lines.next_line();
@@ -195,8 +198,12 @@ bool looks_like_ns3_topology(const TextFile& file) {
   return is_digits(lines.take()) && is_digits(lines.take()) && is_digits(lines.take());
 }
 
-LinkList read_ns3_topology(const TextFile& file, Warnings& warnings) {
+Input::Content read_ns3_topology(const TextFile& file, Warnings& warnings) {
   return TopologyReader(file, warnings).read();
 }
+
+}  // namespace
+
+const Format kNs3Topology{"an ns-3 topology", looks_like_ns3_topology, read_ns3_topology};
 
 }  // namespace weft::formats

@@ -22,7 +22,8 @@ study::Prices read_prices(const std::optional<std::string>& path, Warnings& warn
   settings.add("transceiver.power_w", prices.transceiver.power_w, amount, "Its power");
   settings.add("cable.cost_usd", prices.cable_usd, amount, "The price of one link's fibre");
   Origins given;
-  settings.read(read_toml(decode_text(*path, read_bytes(*path, {"--prices"}), warnings)), &given);
+  settings.read(read_toml(as_text_file(*path, read_bytes(*path, {"--prices"}, kMaxTreeSize))), &given);
+  if (given.empty()) warn(warnings, {*path}, "the file holds no price, so all are the built-in estimates");
   constexpr std::array kEstimates{"switch.cost_usd", "switch.power_w", "transceiver.cost_usd",
                                   "transceiver.power_w"};
   prices.has_estimates =

@@ -1,12 +1,14 @@
-#include "formats/size_cdf_reader.h"
-
+// A flow-size CDF: a size and a cumulative probability on each line, as traffic generators and spreadsheets
+// write them.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 
+#include "core/number_text.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
 #include "formats/line_reader.h"
 
@@ -58,17 +60,21 @@ Fields fields_of(std::string_view line) {
 
 std::optional<double> with_either_decimal_mark(std::string field) {
   std::ranges::replace(field, ',', '.');
-  return parse_number(field);
+  return to_number<double>(field, 0);
 }
+
+// A number that a separator follows is a point whose probability is missing.
+bool has_empty_cell(std::string_view line) { return line.find_last_of(",;|") == line.size() - 1; }
 
 // Words, or the mean that Homa's files begin with.
 bool is_title(std::string_view line) {
   const Fields fields = fields_of(line);
-  if (fields.empty() || line.find_first_of("0123456789") == std::string_view::npos) return true;
-  if (with_either_decimal_mark(fields.front())) return fields.size() == 1;
+  if (fields.empty() || line.find_first_of(kDigits) == std::string_view::npos) return true;
+  if (with_either_decimal_mark(fields.front())) return fields.size() == 1 && !has_empty_cell(line);
   // Further columns may hold words.
-  if (std::ranges::count_if(split_at(line, ",;\t"),
-                            [](const std::string& cell) { return parse_number(cell).has_value(); }) > 1)
+  if (std::ranges::count_if(split_at(line, ",;\t"), [](const std::string& cell) {
+        return to_number<double>(cell, 0).has_value();
+      }) > 1)
     return false;
   return std::ranges::count_if(line, [](unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; }) > 3;
 }
@@ -122,8 +128,8 @@ class CdfReader {
                                    "is cut short, or its columns are not size and then probability",
                                    last, percent_signs_ ? "%" : ""));
     }
-    if (cdf_.points.back().size == 0) throw InputError(last_point_, "every size is 0");
     for (workload::SizeCdf::Point& point : cdf_.points) point.probability /= last;
+    if (cdf_.mean() == 0) throw InputError(last_point_, "every size is 0");
     if (stated_mean_ && std::abs(stated_mean_->second / cdf_.mean() - 1) > kMeanTolerance) {
       warn(
           warnings_, stated_mean_->first,
@@ -147,6 +153,9 @@ class CdfReader {
   }
 
   Fields values() const {
+    if (lines_.rest().size() > kMaxRowLength) {
+      lines_.fail(fmt::format("a line of a CDF may have at most {} bytes", grouped(kMaxRowLength)));
+    }
     Fields fields = fields_of(lines_.rest());
     if (!columns_ || fields.empty()) return fields;
     const Fields cells = cells_of(lines_.rest(), columns_->separator);
@@ -217,22 +226,35 @@ class CdfReader {
   std::optional<std::pair<Location, std::string>> dotted_size_;
 };
 
-}  // namespace
+// As no scenario does.
+bool ends_with_number(const TextFile& file) {
+  std::string_view last;
+  for (LineReader lines(file); lines.next_line();) last = lines.rest();
+  return starts_with_digit(last.substr(last.starts_with('"') ? 1 : 0)) &&
+         last.find_first_of("=]}") == std::string_view::npos;
+}
 
 bool looks_like_size_cdf(const TextFile& file) {
   LineReader lines(file);
+  bool may_be_toml = false;
   for (std::uint32_t titles = 0; titles <= kMostTitleLines && lines.next_line(); ++titles) {
     const std::string_view line = lines.rest();
+    if (line.size() > kMaxRowLength) return false;
     // Excel's line that names the separator is not TOML, though it looks so.
     if (line.starts_with("sep=")) continue;
-    if (line.starts_with('[') || line.find('=') != std::string_view::npos) return false;
-    if (!is_title(line)) return fields_of(line).size() > 1;
+    may_be_toml = may_be_toml || line.starts_with('[') || line.find('=') != std::string_view::npos;
+    if (is_title(line)) continue;
+    return (fields_of(line).size() > 1 || has_empty_cell(line)) && (!may_be_toml || ends_with_number(file));
   }
   return false;
 }
 
-workload::SizeCdf read_size_cdf(const TextFile& file, Warnings& warnings) {
+Input::Content read_size_cdf(const TextFile& file, Warnings& warnings) {
   return CdfReader(file, warnings).read();
 }
+
+}  // namespace
+
+const Format kSizeCdf{"a flow-size CDF", looks_like_size_cdf, read_size_cdf};
 
 }  // namespace weft::formats

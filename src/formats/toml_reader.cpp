@@ -7,8 +7,8 @@
 #include <optional>
 #include <set>
 
-#include "core/quantity_text.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
 #include "formats/line_reader.h"
 
@@ -66,15 +66,32 @@ class Converter {
   bool has_lines_;
 };
 
+// The length of the string that `text` starts with, with its quotes.
+std::size_t string_length(std::string_view text) {
+  const bool has_lines = text.starts_with(R"(""")") || text.starts_with("'''");
+  const std::string_view quotes = text.substr(0, has_lines ? 3 : 1);
+  std::size_t end = quotes.size();
+  for (; end < text.size() && !text.substr(end).starts_with(quotes); ++end) {
+    if (text[end] == '\\' && quotes.front() == '"') ++end;
+  }
+  // Further quotes ahead of the closing three are part of the string.
+  return std::min(has_lines ? text.find_first_not_of(quotes.front(), end) : end + 1, text.size());
+}
+
 // toml++ limits the nesting of brackets, but recurses without limit on a.b.c...
 void check_dotted_keys(const TextFile& file) {
-  constexpr std::size_t kMostDots = 1000;
-  for (LineReader lines(file); lines.next_line();) {
-    std::size_t dots = 0;
-    for (const char c : lines.rest()) {
-      if (c == ',') dots = 0;
-      if (c == '.' && ++dots > kMostDots)
-        lines.fail(fmt::format("values nest more than {} deep", kMaxNesting));
+  std::size_t dots = 0;
+  for (std::string_view rest = file.text; !rest.empty();) {
+    const char c = rest.front();
+    if (c == '#' || c == '\n' || c == ',' || c == '=') dots = 0;
+    if (c == '.' && ++dots > kMaxNesting) {
+      const auto line = static_cast<std::size_t>(std::count(file.text.data(), rest.data(), '\n')) + 1;
+      throw InputError({file.path, line}, fmt::format("values nest more than {} deep", kMaxNesting));
+    }
+    if (c == '#') {
+      take_line(rest);
+    } else {
+      rest.remove_prefix(c == '"' || c == '\'' ? string_length(rest) : 1);
     }
   }
 }
@@ -112,8 +129,6 @@ Value read_word(std::string_view typed, const Location& where) {
   return value;
 }
 
-}  // namespace
-
 bool looks_like_toml(const TextFile& file) {
   for (LineReader lines(file); lines.next_line();) {
     const std::string_view line = lines.rest();
@@ -122,10 +137,16 @@ bool looks_like_toml(const TextFile& file) {
   return false;
 }
 
+Input::Content read_scenario(const TextFile& file, Warnings& /*warnings*/) {
+  return ScenarioTree{read_toml(file)};
+}
+
+}  // namespace
+
+const Format kScenario{"a scenario", looks_like_toml, read_scenario};
+
 Value read_toml(const TextFile& file) {
-  if (Bytes(std::ssize(file.text)) > kMaxScenarioSize) {
-    throw InputError({file.path}, fmt::format("a scenario may hold at most {}", to_text(kMaxScenarioSize)));
-  }
+  check_tree_size(file);
   check_dotted_keys(file);
   try {
     return Converter(file.path, true).convert(toml::parse(file.text), {}, 0);

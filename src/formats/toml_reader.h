@@ -8,8 +8,6 @@
 
 namespace weft::formats {
 
-bool looks_like_toml(const TextFile& file);
-
 Value read_toml(const TextFile& file);
 
 // A value as typed in a shell: TOML, or else text without quotes, or a list of those with or without

@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/number_text.h"
 #include "lab/host_shell.h"
 #include "lab/system.h"
 
@@ -44,7 +45,7 @@ bool any_busy_from(pid_t first) {
   std::error_code gone;
   const std::filesystem::directory_iterator end;
   for (std::filesystem::directory_iterator process("/proc", gone); process != end; process.increment(gone)) {
-    if (std::strtol(process->path().filename().c_str(), nullptr, 10) < first) continue;
+    if (to_number<pid_t>(process->path().filename().string()).value_or(0) < first) continue;
     for (std::filesystem::directory_iterator task(process->path() / "task", gone); task != end;
          task.increment(gone)) {
       std::string stat;

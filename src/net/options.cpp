@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstdlib>
 #include <set>
 
 #include "core/error.h"
 #include "core/ev.h"
+#include "core/number_text.h"
 #include "core/quantity_text.h"
 #include "core/text.h"
 
@@ -53,10 +53,7 @@ void require(bool holds, const char* variable, const char* cause) {
 }  // namespace
 
 std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  std::uint64_t value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc() && stop == text.data() + text.size() && value >= least && value <= most)
-    return value;
+  if (const auto value = to_number<std::uint64_t>(text, least, most)) return *value;
   throw InputError(
       fmt::format("expected a whole number from {} to {}, not {}", least, most, in_quotes(text)));
 }

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "core/encoding.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "net/options.h"
@@ -22,7 +23,8 @@ wire::IpAddress parse_segment(const std::string& text) {
 
 PathTable::PathTable(std::istream& text, const std::string& file_name, std::uint32_t planes) {
   Location where{file_name};
-  for (std::string line; std::getline(text, line);) {
+  std::istringstream lines(decode_text(file_name, {std::istreambuf_iterator<char>(text), {}}));
+  for (std::string line; std::getline(lines, line);) {
     ++where.line;
     try {
       add(line.substr(0, line.find('#')), planes);

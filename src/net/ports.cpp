@@ -15,6 +15,7 @@ constexpr Bytes kLongestLead = Bytes::kib(256);
 
 Ports::Ports(const Options& options, std::unique_ptr<Backend> backend)
     : backend_(std::move(backend)), enabled_(first_planes(count())) {
+  if (!attachment().ports.front().interface.name.empty()) monitor_.emplace();
   if (options.rate) {
     pace_.emplace(*options.rate);
     lead_ = std::min(kPacingLead, options.rate->time_for(kLongestLead));
@@ -23,10 +24,10 @@ Ports::Ports(const Options& options, std::unique_ptr<Backend> backend)
 }
 
 void Ports::refresh_links() {
-  monitor_.drain();
+  if (monitor_) monitor_->drain();
   linked_ = 0;
   for (std::uint32_t plane = 0; plane < count(); ++plane) {
-    if (monitor_.is_up(attachment().ports[plane].interface)) linked_ |= plane_bit(plane);
+    if (!monitor_ || monitor_->is_up(attachment().ports[plane].interface)) linked_ |= plane_bit(plane);
   }
 }
 

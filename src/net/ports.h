@@ -17,7 +17,7 @@ class Ports {
   const Attachment& attachment() const { return backend_->attachment(); }
   std::uint32_t count() const { return static_cast<std::uint32_t>(attachment().ports.size()); }
 
-  int link_fd() const { return monitor_.fd(); }
+  int link_fd() const { return monitor_ ? monitor_->fd() : -1; }
   void refresh_links();
   void set_enabled(PlaneMask enabled) { enabled_ = enabled; }
   PlaneMask enabled() const { return enabled_; }
@@ -30,7 +30,7 @@ class Ports {
 
  private:
   std::unique_ptr<Backend> backend_;
-  LinkMonitor monitor_;
+  std::optional<LinkMonitor> monitor_;  // a back end in memory has no interfaces, and its links stay up
   std::optional<Serializer> pace_;
   Time lead_;
   std::array<Time, kMaxPlanes> idle_at_{};

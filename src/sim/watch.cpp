@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
+#include "core/number_text.h"
 #include "core/text.h"
 #include "sim/tap_place.h"
 #include "workload/workload.h"
@@ -14,10 +13,8 @@ namespace {
 using topology::Topology;
 
 std::optional<GpuId> find_gpu(const Topology& topology, std::string_view name) {
-  std::uint32_t number = 0;
-  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
-  const bool is_number = error == std::errc() && end == name.data() + name.size();
-  const std::optional<NodeId> node = is_number ? NodeId{number} : topology.find(name);
+  const auto number = to_number<std::uint32_t>(name);
+  const std::optional<NodeId> node = number ? NodeId{*number} : topology.find(name);
   if (!node || !topology.is_nic(*node)) return std::nullopt;
   return GpuId{index_of(*node)};
 }

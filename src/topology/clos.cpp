@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
 
 #include "core/error.h"
+#include "core/number_text.h"
 #include "topology/settings.h"
 
 namespace weft::topology {
@@ -15,12 +15,11 @@ namespace {
 constexpr std::uint64_t kMaxSwitchesPerPlane = 1U << 20;
 
 // Takes `prefix` and the number after it off the front of `text`.
-std::optional<std::uint32_t> take_number(std::string_view& text, std::string_view prefix) {
+std::optional<std::uint32_t> take_numbered(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return std::nullopt;
-  std::uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data() + prefix.size(), text.data() + text.size(), number);
-  if (error != std::errc()) return std::nullopt;
-  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  std::string_view rest = text.substr(prefix.size());
+  const auto number = take_number<std::uint32_t>(rest);
+  if (number) text = rest;
   return number;
 }
 
@@ -153,12 +152,12 @@ std::string Clos::name(NodeId node) const {
 }
 
 std::optional<NodeId> Clos::find(std::string_view name) const {
-  if (const auto gpu = take_number(name, "h")) {
+  if (const auto gpu = take_numbered(name, "h")) {
     return name.empty() && *gpu < gpus() ? std::optional(NodeId{*gpu}) : std::nullopt;
   }
-  const auto plane = take_number(name, "p");
-  const auto tier = take_number(name, ".t");
-  const auto index = take_number(name, ".");
+  const auto plane = take_numbered(name, "p");
+  const auto tier = take_numbered(name, ".t");
+  const auto index = take_numbered(name, ".");
   if (!plane || !tier || !index || !name.empty()) return std::nullopt;
   return switch_at(*plane, *tier, *index);
 }

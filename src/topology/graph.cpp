@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <numeric>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
 #include "core/disjoint_sets.h"
+#include "core/number_text.h"
 
 namespace weft::topology {
 namespace {
@@ -247,11 +247,10 @@ std::string Graph::name(NodeId node) const {
 
 std::optional<NodeId> Graph::find(std::string_view name) const {
   if (!name.starts_with('h') && !name.starts_with('n')) return std::nullopt;
-  std::uint32_t number = 0;
-  const auto [end, error] = std::from_chars(name.data() + 1, name.data() + name.size(), number);
-  if (error != std::errc() || end != name.data() + name.size()) return std::nullopt;
-  if (name.front() == 'n') return list_.node_numbered(number);
-  return number < gpus() ? std::optional(NodeId{number}) : std::nullopt;
+  const auto number = to_number<std::uint32_t>(name.substr(1));
+  if (!number) return std::nullopt;
+  if (name.front() == 'n') return list_.node_numbered(*number);
+  return *number < gpus() ? std::optional(NodeId{*number}) : std::nullopt;
 }
 
 std::vector<std::uint32_t> Graph::islands_of(GpuId gpu) const {

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 #include <pcap/pcap.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -48,6 +51,24 @@ LinkLayer link_layer(int type, const std::string& path) {
 
 void ClosePcap::operator()(pcap* handle) const { pcap_close(handle); }
 void ClosePcap::operator()(pcap_dumper* dumper) const { pcap_dump_close(dumper); }
+
+bool looks_like_capture(std::string_view bytes) {
+  // Stamps in microseconds and in nanoseconds, in both byte orders.
+  constexpr std::array<std::string_view, 4> kPcap{"\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1", "\xa1\xb2\x3c\x4d",
+                                                  "\x4d\x3c\xb2\xa1"};
+  if (std::ranges::count(kPcap, bytes.substr(0, 4)) != 0) return true;
+  // Text too may start as pcapng does, so the mark of the byte order must follow.
+  return bytes.starts_with("\n\r\r\n") && bytes.size() >= 12 &&
+         (bytes.substr(8, 4) == "\x1a\x2b\x3c\x4d" || bytes.substr(8, 4) == "\x4d\x3c\x2b\x1a");
+}
+
+bool is_capture_file(const std::string& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  std::array<char, 12> start{};
+  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
+  return looks_like_capture({start.data(), start.size()});
+}
 
 CaptureReader::CaptureReader(std::string path) : path_(std::move(path)) {
   std::FILE* const file = path_ == "-" ? stdin : std::fopen(path_.c_str(), "rb");

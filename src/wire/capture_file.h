@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "core/units.h"
 #include "wire/decode.h"
@@ -26,6 +27,11 @@ struct CapturedFrame {
   ByteView bytes;             // valid until the next frame is read
   std::size_t wire_size = 0;  // before the snap length cut it
 };
+
+// Whether they start as pcap or pcapng does.
+bool looks_like_capture(std::string_view bytes);
+// The same of a regular file. A pipe is left unread.
+bool is_capture_file(const std::string& path);
 
 // Reads pcap and pcapng. The path "-" is standard input.
 class CaptureReader {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/text.h"
 #include "wire/transport_layout.h"
 
 namespace weft::wire {
@@ -146,6 +147,16 @@ std::string summarise(const Decoded& decoded) {
   if (decoded.trimmed) return text + " [trimmed]";
   if (!decoded.icrc_ok) return text + " [truncated by the capture]";
   return *decoded.icrc_ok ? text : text + " [bad iCRC]";
+}
+
+void FrameTally::add(const Decoded& decoded) {
+  ++frames;
+  if (decoded.verdict == Verdict::kMrc) ++mrc;
+  if (is_damage(decoded.verdict) || !decoded.icrc_ok.value_or(true)) ++damaged;
+}
+
+std::string FrameTally::text() const {
+  return fmt::format("{}: {} MRC, {} damaged", counted(frames, "frame"), grouped(mrc), grouped(damaged));
 }
 
 }  // namespace weft::wire

@@ -23,4 +23,15 @@ std::vector<Field> list_fields(const Decoded& decoded);
 // The addresses, the type and what matters most for that type.
 std::string summarise(const Decoded& decoded);
 
+// Counts the frames of a capture.
+struct FrameTally {
+  void add(const Decoded& decoded);
+  // "12 frames: 10 MRC, 1 damaged".
+  std::string text() const;
+
+  std::uint64_t frames = 0;
+  std::uint64_t mrc = 0;
+  std::uint64_t damaged = 0;
+};
+
 }  // namespace weft::wire

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "core/error.h"
+#include "core/number_text.h"
 
 namespace weft::wire {
 namespace {
@@ -34,13 +34,11 @@ TrafficClass assign(std::string_view item, Dscps& dscps) {
     throw InputError(
         "expected CLASS=NUMBER, where CLASS is no-trim, trimmable, control, trimmed or trimmed-last-hop");
   }
-  std::uint8_t value = 0;
-  const char* const end = item.data() + item.size();
-  const auto [stop, error] = std::from_chars(item.data() + equals + 1, end, value);
-  if (error != std::errc() || stop != end || value > kLargestDscp) {
+  const auto value = to_number<std::uint8_t>(item.substr(equals + 1), 0, kLargestDscp);
+  if (!value) {
     throw InputError(fmt::format("expected a number from 0 to {} for {}", kLargestDscp, point->name));
   }
-  dscps.*point->member = value;
+  dscps.*point->member = *value;
   return point->traffic;
 }
 

@@ -211,6 +211,16 @@ TEST_F(Captures, CutShortStillGiveTheirFramesAndFail) {
   expect_refusal("decode c.pcap --json c.pcap", "it is an input");
 }
 
+TEST_F(Captures, AreRecognisedByCheck) {
+  const std::string frames = std::to_string(capture("flow.toml").size());
+  const Outcome outcome = weft("check c.pcap");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(contains(outcome.out, "c.pcap is a packet capture"));
+  EXPECT_TRUE(contains(outcome.out, frames + " frames: " + frames + " MRC, 0 damaged"));
+  folder.write("cut.pcap", folder.read("c.pcap").substr(0, 50));
+  expect_refusal("check cut.pcap", "cannot read frame 1");
+}
+
 TEST_F(Captures, WithAGarbledFrameReportItAndGoOn) {
   const std::size_t frames = capture("flow.toml").size();
   std::string bytes = folder.read("c.pcap");

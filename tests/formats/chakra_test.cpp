@@ -1,11 +1,11 @@
 // Chakra traces, written here field by field.
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/trace_fixture.h"
+#include "support/gzip.h"
 
 namespace weft::test {
 namespace {
@@ -86,10 +86,7 @@ TEST_F(Chakra, AnyRanksFileNamesTheSetInAnyIntegerTypeGzippedOrNot) {
   const std::vector nodes{collective(0, kAllGather, 1000)};
   folder.write("step.0.et", encoded(nodes, 13));
   folder.write("other.3.et", encoded(nodes));
-  const std::string last = encoded(nodes, 19);
-  gzFile zipped = gzopen(folder.path("step.2.et.gz").c_str(), "wb");
-  gzwrite(zipped, last.data(), static_cast<unsigned>(last.size()));
-  gzclose(zipped);
+  folder.write("step.2.et.gz", gzipped(encoded(nodes, 19)));
   file_name = "step.1.et";
   // The size is each rank's input, which two others receive.
   EXPECT_EQ(run(encoded(nodes, 17)).jobs[0].bytes, Bytes(1000) * 3 * 2);

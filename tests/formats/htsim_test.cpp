@@ -1,7 +1,7 @@
-// htsim's files, and the ways in which any text file may have been saved.
-#include <zlib.h>
+// htsim's files.
 
 #include "formats/input_file.h"
+#include "support/gzip.h"
 #include "support/scratch_folder.h"
 #include "support/text_checks.h"
 
@@ -9,6 +9,7 @@ namespace weft::formats {
 namespace {
 
 using test::contains;
+using test::gzipped;
 using test::refusal;
 using test::replaced;
 using workload::Trigger;
@@ -57,28 +58,9 @@ class HtsimFiles : public testing::Test {
     return refusal([&] { read(content); });
   }
 
-  std::string gzipped(std::string_view content) const {
-    gzFile file = gzopen(folder.path("packed").c_str(), "wb");
-    gzwrite(file, content.data(), static_cast<unsigned>(content.size()));
-    gzclose(file);
-    return folder.read("packed");
-  }
-
   test::ScratchFolder folder;
   Warnings warnings;
 };
-
-std::string everywhere(std::string_view text, char old_char, std::string_view new_part) {
-  std::string result;
-  for (const char c : text) result += c == old_char ? std::string(new_part) : std::string(1, c);
-  return result;
-}
-
-std::string utf16(std::string_view ascii, bool little_endian) {
-  std::string bytes;
-  for (const char c : ascii) bytes += little_endian ? std::string{c, '\0'} : std::string{'\0', c};
-  return bytes;
-}
 
 TEST_F(HtsimFiles, AMatrixGivesFlowsAndTriggers) {
   const auto set = traffic(kMatrix).flows;
@@ -99,37 +81,23 @@ TEST_F(HtsimFiles, AMatrixGivesFlowsAndTriggers) {
   EXPECT_TRUE(warnings.empty());
 }
 
-TEST_F(HtsimFiles, HoweverAFileWasSavedItReadsTheSame) {
-  const std::string crlf = everywhere(kMatrix, '\n', "\r\n");
-  const std::vector<std::string> forms{crlf,
-                                       everywhere(kMatrix, '\n', "\r"),
-                                       everywhere(kMatrix, '\n', "  # \u00e9\n"),
-                                       everywhere(kMatrix, ' ', " \t"),
-                                       everywhere(kMatrix, ' ', "\u00a0"),
-                                       everywhere(everywhere(kMatrix, 'N', "n"), 's', "S"),
-                                       replaced(kMatrix, "1->7", "1 -> 7"),
-                                       kMatrix.substr(0, kMatrix.size() - 1),
-                                       "\ufeff" + kMatrix,
-                                       "\xff\xfe" + utf16(crlf, true),
-                                       "\xfe\xff" + utf16(crlf, false),
-                                       utf16(kMatrix, true),
-                                       gzipped(crlf)};
-  for (const std::string& form : forms) {
-    SCOPED_TRACE(&form - forms.data());
-    const auto set = traffic(form).flows;
-    ASSERT_EQ(set->flows.size(), 3U);
-    EXPECT_EQ(set->gpus, 8U);
-    EXPECT_EQ(set->flows[2].destination, GpuId{7});
-    EXPECT_EQ(set->flows[2].line, 6U);
-    EXPECT_EQ(set->triggers.at(0).count, 2U);
+TEST_F(HtsimFiles, AConnectionMayBeSpacedInAnyWay) {
+  for (const char* form : {"1 -> 7", "1->7\u00a0", "1->\t7"}) {
+    const workload::Flow flow = traffic(replaced(kMatrix, "1->7", form)).flows->flows.at(2);
+    EXPECT_EQ(flow.source, GpuId{1}) << form;
+    EXPECT_EQ(flow.destination, GpuId{7}) << form;
   }
-  EXPECT_TRUE(warnings.empty());
+}
+
+TEST_F(HtsimFiles, AFlowToItselfIsRefusedAsInAScenario) {
+  EXPECT_TRUE(
+      contains(error_of(replaced(kMatrix, "1->7", "7->7")), "input:6: the flow goes from host 7 to itself"));
 }
 
 TEST_F(HtsimFiles, ADamagedOrForeignFileIsRefused) {
   const std::string packed = gzipped(kMatrix);
   EXPECT_TRUE(contains(error_of(packed.substr(0, packed.size() - 6)), "cut short"));
-  EXPECT_TRUE(contains(error_of("\xff\xfe" + utf16(kMatrix, true) + "x"), "UTF-16"));
+  EXPECT_TRUE(contains(error_of("\xd4\xc3\xb2\xa1"), "this is a packet capture"));
   EXPECT_TRUE(contains(error_of(std::string("\177ELF\0\0", 6)), "not a text file"));
   EXPECT_TRUE(contains(error_of("# nothing\n"), "empty"));
   EXPECT_TRUE(contains(error_of("\nDear diary\n"), "input:2: the format is not recognised"));

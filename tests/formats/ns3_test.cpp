@@ -191,6 +191,8 @@ TEST_F(Ns3Files, ACdfIsTheSameHoweverItWasWritten) {
            "12188\n100 0\n2000 0.255\n30000 1\n",
            "Web search (2010)\n\nSize;CDF;\n100;0;\n;;\n2000;0,255;\n30000;1;\n",
            "sep=,\n\"100\",\"0\"\n\"2000\",\"25,5 %\"\n\"30000\",\"100%\"\n",
+           "Data mining\n100 0\n2000 0.255\n30000 1\n",
+           "[bytes] at load = 0.5 of the link\n100 0\n2000 0.255\n30000 1\n",
            "100 0,0\n2000 25,5\n30000 100,0\n",
            ",cumulative probability,flow size,note\n0,0,100,very small\n1,0.255,2000,\n2,1,30000,large\n",
        }) {
@@ -202,7 +204,7 @@ TEST_F(Ns3Files, ACdfIsTheSameHoweverItWasWritten) {
 }
 
 TEST_F(Ns3Files, WhatMayBeADamagedFirstPointIsNotSkippedInSilence) {
-  for (const char* file : {"100,\n2000,0.5\n30000,1\n", "about 100,0\n2000,0.5\n30000,1\n"}) {
+  for (const char* file : {"100\n2000,0.5\n30000,1\n", "about 100,0\n2000,0.5\n30000,1\n"}) {
     read<workload::SizeCdf>(file);
     EXPECT_TRUE(contains(warnings.at(0), "input:1: "));
   }
@@ -221,6 +223,9 @@ TEST_F(Ns3Files, ABadCdfIsRefusedAtItsLine) {
       {"100 0\n2,000 1\n", "2: the size \"2,000\" may have a decimal mark or grouped digits"},
       {"1.000;0,5\n2.000;1\n", "1: the size \"1.000\" may have a decimal mark or grouped digits"},
       {"100 0\n2000 1\nTotal\n", "3: expected two numbers"},
+      {"100,\n2000,0.5\n30000,1\n", "1: expected two numbers"},
+      {"100,#DIV/0!\n2000,0.5\n30000,1\n", "1: expected two numbers"},
+      {"0 1\n5 1\n", "2: every size is 0"},
       {"0 0\n0 1\n", "2: every size is 0"},
   });
 }

@@ -68,7 +68,8 @@ TEST(Addresses, APeersPlanesLieAsOursDo) {
 
 TEST(PathFile, NumbersEachPlanesPathsInOrder) {
   const PathTable table = table_from(
-      "# to h1\nfd00::2 0 fc00:1::\nfd00::2 1 fc00:2::\n\nfd00::2 1 fc00:3:: fc00:9::\nfd00::2 0 fc00:4::\n");
+      "\ufeff# to h1\r\nfd00::2 0 fc00:1::\r\nfd00::2 1 fc00:2::\n\nfd00::2 1 fc00:3:: fc00:9::\nfd00::2 0 "
+      "fc00:4::\n");
   const Address peer = Address::parse("fd00::2");
   EXPECT_EQ(table.paths_to(peer), 2U);
   EXPECT_EQ(table.paths_to(kLoopback), 0U);

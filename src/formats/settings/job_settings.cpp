@@ -1,7 +1,7 @@
 // [[job]].
 #include <memory>
 
-#include "core/quantity_text.h"
+#include "formats/flow_checker.h"
 #include "formats/settings/sections.h"
 
 namespace weft::formats {
@@ -16,19 +16,11 @@ FlowsPointer read_flows(const Value& list) {
   workload::FlowSet set{.file = list.where.file};
   workload::Flow flow;
   const Settings settings = bind_flow(flow);
-  Bytes payload;
+  FlowChecker checker("GPU");
   for (const Value& item : list.items) {
     flow = {.line = static_cast<std::uint32_t>(item.where.line)};
     settings.read(item);
-    if (flow.source == flow.destination) {
-      throw LocatedError(item.where,
-                         fmt::format("the flow goes from GPU {} to itself", index_of(flow.source)));
-    }
-    payload += flow.size;
-    if (payload > kMaxListedPayload) {
-      throw LocatedError(item.where,
-                         fmt::format("the flows add up to more than {}", to_text(kMaxListedPayload)));
-    }
+    if (const auto objection = checker.objection_to(flow)) throw LocatedError(item.where, *objection);
     set.flows.push_back(flow);
   }
   return std::make_shared<const workload::FlowSet>(std::move(set));

@@ -1,9 +1,9 @@
 #include "formats/settings/types.h"
 
 #include <bit>
-#include <charconv>
 #include <limits>
 
+#include "core/number_text.h"
 #include "core/quantity_text.h"
 #include "core/text.h"
 #include "topology/settings.h"
@@ -22,12 +22,9 @@ template <class Number>
 Type<Number> number(std::string_view noun, Number min, Number max) {
   const std::string description = fmt::format("{} from {} to {}", noun, min, max);
   const auto read = [=](const Value& value) {
-    const std::string digits = scalar_text(value, description);
-    Number parsed{};
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), parsed);
-    const bool in_range = parsed >= min && parsed <= max;  // false for NaN
-    if (error != std::errc() || end != digits.data() + digits.size() || !in_range) reject(value, description);
-    return parsed;
+    const auto parsed = to_number<Number>(scalar_text(value, description), min, max);
+    if (!parsed) reject(value, description);
+    return *parsed;
   };
   return {description, read, [](const Number& value) { return Value(value); }};
 }

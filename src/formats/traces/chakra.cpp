@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "core/text.h"
 #include "formats/input_limits.h"
 #include "formats/traces/chakra_file.h"
 #include "formats/traces/chakra_groups.h"
-#include "formats/traces/rank_files.h"
 
 namespace weft::formats {
 namespace {
@@ -214,13 +212,12 @@ class ChakraReader {
   }
 
   void warn_once(const ChakraNode& node, std::string_view text) {
-    if (warned_.insert(text).second)
-      warn(warnings_, where_, fmt::format("{} {}", in_quotes(label_of(node)), text));
+    warn_once_(text, where_, fmt::format("{} {}", in_quotes(label_of(node)), text));
   }
 
   std::vector<RankFile> files_;
   Warnings& warnings_;
-  std::set<std::string_view> warned_;
+  WarnOnce warn_once_{warnings_};
   Location where_;
   workload::Recording recording_;
   std::map<std::string, workload::GroupId> group_ids_;
@@ -228,8 +225,8 @@ class ChakraReader {
 
 }  // namespace
 
-workload::Recording read_chakra(const std::string& path, std::string_view bytes, Warnings& warnings) {
-  return ChakraReader(find_rank_files(path, bytes), warnings).read();
+workload::Recording read_chakra(std::vector<RankFile> files, Warnings& warnings) {
+  return ChakraReader(std::move(files), warnings).read();
 }
 
 }  // namespace weft::formats

@@ -1,15 +1,15 @@
 // Chakra execution traces.
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <vector>
 
-#include "formats/text_file.h"
+#include "formats/traces/rank_files.h"
+#include "formats/warnings.h"
 #include "workload/trace/recording.h"
 
 namespace weft::formats {
 
-// `bytes` are those of `path`, which is any one rank's file or a tar archive of them all.
-workload::Recording read_chakra(const std::string& path, std::string_view bytes, Warnings& warnings);
+// `files` has one for each rank, and at least one.
+workload::Recording read_chakra(std::vector<RankFile> files, Warnings& warnings);
 
 }  // namespace weft::formats

@@ -6,6 +6,9 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "core/error.h"
+#include "core/number_text.h"
+#include "core/text.h"
+#include "formats/input_limits.h"
 
 namespace weft::formats {
 namespace {
@@ -166,7 +169,20 @@ std::string_view take_version(std::string_view& bytes) {
   } catch (const protozero::exception&) {
     return {};
   }
-  return version.find_first_of("0123456789") == 0 && version.find('.') == 1 ? version : std::string_view();
+  return starts_with_digit(version) && version.find('.') == 1 ? version : std::string_view();
+}
+
+// A length of zero also ends the file, as it does for Chakra's own reader.
+bool has_node(std::string_view bytes) { return !bytes.empty() && bytes.front() != '\0'; }
+
+// A node of two bytes takes a hundred times that in memory, so they are counted first.
+bool has_too_many_nodes(std::string_view bytes) {
+  try {
+    for (std::size_t count = 0; count < kMaxChakraNodes && has_node(bytes); ++count) take_message(bytes);
+  } catch (const protozero::exception&) {
+    return false;  // reading the nodes says where
+  }
+  return has_node(bytes);
 }
 
 }  // namespace
@@ -181,9 +197,11 @@ std::vector<ChakraNode> read_chakra_nodes(const std::string& path, std::string_v
                      "this is no Chakra trace of schema 0.0.4 or later. Schema 0.0.1 numbers its "
                      "fields differently: convert the trace again with a newer Chakra");
   }
+  if (has_too_many_nodes(bytes)) {
+    throw InputError({path}, fmt::format("a rank may have at most {} nodes", grouped(kMaxChakraNodes)));
+  }
   std::vector<ChakraNode> nodes;
-  // A length of zero also ends the file, as it does for Chakra's own reader.
-  while (!bytes.empty() && bytes.front() != '\0') {
+  while (has_node(bytes)) {
     const std::size_t offset = size - bytes.size();
     try {
       nodes.push_back(read_node(take_message(bytes)));

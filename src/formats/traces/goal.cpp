@@ -1,15 +1,16 @@
-#include "formats/traces/goal.h"
-
+// GOAL schedules in text, as LogGOPSim and ATLAHS write them.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
-#include <set>
+#include <map>
 #include <unordered_map>
 
+#include "core/number_text.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
+#include "formats/line_reader.h"
 #include "topology/settings.h"
 
 namespace weft::formats {
@@ -20,6 +21,11 @@ using workload::Rank;
 using workload::RecordedOperation;
 
 constexpr std::uint64_t kAnyNumber = std::numeric_limits<std::uint64_t>::max();
+
+bool ends_word(std::string_view rest) {
+  return std::string_view(" \t\n:{}/#").find(rest.front()) != std::string_view::npos ||
+         rest.starts_with("\u00a0");
+}
 
 // Words, and the signs ":", "{" and "}". Blanks and comments separate them.
 class Tokens {
@@ -51,10 +57,7 @@ class Tokens {
   }
 
   std::uint64_t whole(std::string_view token, std::string_view what, std::uint64_t max) const {
-    std::uint64_t value = 0;
-    const char* end = token.data() + token.size();
-    const auto parsed = std::from_chars(token.data(), token.data() + token.size(), value);
-    if (parsed.ec == std::errc() && parsed.ptr == end && value <= max) return value;
+    if (const auto value = to_number<std::uint64_t>(token, 0, max)) return *value;
     reject(token, fmt::format("{} from 0 to {}", what, max));
   }
 
@@ -68,25 +71,15 @@ class Tokens {
   }
 
  private:
-  // The length of the blank or comment that the unread text starts with.
-  std::size_t gap() const {
-    if (unread_.starts_with("//") || unread_.starts_with('#'))
-      return std::min(unread_.find('\n'), unread_.size());
-    if (unread_.starts_with("/*")) {
-      const std::size_t end = unread_.find("*/", 2);
-      return end == std::string_view::npos ? 0 : end + 2;
-    }
-    if (unread_.starts_with("\u00a0")) return 2;
-    return !unread_.empty() && static_cast<unsigned char>(unread_.front()) <= ' ' ? 1 : 0;
-  }
-
   void advance() {
-    while (const std::size_t length = gap()) {
-      next_line_ += static_cast<std::uint32_t>(std::ranges::count(unread_.substr(0, length), '\n'));
-      unread_.remove_prefix(length);
-    }
-    next_ = unread_.substr(0, std::max<std::size_t>(unread_.find_first_of(" \t\n:{}/#\xc2"), 1));
-    if (unread_.starts_with("/*")) next_ = unread_.substr(0, 2);
+    const std::string_view rest = after_comments(unread_);
+    next_line_ +=
+        static_cast<std::uint32_t>(std::ranges::count(unread_.substr(0, unread_.size() - rest.size()), '\n'));
+    unread_ = rest;
+    std::size_t length = 0;
+    while (length < rest.size() && !ends_word(rest.substr(length))) ++length;
+    // A comment that is never closed is one token, which no statement takes.
+    next_ = rest.starts_with("/*") ? rest : rest.substr(0, std::max<std::size_t>(length, 1));
     unread_.remove_prefix(next_.size());
   }
 
@@ -99,27 +92,35 @@ class Tokens {
 
 class GoalReader {
  public:
-  GoalReader(const TextFile& file, Warnings& warnings) : file_(file), tokens_(file), warnings_(warnings) {}
+  GoalReader(const TextFile& file, Warnings& warnings) : file_(file), tokens_(file), warn_once_(warnings) {}
 
   workload::Recording read() {
     tokens_.expect("num_ranks");
     ranks_ = tokens_.whole(tokens_.take(), "a number of ranks", topology::kMaxGpus);
     if (ranks_ == 0) tokens_.reject("0", "at least one rank");
-    workload::Recording recording;
-    recording.ranks.resize(ranks_);
+    const Location header = tokens_.where();
+    std::map<std::uint32_t, workload::RecordedRank> blocks;
     while (!tokens_.peek().empty()) {
       tokens_.expect("rank");
       const std::uint32_t rank = index_of(rank_in(tokens_.take()));
-      if (!recording.ranks[rank].file.empty()) {
+      if (blocks.contains(rank))
         throw InputError(tokens_.where(), fmt::format("rank {} has a second block", rank));
-      }
-      recording.ranks[rank] = read_block();
+      blocks[rank] = read_block();
     }
-    const auto absent = std::ranges::find(recording.ranks, "", &workload::RecordedRank::file);
-    if (absent != recording.ranks.end()) {
-      warn(warnings_, {file_.path},
-           fmt::format("rank {} has no block, and such ranks do nothing: is the file cut short?",
-                       absent - recording.ranks.begin()));
+    if (ranks_ - blocks.size() > kMaxAbsentRanks) {
+      throw InputError(
+          header,
+          fmt::format("this says {}, but the file has only {}; at most {} ranks may lack one",
+                      counted(ranks_, "rank"), counted(blocks.size(), "block"), grouped(kMaxAbsentRanks)));
+    }
+    workload::Recording recording;
+    for (std::uint32_t rank = 0; rank < ranks_; ++rank) {
+      if (!blocks.contains(rank)) {
+        warn_once_(
+            "block", {file_.path},
+            fmt::format("rank {} has no block, and such ranks do nothing: is the file cut short?", rank));
+      }
+      recording.ranks.push_back(std::move(blocks[rank]));
     }
     return recording;
   }
@@ -168,8 +169,8 @@ class GoalReader {
     if (tokens_.take_if(":")) {
       recorded.label = word;
       if (!labels_.try_emplace(word, operations.size()).second) {
-        warn_once("label",
-                  fmt::format("the label {} is used twice; dependencies mean the first", in_quotes(word)));
+        warn_once_("label", tokens_.where(),
+                   fmt::format("the label {} is used twice; dependencies mean the first", in_quotes(word)));
       }
       word = tokens_.take();
     } else {
@@ -201,7 +202,7 @@ class GoalReader {
   Bytes read_size() {
     std::string_view token = tokens_.take_field();
     const bool has_unit = token.size() > 1 && (token.ends_with('b') || token.ends_with('B')) &&
-                          token.find_first_not_of("0123456789") == token.size() - 1;
+                          token.find_first_not_of(kDigits) == token.size() - 1;
     if (has_unit) token.remove_suffix(1);
     const std::uint64_t size =
         tokens_.whole(token, "a size such as 4096b,", static_cast<std::uint64_t>(kMaxTransfer.count()));
@@ -228,34 +229,31 @@ class GoalReader {
             tokens_.whole(value, "a cpu", std::numeric_limits<std::uint32_t>::max()));
       } else if (tokens_.whole(value, fmt::format("after {} a number", in_quotes(name)), kAnyNumber) != 0 ||
                  name != "nic") {
-        warn_once("option " + name, name == "nic"
-                                        ? "nic is ignored, as a rank has one NIC"
-                                        : fmt::format("{} is unknown, and ignored", in_quotes(name)));
+        warn_once_("option " + name, tokens_.where(),
+                   name == "nic" ? "nic is ignored, as a rank has one NIC"
+                                 : fmt::format("{} is unknown, and ignored", in_quotes(name)));
       }
     }
     return options;
   }
 
-  void warn_once(const std::string& subject, const std::string& text) {
-    if (warned_.insert(subject).second) warn(warnings_, tokens_.where(), text);
-  }
-
   const TextFile& file_;
   Tokens tokens_;
-  Warnings& warnings_;
-  std::set<std::string> warned_;
+  WarnOnce warn_once_;
   std::uint64_t ranks_ = 0;
   // Of the block being read.
   std::unordered_map<std::string_view, std::size_t> labels_;
   std::vector<Dependency> dependencies_;
 };
 
-}  // namespace
-
 bool looks_like_goal(const TextFile& file) { return equal_ignoring_case(Tokens(file).peek(), "num_ranks"); }
 
-workload::Recording read_goal(const TextFile& file, Warnings& warnings) {
-  return GoalReader(file, warnings).read();
+Input::Content read_goal(const TextFile& file, Warnings& warnings) {
+  return trace_of_recording(file.path, GoalReader(file, warnings).read(), warnings);
 }
+
+}  // namespace
+
+const Format kGoal{"a GOAL schedule", looks_like_goal, read_goal};
 
 }  // namespace weft::formats

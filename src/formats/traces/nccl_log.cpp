@@ -1,5 +1,4 @@
-#include "formats/traces/nccl_log.h"
-
+// The output of nccl-tests and rccl-tests, whole or as a pasted fragment.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +9,9 @@
 #include <utility>
 
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
+#include "formats/line_reader.h"
 #include "formats/traces/nccl_row.h"
 
 namespace weft::formats {
@@ -37,6 +38,10 @@ std::optional<std::string_view> after(const LogFields& fields, std::string_view 
   return found + 1 == fields.end() ? "" : found[1];
 }
 
+bool says(const LogFields& fields, std::string_view word, std::string_view next) {
+  return equal_ignoring_case(after(fields, word).value_or(""), next);
+}
+
 bool is_header(const LogFields& fields) { return after(fields, "algbw") && after(fields, "busbw"); }
 
 class LogReader {
@@ -44,9 +49,9 @@ class LogReader {
   LogReader(const TextFile& file, Warnings& warnings) : file_(file), warnings_(warnings) {}
 
   std::vector<Sweep> read() {
-    for (const std::string_view line : split(file_.text, '\n')) {
+    for (std::string_view unread = file_.text; !unread.empty();) {
       ++line_;
-      const LogFields fields = split_log_line(line);
+      const LogFields fields = split_log_line(take_line(unread));
       if (const auto first = find_row(fields)) {
         add_row(std::span(fields).subspan(*first));
       } else {
@@ -96,15 +101,16 @@ class LogReader {
   }
 
   void read_comment(const LogFields& fields) {
-    const bool names_test = after(fields, "Collective") == "test";
+    const bool names_test = says(fields, "Collective", "test");
     const auto starting = names_test ? after(fields, "starting") : std::nullopt;
     if (starting || after(fields, "nThread") || is_header(fields)) {
       if (!table_.rows.empty() || table_.has_footer) end_run();
     }
     if (const auto name = starting || !names_test ? starting : after(fields, "concluded")) {
-      table_.run.test = printable(name->substr(0, name->rfind("_perf")));
+      const std::string test = lower_case(*name);
+      table_.run.test = printable(test.substr(0, test.rfind("_perf")));
     } else if (is_header(fields)) {
-      if (after(fields, "bytes") == "N") {
+      if (says(fields, "bytes", "N")) {
         throw InputError(where(),
                          "this is the oldest layout of nccl-tests, with times in milliseconds: run a "
                          "version from 2019 or later");
@@ -116,7 +122,7 @@ class LogReader {
       if (group == "0") table_.host_of_rank[after(fields, "Rank").value()] = after(fields, "on").value();
     } else if (after(fields, "bounds") && after(fields, "FAILED")) {
       warn(warnings_, where(), "this test failed its check of the data");
-    } else if (after(fields, "Avg") == "bus") {
+    } else if (says(fields, "Avg", "bus")) {
       table_.has_footer = true;
     }
   }
@@ -156,16 +162,21 @@ class LogReader {
   std::vector<Sweep> runs_;
 };
 
+bool looks_like_nccl_log(const TextFile& file) {
+  for (std::string_view unread = file.text; !unread.empty();) {
+    if (find_row(split_log_line(take_line(unread)))) return true;
+  }
+  return false;
+}
+
+// A sweep for each table, with the out-of-place times. What a table does not state is inferred from its rows,
+// where they leave no doubt.
+Input::Content read_nccl_log(const TextFile& file, Warnings& warnings) {
+  return trace_of_sweeps(file.path, LogReader(file, warnings).read());
+}
+
 }  // namespace
 
-bool looks_like_nccl_log(const TextFile& file) {
-  return std::ranges::any_of(split(file.text, '\n'), [](std::string_view line) {
-    return find_row(split_log_line(line)).has_value();
-  });
-}
-
-std::vector<Sweep> read_nccl_log(const TextFile& file, Warnings& warnings) {
-  return LogReader(file, warnings).read();
-}
+const Format kNcclLog{"an nccl-tests log", looks_like_nccl_log, read_nccl_log};
 
 }  // namespace weft::formats

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
+#include "core/number_text.h"
 #include "core/text.h"
+#include "formats/input_limits.h"
 #include "topology/settings.h"
 
 namespace weft::formats {
@@ -38,17 +39,6 @@ std::uint64_t element_size(std::string_view type) {
   return 0;
 }
 
-template <class Number>
-std::optional<Number> parse(std::string_view field) {
-  Number value{};
-  const char* end = field.data() + field.size();
-  const auto parsed = std::from_chars(field.data(), field.data() + field.size(), value);
-  if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(static_cast<double>(value)))
-    return std::nullopt;
-  return value;
-}
-
-bool is_numeric(std::string_view field) { return field.front() >= '0' && field.front() <= '9'; }
 bool is_date(std::string_view field) { return field.size() >= 10 && field[4] == '-' && field[7] == '-'; }
 
 // The all-reduce's factor is 2(n - 1)/n, so each row confines n to a range.
@@ -78,6 +68,7 @@ bool NcclRow::is_consistent() const {
 
 LogFields split_log_line(std::string_view line) {
   LogFields fields;
+  if (line.size() > kMaxRowLength) return fields;
   while (!line.empty()) {
     // The last two are the bytes of a no-break space.
     const std::size_t end = std::min(line.find_first_of(" \t:\xc2\xa0"), line.size());
@@ -89,14 +80,16 @@ LogFields split_log_line(std::string_view line) {
 
 std::optional<std::size_t> find_row(const LogFields& fields) {
   for (std::size_t at = 0; at + 2 < fields.size() && !fields[at].starts_with('#'); ++at) {
-    if (is_numeric(fields[at]) && is_numeric(fields[at + 1]) && element_size(fields[at + 2]) > 0) return at;
+    if (starts_with_digit(fields[at]) && starts_with_digit(fields[at + 1]) &&
+        element_size(fields[at + 2]) > 0)
+      return at;
   }
   return std::nullopt;
 }
 
 std::optional<NcclRow> read_row(std::span<const std::string_view> fields) {
-  const auto size = parse<std::uint64_t>(fields[0]);
-  const auto count = parse<std::uint64_t>(fields[1]);
+  const auto size = to_number<std::uint64_t>(fields[0]);
+  const auto count = to_number<std::uint64_t>(fields[1]);
   if (!size || !count) return std::nullopt;
   NcclRow row{.size = *size};
   const std::uint64_t elements = *size / element_size(fields[2]);
@@ -104,20 +97,20 @@ std::optional<NcclRow> read_row(std::span<const std::string_view> fields) {
 
   // The header may name columns that the rows lack, so the row's own fields are counted.
   std::span rest(fields.begin() + 3, std::find_if(fields.begin() + 3, fields.end(), is_date));
-  if (!rest.empty() && !parse<double>(rest.front())) {
+  if (!rest.empty() && !to_number<double>(rest.front())) {
     row.reduction = rest.front();
     rest = rest.subspan(1);
   }
   if (rest.size() % 2 == 1) {
-    const auto root = parse<std::int32_t>(rest.front());
+    const auto root = to_number<std::int32_t>(rest.front());
     if (!root) return std::nullopt;
     row.has_root = *root >= 0;
     rest = rest.subspan(1);
   }
   if (rest.empty() || rest.size() % 4 != 0) return std::nullopt;
-  const auto time = parse<double>(rest[0]);
-  const auto algbw = parse<double>(rest[1]);
-  const auto busbw = parse<double>(rest[2]);
+  const auto time = to_number<double>(rest[0]);
+  const auto algbw = to_number<double>(rest[1]);
+  const auto busbw = to_number<double>(rest[2]);
   if (!time || !algbw || !busbw || *time < 0) return std::nullopt;
   row.time_us = *time;
   row.algbw = *algbw;

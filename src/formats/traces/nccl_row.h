@@ -26,7 +26,7 @@ struct NcclRow {
   bool is_consistent() const;
 };
 
-// Split at blanks, and at the colons that end a launcher's prefix.
+// Split at blanks, and at the colons that end a launcher's prefix. A line too long for a row has no fields.
 LogFields split_log_line(std::string_view line);
 
 // The position of a row's first field, after any prefix, if the line starts a row.

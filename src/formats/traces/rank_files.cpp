@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <map>
 #include <optional>
 
+#include "core/number_text.h"
 #include "core/text.h"
 #include "formats/text_file.h"
 
@@ -27,16 +27,14 @@ struct RankName {
 
 std::optional<RankName> split_name(std::string_view name) {
   if (name.ends_with(".gz")) name.remove_suffix(3);
-  const std::size_t last = name.find_last_of("0123456789");
+  const std::size_t last = name.find_last_of(kDigits);
   if (last == std::string_view::npos) return std::nullopt;
-  const std::size_t first = name.find_last_not_of("0123456789", last) + 1;
-  RankName result{std::string(name.substr(0, first)), 0, std::string(name.substr(last + 1))};
+  const std::size_t first = name.find_last_not_of(kDigits, last) + 1;
+  std::string_view suffix = name.substr(first);
+  const auto rank = take_number<std::uint32_t>(suffix);
   // The 8 of "all_reduce_8npus.et" is no rank.
-  if (!result.suffix.empty() && result.suffix.front() != '.') return std::nullopt;
-  if (std::from_chars(name.data() + first, name.data() + last + 1, result.rank).ec != std::errc()) {
-    return std::nullopt;
-  }
-  return result;
+  if (!rank || (!suffix.empty() && suffix.front() != '.')) return std::nullopt;
+  return RankName{std::string(name.substr(0, first)), *rank, std::string(suffix)};
 }
 
 RankFiles beside(const std::filesystem::path& path, std::string_view bytes) {
@@ -73,12 +71,9 @@ RankFiles inside(const std::string& path, std::string_view archive) {
   std::optional<RankName> first;
   while (archive.size() >= kBlock && archive.front() != '\0') {
     const std::string_view header = archive.substr(0, kBlock);
-    const std::string_view digits = trim(tar_field(header, 124, 12));
-    std::size_t size = 0;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), size, 8).ec != std::errc() ||
-        size > archive.size() - kBlock) {
-      throw InputError({path}, "the tar archive is cut short or damaged");
-    }
+    std::string_view octal = trim(tar_field(header, 124, 12));
+    const std::size_t size = take_number<std::size_t, 8>(octal).value_or(archive.size());
+    if (size > archive.size() - kBlock) throw InputError({path}, "the tar archive is cut short or damaged");
     const std::string_view content = archive.substr(kBlock, size);
     archive.remove_prefix(std::min(archive.size(), kBlock + (size + kBlock - 1) / kBlock * kBlock));
     const std::string_view member = tar_field(header, 0, 100);

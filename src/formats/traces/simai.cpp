@@ -1,18 +1,19 @@
-#include "formats/traces/simai.h"
-
+// SimAI's workloads in text, as AICB writes them.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <set>
 
+#include "core/number_text.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/input_limits.h"
 #include "formats/line_reader.h"
 #include "formats/names.h"
 #include "topology/settings.h"
+#include "workload/trace/layer_table.h"
 
 namespace weft::formats {
 namespace {
@@ -41,6 +42,11 @@ constexpr auto kOperations = std::to_array<std::pair<std::string_view, Collectiv
 bool is_among(const auto& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
+
+struct SimaiWorkload {
+  workload::LayerTable table;
+  bool is_sweep = false;  // the policy MICRO: only the weight-gradient collectives count, each by itself
+};
 
 class SimaiReader {
  public:
@@ -72,19 +78,14 @@ class SimaiReader {
 
  private:
   // Generators write some whole numbers as floats.
-  std::int64_t take_number(std::string_view name, std::int64_t max) {
+  std::int64_t take_rounded(std::string_view name, std::int64_t max) {
     const std::string_view field = lines_.take();
-    const char* end = field.data() + field.size();
-    double value = 0;
-    const auto parsed = std::from_chars(field.data(), field.data() + field.size(), value);
-    if (parsed.ec == std::errc() && parsed.ptr == end && value >= 0 && value <= static_cast<double>(max)) {
-      return std::llround(value);
-    }
+    if (const auto value = to_number<double>(field, 0, static_cast<double>(max))) return std::llround(*value);
     lines_.fail(fmt::format("{}: expected a number from 0 to {}, found {}", name, max,
                             field.empty() ? "nothing" : in_quotes(field)));
   }
 
-  Time take_time(std::string_view name) { return Time::ns(take_number(name, kMaxTime / Time::ns(1))); }
+  Time take_time(std::string_view name) { return Time::ns(take_rounded(name, kMaxTime / Time::ns(1))); }
 
   std::uint32_t take_count(std::string_view name, std::uint32_t max = topology::kMaxGpus) {
     return static_cast<std::uint32_t>(lines_.take_whole(name, 1, max));
@@ -132,7 +133,7 @@ class SimaiReader {
     } else if (key == "all_gpus") {
       table_.gpus = take_count(key);
     } else if (key == "pp_comm") {
-      table_.pipeline_message = Bytes(take_number(key, kMaxTransfer.count()));
+      table_.pipeline_message = Bytes(take_rounded(key, kMaxTransfer.count()));
     } else if (key == "checkpoints") {
       take_rows(key, checkpoints_);
     } else if (key == "checkpoint_initiates") {
@@ -163,7 +164,7 @@ class SimaiReader {
           unknown_name("operation", field,
                        {"NONE", "ALLREDUCE", "ALLGATHER", "REDUCESCATTER", "ALLTOALL", "BROADCAST"})));
     }
-    const Bytes size(take_number(fmt::format("{} size", name), kMaxTransfer.count()));
+    const Bytes size(take_rounded(fmt::format("{} size", name), kMaxTransfer.count()));
     if (known != kOperations.end()) pass.collective = {known->second, size};
     return pass;
   }
@@ -202,18 +203,42 @@ class SimaiReader {
   std::set<std::uint32_t> initiators_;
 };
 
-}  // namespace
+std::vector<Sweep> sweeps_of(const workload::LayerTable& table) {
+  std::vector<Sweep> sweeps;
+  for (const workload::Layer& layer : table.layers) {
+    const workload::Collective& collective = layer.weight_gradient.collective;
+    if (collective.size == Bytes()) continue;
+    auto sweep = std::ranges::find(sweeps, std::optional(collective.kind), &Sweep::kind);
+    if (sweep == sweeps.end()) sweep = sweeps.insert(sweep, {.kind = collective.kind, .ranks = table.gpus});
+    sweep->points.push_back({collective.size});
+  }
+  return sweeps;
+}
 
 bool looks_like_simai(const TextFile& file) {
   LineReader lines(file);
   if (!lines.next_line()) return false;
   const std::string policy = lower_case(lines.take());
-  return (is_among(kPolicies, policy) || is_among(kApproximatedPolicies, policy)) &&
-         !lines.rest().starts_with('=');
+  if (!is_among(kPolicies, policy) && !is_among(kApproximatedPolicies, policy)) return false;
+  if (lines.rest().starts_with('=')) return false;
+  // "Data mining" is the title of a CDF, but only here is the number of rows followed by a long one.
+  if (policy.find('_') != std::string::npos || !lines.next_line()) return true;
+  return is_digits(lines.peek()) && (!lines.next_line() || lines.count_fields() > 3);
 }
 
-SimaiWorkload read_simai(const TextFile& file, Warnings& warnings) {
-  return SimaiReader(file, warnings).read();
+Input::Content read_simai(const TextFile& file, Warnings& warnings) {
+  SimaiWorkload workload = SimaiReader(file, warnings).read();
+  if (!workload.is_sweep) return TraceFile{file.path, workload::make_trace(std::move(workload.table))};
+  std::vector<Sweep> sweeps = sweeps_of(workload.table);
+  if (sweeps.empty()) {
+    throw InputError({file.path},
+                     "MICRO uses only the weight-gradient columns, and no row has a collective there");
+  }
+  return trace_of_sweeps(file.path, std::move(sweeps));
 }
+
+}  // namespace
+
+const Format kSimai{"a SimAI workload", looks_like_simai, read_simai};
 
 }  // namespace weft::formats

@@ -2,17 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 
 #include "core/quantity_text.h"
 #include "core/text.h"
 #include "formats/traces/chakra.h"
 #include "formats/traces/chakra_file.h"
-#include "formats/traces/goal.h"
-#include "formats/traces/nccl_log.h"
 #include "formats/traces/rank_files.h"
-#include "formats/traces/simai.h"
 
 namespace weft::formats {
 namespace {
@@ -22,13 +18,6 @@ using workload::SweepPoint;
 
 // LogGOPSim's compiled schedules start with 4223 as eight bytes.
 constexpr auto kCompiledGoal = "\x7f\x10\0\0\0\0\0\0"sv;
-
-TraceFile checked(const std::string& path, workload::Recording recording, Warnings& warnings) {
-  if (const std::uint64_t spare = workload::check_receives(recording); spare > 0) {
-    warn(warnings, {path}, fmt::format("there is no receive for {}", counted(spare, "send")));
-  }
-  return {path, workload::make_trace(std::move(recording))};
-}
 
 // A size that was measured several times gets the mean.
 void merge_sizes(std::vector<SweepPoint>& points) {
@@ -45,23 +34,6 @@ void merge_sizes(std::vector<SweepPoint>& points) {
   }
 }
 
-TraceFile of_sweeps(const std::string& path, std::vector<Sweep> sweeps) {
-  for (Sweep& sweep : sweeps) merge_sizes(sweep.points);
-  return {path, nullptr, std::move(sweeps)};
-}
-
-std::vector<Sweep> sweeps_of(const workload::LayerTable& table) {
-  std::vector<Sweep> sweeps;
-  for (const workload::Layer& layer : table.layers) {
-    const workload::Collective& collective = layer.weight_gradient.collective;
-    if (collective.size == Bytes()) continue;
-    auto sweep = std::ranges::find(sweeps, std::optional(collective.kind), &Sweep::kind);
-    if (sweep == sweeps.end()) sweep = sweeps.insert(sweep, {.kind = collective.kind, .ranks = table.gpus});
-    sweep->points.push_back({collective.size});
-  }
-  return sweeps;
-}
-
 std::string describe(const Sweep& sweep) {
   std::string text = "a collective that the log does not name";
   if (!sweep.test.empty()) text = sweep.test + ", which cannot be simulated,";
@@ -76,23 +48,16 @@ std::string describe(const Sweep& sweep) {
 
 }  // namespace
 
-TraceFile read_goal_file(const TextFile& file, Warnings& warnings) {
-  return checked(file.path, read_goal(file, warnings), warnings);
-}
-
-TraceFile read_simai_file(const TextFile& file, Warnings& warnings) {
-  SimaiWorkload workload = read_simai(file, warnings);
-  if (!workload.is_sweep) return {file.path, workload::make_trace(std::move(workload.table))};
-  std::vector<Sweep> sweeps = sweeps_of(workload.table);
-  if (sweeps.empty()) {
-    throw InputError({file.path},
-                     "MICRO uses only the weight-gradient columns, and no row has a collective there");
+TraceFile trace_of_recording(const std::string& path, workload::Recording recording, Warnings& warnings) {
+  if (const std::uint64_t spare = workload::check_receives(recording); spare > 0) {
+    warn(warnings, {path}, fmt::format("there is no receive for {}", counted(spare, "send")));
   }
-  return of_sweeps(file.path, std::move(sweeps));
+  return {path, workload::make_trace(std::move(recording))};
 }
 
-TraceFile read_nccl_file(const TextFile& file, Warnings& warnings) {
-  return of_sweeps(file.path, read_nccl_log(file, warnings));
+TraceFile trace_of_sweeps(const std::string& path, std::vector<Sweep> sweeps) {
+  for (Sweep& sweep : sweeps) merge_sizes(sweep.points);
+  return {path, nullptr, std::move(sweeps)};
 }
 
 std::optional<TraceFile> read_binary_trace(const std::string& path, std::string_view bytes,
@@ -105,7 +70,7 @@ std::optional<TraceFile> read_binary_trace(const std::string& path, std::string_
   const bool named_so = path.ends_with(".et") || path.ends_with(".et.gz");
   const bool is_binary = bytes.substr(0, 256).find_first_of("\x01\x02\x08\x12\x18") != std::string_view::npos;
   if (!looks_like_chakra(bytes) && !looks_like_tar(bytes) && !(named_so && is_binary)) return std::nullopt;
-  return checked(path, read_chakra(path, bytes, warnings), warnings);
+  return trace_of_recording(path, read_chakra(find_rank_files(path, bytes), warnings), warnings);
 }
 
 std::vector<workload::Trace::Fact> summarize(const TraceFile& file) {

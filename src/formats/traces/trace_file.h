@@ -9,6 +9,7 @@
 
 #include "formats/text_file.h"
 #include "formats/traces/sweep.h"
+#include "workload/trace/recording.h"
 #include "workload/trace/trace.h"
 
 namespace weft::formats {
@@ -20,9 +21,9 @@ struct TraceFile {
   std::vector<Sweep> sweeps;  // each by rising size, with no size twice
 };
 
-TraceFile read_goal_file(const TextFile& file, Warnings& warnings);
-TraceFile read_simai_file(const TextFile& file, Warnings& warnings);
-TraceFile read_nccl_file(const TextFile& file, Warnings& warnings);
+// Throws an InputError if a receive has no send.
+TraceFile trace_of_recording(const std::string& path, workload::Recording recording, Warnings& warnings);
+TraceFile trace_of_sweeps(const std::string& path, std::vector<Sweep> sweeps);
 
 // Empty unless the bytes are a Chakra trace. Throws if they are a binary trace that cannot be read.
 std::optional<TraceFile> read_binary_trace(const std::string& path, std::string_view bytes,

@@ -1,0 +1,37 @@
+// What holds for listed flows, whichever format lists them.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/quantity_text.h"
+#include "formats/input_limits.h"
+#include "workload/flow_set.h"
+
+namespace weft::formats {
+
+class FlowChecker {
+ public:
+  // `noun` is what the format calls the ends of a flow.
+  explicit FlowChecker(std::string_view noun) : noun_(noun) {}
+
+  // Why `flow`, of at most kMaxTransfer, cannot be listed after those that were given before. Empty if it
+  // can.
+  std::optional<std::string> objection_to(const workload::Flow& flow) {
+    if (flow.source == flow.destination) {
+      return fmt::format("the flow goes from {} {} to itself", noun_, index_of(flow.source));
+    }
+    payload_ += flow.size;
+    if (payload_ <= kMaxListedPayload) return std::nullopt;
+    return fmt::format("the flows add up to more than {}", to_text(kMaxListedPayload));
+  }
+
+ private:
+  std::string_view noun_;
+  Bytes payload_;
+};
+
+}  // namespace weft::formats
