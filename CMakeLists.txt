@@ -19,6 +19,7 @@ set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 option(CMAKE_UNITY_BUILD "Compile the files of a folder in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
+include(cmake/Conda.cmake)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -34,6 +35,9 @@ endforeach()
 if(WEFT_TESTS OR WEFT_FUZZ)
   add_subdirectory(fuzz)
 endif()
+
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(WEFT_TESTS)
   enable_testing()

@@ -3,11 +3,11 @@ JOBS ?= $(shell nproc)
 CMAKE_ARGS ?=
 export CMAKE_GENERATOR ?= Ninja
 
-.PHONY: all run test docs configure clean
+.PHONY: all run test package docs configure clean
 .NOTPARALLEL:
 
 all: configure
-	cmake --build build --parallel $(JOBS) --target weft weft_verbs
+	cmake --build build --parallel $(JOBS) --target weft_installable
 
 run: all
 	build/weft compare examples/compare.toml --seeds 2 --out build/example
@@ -16,13 +16,21 @@ test: configure
 	cmake --build build --parallel $(JOBS)
 	ctest --preset release --parallel $(JOBS)
 
+# Writes build/weft_VERSION_ARCH.deb.
+package: all
+	@echo dpkg-dev file | scripts/install-packages /dev/stdin
+	cd build && cpack
+
 # Writes docs/settings.md again from the declarations of the settings.
 docs: configure
 	cmake --build build --parallel $(JOBS) --target formats_tests
 	WEFT_UPDATE_DOCS=1 build/tests/formats/formats_tests --gtest_filter='SettingsReference.*'
 
 configure:
+# The environment of environment.yml has its own libraries.
+ifeq ($(wildcard $(CONDA_PREFIX)/conda-meta/tomlplusplus-*),)
 	@scripts/install-packages scripts/packages.txt
+endif
 	cmake --preset release $(CMAKE_ARGS)
 
 clean:

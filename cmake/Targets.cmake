@@ -63,7 +63,7 @@ endfunction()
 function(weft_shared_library name file)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(weft_${name} SHARED ${sources})
-  target_include_directories(weft_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(weft_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
   target_link_options(weft_${name} PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
   set_target_properties(weft_${name} PROPERTIES
     OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

@@ -4,6 +4,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <filesystem>
 
 #include "cli/commands.h"
 #include "cli/process.h"
@@ -46,7 +47,7 @@ void add_scenario_changes(CLI::App& app, formats::Overrides& overrides) {
 }
 
 void add_overrides(CLI::App& app, formats::Overrides& overrides) {
-  add_text(app, "--design", "NAME", overrides.design, "The design to use; see `weft designs`");
+  add_text(app, "--design", "DESIGN", overrides.design, "The design to use; see `weft designs`");
   add_scenario_changes(app, overrides);
 }
 
@@ -113,7 +114,7 @@ void declare(CLI::App& app, RunCommand& command) {
 void declare(CLI::App& app, CompareCommand& command) {
   app.description("Runs the same cluster, jobs and faults on several designs, and ranks them");
   add_text(app, "SCENARIO", "", command.scenario, "A TOML file; not needed with --workload");
-  add_text(app, "--designs", "A,B", command.designs,
+  add_text(app, "--designs", "DESIGN,...", command.designs,
            "Default: all that are built in, and the scenario's own");
   const auto read_seeds = [&command](const std::string& text) {
     command.seeds = formats::whole(1, formats::kMaxComparedRuns).read(text);
@@ -196,7 +197,7 @@ void declare(CLI::App& app, CheckCommand& command) {
 
 void declare(CLI::App& app, DesignsCommand& command) {
   app.description("Lists the built-in designs, or prints one as TOML");
-  add_text(app, "NAME", "", command.name, "The design to print");
+  add_text(app, "DESIGN", "", command.name, "The design to print");
   app.footer("Example:\n  weft designs mrc");
 }
 
@@ -204,8 +205,10 @@ void declare(CLI::App& app, PerfCommand& command) {
   using enum PerfCommand::Action;
   app.description("Measures real MRC transfers over sockets");
   app.require_subcommand(1);
-  const auto add_action = [&](const std::string& name, PerfCommand::Action action, const std::string& help) {
+  const auto add_action = [&](const std::string& name, PerfCommand::Action action, const std::string& help,
+                              const std::string& example) {
     CLI::App& sub = *app.add_subcommand(name, help);
+    sub.footer("Example:\n  " + example);
     sub.callback([&command, action] { command.action = action; });
     add_text(sub, "--bind", "ADDR", command.bind,
              action == kServe ? "The address to listen on, or one for each plane. Default: loopback"
@@ -221,9 +224,10 @@ void declare(CLI::App& app, PerfCommand& command) {
     }
     return &sub;
   };
-  add_action("serve", kServe, "Receives and verifies writes, and answers probes")
+  add_action("serve", kServe, "Receives and verifies writes, and answers probes", "weft perf serve --once")
       ->add_flag("--once", command.once, "Exits after one client");
-  CLI::App& write = *add_action("write", kWrite, "Writes to a server, which verifies every byte");
+  CLI::App& write = *add_action("write", kWrite, "Writes to a server, which verifies every byte",
+                                "weft perf write localhost --duration 5s");
   add_value(
       write, "--size", "BYTES", [&command](const std::string& text) { command.size = parse_bytes(text); },
       "Stops after this much, as in 1GB");
@@ -231,8 +235,53 @@ void declare(CLI::App& app, PerfCommand& command) {
       write, "--duration", "TIME",
       [&command](const std::string& text) { command.duration = parse_time(text); },
       "Stops after this long. Default: 2s, unless --size is given");
-  add_action("probe", kProbe, "Probes every path to a server, and names the dead ones");
+  add_action("probe", kProbe, "Probes every path to a server, and names the dead ones",
+             "weft perf probe localhost");
   app.footer("Example:\n  weft perf serve --once & weft perf write localhost --size 1GB");
+}
+
+Usage usage_of(const CLI::App& app) {
+  Usage usage{.name = app.get_name(), .summary = app.get_description(), .footer = app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) {
+    const bool is_operand = option->get_positional();
+    const bool has_value = !is_operand && option->get_items_expected_min() > 0;
+    (is_operand ? usage.operands : usage.options)
+        .push_back({.name = option->get_name(),
+                    .placeholder = has_value ? option->get_type_name() : "",
+                    .help = option->get_description(),
+                    .is_required = option->get_required(),
+                    .repeats = option->get_expected_max() > 1});
+  }
+  for (const CLI::App* command : app.get_subcommands({})) usage.commands.push_back(usage_of(*command));
+  return usage;
+}
+
+void declare(CLI::App& app, GenerateCommand& command) {
+  using enum GenerateCommand::Product;
+  app.description("Prints a file for man, bash or an editor");
+  app.require_subcommand(1);
+  const auto add_product = [&](const std::string& name, GenerateCommand::Product product,
+                               const std::string& help, const std::string& example) {
+    app.add_subcommand(name, help)->footer("Example:\n  " + example)->callback([&app, &command, product] {
+      command = {product, usage_of(*app.get_parent())};
+    });
+  };
+  add_product("man", kManPage, "Prints the manual page", "weft generate man | man -l -");
+  add_product("completion", kCompletion,
+              "Prints the script that completes commands, options and settings in bash",
+              "weft generate completion > weft.bash && source weft.bash");
+  add_product("schema", kSchema, "Prints the JSON Schema of a scenario",
+              "weft generate schema > scenario.schema.json");
+  app.footer("Example:\n  weft generate schema > scenario.schema.json");
+}
+
+// The examples in the help begin with examples/, and an installed program has no source tree beside it.
+std::string where_the_examples_are() {
+  std::error_code unreadable;
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", unreadable);
+  const std::filesystem::path data = program.parent_path().parent_path() / "share/weft";
+  if (!std::filesystem::exists(data / "examples", unreadable)) return "";
+  return fmt::format("\nThe folder examples/ is in {}\n", data.string());
 }
 
 // Once the whole command line is parsed, `chosen` executes the command that it named.
@@ -288,6 +337,7 @@ ExitStatus execute_command_line(int count, const char* const* arguments) {
   add_command<DecodeCommand>(app, "decode", chosen);
   add_command<LabCommand>(app, "lab", chosen);
   add_command<PerfCommand>(app, "perf", chosen);
+  add_command<GenerateCommand>(app, "generate", chosen);
   app.footer(
       "Example:\n  weft run examples/permutation.toml\n\n"
       "Exit status: 0 done, 1 the work did not finish, 2 bad input or usage.");
@@ -295,6 +345,7 @@ ExitStatus execute_command_line(int count, const char* const* arguments) {
     app.parse(count, arguments);
   } catch (const CLI::Success& request) {
     app.exit(request);
+    if (request.get_name() == "CallForHelp") fmt::print("{}", where_the_examples_are());
     return ExitStatus::kDone;
   } catch (const CLI::ParseError& error) {
     throw InputError(explain(app, error));

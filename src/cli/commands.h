@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/usage.h"
 #include "formats/scenario_reader.h"
 #include "wire/dscp.h"
 
@@ -90,6 +91,13 @@ struct PerfCommand {
   std::optional<std::string> json;
 };
 
+struct GenerateCommand {
+  enum class Product : std::uint8_t { kManPage, kCompletion, kSchema };
+
+  Product product = Product::kManPage;
+  Usage program;
+};
+
 // Each may throw an InputError.
 ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const CompareCommand& command);
@@ -101,6 +109,7 @@ ExitStatus execute(const LabCommand& command);
 ExitStatus execute(const CheckCommand& command);
 ExitStatus execute(const DesignsCommand& command);
 ExitStatus execute(const PerfCommand& command);
+ExitStatus execute(const GenerateCommand& command);
 
 // Parses the command line and executes it.
 ExitStatus execute_command_line(int count, const char* const* arguments);

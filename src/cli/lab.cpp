@@ -41,12 +41,7 @@ ExitStatus execute(const LabCommand& command) {
   const lab::Outcome outcome = lab::run(plan, {.output_to_stderr = prints_json, .warn = print_warning});
   const std::string json = report::to_json(report::lab_tree(plan, outcome));
   std::cout << (prints_json ? json : report::lab_summary(plan, outcome)) << std::flush;
-  if (writes_json) {
-    report::Draft draft(*command.json);
-    draft.stream() << json;
-    draft.close();
-    draft.commit();
-  }
+  if (writes_json) report::write_whole(*command.json, json);
   return static_cast<ExitStatus>(outcome.exit_status);
 }
 

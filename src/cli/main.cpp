@@ -12,6 +12,8 @@
 namespace weft::cli {
 namespace {
 
+constexpr const char* kOutputFailed = "cannot write to standard output";
+
 mpi::Ending ending(ExitStatus status, std::string message = {}) {
   return {static_cast<int>(status), std::move(message)};
 }
@@ -22,7 +24,7 @@ mpi::Ending guarded(std::unique_ptr<mpi::World>& world, int count, const char* c
     if (world) join(*world, std::span(arguments, static_cast<std::size_t>(count)).subspan(1));
     const ExitStatus status = execute_command_line(count, arguments);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return ending(status);
-    return ending(ExitStatus::kUnfinished, "cannot write to standard output");
+    return ending(ExitStatus::kUnfinished, kOutputFailed);
   } catch (const InputError& error) {
     return ending(ExitStatus::kBadInput, error.what());
   } catch (const std::bad_alloc&) {
@@ -32,7 +34,8 @@ mpi::Ending guarded(std::unique_ptr<mpi::World>& world, int count, const char* c
                                                        "report it with the input and this cause: ") +
                                                error.what());
   } catch (const std::exception& error) {
-    return ending(ExitStatus::kUnfinished, error.what());
+    // fmt throws when it cannot print, and names no file.
+    return ending(ExitStatus::kUnfinished, std::ferror(stdout) != 0 ? kOutputFailed : error.what());
   }
 }
 
@@ -40,6 +43,7 @@ mpi::Ending guarded(std::unique_ptr<mpi::World>& world, int count, const char* c
 }  // namespace weft::cli
 
 int main(int argc, char** argv) {
+  weft::cli::guard_outputs();
   std::unique_ptr<weft::mpi::World> world;
   weft::mpi::Ending ending = weft::cli::guarded(world, argc, argv);
   if (world) ending = world->end(ending);

@@ -175,12 +175,7 @@ ExitStatus execute(const PerfCommand& command) {
                                    ? describe_writes(client.write(amount))
                                    : describe_probes(client.probe());
   fmt::print("{}", command.json == "-" ? report::to_json(described.tree) : described.text);
-  if (writes_file) {
-    report::Draft file(*command.json);
-    file.stream() << report::to_json(described.tree);
-    file.close();
-    file.commit();
-  }
+  if (writes_file) report::write_whole(*command.json, report::to_json(described.tree));
   if (!described.failure) return ExitStatus::kDone;
   print_error(*described.failure);
   return ExitStatus::kUnfinished;

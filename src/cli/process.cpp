@@ -72,6 +72,15 @@ sim::MemoryRoom memory_room(std::optional<Bytes> limit) {
   return {std::ranges::min(team().gather(share)), false};
 }
 
+void guard_outputs() {
+  // Otherwise the next file opened would take the stream's number, and the text meant for it.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+  // Caught, not ignored, since the lab's commands would inherit that.
+  std::signal(SIGXFSZ, [](int /*number*/) {});
+}
+
 InterruptCatcher::InterruptCatcher() {
   catch_once(SIGINT, before_interrupt_);
   catch_once(SIGTERM, before_termination_);

@@ -26,6 +26,9 @@ void require_agreement(std::vector<std::string> files, const std::optional<std::
 // What each process may use: `limit`, or else the least share that any has of its machine's memory.
 sim::MemoryRoom memory_room(std::optional<Bytes> limit);
 
+// Makes a closed standard stream and a limit on the size of files into errors of writing.
+void guard_outputs();
+
 // While one lives, a first SIGINT or SIGTERM only raises its flag. A second ends the process as usual.
 class InterruptCatcher {
  public:

@@ -8,18 +8,13 @@
 #include "report/text_table.h"
 
 namespace weft::cli {
-namespace {
-
-constexpr const char* kClearLine = "\r\x1b[K";
-
-}  // namespace
 
 double seconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 ProgressLine::~ProgressLine() {
-  if (is_terminal_ && shown_) out_ << kClearLine << std::flush;
+  if (is_terminal_ && widest_ > 0) out_ << '\r' << std::string(widest_, ' ') << '\r' << std::flush;
 }
 
 void ProgressLine::update(const sim::Progress& progress, double elapsed_seconds) {
@@ -31,12 +26,12 @@ void ProgressLine::update(const sim::Progress& progress, double elapsed_seconds)
 void ProgressLine::update(std::string_view state, double share, double elapsed_seconds) {
   if (elapsed_seconds < next_seconds_) return;
   next_seconds_ = elapsed_seconds + (is_terminal_ ? 0.25 : std::clamp(elapsed_seconds, 10.0, 600.0));
-  shown_ = true;
   std::string line = fmt::format("{}, after {}", state, report::readable_seconds(elapsed_seconds));
   if (share > 0 && share < 1) {
     line += fmt::format("; about {} left", report::readable_seconds(elapsed_seconds * (1 - share) / share));
   }
-  out_ << (is_terminal_ ? kClearLine + line : line + '\n') << std::flush;
+  widest_ = std::max(widest_, line.size());
+  out_ << (is_terminal_ ? fmt::format("\r{:{}}", line, widest_) : line + '\n') << std::flush;
 }
 
 }  // namespace weft::cli

@@ -12,7 +12,7 @@ namespace weft::cli {
 double seconds_since(std::chrono::steady_clock::time_point start);
 
 // Silent for the first seconds. Then it rewrites one line on a terminal, and elsewhere adds lines ever more
-// rarely.
+// rarely. It uses no escape sequence, so NO_COLOR and dumb terminals need nothing more.
 class ProgressLine {
  public:
   ProgressLine(std::ostream& out, bool is_terminal) : out_(out), is_terminal_(is_terminal) {}
@@ -27,7 +27,7 @@ class ProgressLine {
  private:
   std::ostream& out_;
   bool is_terminal_;
-  bool shown_ = false;
+  std::size_t widest_ = 0;
   double next_seconds_ = 2;
 };
 

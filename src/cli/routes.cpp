@@ -8,7 +8,7 @@
 #include "cli/messages.h"
 #include "core/text.h"
 #include "formats/names.h"
-#include "report/draft.h"
+#include "report/output_files.h"
 #include "report/routes/switch_config.h"
 
 namespace weft::cli {
@@ -51,13 +51,6 @@ std::vector<NodeId> chosen_nodes(const topology::Topology& topology, const std::
                                              topology.name(NodeId{topology.nodes() - 1})));
 }
 
-void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write) {
-  report::Draft draft(path);
-  write(draft.stream());
-  draft.close();
-  draft.commit();
-}
-
 }  // namespace
 
 ExitStatus execute(const RoutesCommand& command) {
@@ -71,14 +64,16 @@ ExitStatus execute(const RoutesCommand& command) {
 
   if (command.out) {
     const std::filesystem::path folder = *command.out;
-    report::make_room_for(folder / "addresses.csv");
-    write_file(folder / "addresses.csv",
-               [&](std::ostream& out) { fabric.write_addresses(out, chosen_nodes(clos, std::nullopt)); });
-    if (!format) return ExitStatus::kDone;
-    for (const NodeId node : switches) {
-      write_file(folder / (clos.name(node) + std::string(report::file_extension(*format))),
-                 [&](std::ostream& out) { report::write_config(out, *format, fabric.of(node)); });
+    std::vector<report::OutputFile> files{{folder / "addresses.csv", [&](std::ostream& out) {
+                                             fabric.write_addresses(out, chosen_nodes(clos, std::nullopt));
+                                           }}};
+    report::check_writable(files);
+    for (const NodeId node : format ? switches : std::vector<NodeId>()) {
+      files.push_back(
+          {folder / (clos.name(node) + std::string(report::file_extension(*format))),
+           [&, node](std::ostream& out) { report::write_config(out, *format, fabric.of(node)); }});
     }
+    report::write_files(files);
   } else if (!format) {
     fabric.write_addresses(std::cout, nodes);
   } else if (command.only_switch) {

@@ -1,11 +1,15 @@
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
 
 weft_library(formats USES core mrc roce wire topology fabric workload sim study)
 target_link_libraries(weft_formats PRIVATE tomlplusplus::tomlplusplus ZLIB::ZLIB nlohmann_json::nlohmann_json)
-target_include_directories(weft_formats SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
+if(PROTOZERO_INCLUDE_DIR)
+  target_include_directories(weft_formats SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
+else()
+  message(WARNING "Building without protozero: weft will refuse Chakra traces. See docs/install.md.")
+endif()
 # Reading takes a small part of a run, and this halves the time to compile it.
 target_compile_options(weft_formats PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -35,8 +35,10 @@ void prepend_to(const char* variable, const std::string& item) {
 // The commands get this very program and its libraries, whether from a build or installed.
 void offer_own_programs() {
   const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  prepend_to("PATH", folder);
-  for (const std::filesystem::path& libraries : {folder / "lib", folder.parent_path() / "lib"}) {
+  // It has a link to the program, so that /usr/bin need not come before the user's own folders.
+  const std::filesystem::path installed = folder.parent_path() / "lib/weft";
+  prepend_to("PATH", std::filesystem::exists(installed / "weft") ? installed : folder);
+  for (const std::filesystem::path& libraries : {folder / "lib", installed}) {
     if (!std::filesystem::exists(libraries / "libweft_verbs.so")) continue;
     prepend_to("LD_LIBRARY_PATH", libraries);
     // A sanitizer's library cannot be loaded into programs that were built without it.

@@ -1,5 +1,6 @@
 #include "report/draft.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -25,6 +26,16 @@ bool is_stream(const fs::path& path) {
          path.parent_path() == "/dev/fd";
 }
 
+// Renaming would replace even a file that its owner has protected.
+void refuse_if_protected(const fs::path& path) {
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) refuse(path, std::strerror(errno));
+}
+
+Descriptor open_nameless_in(const fs::path& folder) {
+  if (access("/proc/self/fd", X_OK) != 0) return {};
+  return Descriptor(open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
+}
+
 // Tells apart the drafts of one process.
 unsigned next_draft_number() {
   static std::atomic<unsigned> drafts = 0;
@@ -34,11 +45,13 @@ unsigned next_draft_number() {
 }  // namespace
 
 Draft::Draft(const fs::path& path) : path_(path) {
+  refuse_if_protected(path);
   if (!is_stream(path)) {
     std::error_code error;
     target_ = fs::weakly_canonical(path, error);  // so that a symbolic link stays one
     if (error) refuse(path, error.message());
     temporary_ = target_.parent_path() / fmt::format(".weft-{}-{}.part", getpid(), next_draft_number());
+    nameless_ = open_nameless_in(target_.parent_path());
   }
   stream_.open(written_path(), temporary_.empty() ? std::ios::app : std::ios::trunc);
   if (!stream_) refuse(path, std::strerror(errno));
@@ -49,20 +62,41 @@ Draft::~Draft() {
   if (!temporary_.empty()) fs::remove(temporary_, ignored);
 }
 
+fs::path Draft::written_path() const {
+  if (nameless_.get() >= 0) return fmt::format("/proc/self/fd/{}", nameless_.get());
+  return temporary_.empty() ? path_ : temporary_;
+}
+
 void Draft::close() {
   stream_.close();
   if (!stream_) refuse(path_, std::strerror(errno));
 }
 
+void Draft::set_aside() {
+  if (nameless_.get() < 0) return;
+  unlink(temporary_.c_str());  // left by an earlier process of the same number
+  if (linkat(AT_FDCWD, written_path().c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    refuse(path_, std::strerror(errno));
+  }
+  nameless_ = Descriptor();
+}
+
 void Draft::commit() {
+  if (temporary_.empty()) return;
+  set_aside();
   std::error_code error;
-  if (!temporary_.empty()) fs::rename(temporary_, target_, error);
+  // A private result stays private.
+  if (const fs::file_status earlier = fs::status(target_, error); fs::exists(earlier)) {
+    fs::permissions(temporary_, earlier.permissions(), error);
+  }
+  fs::rename(temporary_, target_, error);
   if (error) refuse(path_, error.message());
 }
 
 void make_room_for(const fs::path& path) {
   std::error_code error;
   if (!path.has_filename() || fs::is_directory(path, error)) refuse(path, "it is a folder");
+  refuse_if_protected(path);
   if (is_stream(path)) return;
   error.clear();
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);

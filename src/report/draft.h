@@ -7,9 +7,12 @@
 #include <optional>
 #include <string>
 
+#include "core/descriptor.h"
+
 namespace weft::report {
 
-// A file under a temporary name, which is removed unless it is committed.
+// A file that takes its place only when it is committed. Until then it has no name, so that even a killed
+// process leaves nothing behind. On a file system that cannot do that, it has a temporary name.
 class Draft {
  public:
   explicit Draft(const std::filesystem::path& path);
@@ -19,15 +22,18 @@ class Draft {
 
   std::ostream& stream() { return stream_; }
   // For a library that opens the file itself.
-  const std::filesystem::path& written_path() const { return temporary_.empty() ? path_ : temporary_; }
+  std::filesystem::path written_path() const;
 
   void close();
+  // Gives it its temporary name. That frees its descriptor, and is the last step that needs room on the disk.
+  void set_aside();
   void commit();
 
  private:
   std::filesystem::path path_;
   std::filesystem::path target_;
   std::filesystem::path temporary_;
+  Descriptor nameless_;
   std::ofstream stream_;
 };
 

@@ -30,12 +30,16 @@ void check_writable(const std::vector<OutputFile>& files) {
 }
 
 void write_files(const std::vector<OutputFile>& files) {
+  // Each nameless draft holds a descriptor, and a fabric has thousands of switches.
+  constexpr std::size_t kMostNameless = 16;
   std::deque<Draft> drafts;
   for (const OutputFile& file : files) {
     Draft& draft = drafts.emplace_back(file.path);
     file.write(draft.stream());
     draft.close();
+    if (drafts.size() > kMostNameless) draft.set_aside();
   }
+  for (Draft& draft : drafts) draft.set_aside();
   for (Draft& draft : drafts) draft.commit();
 }
 

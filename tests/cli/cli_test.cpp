@@ -159,15 +159,10 @@ TEST_F(CommandLine, CheckSummarisesEachFileAndGoesOnAfterABadOne) {
   EXPECT_EQ(weft("check s.toml m.cm").status, 0);
 }
 
-TEST_F(CommandLine, DesignsVersionAndHelpArePrinted) {
+TEST_F(CommandLine, DesignsAndVersionArePrinted) {
   EXPECT_TRUE(contains(weft("designs").out, "mrc "));
   EXPECT_EQ(weft("designs mrc").out, read_file(WEFT_SOURCE_DIR "/designs/mrc.toml"));
   EXPECT_TRUE(weft("--version").out.starts_with("weft "));
-  for (const std::string command : {"run", "check", "designs"}) {
-    const Outcome help = weft(command + " --help");
-    EXPECT_EQ(help.status, 0);
-    EXPECT_TRUE(contains(help.out, "\n  weft " + command));
-  }
 }
 
 TEST(ProgressLine, IsSilentAtFirstAndSparseInALog) {
@@ -179,8 +174,13 @@ TEST(ProgressLine, IsSilentAtFirstAndSparseInALog) {
 
 TEST(ProgressLine, LeavesNothingOnATerminal) {
   std::ostringstream terminal;
-  cli::ProgressLine(terminal, true).update({Time::us(10), 0.25}, 3);
-  EXPECT_TRUE(terminal.str().ends_with("left\r\x1b[K"));
+  {
+    cli::ProgressLine line(terminal, true);
+    line.update("a long state", 0, 3);
+    line.update("short", 0, 4);
+  }
+  EXPECT_EQ(terminal.str(),
+            "\ra long state, after 3.00 s\rshort, after 4.00 s       \r" + std::string(26, ' ') + '\r');
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ Type<fabric::NamedLink> link_ends(const fabric::NamedLink& link) {
     return fabric::NamedLink{names[0], names[1], link.member};
   };
   return {R"(two names, as in ["h3", "p0.t0.0"])", read,
-          [ends](const fabric::NamedLink& named) { return ends.write({named.one_end, named.other_end}); }};
+          [ends](const fabric::NamedLink& named) { return ends.write({named.one_end, named.other_end}); },
+          ends.schema};
 }
 
 void declare_common(Settings& settings, FaultSpec& fault) {

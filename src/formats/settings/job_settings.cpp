@@ -38,6 +38,11 @@ Value write_flows(const FlowsPointer& set) {
   return list;
 }
 
+Value flows_schema() {
+  workload::Flow flow;
+  return Value::table({{"type", "array"}, {"minItems", 1}, {"items", schema::table_of(bind_flow(flow))}});
+}
+
 void declare_common(Settings& settings, JobDraft& job) {
   settings.add("name", job.spec.name, text("a name"), "Names the job in results")
       .otherwise("its pattern, collective or model, its file's name or `flows`");
@@ -53,7 +58,7 @@ void declare_placement(Settings& settings, JobDraft& job) {
 void declare_flows(Settings& settings, JobDraft& job) {
   settings
       .add("flows", hold<workload::ListedFlows>(job.spec.work).set,
-           Type<FlowsPointer>{"a list of flows", read_flows, write_flows},
+           Type<FlowsPointer>{"a list of flows", read_flows, write_flows, flows_schema},
            "Listed transfers, which reserve no GPU")
       .required();
 }

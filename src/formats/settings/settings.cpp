@@ -7,9 +7,10 @@
 namespace weft::formats {
 
 Setting& Settings::add(std::string_view key, std::string_view type, std::string_view help,
-                       std::function<void(const Value&)> read, std::function<Value()> write) {
-  settings_.push_back(
-      {std::string(key), std::string(type), std::string(help), std::move(read), std::move(write)});
+                       std::function<void(const Value&)> read, std::function<Value()> write,
+                       std::function<Value()> schema) {
+  settings_.push_back({std::string(key), std::string(type), std::string(help), std::move(read),
+                       std::move(write), std::move(schema)});
   return settings_.back();
 }
 
@@ -18,7 +19,9 @@ Setting& Settings::add_fixed(std::string_view key, std::string_view word, std::s
   const auto read = [words](const Value& value) {
     if (value.kind != Value::Kind::kNull) position_among(words, value);
   };
-  return add(key, word, help, read, [words] { return Value(words.front()); });
+  return add(
+      key, word, help, read, [words] { return Value(words.front()); },
+      [words] { return schema::one_word_of(words); });
 }
 
 const Setting* Settings::find(std::string_view key) const {

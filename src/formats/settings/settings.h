@@ -1,5 +1,5 @@
 // Settings bound to the fields of one object. A setting is declared once, by a call of add(); reading, --set,
-// messages, the settings in a result and the reference page all work from that.
+// messages, the settings in a result, the reference page and the JSON Schema all work from that.
 #pragma once
 
 #include <functional>
@@ -31,6 +31,7 @@ struct Setting {
   std::string help;
   std::function<void(const Value&)> read;  // a null value restores the default
   std::function<Value()> write;            // null while the field is empty
+  std::function<Value()> schema;
   std::string empty_means;
   bool is_required = false;
   std::vector<Condition> conditions;  // the broadest first
@@ -61,7 +62,7 @@ class Settings {
     const auto read = [&field, type, initial = field](const Value& value) {
       field = value.kind == Value::Kind::kNull ? initial : type.read(value);
     };
-    return add(key, type.description, help, read, [&field, type] { return type.write(field); });
+    return add(key, type.description, help, read, [&field, type] { return type.write(field); }, type.schema);
   }
 
   template <class T>
@@ -69,8 +70,9 @@ class Settings {
     const auto read = [&field, type](const Value& value) {
       field = value.kind == Value::Kind::kNull ? std::nullopt : std::optional(type.read(value));
     };
-    return add(key, type.description, help, read,
-               [&field, type] { return field ? type.write(*field) : Value(); });
+    return add(
+        key, type.description, help, read, [&field, type] { return field ? type.write(*field) : Value(); },
+        type.schema);
   }
 
   // A setting with one value, which therefore needs no field.
@@ -103,7 +105,8 @@ class Settings {
   using Visitor = std::function<void(const Setting&, const Value&)>;
 
   Setting& add(std::string_view key, std::string_view type, std::string_view help,
-               std::function<void(const Value&)> read, std::function<Value()> write);
+               std::function<void(const Value&)> read, std::function<Value()> write,
+               std::function<Value()> schema);
   void visit(const Value& table, const std::string& path, const Visitor& visitor) const;
   void read_one(const Setting& setting, const Value& value) const;
   Names keys_below(const std::string& path) const;

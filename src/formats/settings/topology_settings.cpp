@@ -56,7 +56,11 @@ Type<std::uint32_t> rail_count() {
     }
   };
   return {description, read,
-          [](const std::uint32_t& rails) { return rails == kRailPerGpu ? Value(kPerGpu) : Value(rails); }};
+          [](const std::uint32_t& rails) { return rails == kRailPerGpu ? Value(kPerGpu) : Value(rails); },
+          [=] {
+            return schema::any_of(
+                {number.schema(), schema::one_word_of({std::string(kPerGpu)}), boolean().schema()});
+          }};
 }
 
 }  // namespace

@@ -47,6 +47,13 @@ Value write_model(const Model& given) {
   return bind_model(model).write();
 }
 
+Value model_schema() {
+  Model model;
+  const Value name = built_in_model().schema();
+  return schema::any_of(
+      {name, schema::table_of(bind_model(model), "base", name, "The model that gives the defaults")});
+}
+
 Type<workload::RankOrder> rank_order() {
   constexpr std::array<std::string_view, 3> kNames{"tp", "dp", "pp"};
   const auto name = [&](Axis axis) { return kNames.at(index_of(axis)); };
@@ -134,7 +141,7 @@ void declare_collective(Settings& settings, workload::CollectiveWork& work) {
 
 void declare_training(Settings& settings, workload::TrainingWork& work) {
   const Type<Model> model{built_in_model().description + ", or a table of dimensions", read_model,
-                          write_model};
+                          write_model, model_schema};
   const Type<std::uint32_t> degree = whole(1, topology::kMaxGpus);
   settings.add("model", work.model, model, "Training steps of this model").required();
   settings.add("tp", work.tp, degree, "GPUs that share each layer");

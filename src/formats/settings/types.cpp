@@ -26,7 +26,18 @@ Type<Number> number(std::string_view noun, Number min, Number max) {
     if (!parsed) reject(value, description);
     return *parsed;
   };
-  return {description, read, [](const Number& value) { return Value(value); }};
+  return {description, read, [](const Number& value) { return Value(value); },
+          [=] {
+            return schema::in_range(schema::of_kinds({std::integral<Number> ? "integer" : "number"}), min,
+                                    max);
+          }};
+}
+
+// A size may be a bare number, and no other quantity may.
+template <class Quantity>
+Value quantity_schema() {
+  return std::same_as<Quantity, Bytes> ? schema::of_kinds({"string", "number"})
+                                       : schema::of_kinds({"string"});
 }
 
 template <class Quantity>
@@ -38,7 +49,8 @@ Type<Quantity> quantity(std::string_view noun, Quantity (*parse)(std::string_vie
     if (parsed < min || parsed > max) reject(value, description);
     return parsed;
   };
-  return {description, read, [](const Quantity& value) { return Value(to_text(value)); }};
+  return {description, read, [](const Quantity& value) { return Value(to_text(value)); },
+          quantity_schema<Quantity>};
 }
 
 }  // namespace
@@ -55,7 +67,8 @@ Type<bool> boolean() {
     if (word == "false" || word == "off" || word == "no") return false;
     reject(value, "true or false");
   };
-  return {"true or false", read, [](const bool& flag) { return Value(flag); }};
+  return {"true or false", read, [](const bool& flag) { return Value(flag); },
+          [] { return schema::of_kinds({"boolean"}); }};
 }
 
 Type<std::string> text(std::string_view description) {
@@ -65,7 +78,8 @@ Type<std::string> text(std::string_view description) {
     return value.text;
   };
   return {std::string(description), read,
-          [](const std::string& words) { return words.empty() ? Value() : Value(words); }};
+          [](const std::string& words) { return words.empty() ? Value() : Value(words); },
+          [] { return schema::of_kinds({"string"}); }};
 }
 
 Type<std::uint32_t> whole(std::uint32_t min, std::uint32_t max) { return number("a whole number", min, max); }
@@ -77,7 +91,7 @@ Type<std::uint64_t> any_whole() {
 Type<GpuId> gpu() {
   const auto numbers = number<std::uint32_t>("a GPU's number", 0, topology::kMaxGpus - 1);
   return {"a GPU's number", [=](const Value& value) { return GpuId{numbers.read(value)}; },
-          [](const GpuId& id) { return Value(index_of(id)); }};
+          [](const GpuId& id) { return Value(index_of(id)); }, numbers.schema};
 }
 
 Type<double> real(double min, double max) { return number("a number", min, max); }
@@ -85,7 +99,8 @@ Type<double> real(double min, double max) { return number("a number", min, max);
 Type<double> fraction() {
   return {"a fraction from 0 to 1",
           [](const Value& value) { return parse_fraction(scalar_text(value, "a fraction")); },
-          [](const double& share) { return Value(share); }};
+          [](const double& share) { return Value(share); },
+          [] { return schema::in_range(schema::of_kinds({"number", "string"}), 0, 1); }};
 }
 
 Type<Time> duration(Time min, Time max) { return quantity("a time", parse_time, min, max); }
@@ -102,7 +117,7 @@ Type<Bytes> power_of_two_size(Bytes min, Bytes max) {
     if (parsed < min || parsed > max || !is_power) reject(value, description);
     return parsed;
   };
-  return {description, read, [](const Bytes& bytes) { return Value(bytes.count()); }};
+  return {description, read, [](const Bytes& bytes) { return Value(bytes.count()); }, quantity_schema<Bytes>};
 }
 
 Type<Rate> rate(Rate min, Rate max) { return quantity("a rate", parse_rate, min, max); }

@@ -14,6 +14,7 @@
 #include "core/value.h"
 #include "formats/input_limits.h"
 #include "formats/names.h"
+#include "formats/settings/schema.h"
 
 namespace weft::formats {
 
@@ -23,6 +24,7 @@ struct Type {
   // Throws an InputError without a location, or a LocatedError if it knows a better one than the value's.
   std::function<T(const Value&)> read;
   std::function<Value(const T&)> write;
+  std::function<Value()> schema;  // without one, an editor accepts any value
 };
 
 [[noreturn]] void reject(const Value& found, std::string_view expected);
@@ -52,7 +54,8 @@ Type<T> choice(const std::vector<std::pair<std::string, T>>& options) {
               if (meaning == chosen) return Value(word);
             }
             fail_invariant("a setting's value has no name");
-          }};
+          },
+          [=] { return schema::one_word_of(words); }};
 }
 
 // A single value stands for a list of one.
@@ -75,7 +78,12 @@ Type<std::vector<T>> list_of(const Type<T>& item, std::size_t min_count, std::si
     for (const T& each : list) value.items.push_back(item.write(each));
     return value;
   };
-  return {fmt::format("{}, or a list of them", item.description), read, write};
+  const auto shape = [of_item = item.schema, min_count, max_count] {
+    const Value one = of_item ? of_item() : Value::table();
+    const Value list = schema::list_of(one, min_count, max_count);
+    return min_count > 1 ? list : schema::any_of({one, list});
+  };
+  return {fmt::format("{}, or a list of them", item.description), read, write, shape};
 }
 
 }  // namespace weft::formats

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <protozero/pbf_reader.hpp>
 
 #include "core/error.h"
 #include "core/number_text.h"
 #include "core/text.h"
 #include "formats/input_limits.h"
+
+#if __has_include(<protozero/pbf_reader.hpp>)
+#include <protozero/pbf_reader.hpp>
 
 namespace weft::formats {
 namespace {
@@ -215,3 +217,15 @@ std::vector<ChakraNode> read_chakra_nodes(const std::string& path, std::string_v
 }
 
 }  // namespace weft::formats
+
+#else
+
+bool weft::formats::looks_like_chakra(std::string_view /*bytes*/) { return false; }
+
+std::vector<weft::formats::ChakraNode> weft::formats::read_chakra_nodes(const std::string& path,
+                                                                        std::string_view /*bytes*/) {
+  throw InputError({path},
+                   "this weft was built without protozero, so it reads no Chakra trace: see docs/install.md");
+}
+
+#endif

@@ -47,6 +47,7 @@ const colourOf = (index) => PALETTE[index % PALETTE.length];
 const title = (text) => ({ display: true, text });
 
 function chart(parent, height, config) {
+  if (!window.Chart) return add(parent, "p", "hint", "No chart: this weft was built without Chart.js. See docs/install.md.");
   const frame = add(parent, "div", "chart");
   frame.style.height = `${height}px`;
   config.options = { animation: false, maintainAspectRatio: false, ...config.options };
