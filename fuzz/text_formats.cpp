@@ -34,11 +34,21 @@ bool names_a_file(const Value& value) {
          });
 }
 
+// Laying out every step of a long job takes seconds too.
+bool is_long(const workload::JobSpec& job) {
+  double passes = workload::steps_of(job);
+  if (const auto* training = std::get_if<workload::TrainingWork>(&job.work)) {
+    passes *= static_cast<double>(training->global_batch.value_or(kMostGpus)) * training->model.layers;
+  }
+  return passes > 1000;
+}
+
 void use_content(formats::ScenarioTree tree) {
   if (names_a_file(tree.root)) return;
   formats::Warnings warnings;
   const formats::LoadedScenario loaded(std::move(tree), {}, warnings);
   if (loaded.scenario().cluster.gpus.value_or(kMostGpus + 1) > kMostGpus) return;
+  if (std::ranges::any_of(loaded.scenario().jobs, is_long)) return;
   const sim::Setup setup = loaded.prepare();
   check_estimate(setup);
   loaded.settings_in_force(setup.scenario);
@@ -53,14 +63,14 @@ void use_content(topology::LinkList list) { prepare_fabric(std::move(list)); }
 void use_content(const formats::Traffic& traffic) {
   std::uint32_t gpus = traffic.flows->gpus.value_or(0);
   for (const workload::Flow& flow : traffic.flows->flows) {
-    ensure(flow.source != flow.destination, "a flow joins two GPUs");
     ensure(flow.size >= Bytes() && flow.size <= formats::kMaxTransfer, "a flow's size is within the limit");
     ensure(flow.start >= Time() && flow.start <= formats::kMaxTime, "a flow's start is within the limit");
     gpus = std::max({gpus, index_of(flow.source), index_of(flow.destination)});
   }
   if (gpus > kMostGpus) return;
-  check_estimate(
-      sim::prepare({.jobs = {{.work = workload::ListedFlows{traffic.flows}}}, .faults = traffic.faults}));
+  sim::Scenario scenario{.jobs = {{.work = workload::ListedFlows{traffic.flows}}}, .faults = traffic.faults};
+  scenario.fabric.leaf_down = 4;  // so that there are uplinks to fail
+  check_estimate(sim::prepare(std::move(scenario)));
 }
 
 void use_content(const workload::SizeCdf& sizes) {

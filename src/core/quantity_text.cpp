@@ -8,8 +8,8 @@
 #include <span>
 
 #include "core/error.h"
-#include "core/period.h"
 #include "core/number_text.h"
+#include "core/period.h"
 #include "core/text.h"
 
 namespace weft {

@@ -1,5 +1,4 @@
-// htsim's connection matrix (.cm): flows, the triggers that chain them, and links that are down from the
-// start.
+// htsim's connection matrix (.cm): flows, the triggers that chain them, and links that are always down.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -141,7 +140,12 @@ class MatrixReader {
       lines_.fail(fmt::format("a connection needs either start or trigger, and this has {}",
                               connection.has_start ? "both" : "neither"));
     }
-    if (const auto objection = checker_.objection_to(flow)) lines_.fail(*objection);
+    if (flow.source == flow.destination) {
+      warn_once_("itself", lines_.where(),
+                 fmt::format("the flow goes from host {} to itself, so it crosses no link between switches",
+                             index_of(flow.source)));
+    }
+    if (const auto objection = checker_.objection_to_size(flow.size)) lines_.fail(*objection);
     if (connection.id) identify(connection);
     set_.flows.push_back(flow);
   }

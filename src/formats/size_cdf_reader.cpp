@@ -108,18 +108,27 @@ std::optional<Columns> columns_named_in(std::string_view header) {
   return std::nullopt;
 }
 
+// Below a header, a line with a number in either of the two columns is a point, whatever else it holds.
+bool fits(const std::optional<Columns>& columns, std::string_view line) {
+  if (!columns) return false;
+  const Fields cells = cells_of(line, columns->separator);
+  const auto has_number = [&](std::size_t at) { return at < cells.size() && starts_with_digit(cells[at]); };
+  return has_number(columns->size) || has_number(columns->probability);
+}
+
 class CdfReader {
  public:
   CdfReader(const TextFile& file, Warnings& warnings) : lines_(file), warnings_(warnings) {}
 
   workload::SizeCdf read() {
-    while (lines_.next_line() && is_title(lines_.rest())) read_title();
+    while (lines_.next_line() && is_title(lines_.rest()) && !fits(columns_, lines_.rest())) read_title();
     do {
       const Fields fields = values();
       if (!fields.empty()) read_point(fields);
     } while (lines_.next_line());
     if (decimal_commas_ && dotted_size_)
       throw InputError(dotted_size_->first, ambiguous(dotted_size_->second));
+    if (cdf_.points.empty()) lines_.fail("the file has no points");
     const double last = cdf_.points.back().probability;
     const double whole = percent_signs_ || last > 2 ? 100 : 1;
     if (std::abs(last / whole - 1) > kRounding) {
@@ -237,19 +246,41 @@ bool ends_with_number(const TextFile& file) {
 bool looks_like_size_cdf(const TextFile& file) {
   LineReader lines(file);
   bool may_be_toml = false;
+  std::optional<Columns> columns;
   for (std::uint32_t titles = 0; titles <= kMostTitleLines && lines.next_line(); ++titles) {
     const std::string_view line = lines.rest();
     if (line.size() > kMaxRowLength) return false;
     // Excel's line that names the separator is not TOML, though it looks so.
     if (line.starts_with("sep=")) continue;
     may_be_toml = may_be_toml || line.starts_with('[') || line.find('=') != std::string_view::npos;
-    if (is_title(line)) continue;
+    if (!may_be_toml && fits(columns, line)) return true;
+    if (is_title(line)) {
+      if (const auto named = columns_named_in(line)) columns = named;
+      continue;
+    }
     return (fields_of(line).size() > 1 || has_empty_cell(line)) && (!may_be_toml || ends_with_number(file));
   }
   return false;
 }
 
+// They begin with "#", and would pass for comments.
+void refuse_spreadsheet_errors(const TextFile& file) {
+  std::size_t line = 1;
+  for (std::string_view rest = file.text; !rest.empty(); ++line) {
+    std::string_view text = take_line(rest);
+    text.remove_prefix(std::min(text.find('#'), text.size()));
+    for (const std::string_view error :
+         {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+      if (text.starts_with(error)) {
+        throw InputError({file.path, line},
+                         fmt::format("expected a number, found the spreadsheet's error {}", error));
+      }
+    }
+  }
+}
+
 Input::Content read_size_cdf(const TextFile& file, Warnings& warnings) {
+  refuse_spreadsheet_errors(file);
   return CdfReader(file, warnings).read();
 }
 

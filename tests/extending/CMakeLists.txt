@@ -1,1 +1,1 @@
-weft_tests(extending USES fabric mrc roce)
+weft_tests(extending USES fabric formats mrc roce)

@@ -4,8 +4,10 @@
 #include <array>
 
 #include "fabric/balancer.h"
+#include "formats/format.h"
 #include "mrc/requestor.h"
 #include "roce/requestor.h"
+#include "support/text_checks.h"
 
 namespace weft::roce {
 ControllerDefaults halving_defaults;
@@ -15,6 +17,9 @@ ControllerMaker make_aimd;
 }
 namespace weft::fabric {
 PickerMaker make_two_choices;
+}
+namespace weft::formats {
+extern const Format kTransferList;
 }
 
 namespace weft {
@@ -59,6 +64,21 @@ TEST(Extending, APickerChoosesThePortsOfAdaptivePackets) {
   for (int count = 0; count < 300; ++count) ++taken.at(balancer.choose(packet, ports, loads));
   EXPECT_NEAR(taken[0], 100, 30) << "the middle one wins only against the longest";
   EXPECT_EQ(taken[2], 0);
+}
+
+TEST(Extending, AFormatGivesFlowsOrAnErrorWithItsLine) {
+  const auto read = [](std::string bytes) {
+    const formats::TextFile file = formats::as_text_file("mine", std::move(bytes));
+    EXPECT_TRUE(formats::kTransferList.recognises(file));
+    formats::Warnings warnings;
+    return std::get<formats::Traffic>(formats::kTransferList.read(file, warnings)).flows->flows;
+  };
+  const auto flows = read("\ufeff# two\r\ntransfer 0 9 2 MB\r\nTRANSFER\t9 0 1KiB");
+  ASSERT_EQ(flows.size(), 2U);
+  EXPECT_EQ(flows[0].size.count(), 2'000'000);
+  EXPECT_EQ(index_of(flows[1].source), 9U);
+  EXPECT_TRUE(
+      test::contains(test::refusal([&] { read("\ntransfer 3 3 1"); }), "mine:2: the flow goes from GPU 3"));
 }
 
 }  // namespace

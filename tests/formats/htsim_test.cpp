@@ -89,11 +89,6 @@ TEST_F(HtsimFiles, AConnectionMayBeSpacedInAnyWay) {
   }
 }
 
-TEST_F(HtsimFiles, AFlowToItselfIsRefusedAsInAScenario) {
-  EXPECT_TRUE(
-      contains(error_of(replaced(kMatrix, "1->7", "7->7")), "input:6: the flow goes from host 7 to itself"));
-}
-
 TEST_F(HtsimFiles, ADamagedOrForeignFileIsRefused) {
   const std::string packed = gzipped(kMatrix);
   EXPECT_TRUE(contains(error_of(packed.substr(0, packed.size() - 6)), "cut short"));
@@ -106,12 +101,17 @@ TEST_F(HtsimFiles, ADamagedOrForeignFileIsRefused) {
 }
 
 TEST_F(HtsimFiles, MessagesWithOneIdShareAConnection) {
-  const std::string two = "Connections 2\n3->3 id 5 msg start 0 size 9\n3->3 id 5 msg 2 start 1 size 9\n";
+  const std::string two = "Connections 2\n3->2 id 5 msg start 0 size 9\n3->2 id 5 msg 2 start 1 size 9\n";
   const auto set = traffic(two).flows;
   EXPECT_EQ(set->flows.at(0).shares_connection_of, std::nullopt);
   EXPECT_EQ(set->flows.at(1).shares_connection_of, 0U);
   EXPECT_TRUE(contains(error_of(replaced(two, "msg 2", "")), ":3: id 5 is already used on line 2"));
-  EXPECT_TRUE(contains(error_of(replaced(two, "3->3", "3->4")), ":3: id 5 joins other hosts"));
+  EXPECT_TRUE(contains(error_of(replaced(two, "3->2", "3->4")), ":3: id 5 joins other hosts"));
+}
+
+TEST_F(HtsimFiles, AFlowToItsOwnSourceIsKeptWithAWarning) {
+  EXPECT_EQ(traffic("Connections 1\n3->3 start 0 size 9\n").flows->flows.size(), 1U);
+  EXPECT_TRUE(contains(warnings.at(0), ":2: the flow goes from host 3 to itself"));
 }
 
 TEST_F(HtsimFiles, AFailureLineIsAnUplinkThatIsDownForGood) {

@@ -195,6 +195,7 @@ TEST_F(Ns3Files, ACdfIsTheSameHoweverItWasWritten) {
            "[bytes] at load = 0.5 of the link\n100 0\n2000 0.255\n30000 1\n",
            "100 0,0\n2000 25,5\n30000 100,0\n",
            ",cumulative probability,flow size,note\n0,0,100,very small\n1,0.255,2000,\n2,1,30000,large\n",
+           "note;size;cdf\nsmall;100;0%\nmedium;2000;25,5%\nlarge;30000;100%\n",
        }) {
     const auto cdf = read<workload::SizeCdf>(file);
     EXPECT_DOUBLE_EQ(cdf.mean(), 0.255 * 1050 + 0.745 * 16000) << file;
@@ -224,7 +225,10 @@ TEST_F(Ns3Files, ABadCdfIsRefusedAtItsLine) {
       {"1.000;0,5\n2.000;1\n", "1: the size \"1.000\" may have a decimal mark or grouped digits"},
       {"100 0\n2000 1\nTotal\n", "3: expected two numbers"},
       {"100,\n2000,0.5\n30000,1\n", "1: expected two numbers"},
-      {"100,#DIV/0!\n2000,0.5\n30000,1\n", "1: expected two numbers"},
+      {"100,#DIV/0!\n2000,0.5\n30000,1\n", "1: expected a number"},
+      {"100,0\n#N/A,0.5\n30000,1\n", "2: expected a number, found the spreadsheet's error #N/A"},
+      {"note;size;cdf\nsmall;NaN;0%\nmedium;2000;50%\nlarge;30000;100%\n", "2: expected a size"},
+      {"note;size;cdf\nsmall;#REF!;0%\nmedium;2000;50%\nlarge;30000;100%\n", "2: expected a number"},
       {"0 1\n5 1\n", "2: every size is 0"},
       {"0 0\n0 1\n", "2: every size is 0"},
   });

@@ -31,10 +31,6 @@ const Setting* Settings::find(std::string_view key) const {
   return nullptr;
 }
 
-std::string Settings::full_name(std::string_view key) const {
-  return section_.empty() ? std::string(key) : fmt::format("{}.{}", section_, key);
-}
-
 Names Settings::keys_below(const std::string& path) const {
   Names keys;
   for (const Setting& setting : settings_) {

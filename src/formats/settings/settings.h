@@ -111,7 +111,6 @@ class Settings {
   void read_one(const Setting& setting, const Value& value) const;
   Names keys_below(const std::string& path) const;
   [[noreturn]] void reject_key(const std::string& key, const Value& value) const;
-  std::string full_name(std::string_view key) const;
 
   std::string section_;
   std::vector<Setting> settings_;
