@@ -21,6 +21,10 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
 include(cmake/Conda.cmake)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Keeps fmt::format in fmt/core.h, which with Debian's fmt 9 is the header that compiles quickly.
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(Threads REQUIRED)
 
 include(cmake/Targets.cmake)

@@ -11,6 +11,7 @@ dependencies:
   - gmock
   - gtest
   - libdeflate
+  - libiconv
   - libpcap
   - make
   - ninja

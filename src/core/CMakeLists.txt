@@ -1,1 +1,3 @@
-weft_library(core PIC LINKS fmt::fmt)
+find_package(Iconv REQUIRED)
+
+weft_library(core PIC LINKS fmt::fmt Iconv::Iconv)

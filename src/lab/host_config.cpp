@@ -1,6 +1,7 @@
 #include "lab/host_config.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -176,10 +176,19 @@ TEST_F(Chakra, BrokenTracesAreRefusedWithTheCause) {
            {encoded({collective(0, kGather, 8)}), "a gather or a scatter"},
            {encoded({collective(0, kAllReduce, -8)}), "negative"},
            {good.substr(0, good.size() - 1), "the node at byte 8 is cut short"},
+           {encoded({}) + "\xff\xff\xff\xff\xff\xff\xff\xff\x7f", "cut short or damaged"},
            {replaced(good, "0.0.4", "0.0.1"), "Schema 0.0.1"},
            {R"({"schema": "1.0.1", "nodes": []})", "raw PyTorch or Kineto trace"}}) {
     EXPECT_TRUE(contains(error_of(file), message));
   }
+}
+
+using ChakraSlow = Chakra;
+
+TEST_F(ChakraSlow, NodesAreCountedBeforeTheyAreParsed) {
+  std::string file = encoded({});
+  for (std::size_t node = 0; node <= formats::kMaxChakraNodes; ++node) file += "\x02\x08\x01";
+  EXPECT_TRUE(contains(error_of(file), "at most 10,000,000 nodes"));
 }
 
 }  // namespace

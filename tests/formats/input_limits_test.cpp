@@ -53,12 +53,8 @@ TEST_F(InputLimits, GzipCountsAsWhatItHolds) {
       contains(test::refusal([&] { read_bytes(path, {}, Bytes(100'000)); }), "more than the limit of 100kB"));
 }
 
-TEST_F(InputLimitsSlow, LinesNodesAndTreesAreMeasuredBeforeTheyAreParsed) {
-  expect_refusals({{std::string(kMaxLines + 1, '\n'), "at most 50,000,000 lines"},
-                   {"\x07\x0a\x05"
-                    "0.0.4" +
-                        repeated("\x02\x08\x01", kMaxChakraNodes + 1),
-                    "at most 10,000,000 nodes"}});
+TEST_F(InputLimitsSlow, LinesAndTreesAreMeasuredBeforeTheyAreParsed) {
+  expect_refusals({{std::string(kMaxLines + 1, '\n'), "at most 50,000,000 lines"}});
   EXPECT_TRUE(
       contains(test::refusal([] { check_tree_size({"big", std::string(kMaxTreeSize.count() + 1, ' ')}); }),
                "big: TOML or JSON may hold at most 64MiB"));
@@ -91,9 +87,6 @@ TEST_F(InputLimits, ADeclaredCountReservesNothing) {
       {"num_ranks 4194304\nrank 0 {\n}\n",
        "input:1: this says 4,194,304 ranks, but the file has only 1 block"},
       {"HYBRID_TRANSFORMER\n10000000\n", "this says 10,000,000 rows, but the file has only 0"},
-      {"\x07\x0a\x05"
-       "0.0.4\xff\xff\xff\xff\xff\xff\xff\xff\x7f",
-       "cut short or damaged"},
   });
 }
 
@@ -108,6 +101,7 @@ TEST_F(InputLimits, SizesTimesRatesAndCounts) {
       {job + "size = 1\nstart = '25h'", "to 86400s"},
       {test::replaced(job, "gpus = 2", "gpus = 16") + "size = '1TiB'\niterations = 100000",
        "at most 2^60 bytes"},
+      {"cluster.gpus = 8192\n[[job]]\ncollective = 'all-to-all'\nsize = '1GiB'", "20,000,000 connections"},
       {"[[job]]\nflows = [" + repeated("{src = 0, dst = 1, size = '1TiB'},", 257) + "]", "more than 256TiB"},
       {"Connections 257\n" + repeated("0->1 start 0 size 1099511627776\n", 257), "258: the flows add up"},
       {"257\n" + repeated("0 1 3 100 1099511627776 0\n", 257), "258: the flows add up"},

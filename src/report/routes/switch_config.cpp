@@ -1,6 +1,7 @@
 #include "report/routes/switch_config.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ostream>
 

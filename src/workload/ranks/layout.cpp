@@ -16,6 +16,11 @@ namespace {
 constexpr Bytes kMostPayload = Bytes::gib(1 << 30);
 constexpr std::size_t kMostPipes = 20'000'000;  // about 3 GB before the first packet
 
+void check_pipes(std::size_t count) {
+  if (count <= kMostPipes) return;
+  throw InputError(fmt::format("the job needs more than {} connections", grouped(kMostPipes)));
+}
+
 Time capped_sum(Time a, Time b) { return std::min(a + b, Time::never()); }
 
 // What passes through a GPU in one direction.
@@ -90,6 +95,9 @@ class Layout::Survey {
       repeated.sent.emplace_back(PipeName{rank_, to, call.group, outflow.channel}, outflow.bytes);
       load.add(outflow.bytes, is_near(to));
     }
+    // Its other members need as many, and counting them all would take a minute.
+    if (collective.kind == CollectiveKind::kAllToAll && collective.shares == nullptr)
+      check_pipes(repeated.sent.size() * layout_.group(call.group).size());
     return repeated.least_time = load.least_time(nic_rate_, cluster_.scale_up_rate);
   }
 
@@ -175,9 +183,7 @@ Layout::Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const 
   for (std::uint32_t rank = 0; rank < gpus_.size(); ++rank) {
     first_pipe_.push_back(pipes_.size());
     Survey(*this, Rank{rank}, topology.nic_rate(gpus_[rank]), cluster, agreement).run();
-    if (pipes_.size() > kMostPipes) {
-      throw InputError(fmt::format("the job needs more than {} connections", grouped(kMostPipes)));
-    }
+    check_pipes(pipes_.size());
   }
   first_pipe_.push_back(pipes_.size());
   agreement.check();
