@@ -27,6 +27,13 @@ function(weft_warnings target)
   target_compile_options(${target} PRIVATE ${WEFT_WARNINGS} $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 endfunction()
 
+# For folders that take a small part of a run: less optimisation nearly halves the time to compile them.
+function(weft_compile_quickly target)
+  if(NOT WEFT_FUZZ)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:Sanitize>:-O0>)
+  endif()
+endfunction()
+
 # weft_library(NAME [PIC] [USES folder...] [LINKS library...]): the sources in and below the current folder.
 # PIC is for those that are also part of lib_mrc.so. Hidden symbols keep their calls as direct as a program's.
 function(weft_library name)

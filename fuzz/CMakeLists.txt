@@ -1,7 +1,7 @@
 weft_library(fuzz USES core formats net sim topology wire workload)
 target_include_directories(weft_fuzz PUBLIC ${PROJECT_SOURCE_DIR})
 # The time goes into the code under test.
-target_compile_options(weft_fuzz PRIVATE $<$<CONFIG:Release>:-O0>)
+target_compile_options(weft_fuzz PRIVATE $<$<NOT:$<BOOL:${WEFT_FUZZ}>>:-O0>)
 
 # Every build compiles and lints the entry points, but only Clang has the library that calls them.
 add_library(weft_fuzz_main OBJECT main.cpp)

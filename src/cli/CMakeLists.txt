@@ -3,8 +3,7 @@ find_package(CLI11 REQUIRED)
 weft_library(cli USES core engine formats lab mpi net perf report sim study wire)
 target_link_libraries(weft_cli PRIVATE CLI11::CLI11)
 target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
-# Nothing here is hot, and this halves the time to compile it.
-target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+weft_compile_quickly(weft_cli)
 
 add_executable(weft main.cpp)
 target_link_libraries(weft PRIVATE weft_cli)

@@ -10,8 +10,7 @@ if(PROTOZERO_INCLUDE_DIR)
 else()
   message(WARNING "Building without protozero: weft will refuse Chakra traces. See docs/install.md.")
 endif()
-# Reading takes a small part of a run, and this halves the time to compile it.
-target_compile_options(weft_formats PRIVATE $<$<CONFIG:Release>:-O1>)
+weft_compile_quickly(weft_formats)
 
 # Every file of designs/ becomes a string in the program.
 file(GLOB designs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/designs/*.toml)

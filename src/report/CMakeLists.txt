@@ -2,8 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 weft_library(report USES core fabric lab sim study topology wire workload)
 target_link_libraries(weft_report PRIVATE nlohmann_json::nlohmann_json)
-# Reporting takes a small part of a run, and this halves the time to compile it.
-target_compile_options(weft_report PRIVATE $<$<CONFIG:Release>:-O1>)
+weft_compile_quickly(weft_report)
 
 # The parts of the HTML report become strings in the program.
 find_file(WEFT_CHART_JS NAMES chart.min.js PATH_SUFFIXES share/javascript/chart.js
