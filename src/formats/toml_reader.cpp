@@ -85,7 +85,8 @@ void check_dotted_keys(const TextFile& file) {
     const char c = rest.front();
     if (c == '#' || c == '\n' || c == ',' || c == '=') dots = 0;
     if (c == '.' && ++dots > kMaxNesting) {
-      const auto line = static_cast<std::size_t>(std::count(file.text.data(), rest.data(), '\n')) + 1;
+      const std::string_view read = std::string_view(file.text).substr(0, file.text.size() - rest.size());
+      const auto line = static_cast<std::size_t>(std::ranges::count(read, '\n')) + 1;
       throw InputError({file.path, line}, fmt::format("values nest more than {} deep", kMaxNesting));
     }
     if (c == '#') {

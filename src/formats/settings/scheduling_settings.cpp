@@ -23,7 +23,7 @@ constexpr Condition kWithQueuesOnTraffic{
       return scenario.switching.kind == fabric::SwitchingKind::kCell ||
              scenario.switching.container.create == QueueCreation::kOnTraffic;
     }};
-constexpr Condition kWithPathsByLoad{"with switching.container.path = \"load\" or \"load-in-rounds\"",
+constexpr Condition kWithPathsByLoad{R"(with switching.container.path = "load" or "load-in-rounds")",
                                      [](const sim::Scenario& scenario) {
                                        return scenario.switching.container.path == ContainerPath::kLoad ||
                                               scenario.switching.container.path == ContainerPath::kRounds;

@@ -19,13 +19,13 @@ constexpr Condition kUnscheduled{"outside DDC and GSE", [](const sim::Scenario& 
                                    return !fabric::is_scheduled(scenario.switching.kind);
                                  }};
 constexpr Condition kWithFlowControl{
-    "with switching.flow_control = \"pfc\" or \"credit\"",
+    R"(with switching.flow_control = "pfc" or "credit")",
     [](const sim::Scenario& scenario) { return scenario.switching.flow_control != FlowControl::kNone; }};
 constexpr Condition kWithPfc{"with switching.flow_control = \"pfc\"", [](const sim::Scenario& scenario) {
                                return scenario.switching.flow_control == FlowControl::kPfc;
                              }};
 constexpr Condition kWithoutCredits{
-    "with switching.flow_control = \"none\" or \"pfc\"",
+    R"(with switching.flow_control = "none" or "pfc")",
     [](const sim::Scenario& scenario) { return scenario.switching.flow_control != FlowControl::kCredit; }};
 constexpr Condition kWithWatchdog{"with switching.pfc.watchdog = true", [](const sim::Scenario& scenario) {
                                     return scenario.switching.pfc.watchdog;
