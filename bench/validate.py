@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from runs import ROOT, BenchError
-from validation import expectations, mrc_paper, outside_files, roce_papers, training, vendors
+from validation import expectations, mrc_paper, outside_files, roce_papers, sampled, training, vendors
 from validation.claims import CLOSE, ROUGH, Claim, NotRun, Section
 from validation.simulator import Simulator
 
-SOURCES = (mrc_paper, roce_papers, training, vendors, expectations, outside_files)
+SOURCES = (mrc_paper, roce_papers, training, vendors, expectations, sampled, outside_files)
 SECTIONS: list[Section] = [section for source in SOURCES for section in source.SECTIONS]
 
 OPENING = f"""# Validation

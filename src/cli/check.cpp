@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/suggestion.h"
 #include "formats/unused_settings.h"
 #include "report/input_summary.h"
 #include "report/text_table.h"
@@ -32,6 +33,7 @@ std::vector<report::Row> examine(formats::Input& input, const formats::Overrides
   const formats::LoadedScenario loaded(std::move(tree), overrides, warnings);
   const sim::Setup setup = loaded.prepare();
   formats::warn_of_unused(loaded.origins(), setup.scenario, warnings);
+  suggest_sampling(setup);
   return report::describe(setup);
 }
 

@@ -18,6 +18,10 @@ ProgressLine::~ProgressLine() {
 }
 
 void ProgressLine::update(const sim::Progress& progress, double elapsed_seconds) {
+  if (progress.is_of_samples) {
+    const std::string spent = report::readable_percent(progress.share_delivered);
+    return update(spent + " of the sampling budget spent", 0, elapsed_seconds);
+  }
   update(fmt::format("{} delivered at {} simulated", report::readable_percent(progress.share_delivered),
                      report::readable(progress.simulated)),
          progress.share_delivered, elapsed_seconds);

@@ -10,6 +10,7 @@
 #include "cli/messages.h"
 #include "cli/process.h"
 #include "cli/progress.h"
+#include "cli/suggestion.h"
 #include "core/text.h"
 #include "formats/unused_settings.h"
 #include "report/html/page.h"
@@ -41,9 +42,12 @@ std::vector<report::OutputFile> output_files(const RunCommand& command, const si
     files.push_back({std::filesystem::path(*command.out) / report::kPageName,
                      [&](std::ostream& out) { out << report::html_page(setup, run); }});
     // One from an earlier run must not pass for this run's.
-    const report::OutputFile watch = report::watch_file(*command.out, run);
-    std::error_code unreadable;
-    if (!command.watches.empty() || std::filesystem::exists(watch.path, unreadable)) files.push_back(watch);
+    const auto add_if = [&](bool is_wanted, const report::OutputFile& file) {
+      std::error_code unreadable;
+      if (is_wanted || std::filesystem::exists(file.path, unreadable)) files.push_back(file);
+    };
+    add_if(!command.watches.empty(), report::watch_file(*command.out, run));
+    add_if(setup.scenario.fidelity == sim::Fidelity::kSampled, report::throughput_file(*command.out, run));
   }
   if (command.json && command.json != "-") files.push_back(report::json_file(*command.json, run));
   for (const report::OutputFile& file : files) {
@@ -76,13 +80,20 @@ std::optional<sim::Tap> tap_of(const sim::Setup& setup, const RunCommand& comman
   return tap;
 }
 
-sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
-                     const std::optional<CaptureOutput>& capture) {
+void check_fidelity(const sim::Setup& setup, const RunCommand& command) {
+  if (setup.scenario.fidelity == sim::Fidelity::kPacket) return suggest_sampling(setup);
+  if (!command.pcap && command.watches.empty()) return;
+  throw InputError({command.pcap ? "--pcap" : "--watch"},
+                   "a sampled run has no packets of its own to show: add --set fidelity=packet");
+}
+
+study::Answer simulate(const sim::Setup& setup, const RunCommand& command,
+                       const std::optional<CaptureOutput>& capture) {
   const auto elapsed = [start = std::chrono::steady_clock::now()] { return seconds_since(start); };
-  sim::Result result;
+  study::Answer answer;
   {
     ProgressLine line(std::cerr, isatty(STDERR_FILENO) != 0);
-    result = sim::run(
+    answer = study::answer(
         setup, {.threads = command.threads,
                 .list_links = command.out && leads(),
                 .on_progress = [&](const sim::Progress& progress) { line.update(progress, elapsed()); },
@@ -92,11 +103,11 @@ sim::Result simulate(const sim::Setup& setup, const RunCommand& command,
                 .interrupt = &InterruptCatcher::flag()});
   }
   const double seconds = std::max(elapsed(), 1e-9);
-  const std::uint64_t packets = result.counters.packets_sent;
+  const std::uint64_t packets = answer.result.counters.packets_sent;
   fmt::print(stderr, "Simulated {} in {} of wall-clock time, {} a second.\n", counted(packets, "packet"),
              report::readable_seconds(seconds),
              grouped(static_cast<std::uint64_t>(static_cast<double>(packets) / seconds)));
-  return result;
+  return answer;
 }
 
 std::vector<study::JobStudy> run_studies(const sim::Setup& setup, const sim::Result& result,
@@ -131,6 +142,7 @@ ExitStatus execute(const RunCommand& command) {
   require_agreement(loaded.input_files(), command.scenario);
   const sim::Setup setup = loaded.prepare();
   formats::warn_of_unused(loaded.origins(), setup.scenario, WarningPrinter().warnings());
+  check_fidelity(setup, command);
   sim::refuse_unless_it_fits(sim::estimate(setup), team().size(), memory_room(command.memory_limit));
   report::RunRecord run = report::record_of(setup, loaded.settings_in_force(setup.scenario));
   const std::vector<report::OutputFile> files = output_files(command, setup, run);
@@ -138,7 +150,7 @@ ExitStatus execute(const RunCommand& command) {
   if (command.pcap && leads()) capture.emplace(setup, command);
   {
     const InterruptCatcher catcher;
-    run.result = simulate(setup, command, capture);
+    run.take(simulate(setup, command, capture));
     run.studies = run_studies(setup, run.result, command);
   }
   if (!leads()) return ExitStatus::kDone;

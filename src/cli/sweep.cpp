@@ -191,7 +191,7 @@ report::ComparedRun Sweep::perform(const Task& task, const std::optional<report:
     return std::move(*earlier);
   }
   options.list_links = store.has_value();
-  record.result = sim::run(setup, options);
+  record.take(study::answer(setup, options));
   options.list_links = false;
   record.studies = study::study_jobs(setup, record.result, options);
   if (InterruptCatcher::flag()) {

@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "core/text.h"
+#include "report/long_runs.h"
 
 namespace weft::report {
 namespace {
@@ -72,6 +73,20 @@ void write_watch_csv(std::ostream& out, const RunRecord& run) {
           step.load, goodput_gbps(step.sent, step.end - step.start).value_or(0), step.queue.count(),
           time_cell(step.paused), step.marks, step.rate ? fmt::format("{:.3f}", step.rate->in_gbps()) : "",
           step.window ? std::to_string(step.window->count()) : "");
+    }
+  }
+}
+
+void write_throughput_csv(std::ostream& out, const RunRecord& run) {
+  const auto cell = [](std::optional<double> figure) { return figure ? fmt::format("{:.9g}", *figure) : ""; };
+  out << "job,period,start_us,end_us,steps,of_healthy,tokens_per_s\n";
+  for (std::size_t index = 0; run.sampling && index < run.result.jobs.size(); ++index) {
+    const sim::JobResult& job = run.result.jobs[index];
+    const study::SampledJob& sampled = run.sampling->jobs[index];
+    for (const study::Stretch& stretch : sampled.stretches) {
+      out << fmt::format("{},{},{},{},{},{},{}\n", csv_cell(job.name), name_of(stretch.kind),
+                         time_cell(stretch.start), time_cell(stretch.end), stretch.steps,
+                         cell(relative_throughput(stretch, sampled)), cell(tokens_per_second(stretch, job)));
     }
   }
 }

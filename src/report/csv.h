@@ -15,6 +15,7 @@ std::string csv_cell(std::string_view text);
 void write_flows_csv(std::ostream& out, const RunRecord& run);
 void write_links_csv(std::ostream& out, const RunRecord& run);
 void write_watch_csv(std::ostream& out, const RunRecord& run);
+void write_throughput_csv(std::ostream& out, const RunRecord& run);
 void write_timeline_csv(std::ostream& out, const RunRecord& run);
 
 }  // namespace weft::report

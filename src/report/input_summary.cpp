@@ -128,6 +128,9 @@ std::vector<Row> describe(const sim::Setup& setup) {
       {"Simulated time", fmt::format("at least {}", readable(estimate.ideal))},
       {"Estimate", fmt::format("about {} on one core, and {} of memory",
                                readable_seconds(estimate.cpu_seconds), readable(estimate.memory))}};
+  if (setup.scenario.fidelity == sim::Fidelity::kSampled)
+    rows.push_back(
+        {"Sampled", "work and simulated time are of one step, and samples may settle sooner than estimated"});
   for (std::uint32_t index = 0; index < setup.scenario.jobs.size(); ++index) {
     const workload::JobSpec& spec = setup.scenario.jobs[index];
     const auto* work = std::get_if<workload::TrainingWork>(&spec.work);

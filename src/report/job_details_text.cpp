@@ -44,7 +44,7 @@ std::string gpu_time_table(const sim::JobResult& job) {
   add("Exposed pipeline traffic", Purpose::kPipeline);
   add("Exposed data-parallel traffic", Purpose::kData);
   add("Exposed expert traffic", Purpose::kExpert);
-  add("Exposed communication", Purpose::kOther);
+  add(training ? "Restarts" : "Exposed communication", Purpose::kOther);
   rows.push_back({"", "GPU utilisation", "", readable_percent(job.utilization->of_time)});
   rows.push_back({"", "The same without idle time", "", readable_percent(job.utilization->without_idle)});
   if (training && training->days_to_train)

@@ -25,6 +25,7 @@ Value training_tree(const sim::TrainingResult& training) {
                                                     {"pipeline", time[Purpose::kPipeline].in_us()},
                                                     {"data", time[Purpose::kData].in_us()},
                                                     {"expert", time[Purpose::kExpert].in_us()}})},
+                       {"restarts_us", time[Purpose::kOther].in_us()},
                        {"days_to_train", training.days_to_train},
                        {"parameters", shape.parameters},
                        {"dp", shape.dp},

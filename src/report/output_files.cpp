@@ -18,6 +18,10 @@ OutputFile watch_file(const fs::path& folder, const RunRecord& run) {
   return {folder / "watch.csv", [&run](std::ostream& out) { write_watch_csv(out, run); }};
 }
 
+OutputFile throughput_file(const fs::path& folder, const RunRecord& run) {
+  return {folder / "throughput.csv", [&run](std::ostream& out) { write_throughput_csv(out, run); }};
+}
+
 std::vector<OutputFile> files_in(const fs::path& folder, const RunRecord& run) {
   return {json_file(folder / "result.json", run),
           {folder / "flows.csv", [&run](std::ostream& out) { write_flows_csv(out, run); }},

@@ -18,6 +18,7 @@ struct OutputFile {
 // These refer to `run`, and read it only when they are written.
 OutputFile json_file(const std::filesystem::path& path, const RunRecord& run);
 
+OutputFile throughput_file(const std::filesystem::path& folder, const RunRecord& run);
 OutputFile watch_file(const std::filesystem::path& folder, const RunRecord& run);
 
 // What --out always writes.

@@ -2,18 +2,10 @@
 #include "report/job_details.h"
 #include "report/json.h"
 #include "report/link_report.h"
+#include "report/long_runs.h"
 
 namespace weft::report {
 namespace {
-
-Value microseconds(std::optional<Time> time) { return time ? Value(time->in_us()) : Value(); }
-
-template <class Item, class Convert>
-Value list_of(const std::vector<Item>& items, Convert convert) {
-  Value list = Value::list();
-  for (const Item& item : items) list.items.push_back(convert(item));
-  return list;
-}
 
 Value completion_tree(const std::optional<sim::CompletionTimes>& fct) {
   if (!fct) return {};
@@ -91,6 +83,7 @@ Value result_tree(const RunRecord& run) {
   tree.set("scheduling", scheduling_tree(result.scheduling));
   tree.set("faults", list_of(result.faults, fault_tree));
   add_link_findings(tree, run);
+  add_long_runs(tree, run);
   tree.set("notes", text_list(result.notes));
   tree.set("settings", run.settings);
   return tree;

@@ -2,6 +2,12 @@
 
 namespace weft::report {
 
+void RunRecord::take(study::Answer answer) {
+  result = std::move(answer.result);
+  sampling = std::move(answer.sampling);
+  operations = std::move(answer.operations);
+}
+
 RunRecord record_of(const sim::Setup& setup, Value settings) {
   return {.design = setup.scenario.design,
           .seed = setup.scenario.seed,

@@ -8,6 +8,7 @@
 
 #include "core/value.h"
 #include "sim/setup.h"
+#include "study/answer.h"
 #include "study/job_study.h"
 
 namespace weft::report {
@@ -19,6 +20,10 @@ struct RunRecord {
   sim::Result result;
   std::function<std::string(NodeId)> node_name;
   std::vector<study::JobStudy> studies;  // by job, or none
+  std::optional<study::Sampling> sampling;
+  std::vector<study::Operations> operations;  // by job, or none
+
+  void take(study::Answer answer);
 };
 
 // Without a result yet. It refers to `setup`.

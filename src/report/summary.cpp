@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "report/job_details.h"
 #include "report/link_report.h"
+#include "report/long_runs.h"
 #include "report/text_table.h"
 
 namespace weft::report {
@@ -106,6 +107,7 @@ std::string summary(const RunRecord& run) {
       fmt::format("Design {}, seed {}: {}\n", printable(run.design), run.seed, describe(result.fabric));
   std::vector<std::string> parts = job_detail_tables(run);
   parts.insert(parts.begin(), jobs_table(result.jobs));
+  std::ranges::move(long_run_tables(run), std::back_inserter(parts));
   parts.insert(parts.end(), {counters_table(result.counters, result.scheduling),
                              result.faults.empty() ? "" : faults_table(result.faults), links_table(run),
                              watch_table(result.watches), bottleneck_line(result), notes, verdict(result)});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/text.h"
 
@@ -56,6 +57,13 @@ std::string readable(Bytes size) {
 std::string readable_percent(double share) {
   return share > 0 && share < 0.001 ? fmt::format("{:.2g}%", share * 100)
                                     : fmt::format("{:.1f}%", share * 100);
+}
+
+std::string readable_availability(double share) { return fmt::format("{:.3f}%", share * 100); }
+
+std::string readable_figure(double figure) {
+  return figure >= 999.5 ? grouped(static_cast<std::uint64_t>(std::round(figure)))
+                         : fmt::format("{:.3g}", figure);
 }
 
 std::string readable_seconds(double seconds) {

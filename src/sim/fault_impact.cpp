@@ -69,11 +69,6 @@ bool slows_nothing(const fabric::ResolvedFault& fault, const topology::Topology&
          });
 }
 
-void add_toll(fabric::FaultToll& sum, const fabric::FaultToll& part) {
-  sum.packets += part.packets;
-  sum.connections.insert(part.connections.begin(), part.connections.end());
-}
-
 // Of the jobs that lost packets to the fault, or of all if none did.
 std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::FaultToll& toll,
                                    const Setup& setup) {
@@ -89,6 +84,11 @@ std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::Fault
 }
 
 }  // namespace
+
+void add_toll(fabric::FaultToll& sum, const fabric::FaultToll& part) {
+  sum.packets += part.packets;
+  sum.connections.insert(part.connections.begin(), part.connections.end());
+}
 
 std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& network) {
   const std::vector<fabric::ResolvedFault>& faults = setup.faults->faults();
@@ -158,6 +158,10 @@ std::vector<FaultResult> describe_faults(const Setup& setup, std::span<const fab
   return results;
 }
 
+std::string note_on_late_fault(std::size_t index) {
+  return fmt::format("Fault {} begins after the run had ended, and so had no effect.", index);
+}
+
 void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
                        const Goodput& goodput) {
   result.faults = describe_faults(setup, tolls);
@@ -169,8 +173,7 @@ void add_fault_results(Result& result, const Setup& setup, std::span<const fabri
     fault.recovery =
         recovery_time(goodput_touched(fine, tolls[index], setup), fine.step, fault.at, setup.round_trip);
     if (fault.at > result.time) {
-      result.notes.push_back(
-          fmt::format("Fault {} begins after the run had ended, and so had no effect.", index));
+      result.notes.push_back(note_on_late_fault(index));
     } else if (slows_nothing(cause, *setup.topology)) {
       result.notes.push_back(fmt::format("Fault {} had no effect, as none of its links is faster than {}.",
                                          index, to_text(cause.spec.rate)));

@@ -10,11 +10,15 @@
 
 namespace weft::sim {
 
+void add_toll(fabric::FaultToll& sum, const fabric::FaultToll& part);
+
 // For each fault, summed over its links.
 std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& network);
 
 // All but the recovery, which takes the jobs' goodput.
 std::vector<FaultResult> describe_faults(const Setup& setup, std::span<const fabric::FaultToll> tolls);
+
+std::string note_on_late_fault(std::size_t index);
 
 void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
                        const Goodput& goodput);

@@ -24,6 +24,7 @@ namespace weft::sim {
 struct Progress {
   Time simulated;
   double share_delivered = 0;  // of all the jobs' payload
+  bool is_of_samples = false;  // then the share is of their budget, and there is no simulated time
 };
 
 // A packet as seen at one end of a link.

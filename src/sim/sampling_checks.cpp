@@ -39,7 +39,32 @@ void check_job_for_sampling(const Setup& setup, JobId id, const std::string& cau
   }
 }
 
+void check_number_of_events(const Setup& setup) {
+  constexpr double kMostEvents = 2e6;
+  const OperationsSettings& operations = setup.scenario.operations;
+  const double a_year = static_cast<double>(setup.topology->links()) *
+                            (operations.link_flaps_per_year + operations.link_failures_per_year) +
+                        setup.topology->switches() * operations.switch_failures_per_year;
+  const double events = a_year * ratio(*operations.duration, kYear);
+  if (events <= kMostEvents) return;
+  throw SettingError({"operations.duration"},
+                     fmt::format("these rates give about {:.2g} failures, and the limit is {}: shorten "
+                                 "operations.duration",
+                                 events, grouped(static_cast<std::uint64_t>(kMostEvents))));
+}
+
 }  // namespace
+
+bool can_be_sampled(const Setup& setup) {
+  try {
+    Setup sampled = setup;
+    sampled.scenario.fidelity = Fidelity::kSampled;
+    refuse_unless_it_can_be_sampled(sampled);
+    return true;
+  } catch (const SettingError&) {
+    return false;
+  }
+}
 
 void refuse_unless_it_can_be_sampled(const Setup& setup) {
   const Scenario& scenario = setup.scenario;
@@ -47,6 +72,7 @@ void refuse_unless_it_can_be_sampled(const Setup& setup) {
   for (std::uint32_t job = 0; job < scenario.jobs.size(); ++job) {
     check_job_for_sampling(setup, JobId{job}, is_sampled ? "fidelity" : "operations.duration");
   }
+  if (scenario.operations.duration) check_number_of_events(setup);
   const Time longest = setup.round_trip * kRoundTripsInLongestFlap;
   for (std::size_t index = 0; is_sampled && index < scenario.faults.size(); ++index) {
     const fabric::FaultSpec& fault = scenario.faults[index];

@@ -8,4 +8,6 @@ namespace weft::sim {
 // Throws a SettingError that says what stands in the way.
 void refuse_unless_it_can_be_sampled(const Setup& setup);
 
+bool can_be_sampled(const Setup& setup);
+
 }  // namespace weft::sim

@@ -14,8 +14,10 @@ enum class Fidelity : std::uint8_t { kPacket, kSampled };
 struct SamplingSettings {
   double tolerance = 0.02;
   Bytes budget = Bytes::mib(512);  // for each GPU
-  std::uint32_t shortest = 8;      // round trips
+  std::uint32_t shortest = 4;      // round trips
 };
+
+inline constexpr Period kYear = Period::days(365);
 
 struct OperationsSettings {
   std::optional<Period> duration;
@@ -28,6 +30,7 @@ struct OperationsSettings {
   Time switch_repair_time = Time::seconds(14'400);
   Time checkpoint_every = Time::seconds(1800);
   Time restart_time = Time::seconds(600);
+  std::uint32_t samples = 3;  // elements of each class
 };
 
 }  // namespace weft::sim

@@ -1,1 +1,1 @@
-weft_library(study USES core engine topology workload sim)
+weft_library(study USES core engine topology fabric workload sim)

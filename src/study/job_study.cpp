@@ -5,14 +5,20 @@
 #include <utility>
 
 #include "core/quantity_text.h"
+#include "study/answer.h"
 #include "workload/workload.h"
 
 namespace weft::study {
 namespace {
 
+sim::Result result_of(sim::Setup setup, const sim::RunOptions& options) {
+  setup.scenario.operations.duration.reset();
+  return answer(setup, options).result;
+}
+
 void run_alone(JobStudy& study, sim::Setup setup, JobId id, const sim::RunOptions& options) {
   setup.workload = std::make_shared<workload::Workload>(setup.workload->alone(id, *setup.topology));
-  const sim::Result result = sim::run(setup, options);
+  const sim::Result result = result_of(setup, options);
   study.alone = result.jobs[index_of(id)].time;
   if (!study.alone) study.unfinished.push_back(fmt::format("alone: {}", result.diagnosis));
 }
@@ -32,15 +38,14 @@ std::vector<Bytes> smaller_sizes(const workload::CollectiveWork& work) {
 sim::Setup at_size(sim::Setup setup, JobId id, Bytes size) {
   sim::Scenario& scenario = setup.scenario;
   std::get<workload::CollectiveWork>(scenario.jobs[index_of(id)].work).collective.size = size;
-  setup.workload =
-      std::make_shared<workload::Workload>(scenario.jobs, *setup.topology, scenario.cluster, scenario.seed);
+  place_work(setup);
   return setup;
 }
 
 void run_smaller_sizes(JobStudy& study, const sim::Setup& setup, JobId id, const sim::RunOptions& options) {
   for (const Bytes size :
        smaller_sizes(std::get<workload::CollectiveWork>(setup.scenario.jobs[index_of(id)].work))) {
-    const sim::Result result = sim::run(at_size(setup, id, size), options);
+    const sim::Result result = result_of(at_size(setup, id, size), options);
     if (const auto& point = result.jobs[index_of(id)].collective) {
       study.sweep.push_back(*point);
     } else {
@@ -48,6 +53,17 @@ void run_smaller_sizes(JobStudy& study, const sim::Setup& setup, JobId id, const
       if (result.status == sim::Status::kInterrupted) return;
     }
   }
+}
+
+// Samples end at their budget, which the healthy fabric and each set of faults have for themselves.
+double cpu_seconds_for(const sim::Setup& setup) {
+  const sim::Scenario& scenario = setup.scenario;
+  const sim::Estimate estimate = sim::estimate(setup);
+  if (scenario.fidelity == sim::Fidelity::kPacket || scenario.jobs.empty()) return estimate.cpu_seconds;
+  const double budget = ratio(scenario.sampling.budget, scenario.transport.mtu) * setup.topology->gpus();
+  const double steps_sampled = std::min<double>(
+      budget / std::max(static_cast<double>(estimate.data_packets), 1.0), steps_of(scenario.jobs.front()));
+  return estimate.cpu_seconds * steps_sampled * static_cast<double>(scenario.faults.size() + 1);
 }
 
 }  // namespace
@@ -71,6 +87,7 @@ std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& res
 
 sim::Estimate estimate_with_studies(const sim::Setup& setup) {
   sim::Estimate estimate = sim::estimate(setup);
+  estimate.cpu_seconds = cpu_seconds_for(setup);
   const std::vector<workload::JobSpec>& jobs = setup.scenario.jobs;
   // One after another, the jobs send what they send together.
   if (setup.scenario.slowdown && jobs.size() > 1) estimate.cpu_seconds *= 2;
@@ -78,7 +95,7 @@ sim::Estimate estimate_with_studies(const sim::Setup& setup) {
     const auto* work = std::get_if<workload::CollectiveWork>(&jobs[index].work);
     if (work == nullptr) continue;
     for (const Bytes size : smaller_sizes(*work)) {
-      estimate.cpu_seconds += sim::estimate(at_size(setup, JobId{index}, size)).cpu_seconds;
+      estimate.cpu_seconds += cpu_seconds_for(at_size(setup, JobId{index}, size));
     }
   }
   return estimate;

@@ -3,23 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/exponential.h"
+
 namespace weft::workload {
 namespace {
-
-// With mean 1, by von Neumann's method. It only compares uniform draws, so no library's logarithm has a say.
-// A falling run of draws that starts at x has an odd length with probability e^-x.
-double exponential(Random& random) {
-  for (std::uint32_t whole = 0;; ++whole) {
-    const double fraction = random.unit();
-    bool odd = true;
-    double last = fraction;
-    for (double next = random.unit(); next < last; next = random.unit()) {
-      last = next;
-      odd = !odd;
-    }
-    if (odd) return whole + fraction;
-  }
-}
 
 // That one GPU starts in the pattern's duration.
 double expected_flows(const Poisson& pattern, Rate nic_rate) {

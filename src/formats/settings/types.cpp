@@ -105,6 +105,8 @@ Type<double> fraction() {
 
 Type<Time> duration(Time min, Time max) { return quantity("a time", parse_time, min, max); }
 
+Type<Period> long_period(Period min, Period max) { return quantity("a period", parse_period, min, max); }
+
 Type<Bytes> size(Bytes min, Bytes max) { return quantity("a size", parse_bytes, min, max); }
 
 Type<Bytes> power_of_two_size(Bytes min, Bytes max) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/ids.h"
+#include "core/period.h"
 #include "core/units.h"
 #include "core/value.h"
 #include "formats/input_limits.h"
@@ -37,6 +38,7 @@ Type<GpuId> gpu();
 Type<double> real(double min, double max);
 Type<double> fraction();
 Type<Time> duration(Time min = Time(), Time max = kMaxTime);
+Type<Period> long_period(Period min, Period max);
 Type<Bytes> size(Bytes min = Bytes(), Bytes max = kMaxTransfer);
 Type<Bytes> power_of_two_size(Bytes min, Bytes max);
 Type<Rate> rate(Rate min = kMinRate, Rate max = kMaxRate);

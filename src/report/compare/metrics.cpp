@@ -43,6 +43,31 @@ std::optional<double> share_lost(const Value& run, std::string_view key) {
   return most;
 }
 
+// A sampled run has counted only its samples.
+std::optional<double> if_counted(const Value& run, std::optional<double> count) {
+  return run.at("sampling.runs").number() ? std::nullopt : count;
+}
+
+std::optional<double> restarts_of(const Value& job) {
+  const std::optional<double> drawn = job.at("operations.restarts.mean").number();
+  if (drawn) return drawn;
+  return job.at("sampled.healthy_time_us").number() ? job.at("sampled.restarts").number() : std::nullopt;
+}
+
+std::optional<double> gpu_hours_lost_by(const Value& job) {
+  const std::optional<double> drawn = job.at("operations.gpu_hours_lost.mean").number();
+  return drawn ? drawn : job.at("sampled.gpu_hours_lost").number();
+}
+
+template <std::optional<double> (*Read)(const Value&)>
+std::optional<double> sum_over_jobs(const Value& run) {
+  std::optional<double> sum;
+  for (const Value& job : run.at("jobs").items) {
+    if (const std::optional<double> own = Read(job)) sum = sum.value_or(0) + *own;
+  }
+  return sum;
+}
+
 std::optional<double> time_of(const Value& job_or_run) { return job_or_run.at("time_us").number(); }
 
 constexpr auto kMetrics = std::to_array<Metric>({
@@ -60,16 +85,26 @@ constexpr auto kMetrics = std::to_array<Metric>({
      [](const Value& job) { return job.at("slowdown").number(); }, show_factor},
     {"lost", "lost_packets", "Lost", "packets lost", Scope::kRun, false,
      [](const Value& run) {
-       return std::optional(run.at("counters.drops").number().value_or(0) +
-                            run.at("counters.trims").number().value_or(0));
+       return if_counted(run, run.at("counters.drops").number().value_or(0) +
+                                  run.at("counters.trims").number().value_or(0));
      },
      show_count},
     {"pauses", "pfc_pauses", "Pauses", "pauses", Scope::kRun, false,
-     [](const Value& run) { return run.at("counters.pfc_pauses").number(); }, show_count},
+     [](const Value& run) { return if_counted(run, run.at("counters.pfc_pauses").number()); }, show_count},
     {"tier-hit", "capacity_share", "Tier hit", "capacity lost to faults", Scope::kRun, false,
      [](const Value& run) { return share_lost(run, "capacity_share"); }, readable_percent},
     {"nic-hit", "nic_capacity_share", "NIC hit", "share of a NIC lost to faults", Scope::kRun, false,
      [](const Value& run) { return share_lost(run, "nic_capacity_share"); }, readable_percent},
+    {"error", "sampling_error", "Error", "error estimate", Scope::kJob, false,
+     [](const Value& job) { return job.at("sampled.error").number(); }, readable_percent},
+    {"availability", "availability", "Availability", "availability", Scope::kJob, true,
+     [](const Value& job) { return job.at("operations.availability.mean").number(); }, readable_availability},
+    {"restarts", "restarts", "Restarts", "restarts", Scope::kJob, false, restarts_of, readable_figure,
+     sum_over_jobs<restarts_of>},
+    {"gpu-hours", "gpu_hours_lost", "GPU-h lost", "GPU-hours lost", Scope::kJob, false, gpu_hours_lost_by,
+     readable_figure, sum_over_jobs<gpu_hours_lost_by>},
+    {"days", "days_to_train", "Days", "days to train", Scope::kJob, false,
+     [](const Value& job) { return job.at("operations.days_to_train.mean").number(); }, readable_figure},
     {"switches", "switches", "Switches", "switches", Scope::kFabric, false,
      [](const Value& fabric) { return fabric.at("switches").number(); }, show_count},
     {"optics", "transceivers", "Optics", "transceivers", Scope::kFabric, false,

@@ -5,11 +5,23 @@
 #include "workload/ranks/rank_program.h"
 
 namespace weft::workload {
+namespace {
+
+Operation operation_at(const Venue& venue, Rank rank, const Collective& collective) {
+  if (!venue.is_pair()) return {.work = Call{venue.group, collective}};
+  if (rank == venue.from) return {.work = Send{venue.to, collective.size}};
+  return {.work = Receive{venue.from}};
+}
+
+}  // namespace
 
 DrillJob::DrillJob(Layout& layout, std::vector<Drill> drills) : layout_(layout), drills_(std::move(drills)) {
   for (std::size_t index = 0; index < drills_.size(); ++index) {
     const Drill& drill = drills_[index];
-    if (drill.venue.is_pair()) layout.admit(Send{drill.venue.to, drill.collective.size});
+    if (drill.venue.is_pair()) {
+      layout.admit(Send{drill.venue.to, drill.collective.size});
+      if (drill.warm_up) layout.admit(Send{drill.venue.to, drill.warm_up->size});
+    }
     const std::vector<Rank> ranks = layout.ranks_at(drill.venue);
     for (Member member = 0; member < ranks.size(); ++member) {
       seats_.push_back({layout.gpu_of(ranks[member]), ranks[member], index, member});
@@ -37,12 +49,17 @@ Script DrillJob::script(Seat seat, const Outlet& clock) const {
   const Drill& drill = drills_[seat.drill];
   Progress& progress = progress_[seat.drill];
   const bool sends = drill.venue.is_pair() && seat.rank == drill.venue.from;
-  std::vector<Operation> work{{.work = Call{drill.venue.group, drill.collective}}};
-  if (drill.venue.is_pair()) work.front().work = Receive{drill.venue.from};
-  if (sends) work.front().work = Send{drill.venue.to, drill.collective.size};
   std::vector<Operation> pause(1);
+  std::vector<Operation> work(1);
+  if (drill.warm_up) {
+    pause.front().work = Compute{drill.warm_up_start};
+    co_yield pause;
+    work.front() = operation_at(drill.venue, seat.rank, *drill.warm_up);
+    co_yield work;
+  }
+  work.front() = operation_at(drill.venue, seat.rank, drill.collective);
   for (std::uint32_t lap = 0; lap < drill.laps && !progress.is_called_off; ++lap) {
-    pause.front().work = Compute{lap == 0 ? drill.start : drill.gap};
+    pause.front().work = Compute{lap == 0 ? std::max(drill.start - clock.now(), Time()) : drill.gap};
     co_yield pause;
     const Time start = clock.now();
     co_yield work;

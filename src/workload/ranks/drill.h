@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct Drill {
   Time start;
   Time gap;  // between laps
   bool is_timed = true;
+  // An untimed lap ahead of the others, from which the transport learns the state of its paths.
+  std::optional<Collective> warm_up;
+  Time warm_up_start;
 };
 
 // From the last member's start to the last member's end.

@@ -35,19 +35,6 @@ void ScriptRun::finish(OperationId id, Time now) {
   if (!lane.waiting.empty()) ready_.insert(lane.waiting.extract(lane.waiting.begin()));
 }
 
-void ScriptRun::append(Script script) {
-  script_ = std::move(script);
-  first_of_script_ = operations_read_;
-  exhausted_ = false;
-  end_.reset();
-}
-
-GpuTime ScriptRun::time_spent(Time now) const {
-  GpuTime time = time_spent_;
-  time[purpose_now()] += now - counted_until_;
-  return time;
-}
-
 RankState ScriptRun::state(Rank rank) const {
   RankState state{rank, started_at_, end_, time_spent_, !exhausted_};
   for (const auto& [id, live] : live_) {
@@ -75,9 +62,6 @@ void ScriptRun::read_batch() {
 }
 
 void ScriptRun::connect(OperationId id, Live& live) {
-  for (std::vector<OperationId>* others : {&live.operation.after, &live.operation.after_start}) {
-    for (OperationId& other : *others) other = OperationId{index_of(other) + first_of_script_};
-  }
   if (const auto* call = std::get_if<Call>(&live.operation.work)) {
     Calls& calls = calls_[call->group];
     live.call_number = calls.read++;

@@ -31,13 +31,9 @@ class ScriptRun {
   void finish(OperationId id, Time now);
   const Operation& operation(OperationId id) const { return live_.at(id).operation; }
 
-  // All that is left of the script runs in the background.
-  bool is_exhausted() const { return exhausted_; }
   bool has_ended() const { return end_.has_value(); }
-  // Goes on with another script, once it is exhausted.
-  void append(Script script);
 
-  GpuTime time_spent(Time now) const;
+  const GpuTime& time_spent() const { return time_spent_; }
   RankState state(Rank rank) const;
 
  private:
@@ -72,7 +68,6 @@ class ScriptRun {
   std::map<std::uint32_t, Lane> lanes_;
   std::map<GroupId, Calls> calls_;
   std::uint64_t operations_read_ = 0;
-  std::uint64_t first_of_script_ = 0;  // each script numbers its own operations from 0
   std::uint64_t in_foreground_ = 0;
   bool exhausted_ = false;
   Time started_at_;

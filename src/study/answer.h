@@ -1,0 +1,22 @@
+// Runs a scenario at its fidelity, with its weeks of failures if it asks for them.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sim/run.h"
+#include "study/operations/operations.h"
+#include "study/sampled/sampling.h"
+
+namespace weft::study {
+
+struct Answer {
+  sim::Result result;
+  std::optional<Sampling> sampling;
+  std::vector<Operations> operations;  // by job, or none
+};
+
+// Taps, watches and the list of links are for runs of every packet.
+Answer answer(const sim::Setup& setup, const sim::RunOptions& options = {});
+
+}  // namespace weft::study

@@ -1,0 +1,74 @@
+#include "study/sampled/findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/quantity_text.h"
+#include "core/text.h"
+#include "sim/fault_impact.h"
+
+namespace weft::study {
+namespace {
+
+constexpr double kNotableShare = 0.1;
+
+sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampled,
+                              const PhaseAccount* heaviest) {
+  const std::string name = in_quotes(job.name);
+  const double lost = sampled.healthy_time ? 1 - ratio(*sampled.healthy_time, *job.time) : 0;
+  if (sampled.restarts > 0) {
+    return {sim::Cause::kFault,
+            fmt::format("A fault broke a connection, and job {} restarted {} from its checkpoint.", name,
+                        counted(sampled.restarts, "time"))};
+  }
+  if (lost > kNotableShare)
+    return {sim::Cause::kFault, fmt::format("Faults cost job {} {:.0f}% of its time.", name, lost * 100)};
+  const double exposed = ratio(job.gpu_time->exposed(), *job.time);
+  if (exposed < kNotableShare || heaviest == nullptr) {
+    return {sim::Cause::kCompute,
+            fmt::format(
+                "Compute and waiting for it take most of job {}: traffic is exposed for {:.1f}% of its time.",
+                name, exposed * 100)};
+  }
+  return {sim::Cause::kExposedTraffic,
+          fmt::format("Traffic is exposed for {:.0f}% of the time of job {}, and the {} runs for longest.",
+                      exposed * 100, name, heaviest->operation)};
+}
+
+void note_unsettled(sim::Result& result, const Sampling& sampling) {
+  const auto first = std::ranges::find(sampling.phases, false, &PhaseAccount::settled);
+  if (first == sampling.phases.end()) return;
+  const auto count = std::ranges::count(sampling.phases, false, &PhaseAccount::settled);
+  result.notes.push_back(fmt::format(
+      "{} did not settle, such as the {}, whose time may be wrong by {:.0f}%. Raise sampling.budget.",
+      counted(static_cast<std::uint64_t>(count), "phase"), first->operation, first->uncertainty * 100));
+}
+
+}  // namespace
+
+void add_findings(sim::Result& result, const sim::Setup& setup, const Sampling& sampling) {
+  result.notes.emplace_back(
+      "Times are composed from samples. The counters and the packets lost are those of the samples.");
+  note_unsettled(result, sampling);
+  if (std::ranges::any_of(sampling.jobs, [](const SampledJob& job) { return job.restarts > 0; })) {
+    const sim::OperationsSettings& operations = setup.scenario.operations;
+    result.notes.push_back(
+        fmt::format("A restart takes {} and leaves the fault behind, with a checkpoint every {}. Set both in "
+                    "[operations].",
+                    to_text(operations.restart_time), to_text(operations.checkpoint_every)));
+  }
+  for (std::size_t index = 0; index < result.faults.size(); ++index) {
+    if (result.faults[index].at > result.time) result.notes.push_back(sim::note_on_late_fault(index));
+  }
+  if (result.status != sim::Status::kFinished) return;
+  const auto last = std::ranges::max_element(result.jobs, {},
+                                             [](const sim::JobResult& job) { return job.start + *job.time; });
+  if (*last->time == Time()) return;
+  const JobId id{static_cast<std::uint32_t>(last - result.jobs.begin())};
+  const auto heaviest = std::ranges::find(sampling.phases, id, &PhaseAccount::job);
+  result.bottleneck = bottleneck_of(*last, sampling.jobs[index_of(id)],
+                                    heaviest == sampling.phases.end() ? nullptr : &*heaviest);
+}
+
+}  // namespace weft::study

@@ -1,0 +1,141 @@
+#include "study/sampled/sampler.h"
+
+#include <set>
+
+#include "study/sampled/transitions.h"
+
+namespace weft::study {
+namespace {
+
+// A step has many phases, so each may add only a small part of the tolerance.
+constexpr double kNoticeableShareOfTolerance = 0.05;
+// Samples that promise this much less than the best wait, as the best may be worth doubling again.
+constexpr double kLeastShareOfBestGain = 0.25;
+// New times bring new phases to light, so the first rounds leave some of the budget.
+constexpr std::array kBudgetByRound{0.4, 0.8, 1.0, 1.0};
+
+}  // namespace
+
+Sampler::Sampler(const sim::Setup& setup, const sim::RunOptions& options)
+    : setup_(setup),
+      // The members of a team must stop at the same point, which only a sample can agree on.
+      interrupt_(options.team->size() == 1 ? options.interrupt : nullptr),
+      catalogue_(setup),
+      faults_(catalogue_),
+      evidence_(setup, catalogue_),
+      trials_(setup, catalogue_, faults_, options) {}
+
+Composition Sampler::compose(const Assignment& assignment) {
+  return study::compose(setup_, catalogue_, faults_, evidence_, assignment, interrupt_);
+}
+
+Composition Sampler::answer(const Assignment& assignment) {
+  sample_new_exchanges({});
+  for (std::size_t round = 0;;) {
+    Composition composition = compose(assignment);
+    if (sample_new_exchanges(composition)) continue;
+    bool lengthened = false;
+    while (!lengthened && round < kBudgetByRound.size())
+      lengthened = lengthen_samples(composition, kBudgetByRound.at(round++));
+    const bool met_transitions =
+        sample_transitions(setup_, catalogue_, composition.encounters, trials_, evidence_);
+    if (!lengthened && !met_transitions) return composition;
+  }
+}
+
+Sampler::Order Sampler::order_for(PhaseId phase, double weight) const {
+  const auto& [id, company, conditions] = evidence_.phase(phase);
+  const Measurement& known = evidence_.measurement(phase);
+  const Extent extent =
+      known.readings() == 0 ? trials_.first_extent(id) : trials_.next_extent(id, known.extent());
+  // The company runs all through a gap, so a long one would only cost time.
+  const Time gap =
+      company.empty() ? catalogue_[id].gap : std::min(catalogue_[id].gap, catalogue_[id].nominal);
+  const Trial trial{id, company, extent, conditions.empty() ? Time() : long_after_faults(setup_).start, gap};
+  const Bytes effort = trials_.effort(trial);
+  return {phase, trial, effort,
+          weight * evidence_.source_of(phase).uncertainty / std::max(effort.real(), 1.0)};
+}
+
+// Whatever the budget, every exchange is sampled by itself, healthy and under each set of faults that it
+// meets.
+bool Sampler::sample_new_exchanges(const Composition& composition) {
+  std::set<PhaseId> needed;
+  for (std::uint32_t id = 0; id < catalogue_.exchanges().size(); ++id)
+    needed.insert(evidence_.find_or_add({ExchangeId{id}}));
+  for (const auto& [id, weight] : composition.weights) {
+    const Phase& phase = evidence_.phase(id);
+    needed.insert(evidence_.find_or_add({phase.exchange, {}, phase.conditions}));
+  }
+  std::vector<Order> orders;
+  for (const PhaseId phase : needed) {
+    if (evidence_.measurement(phase).readings() == 0) orders.push_back(order_for(phase, 0));
+  }
+  carry_out(orders);
+  return !orders.empty();
+}
+
+bool Sampler::is_unsettled(PhaseId phase, double weight) const {
+  const double tolerance = setup_.scenario.sampling.tolerance;
+  const double uncertainty = evidence_.source_of(phase).uncertainty;
+  return uncertainty > tolerance && uncertainty * weight > tolerance * kNoticeableShareOfTolerance;
+}
+
+// What a fault costs is a small difference of two times, so both should come from samples of one length.
+bool Sampler::lags_behind_healthy(PhaseId phase) const {
+  const auto& [id, company, conditions] = evidence_.phase(phase);
+  const std::optional<PhaseId> healthy = evidence_.find({id, company});
+  return healthy && evidence_.measurement(phase).readings() < evidence_.measurement(*healthy).readings();
+}
+
+bool Sampler::is_worth_more(PhaseId phase, double weight) const {
+  const Measurement& known = evidence_.measurement(phase);
+  if (evidence_.source_of(phase).uncertainty == 0) return false;
+  if (known.readings() > 0 && trials_.next_extent(evidence_.phase(phase).exchange, known.extent()).amount() <=
+                                  known.extent().amount()) {
+    return false;
+  }
+  return is_unsettled(phase, weight) || lags_behind_healthy(phase);
+}
+
+bool Sampler::lengthen_samples(const Composition& composition, double share_of_budget) {
+  const double budget = setup_.scenario.sampling.budget.real() * setup_.topology->gpus() * share_of_budget;
+  for (bool any = false;; any = true) {
+    std::vector<Order> wanted;
+    for (const auto& [phase, weight] : composition.weights) {
+      if (is_worth_more(phase, weight)) wanted.push_back(order_for(phase, weight));
+    }
+    std::ranges::stable_sort(wanted, std::greater(), &Order::gain);
+    std::vector<Order> taken;
+    std::map<Conditions, Bytes> spent = spent_;
+    for (const Order& order : wanted) {
+      if (!taken.empty() && order.gain < taken.front().gain * kLeastShareOfBestGain) break;
+      Bytes& own = spent[evidence_.phase(order.phase).conditions];
+      if ((own + order.effort).real() > budget) continue;
+      own += order.effort;
+      taken.push_back(order);
+    }
+    if (taken.empty()) return any;
+    carry_out(taken);
+  }
+}
+
+void Sampler::carry_out(const std::vector<Order>& orders) {
+  std::map<Conditions, std::vector<const Order*>> by_conditions;
+  for (const Order& order : orders) by_conditions[evidence_.phase(order.phase).conditions].push_back(&order);
+  for (const auto& [conditions, alike] : by_conditions) {
+    Circumstances circumstances;
+    for (const FaultId fault : conditions) circumstances.outages.push_back({fault});
+    if (!conditions.empty()) circumstances.warm_up_at = long_after_faults(setup_).warm_up;
+    std::vector<Trial> planned;
+    for (const Order* order : alike) {
+      planned.push_back(order->trial);
+      spent_[conditions] += order->effort;
+    }
+    std::vector<TrialResult> results = trials_.run(planned, circumstances);
+    for (std::size_t index = 0; index < alike.size(); ++index)
+      evidence_.measurement(alike[index]->phase).add(std::move(results[index].reading));
+  }
+}
+
+}  // namespace weft::study

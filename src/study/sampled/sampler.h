@@ -1,0 +1,54 @@
+// Decides what to sample. It composes the jobs, samples the phases and transitions that they met, and
+// composes them again, until longer samples would change little or the budget is spent.
+#pragma once
+
+#include <map>
+
+#include "study/sampled/composition.h"
+#include "study/sampled/trials.h"
+
+namespace weft::study {
+
+class Sampler {
+ public:
+  // The setup's workload is one step of each job, and must outlive it.
+  Sampler(const sim::Setup& setup, const sim::RunOptions& options);
+
+  // These two throw SamplingInterrupted.
+  Composition answer(const Assignment& assignment);
+  // From the samples that there are.
+  Composition compose(const Assignment& assignment);
+
+  // A phase that runs for so much of a step could still change the step's time noticeably.
+  bool is_unsettled(PhaseId phase, double weight) const;
+
+  const Catalogue& catalogue() const { return catalogue_; }
+  FaultList& faults() { return faults_; }
+  const Evidence& evidence() const { return evidence_; }
+  const Trials& trials() const { return trials_; }
+
+ private:
+  struct Order {
+    PhaseId phase{};
+    Trial trial;
+    Bytes effort;
+    double gain = 0;  // in certainty of a step's time, for each byte of effort
+  };
+
+  Order order_for(PhaseId phase, double weight) const;
+  bool sample_new_exchanges(const Composition& composition);
+  bool lags_behind_healthy(PhaseId phase) const;
+  bool is_worth_more(PhaseId phase, double weight) const;
+  bool lengthen_samples(const Composition& composition, double share_of_budget);
+  void carry_out(const std::vector<Order>& orders);
+
+  const sim::Setup& setup_;
+  const std::atomic<bool>* interrupt_;
+  Catalogue catalogue_;
+  FaultList faults_;
+  Evidence evidence_;
+  Trials trials_;
+  std::map<Conditions, Bytes> spent_;  // each has a budget of its own
+};
+
+}  // namespace weft::study
