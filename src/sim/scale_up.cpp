@@ -78,6 +78,7 @@ void ScaleUpNetwork::share_out(Time now) {
   open.reserve(sending_.size());
   for (Sending& sending : sending_) {
     exit_of(sending).left = entry_of(sending).left = rate_;
+    exit_of(sending).known_share = entry_of(sending).known_share = Rate();
     ++exit_of(sending).users;
     ++entry_of(sending).users;
     open.push_back(&sending);
@@ -94,6 +95,7 @@ void ScaleUpNetwork::share_out(Time now) {
       for (Port* port : {&exit_of(*sending), &entry_of(*sending)}) {
         port->left -= least;
         --port->users;
+        port->known_share = Rate();
       }
       if (share != sending->share) {
         sending->drained = now + stretched(sending->drained - now, sending->share, share);

@@ -52,8 +52,12 @@ class ScaleUpNetwork {
   struct Port {
     Rate left;
     std::uint32_t users = 0;
+    Rate known_share;  // zero after a change, which saves a division for each transfer
 
-    Rate fair_share() const { return left / users; }
+    Rate fair_share() {
+      if (known_share == Rate()) known_share = left / users;
+      return known_share;
+    }
   };
 
   Port& exit_of(const Sending& sending) { return ports_[std::size_t{sending.transfer.source} * 2]; }

@@ -153,6 +153,8 @@ Setup prepare(Scenario scenario) {
   }
   derive_defaults(setup);
   settings.cluster.scale_up_gpus = settings.cluster.domain_size();
+  if (!settings.sampling.budget)
+    settings.sampling.budget = std::max(Bytes::mib(512), Bytes::gib(128) / setup.topology->gpus());
   place_work(setup);
   setup.faults = std::make_shared<fabric::FaultPlan>(faults, *setup.topology, settings.seed);
   for (std::uint32_t job = 0; job < settings.jobs.size(); ++job) finish_job(setup, JobId{job});

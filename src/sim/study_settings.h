@@ -13,8 +13,8 @@ enum class Fidelity : std::uint8_t { kPacket, kSampled };
 
 struct SamplingSettings {
   double tolerance = 0.02;
-  Bytes budget = Bytes::mib(512);  // for each GPU
-  std::uint32_t shortest = 4;      // round trips
+  std::optional<Bytes> budget;  // for each GPU
+  std::uint32_t shortest = 4;   // round trips
 };
 
 inline constexpr Period kYear = Period::days(365);

@@ -60,7 +60,7 @@ double cpu_seconds_for(const sim::Setup& setup) {
   const sim::Scenario& scenario = setup.scenario;
   const sim::Estimate estimate = sim::estimate(setup);
   if (scenario.fidelity == sim::Fidelity::kPacket || scenario.jobs.empty()) return estimate.cpu_seconds;
-  const double budget = ratio(scenario.sampling.budget, scenario.transport.mtu) * setup.topology->gpus();
+  const double budget = ratio(*scenario.sampling.budget, scenario.transport.mtu) * setup.topology->gpus();
   const double steps_sampled = std::min<double>(
       budget / std::max(static_cast<double>(estimate.data_packets), 1.0), steps_of(scenario.jobs.front()));
   return estimate.cpu_seconds * steps_sampled * static_cast<double>(scenario.faults.size() + 1);

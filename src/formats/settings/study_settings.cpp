@@ -15,8 +15,10 @@ constexpr Condition kWithOperations{"with operations.duration", [](const sim::Sc
 void declare_sample_lengths(Settings& settings, sim::SamplingSettings& sampling) {
   settings.add("sampling.tolerance", sampling.tolerance, fraction(),
                "A phase has settled when a sample twice as long changes its time by no more than this");
-  settings.add("sampling.budget", sampling.budget, size(),
-               "The payload for each GPU after which no sample is made longer");
+  settings
+      .add("sampling.budget", sampling.budget, size(Bytes(), Bytes::gib(1024)),
+           "The payload for each GPU after which no sample is made longer")
+      .otherwise("512MiB, and at least 128GiB over all GPUs");
   settings.add("sampling.shortest", sampling.shortest, whole(1, 100'000),
                "The bandwidth-delay products that the busiest pair of GPUs moves in a phase's first sample");
 }

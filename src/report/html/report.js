@@ -44,6 +44,7 @@ function table(parent, headings, alignment, lines) {
 
 const short = (number) => Number(number.toPrecision(4)).toLocaleString("en", { maximumSignificantDigits: 4 });
 const colourOf = (index) => PALETTE[index % PALETTE.length];
+const timeUnit = (us) => (us > 3e8 ? ["min", 6e7] : us > 5e6 ? ["s", 1e6] : us > 5000 ? ["ms", 1000] : ["µs", 1]);
 const title = (text) => ({ display: true, text });
 
 function chart(parent, height, config) {
@@ -159,7 +160,7 @@ function goodputSection(parent, shown) {
                        "Payload that arrives, by NIC or within a server. Red marks a fault. Each chart has its own time axis.");
   const cards = add(made, "div", shown.length > 2 ? "cards" : "cards wide");
   for (const row of shown) {
-    const [unit, usInUnit] = row.result.time_us > 5000 ? ["ms", 1000] : ["µs", 1];
+    const [unit, usInUnit] = timeUnit(row.result.time_us);
     const datasets = row.charts.goodput.map(({ name, points }, i) =>
       curve(name, points.map(([x, y]) => [x / usInUnit, y]), colourOf(i), { stepped: true, borderWidth: 1.4 }));
     const scales = { x: { min: 0, max: row.result.time_us / usInUnit, title: title(unit),
@@ -211,7 +212,9 @@ function fabricPanel(parent, panel, nicLoad, side) {
   add(parent, "figure", "", canvas, caption).style.width = `${side}px`;
 }
 
-function fabricSection(parent, shown) {
+function fabricSection(parent, chosen) {
+  const shown = chosen.filter((row) => !row.result.sampling);
+  if (shown.length === 0) return;
   const made = section(parent, "Link load",
     "A row is a switch, and a cell one of its links, or the busiest of several. Even spreading is one colour; " +
     "a hash collision is a hot cell among idle ones. Point at a cell for its figure.");
@@ -247,12 +250,12 @@ function watchSection(parent, shown) {
 }
 
 function stepSection(parent, shown) {
-  const steps = shown.flatMap((row) => row.result.jobs.filter((job) => job.training).map((job) =>
-    ({ label: row.result.jobs.length > 1 ? `${row.label}: ${job.name}` : row.label, ...job.training })));
+  const steps = jobsWhere(shown, (job) => job.training).map(({ label, job }) => ({ label, ...job.training }));
   if (steps.length === 0) return;
   const parts = [["Compute", (step) => step.compute_us], ["Pipeline bubble", (step) => step.pipeline_bubble_us],
                  ...["tensor", "pipeline", "data", "expert"].map((kind) =>
-                   [`Exposed ${kind}-parallel traffic`, (step) => step.exposed_us[kind]])];
+                   [`Exposed ${kind}-parallel traffic`, (step) => step.exposed_us[kind]]),
+                 ["Restarts", (step) => step.restarts_us]];
   const datasets = parts.filter(([, read]) => steps.some(read)).map(([label, read], i) =>
     ({ label, data: steps.map((step) => (100 * read(step)) / step.step_time_us), backgroundColor: colourOf(i) }));
   const labels = steps.map((step) => `${step.label}, ${short(step.step_time_us / 1000)} ms`);
@@ -275,6 +278,64 @@ function sizeSection(parent, shown) {
   if (logged.length > 0) datasets.push(curve("measured", logged, "#000", { ...marked, borderDash: [4, 3] }));
   curves(section(parent, "Bus bandwidth by size"), 340, datasets,
          { x: axisFor(datasets.flatMap((set) => set.data.map(({ x }) => x)), "MB"), y: { min: 0, title: title("GB/s") } });
+}
+
+const asPercent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
+const readableTime = (us) => `${short(us / timeUnit(us)[1])} ${timeUnit(us)[0]}`;
+// The page cuts a long list short, and ends it with a line of text.
+const records = (list) => list.filter((item) => typeof item === "object");
+
+function jobsWhere(shown, wanted) {
+  return shown.flatMap((row) => records(row.result.jobs).filter(wanted).map((job) =>
+    ({ label: row.result.jobs.length > 1 ? `${row.label}: ${job.name}` : row.label, job, result: row.result })));
+}
+
+function throughputSection(parent, shown) {
+  const jobs = jobsWhere(shown, (job) => job.sampled?.healthy_time_us && job.sampled.throughput.length > 0);
+  if (jobs.length === 0) return;
+  const made = section(parent, "Throughput through the faults", "Steps a second, against the same job without faults.");
+  const [unit, usInUnit] = timeUnit(Math.max(...jobs.map(({ result }) => result.time_us)));
+  const datasets = jobs.map(({ label, job }, i) => curve(label, records(job.sampled.throughput).flatMap((period) =>
+    [period.start_us, period.end_us].map((us) => [us / usInUnit, 100 * period.of_healthy])), colourOf(i)));
+  curves(made, 300, datasets, { x: { min: 0, title: title(unit) }, y: { min: 0, title: title("%"), grace: "5%" } },
+         [faultMarks(records(jobs[0].result.faults), usInUnit)]);
+  table(made, ["", "Period", "From", "For", "Steps", "Throughput"], "llrrrr", jobs.flatMap(({ label, job }) =>
+    records(job.sampled.throughput).map((period, i) => ({ cells: [i === 0 ? label : "", period.period,
+      readableTime(period.start_us), readableTime(period.end_us - period.start_us), period.steps.toLocaleString("en"),
+      asPercent(period.of_healthy)] }))));
+}
+
+function operationsSection(parent, shown) {
+  const jobs = jobsWhere(shown, (job) => job.operations);
+  if (jobs.length === 0) return;
+  const made = section(parent, `${short(jobs[0].job.operations.duration_s / 86400)} days of failures`,
+                       "The mean over many histories, and the range that holds 90% of them. The default rates are estimates.");
+  const ranged = (figure, show) => (figure ? `${show(figure.mean)} (${show(figure.p5)} to ${show(figure.p95)})` : "-");
+  table(made, ["", "Availability", "Restarts", "GPU-hours lost", "Days to train"], "lrrrr",
+        jobs.map(({ label, job: { operations: month } }) => ({ cells: [label, ranged(month.availability, (share) => asPercent(share, 3)),
+          ...[month.restarts, month.gpu_hours_lost, month.days_to_train].map((figure) => ranged(figure, short))] })));
+  const mean = (costs, read) => costs.reduce((sum, cost) => sum + read(cost), 0) / costs.length;
+  table(made, ["", "Failure", "Tier", "Expected events", "Stall", "Slower by", "Share that restart"], "llrrrrr",
+        jobs.flatMap(({ label, job }) => job.operations.classes.map(({ kind, tier, expected_events: events, costs }, i) => {
+          const sampled = records(costs);
+          return { cells: [i === 0 ? label : "", kind, `${tier}`, short(events), readableTime(mean(sampled, (cost) => cost.stall_us)),
+                           asPercent(mean(sampled, (cost) => cost.slowdown - 1)), asPercent(mean(sampled, (cost) => cost.restarts), 0)] };
+        })));
+}
+
+function samplingSection(parent, shown) {
+  const sampled = shown.filter((row) => row.result.sampling);
+  if (sampled.length === 0) return;
+  const made = section(parent, "What was simulated", "Each phase was sampled packet by packet, and the rest is extrapolated.");
+  for (const { label, result: { sampling } } of sampled) {
+    const summary = `${label}: ${short(sampling.packets_simulated)} of ${short(sampling.packets_represented)} data packets`;
+    table(add(made, "details", "", element("summary", "", summary)),
+          ["Phase", "Beside", "Faults", "Of a step", "Times simulated", "Time", "Uncertainty"], "lrrrrrr",
+          records(sampling.phases).map((phase) => ({ className: phase.settled ? "" : "unfinished", cells: [
+            phase.operation, `${phase.beside.length}`, `${phase.faults.length}`, asPercent(phase.share_of_step),
+            phase.times_simulated ? `${short(phase.times_simulated)} of ${short(phase.times_run)}` : "borrowed",
+            phase.time_us === null ? "stuck" : readableTime(phase.time_us), asPercent(phase.uncertainty)] })));
+  }
 }
 
 function* flatten(value, path) {
@@ -302,6 +363,8 @@ function drawDetails(parent, shown) {
   for (const canvas of parent.querySelectorAll("canvas")) Chart.getChart(canvas)?.destroy();
   parent.replaceChildren();
   if (shown.length === 0) return;
+  operationsSection(parent, shown);
+  throughputSection(parent, shown);
   goodputSection(parent, shown);
   fabricSection(parent, shown);
   const pair = add(parent, "div", "cards wide");
@@ -312,6 +375,7 @@ function drawDetails(parent, shown) {
   watchSection(parent, shown);
   stepSection(parent, shown);
   sizeSection(parent, shown);
+  samplingSection(parent, shown);
   settingsSection(parent, shown);
 }
 

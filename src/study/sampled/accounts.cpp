@@ -5,7 +5,6 @@
 #include "core/quantity_text.h"
 
 namespace weft::study {
-namespace {
 
 std::string_view adjective_for(workload::Purpose purpose) {
   using workload::Purpose;
@@ -14,8 +13,6 @@ std::string_view adjective_for(workload::Purpose purpose) {
   if (purpose == Purpose::kPipeline) return "pipeline ";
   return purpose == Purpose::kData ? "data " : "";
 }
-
-}  // namespace
 
 std::string describe(const sim::Setup& setup, const Catalogue& catalogue, ExchangeId id) {
   const Exchange& exchange = catalogue[id];
@@ -33,19 +30,19 @@ std::vector<PhaseAccount> account_for_phases(const sim::Setup& setup, const Samp
   const Catalogue& catalogue = sampler.catalogue();
   const Evidence& evidence = sampler.evidence();
   std::vector<PhaseAccount> accounts;
-  for (const auto& [id, weight] : composition.weights) {
+  for (const auto& [id, presence] : composition.phases) {
     const auto& [exchange, company, conditions] = evidence.phase(id);
     const auto [source, uncertainty] = evidence.source_of(id);
     const Measurement& own = evidence.measurement(id);
     PhaseAccount account{.job = catalogue.family_of(exchange).job,
                          .operation = describe(setup, catalogue, exchange),
                          .sites = catalogue.family_of(exchange).sites.size(),
-                         .share_of_step = weight,
+                         .share_of_step = presence.weight,
                          .times_simulated = own.readings() > 0 ? own.extent().amount() : 0,
                          .times_run = catalogue[exchange].repeats,
                          .time = source->is_blocked() ? std::nullopt : std::optional(source->slowest()),
                          .uncertainty = uncertainty,
-                         .settled = !sampler.is_unsettled(id, weight)};
+                         .settled = !sampler.is_unsettled(id, presence)};
     for (const ExchangeId other : company) account.beside.push_back(describe(setup, catalogue, other));
     for (const FaultId fault : conditions) account.faults.push_back(index_of(fault));
     accounts.push_back(std::move(account));

@@ -1,5 +1,6 @@
 #include "study/sampled/catalogue.h"
 
+#include <limits>
 #include <map>
 #include <tuple>
 
@@ -76,8 +77,10 @@ void Catalogue::add_family(const sim::Setup& setup, JobId job, const Repertoire&
   Family& family = families_.emplace_back(Family{job});
   for (const Repertoire::Item& item : repertoire.items) {
     family.exchanges.push_back(ExchangeId{static_cast<std::uint32_t>(exchanges_.size())});
-    exchanges_.push_back({id, item.collective, item.purpose,
-                          item.times * steps_of(setup.scenario.jobs[index_of(job)]), item.gap,
+    const std::int64_t repeats = item.times * steps_of(setup.scenario.jobs[index_of(job)]);
+    const std::int64_t useful =
+        setup.scenario.operations.duration ? std::numeric_limits<std::int64_t>::max() : repeats;
+    exchanges_.push_back({id, item.collective, item.purpose, repeats, useful, item.gap,
                           nominal_time(setup, job, item.collective)});
   }
 }
@@ -112,6 +115,7 @@ void Catalogue::weigh(const sim::Setup& setup, Exchange& exchange) const {
       const bool is_near = cluster.domain_of(pair.first) == cluster.domain_of(pair.second);
       const Rate rate = is_near ? cluster.scale_up_rate : setup.topology->nic_rate(pair.first);
       payload += size;
+      ++exchange.pairs;
       exchange.effort +=
           std::max(is_near ? size / kScaleUpBytesPerNicByte : size, setup.scenario.transport.mtu);
       exchange.length = std::max(exchange.length, ratio(rate.time_for(size), setup.round_trip));

@@ -29,11 +29,13 @@ struct Exchange {
   FamilyId family{};
   workload::Collective collective;
   workload::Purpose purpose{};
-  std::int64_t repeats = 0;  // over all the job's steps
+  std::int64_t repeats = 0;      // over all the job's steps
+  std::int64_t useful_laps = 0;  // as many, unless [operations] runs the job for longer
   Time gap;
   Time nominal;
   std::vector<Bytes> payload;  // by seat
   Bytes effort;                // the payload between NICs that takes as long to simulate
+  std::int64_t pairs = 0;      // of GPUs that it joins
   double length = 0;           // what its busiest pair of GPUs moves, in bandwidth-delay products
 };
 

@@ -152,8 +152,12 @@ class Composer {
 
   void weigh_phases(JobId job) {
     const Time length = std::max(now_ - states_[index_of(job)].step_start, Time::ps(1));
-    for (const auto& [phase, time] : traffic_.take_time_in_phases(job))
-      result_.weights[phase] = std::max(result_.weights[phase], ratio(time, length));
+    const std::int64_t steps = assignment_.jobs[index_of(job)].steps;
+    for (const auto& [phase, time] : traffic_.take_time_in_phases(job)) {
+      Presence& presence = result_.phases[phase];
+      presence.weight = std::max(presence.weight, ratio(time, length));
+      presence.total = std::max(presence.total, std::min(time, Time::never() / steps) * steps);
+    }
   }
 
   void end_step(JobId job) {

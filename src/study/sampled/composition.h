@@ -25,6 +25,12 @@ struct Assignment {
   bool at_worst = false;
 };
 
+// How much of a phase there was.
+struct Presence {
+  double weight = 0;  // the largest share of a step for which it ran
+  Time total;         // no less than it ran for in all
+};
+
 struct Composition {
   struct Job {
     JobCourse course;
@@ -37,7 +43,7 @@ struct Composition {
   Time end;
   bool met_time_limit = false;
   sim::Timeline timeline;
-  std::map<PhaseId, double> weights;  // the largest share of a step for which each ran
+  std::map<PhaseId, Presence> phases;
   std::vector<Encounter> encounters;
 };
 

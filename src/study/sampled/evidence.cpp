@@ -14,7 +14,7 @@ PhaseId Evidence::find_or_add(const Phase& phase) {
   const auto [found, is_new] = ids_.try_emplace(phase, PhaseId{static_cast<std::uint32_t>(entries_.size())});
   if (is_new) {
     const Time overhead = nominal_time(setup_, catalogue_.family_of(phase.exchange).job, {});
-    entries_.push_back({phase, Measurement(catalogue_[phase.exchange].repeats, overhead)});
+    entries_.push_back({phase, Measurement(catalogue_[phase.exchange].useful_laps, overhead)});
     by_exchange_[index_of(phase.exchange)].push_back(found->second);
   }
   return found->second;

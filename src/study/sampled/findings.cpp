@@ -7,14 +7,16 @@
 #include "core/quantity_text.h"
 #include "core/text.h"
 #include "sim/fault_impact.h"
+#include "study/sampled/accounts.h"
 
 namespace weft::study {
 namespace {
 
+using workload::Purpose;
+
 constexpr double kNotableShare = 0.1;
 
-sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampled,
-                              const PhaseAccount* heaviest) {
+sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampled) {
   const std::string name = in_quotes(job.name);
   const double lost = sampled.healthy_time ? 1 - ratio(*sampled.healthy_time, *job.time) : 0;
   if (sampled.restarts > 0) {
@@ -25,15 +27,19 @@ sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampl
   if (lost > kNotableShare)
     return {sim::Cause::kFault, fmt::format("Faults cost job {} {:.0f}% of its time.", name, lost * 100)};
   const double exposed = ratio(job.gpu_time->exposed(), *job.time);
-  if (exposed < kNotableShare || heaviest == nullptr) {
+  if (exposed < kNotableShare) {
     return {sim::Cause::kCompute,
             fmt::format(
                 "Compute and waiting for it take most of job {}: traffic is exposed for {:.1f}% of its time.",
                 name, exposed * 100)};
   }
+  std::string most;
+  for (const Purpose purpose : {Purpose::kTensor, Purpose::kExpert, Purpose::kPipeline, Purpose::kData}) {
+    if (job.training && (*job.gpu_time)[purpose] > job.gpu_time->exposed() / 2)
+      most = fmt::format(", mostly {}traffic", adjective_for(purpose));
+  }
   return {sim::Cause::kExposedTraffic,
-          fmt::format("Traffic is exposed for {:.0f}% of the time of job {}, and the {} runs for longest.",
-                      exposed * 100, name, heaviest->operation)};
+          fmt::format("Job {} waits for the network for {:.0f}% of its time{}.", name, exposed * 100, most)};
 }
 
 void note_unsettled(sim::Result& result, const Sampling& sampling) {
@@ -65,10 +71,8 @@ void add_findings(sim::Result& result, const sim::Setup& setup, const Sampling& 
   const auto last = std::ranges::max_element(result.jobs, {},
                                              [](const sim::JobResult& job) { return job.start + *job.time; });
   if (*last->time == Time()) return;
-  const JobId id{static_cast<std::uint32_t>(last - result.jobs.begin())};
-  const auto heaviest = std::ranges::find(sampling.phases, id, &PhaseAccount::job);
-  result.bottleneck = bottleneck_of(*last, sampling.jobs[index_of(id)],
-                                    heaviest == sampling.phases.end() ? nullptr : &*heaviest);
+  result.bottleneck =
+      bottleneck_of(*last, sampling.jobs[static_cast<std::size_t>(last - result.jobs.begin())]);
 }
 
 }  // namespace weft::study

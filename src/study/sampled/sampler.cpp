@@ -51,7 +51,11 @@ Sampler::Order Sampler::order_for(PhaseId phase, double weight) const {
   // The company runs all through a gap, so a long one would only cost time.
   const Time gap =
       company.empty() ? catalogue_[id].gap : std::min(catalogue_[id].gap, catalogue_[id].nominal);
-  const Trial trial{id, company, extent, conditions.empty() ? Time() : long_after_faults(setup_).start, gap};
+  Trial trial{id, company, extent, Time(), gap};
+  if (!conditions.empty()) {
+    trial.start = long_after_faults(setup_).start;
+    trial.laps_to_learn = trials_.laps_to_learn(id);
+  }
   const Bytes effort = trials_.effort(trial);
   return {phase, trial, effort,
           weight * evidence_.source_of(phase).uncertainty / std::max(effort.real(), 1.0)};
@@ -63,7 +67,7 @@ bool Sampler::sample_new_exchanges(const Composition& composition) {
   std::set<PhaseId> needed;
   for (std::uint32_t id = 0; id < catalogue_.exchanges().size(); ++id)
     needed.insert(evidence_.find_or_add({ExchangeId{id}}));
-  for (const auto& [id, weight] : composition.weights) {
+  for (const auto& [id, presence] : composition.phases) {
     const Phase& phase = evidence_.phase(id);
     needed.insert(evidence_.find_or_add({phase.exchange, {}, phase.conditions}));
   }
@@ -75,10 +79,13 @@ bool Sampler::sample_new_exchanges(const Composition& composition) {
   return !orders.empty();
 }
 
-bool Sampler::is_unsettled(PhaseId phase, double weight) const {
+bool Sampler::is_unsettled(PhaseId phase, const Presence& presence) const {
+  // A sample that lasts longer than the phase does shows a state that the job never reaches.
+  const Measurement& known = evidence_.measurement(phase);
+  if (known.readings() > 1 && known.slowest().scaled(known.extent().amount()) >= presence.total) return false;
   const double tolerance = setup_.scenario.sampling.tolerance;
   const double uncertainty = evidence_.source_of(phase).uncertainty;
-  return uncertainty > tolerance && uncertainty * weight > tolerance * kNoticeableShareOfTolerance;
+  return uncertainty > tolerance && uncertainty * presence.weight > tolerance * kNoticeableShareOfTolerance;
 }
 
 // What a fault costs is a small difference of two times, so both should come from samples of one length.
@@ -88,22 +95,22 @@ bool Sampler::lags_behind_healthy(PhaseId phase) const {
   return healthy && evidence_.measurement(phase).readings() < evidence_.measurement(*healthy).readings();
 }
 
-bool Sampler::is_worth_more(PhaseId phase, double weight) const {
+bool Sampler::is_worth_more(PhaseId phase, const Presence& presence) const {
   const Measurement& known = evidence_.measurement(phase);
   if (evidence_.source_of(phase).uncertainty == 0) return false;
   if (known.readings() > 0 && trials_.next_extent(evidence_.phase(phase).exchange, known.extent()).amount() <=
                                   known.extent().amount()) {
     return false;
   }
-  return is_unsettled(phase, weight) || lags_behind_healthy(phase);
+  return is_unsettled(phase, presence) || lags_behind_healthy(phase);
 }
 
 bool Sampler::lengthen_samples(const Composition& composition, double share_of_budget) {
-  const double budget = setup_.scenario.sampling.budget.real() * setup_.topology->gpus() * share_of_budget;
+  const double budget = setup_.scenario.sampling.budget->real() * setup_.topology->gpus() * share_of_budget;
   for (bool any = false;; any = true) {
     std::vector<Order> wanted;
-    for (const auto& [phase, weight] : composition.weights) {
-      if (is_worth_more(phase, weight)) wanted.push_back(order_for(phase, weight));
+    for (const auto& [phase, presence] : composition.phases) {
+      if (is_worth_more(phase, presence)) wanted.push_back(order_for(phase, presence.weight));
     }
     std::ranges::stable_sort(wanted, std::greater(), &Order::gain);
     std::vector<Order> taken;
@@ -128,11 +135,16 @@ void Sampler::carry_out(const std::vector<Order>& orders) {
     for (const FaultId fault : conditions) circumstances.outages.push_back({fault});
     if (!conditions.empty()) circumstances.warm_up_at = long_after_faults(setup_).warm_up;
     std::vector<Trial> planned;
+    Bytes foreseen;
     for (const Order* order : alike) {
       planned.push_back(order->trial);
-      spent_[conditions] += order->effort;
+      foreseen += order->effort;
     }
+    const std::uint64_t packets_before = trials_.counters().data_packets;
     std::vector<TrialResult> results = trials_.run(planned, circumstances);
+    // Company runs for longer beside a subject that a fault slows.
+    const auto packets = static_cast<std::int64_t>(trials_.counters().data_packets - packets_before);
+    spent_[conditions] += std::max(foreseen, setup_.scenario.transport.mtu * packets);
     for (std::size_t index = 0; index < alike.size(); ++index)
       evidence_.measurement(alike[index]->phase).add(std::move(results[index].reading));
   }

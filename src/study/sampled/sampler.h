@@ -19,8 +19,8 @@ class Sampler {
   // From the samples that there are.
   Composition compose(const Assignment& assignment);
 
-  // A phase that runs for so much of a step could still change the step's time noticeably.
-  bool is_unsettled(PhaseId phase, double weight) const;
+  // A longer sample of the phase could still change a step's time noticeably.
+  bool is_unsettled(PhaseId phase, const Presence& presence) const;
 
   const Catalogue& catalogue() const { return catalogue_; }
   FaultList& faults() { return faults_; }
@@ -38,7 +38,7 @@ class Sampler {
   Order order_for(PhaseId phase, double weight) const;
   bool sample_new_exchanges(const Composition& composition);
   bool lags_behind_healthy(PhaseId phase) const;
-  bool is_worth_more(PhaseId phase, double weight) const;
+  bool is_worth_more(PhaseId phase, const Presence& presence) const;
   bool lengthen_samples(const Composition& composition, double share_of_budget);
   void carry_out(const std::vector<Order>& orders);
 

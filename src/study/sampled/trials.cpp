@@ -11,6 +11,10 @@ namespace {
 constexpr double kMostSlowdown = 16;
 constexpr std::int64_t kMostLaps = 1 << 16;
 
+Bytes effort_of_smallest(const Exchange& exchange) {
+  return Bytes::kib(16) * std::max<std::int64_t>(exchange.pairs, 1);
+}
+
 std::vector<ExchangeId> all_in(const Trial& trial) {
   std::vector<ExchangeId> all = trial.company;
   all.push_back(trial.subject);
@@ -85,7 +89,9 @@ class Trials::Pack {
       drills.push_back({catalogue_.sites()[site].venue, part.collective, extent.laps, trial.start,
                         is_subject ? trial.gap : Time(), is_subject});
       if (!is_subject || !circumstances_.warm_up_at) continue;
-      drills.back().warm_up = owner_.abridged(id, site, warm_up_share).collective;
+      drills.back().warm_up = trial.laps_to_learn > 0 ? owner_.smallest(id, site)
+                                                      : owner_.abridged(id, site, warm_up_share).collective;
+      drills.back().warm_up_laps = std::max(trial.laps_to_learn, 1U);
       drills.back().warm_up_start = *circumstances_.warm_up_at;
     }
     return span;
@@ -142,7 +148,7 @@ class Trials::Pack {
       owner_.effort_spent_ += owner_.effort(*entry.trial);
     }
     if (owner_.options_.on_progress) {
-      const double budget = owner_.setup_.scenario.sampling.budget.real() * owner_.setup_.topology->gpus();
+      const double budget = owner_.setup_.scenario.sampling.budget->real() * owner_.setup_.topology->gpus();
       owner_.options_.on_progress(
           {Time(), std::min(owner_.effort_spent_.real() / std::max(budget, 1.0), 1.0), true});
     }
@@ -195,6 +201,28 @@ workload::Abridged Trials::abridged(ExchangeId id, SiteId site, double share) co
   return {{whole.kind, whole.size.scaled(share)}, share};
 }
 
+workload::Collective Trials::smallest(ExchangeId id, SiteId site) const {
+  const workload::Collective& whole = catalogue_[id].collective;
+  const auto& [job, venue] = catalogue_.sites()[site];
+  const workload::Layout& layout = *layouts_[index_of(job)];
+  if (!venue.is_pair()) return smallest_like(whole, layout.group(venue.group), layout.tuning());
+  return {whole.kind, std::min(whole.size, setup_.scenario.transport.mtu)};
+}
+
+// An MRC connection finds a dead path only by trying it, and one that carries clear-to-send tries one path a
+// lap. A job that runs the exchange only a few times never gets that far.
+std::uint32_t Trials::laps_to_learn(ExchangeId id) const {
+  constexpr std::int64_t kLapsForEachLearnt = 16;
+  constexpr std::int64_t kPartsOfBudget = 16;
+  const sim::Scenario& scenario = setup_.scenario;
+  if (scenario.transport.kind != sim::TransportKind::kMrc) return 0;
+  const std::int64_t paths = std::min(*scenario.transport.evs, setup_.topology->switches());
+  const std::int64_t affordable = *scenario.sampling.budget * setup_.topology->gpus() / kPartsOfBudget /
+                                  effort_of_smallest(catalogue_[id]);
+  const std::int64_t laps = std::min({paths, catalogue_[id].useful_laps / kLapsForEachLearnt, affordable});
+  return laps > 1 ? static_cast<std::uint32_t>(laps) : 0;
+}
+
 // A share that is nearly all is not worth the extrapolation.
 double Trials::actual_share(ExchangeId id, double share) const {
   constexpr double kNearlyAll = 0.7;
@@ -210,7 +238,7 @@ Extent Trials::first_extent(ExchangeId id) const {
 Extent Trials::next_extent(ExchangeId id, const Extent& last) const {
   if (last.share < 1) return {actual_share(id, last.share * 2)};
   return {1, static_cast<std::uint32_t>(
-                 std::min({std::int64_t{last.laps} * 2, catalogue_[id].repeats, kMostLaps}))};
+                 std::min({std::int64_t{last.laps} * 2, catalogue_[id].useful_laps, kMostLaps}))};
 }
 
 // Its laps are longer than the subject's where they can be, so that their pauses do not relieve the subject.
@@ -231,7 +259,8 @@ Bytes Trials::effort(const Trial& trial) const {
   const double length = std::max(subject.length * trial.extent.share, 1.0) * trial.extent.laps;
   const double busy = length * static_cast<double>(trial.company.size() + 1) +
                       ratio(trial.gap, setup_.round_trip) * (trial.extent.laps - 1);
-  Bytes sum = subject.effort.scaled(trial.extent.amount());
+  Bytes sum =
+      subject.effort.scaled(trial.extent.amount()) + effort_of_smallest(subject) * trial.laps_to_learn;
   for (const ExchangeId id : trial.company)
     sum += catalogue_[id].effort.scaled(busy / std::max(catalogue_[id].length, 1.0));
   return sum;

@@ -21,6 +21,8 @@ struct Trial {
   Extent extent;
   Time start;
   Time gap;
+  std::uint32_t laps_to_learn =
+      0;  // the smallest possible, as its warm-up; otherwise that is one of the first extent
 };
 
 struct TrialResult {
@@ -41,6 +43,7 @@ class Trials {
   // The first extent that is worth running, and the one that is about twice `last`.
   Extent first_extent(ExchangeId id) const;
   Extent next_extent(ExchangeId id, const Extent& last) const;
+  std::uint32_t laps_to_learn(ExchangeId id) const;
   // In payload between NICs.
   Bytes effort(const Trial& trial) const;
 
@@ -54,6 +57,7 @@ class Trials {
   class Pack;
 
   workload::Abridged abridged(ExchangeId id, SiteId site, double share) const;
+  workload::Collective smallest(ExchangeId id, SiteId site) const;
   double actual_share(ExchangeId id, double share) const;
   Extent extent_of_company(ExchangeId id, const Trial& trial) const;
 

@@ -14,6 +14,14 @@ Algorithm algorithm_for(const Collective& collective, const Group& group, const 
   return applies ? tuning.algorithm : Algorithm::kRing;
 }
 
+// A smaller one would leave some of its channels unused.
+Bytes least_size(const Collective& whole, const Group& group, const Tuning& tuning) {
+  const bool is_exchange = whole.kind == CollectiveKind::kAllToAll;
+  const Bytes least = is_exchange ? Bytes::kib(1) * group.size()
+                                  : kSmallestShare * count_channels(whole.size, nics_in_use(group), tuning);
+  return std::min(least, whole.size);
+}
+
 }  // namespace
 
 std::uint32_t count_channels(Bytes size, std::uint32_t nics, const Tuning& tuning) {
@@ -44,10 +52,14 @@ Abridged abridge(const Collective& whole, const Group& group, const Tuning& tuni
     part.most_turns = static_cast<std::int64_t>(kept);
     return {part, kept / turns};
   }
-  // A smaller one would leave some of its channels unused.
-  const Bytes least = kSmallestShare * count_channels(whole.size, nics_in_use(group), tuning);
-  part.size = std::clamp(whole.size.scaled(share), std::min(least, whole.size), whole.size);
+  part.size = std::max(whole.size.scaled(share), least_size(whole, group, tuning));
   return {part, ratio(part.size, whole.size)};
+}
+
+Collective smallest_like(const Collective& whole, const Group& group, const Tuning& tuning) {
+  Collective part = whole;
+  part.size = least_size(whole, group, tuning);
+  return abridge(part, group, tuning, 0).collective;
 }
 
 }  // namespace weft::workload

@@ -106,4 +106,7 @@ struct Abridged {
 // smaller blocks would leave only its latency. The others send fewer chunks to each peer.
 Abridged abridge(const Collective& whole, const Group& group, const Tuning& tuning, double share);
 
+// The least that still sends something on each of the whole one's connections.
+Collective smallest_like(const Collective& whole, const Group& group, const Tuning& tuning);
+
 }  // namespace weft::workload

@@ -20,7 +20,7 @@ DrillJob::DrillJob(Layout& layout, std::vector<Drill> drills) : layout_(layout),
     const Drill& drill = drills_[index];
     if (drill.venue.is_pair()) {
       layout.admit(Send{drill.venue.to, drill.collective.size});
-      if (drill.warm_up) layout.admit(Send{drill.venue.to, drill.warm_up->size});
+      layout.admit(Send{drill.venue.to, drill.warm_up.size});
     }
     const std::vector<Rank> ranks = layout.ranks_at(drill.venue);
     for (Member member = 0; member < ranks.size(); ++member) {
@@ -51,11 +51,11 @@ Script DrillJob::script(Seat seat, const Outlet& clock) const {
   const bool sends = drill.venue.is_pair() && seat.rank == drill.venue.from;
   std::vector<Operation> pause(1);
   std::vector<Operation> work(1);
-  if (drill.warm_up) {
+  if (drill.warm_up_laps > 0) {
     pause.front().work = Compute{drill.warm_up_start};
     co_yield pause;
-    work.front() = operation_at(drill.venue, seat.rank, *drill.warm_up);
-    co_yield work;
+    work.front() = operation_at(drill.venue, seat.rank, drill.warm_up);
+    for (std::uint32_t lap = 0; lap < drill.warm_up_laps; ++lap) co_yield work;
   }
   work.front() = operation_at(drill.venue, seat.rank, drill.collective);
   for (std::uint32_t lap = 0; lap < drill.laps && !progress.is_called_off; ++lap) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,8 +19,9 @@ struct Drill {
   Time start;
   Time gap;  // between laps
   bool is_timed = true;
-  // An untimed lap ahead of the others, from which the transport learns the state of its paths.
-  std::optional<Collective> warm_up;
+  // Untimed laps ahead of the others, from which the transport learns the state of its paths.
+  Collective warm_up;
+  std::uint32_t warm_up_laps = 0;
   Time warm_up_start;
 };
 
