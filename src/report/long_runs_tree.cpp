@@ -61,7 +61,8 @@ Value cost_tree(const study::FailureCost& cost) {
   return Value::table({{"element", cost.element},
                        {"stall_us", cost.stall.in_us()},
                        {"slowdown", cost.slowdown},
-                       {"restarts", cost.restarts}});
+                       {"restarts", cost.restarts},
+                       {"settled", cost.settled}});
 }
 
 Value operations_tree(const study::Operations& operations) {

@@ -1,5 +1,8 @@
 #include "study/answer.h"
 
+#include <fmt/core.h>
+
+#include "core/text.h"
 #include "study/operations/costing.h"
 #include "study/sampled/sampled_run.h"
 
@@ -14,6 +17,18 @@ std::optional<double> days_without_faults(const Answer& answer, std::size_t inde
   return *job.training->days_to_train * (healthy ? ratio(*healthy, *job.time) : 1);
 }
 
+void note_unsettled_costs(Answer& answer) {
+  std::uint64_t unsettled = 0;
+  for (const Operations& operations : answer.operations) {
+    for (const FailureClass& each : operations.classes)
+      unsettled += static_cast<std::uint64_t>(std::ranges::count(each.costs, false, &FailureCost::settled));
+  }
+  if (unsettled == 0) return;
+  answer.result.notes.push_back(
+      fmt::format("The samples of {} did not settle, so the slow-downs are rough. Raise sampling.budget.",
+                  counted(unsettled, "failure")));
+}
+
 void add_operations(Answer& answer, const sim::Setup& setup, Sampler& sampler) {
   try {
     for (std::uint32_t index = 0; index < answer.result.jobs.size(); ++index) {
@@ -21,6 +36,7 @@ void add_operations(Answer& answer, const sim::Setup& setup, Sampler& sampler) {
       answer.operations.push_back(
           operate(setup, job, cost_failures(setup, sampler, job), days_without_faults(answer, index)));
     }
+    note_unsettled_costs(answer);
     answer.result.notes.emplace_back(
         "The defaults of [operations] are estimates, and public figures differ by orders of magnitude. Set "
         "your own rates and times.");

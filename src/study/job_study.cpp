@@ -59,11 +59,15 @@ void run_smaller_sizes(JobStudy& study, const sim::Setup& setup, JobId id, const
 double cpu_seconds_for(const sim::Setup& setup) {
   const sim::Scenario& scenario = setup.scenario;
   const sim::Estimate estimate = sim::estimate(setup);
-  if (scenario.fidelity == sim::Fidelity::kPacket || scenario.jobs.empty()) return estimate.cpu_seconds;
   const double budget = ratio(*scenario.sampling.budget, scenario.transport.mtu) * setup.topology->gpus();
-  const double steps_sampled = std::min<double>(
-      budget / std::max(static_cast<double>(estimate.data_packets), 1.0), steps_of(scenario.jobs.front()));
-  return estimate.cpu_seconds * steps_sampled * static_cast<double>(scenario.faults.size() + 1);
+  const double affordable = budget / std::max(static_cast<double>(estimate.data_packets), 1.0);
+  double steps = 1;
+  for (const workload::JobSpec& job : scenario.jobs) steps = std::max<double>(steps, steps_of(job));
+  const double one_set = estimate.cpu_seconds * std::min(affordable, steps);
+  const double failures =
+      scenario.operations.duration ? 2.0 * setup.topology->tiers() * scenario.operations.samples : 0;
+  if (scenario.fidelity == sim::Fidelity::kPacket) return estimate.cpu_seconds + one_set * failures;
+  return one_set * (1 + static_cast<double>(scenario.faults.size()) + failures);
 }
 
 }  // namespace

@@ -109,6 +109,10 @@ class Costing {
     if (sampler_.trials().runs() != runs_before) step_ = pace(sampler_.compose(alone(kStepsForPace)));
 
     FailureCost cost;
+    for (const auto& [phase, presence] : composition.phases) {
+      if (!sampler_.evidence().phase(phase).conditions.empty() && sampler_.is_unsettled(phase, presence))
+        cost.settled = false;
+    }
     Time in_transitions = outage.until - outage.at;
     for (const Stretch& stretch : job.course.stretches()) {
       const Time length = stretch.end - stretch.start;

@@ -18,6 +18,7 @@ struct FailureCost {
   Time stall;           // for which the job stands still; before a restart, until a connection gives up
   double slowdown = 1;  // of its steps, until the repair
   bool restarts = false;
+  bool settled = true;  // or else a longer sample may find another slowdown
 };
 
 struct FailureClass {

@@ -22,7 +22,7 @@ sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampl
   if (sampled.restarts > 0) {
     return {sim::Cause::kFault,
             fmt::format("A fault broke a connection, and job {} restarted {} from its checkpoint.", name,
-                        counted(sampled.restarts, "time"))};
+                        sampled.restarts == 1 ? "once" : counted(sampled.restarts, "time"))};
   }
   if (lost > kNotableShare)
     return {sim::Cause::kFault, fmt::format("Faults cost job {} {:.0f}% of its time.", name, lost * 100)};
@@ -43,12 +43,14 @@ sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampl
 }
 
 void note_unsettled(sim::Result& result, const Sampling& sampling) {
-  const auto first = std::ranges::find(sampling.phases, false, &PhaseAccount::settled);
-  if (first == sampling.phases.end()) return;
+  const auto worst = std::ranges::max_element(sampling.phases, {}, [](const PhaseAccount& phase) {
+    return phase.settled ? 0 : phase.uncertainty * phase.share_of_step;
+  });
+  if (worst == sampling.phases.end() || worst->settled) return;
   const auto count = std::ranges::count(sampling.phases, false, &PhaseAccount::settled);
   result.notes.push_back(fmt::format(
       "{} did not settle, such as the {}, whose time may be wrong by {:.0f}%. Raise sampling.budget.",
-      counted(static_cast<std::uint64_t>(count), "phase"), first->operation, first->uncertainty * 100));
+      counted(static_cast<std::uint64_t>(count), "phase"), worst->operation, worst->uncertainty * 100));
 }
 
 }  // namespace

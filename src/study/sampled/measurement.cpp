@@ -31,8 +31,6 @@ Centre centre_of(const Reading& reading) {
   return count == 0 ? sum : Centre{sum.share / count, sum.picoseconds / count};
 }
 
-double relative_change(Time from, Time to) { return to == Time() ? 0 : std::abs(ratio(to - from, to)); }
-
 }  // namespace
 
 // Where the line through the last two samples meets the axis. One value for all sites keeps their noise out
@@ -44,8 +42,8 @@ double Measurement::fixed_picoseconds(const Reading& reading) const {
   return (before.picoseconds * now.share - now.picoseconds * before.share) / (now.share - before.share);
 }
 
-void Measurement::add(Reading reading) {
-  const double fixed = fixed_picoseconds(reading);
+void Measurement::take(Reading reading, double fixed) {
+  fixed_ = fixed;
   const double typical = centre_of(reading).picoseconds;
   whole_laps_.clear();
   for (const Reading::Seat& seat : reading.seats) {
@@ -59,10 +57,20 @@ void Measurement::add(Reading reading) {
   }
   latest_ = std::move(reading);
   ++readings_;
+  summarize();
+}
 
+void Measurement::add_like(const Measurement& healthy, Reading reading) {
+  take(std::move(reading), healthy.fixed_);
+  change_ = relative_change(healthy.slowest_, slowest_) * kUncertaintyOfOne;
+  uncertainty_ = is_complete() || is_blocked() ? 0 : std::max(healthy.uncertainty_, change_);
+}
+
+void Measurement::add(Reading reading) {
   const Time old_mean = mean_;
   const Time old_slowest = slowest_;
-  summarize();
+  const double fixed = fixed_picoseconds(reading);
+  take(std::move(reading), fixed);
   const double change =
       readings_ == 1 ? kChangeBeforeTheFirst
                      : std::max(relative_change(old_mean, mean_), relative_change(old_slowest, slowest_));

@@ -1,6 +1,7 @@
 // What samples of growing length say about the time of one exchange at each of its sites.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -33,6 +34,9 @@ class Measurement {
 
   // Each is about twice as long as the last.
   void add(Reading reading);
+  // The first, of the same extent as the last of the phase without its faults. What a fault costs is a small
+  // difference of two times, so both must be found alike.
+  void add_like(const Measurement& healthy, Reading reading);
   std::uint32_t readings() const { return readings_; }
   const Extent& extent() const { return latest_.extent; }
   // It has seen all that the job will do.
@@ -50,6 +54,7 @@ class Measurement {
 
  private:
   double fixed_picoseconds(const Reading& reading) const;
+  void take(Reading reading, double fixed);
   void summarize();
 
   std::int64_t repeats_;
@@ -59,8 +64,13 @@ class Measurement {
   std::vector<std::vector<Time>> whole_laps_;  // by seat
   Time mean_;
   Time slowest_;
+  double fixed_ = 0;  // the picoseconds that do not grow with the share
   double change_ = 0;
   double uncertainty_ = 0;
 };
+
+inline double relative_change(Time from, Time to) {
+  return to == Time() ? 0 : std::abs(ratio(to - from, to));
+}
 
 }  // namespace weft::study

@@ -46,8 +46,9 @@ Composition Sampler::answer(const Assignment& assignment) {
 Sampler::Order Sampler::order_for(PhaseId phase, double weight) const {
   const auto& [id, company, conditions] = evidence_.phase(phase);
   const Measurement& known = evidence_.measurement(phase);
-  const Extent extent =
-      known.readings() == 0 ? trials_.first_extent(id) : trials_.next_extent(id, known.extent());
+  const Measurement* healthy = healthy_twin(phase);
+  Extent extent = healthy != nullptr ? healthy->extent() : trials_.first_extent(id);
+  if (known.readings() > 0) extent = trials_.next_extent(id, known.extent());
   // The company runs all through a gap, so a long one would only cost time.
   const Time gap =
       company.empty() ? catalogue_[id].gap : std::min(catalogue_[id].gap, catalogue_[id].nominal);
@@ -88,11 +89,11 @@ bool Sampler::is_unsettled(PhaseId phase, const Presence& presence) const {
   return uncertainty > tolerance && uncertainty * presence.weight > tolerance * kNoticeableShareOfTolerance;
 }
 
-// What a fault costs is a small difference of two times, so both should come from samples of one length.
-bool Sampler::lags_behind_healthy(PhaseId phase) const {
+const Measurement* Sampler::healthy_twin(PhaseId phase) const {
   const auto& [id, company, conditions] = evidence_.phase(phase);
-  const std::optional<PhaseId> healthy = evidence_.find({id, company});
-  return healthy && evidence_.measurement(phase).readings() < evidence_.measurement(*healthy).readings();
+  const std::optional<PhaseId> healthy = conditions.empty() ? std::nullopt : evidence_.find({id, company});
+  return healthy && evidence_.measurement(*healthy).readings() > 0 ? &evidence_.measurement(*healthy)
+                                                                   : nullptr;
 }
 
 bool Sampler::is_worth_more(PhaseId phase, const Presence& presence) const {
@@ -102,7 +103,12 @@ bool Sampler::is_worth_more(PhaseId phase, const Presence& presence) const {
                                   known.extent().amount()) {
     return false;
   }
-  return is_unsettled(phase, presence) || lags_behind_healthy(phase);
+  const Measurement* healthy = healthy_twin(phase);
+  if (healthy == nullptr) return is_unsettled(phase, presence);
+  // Unless the fault clearly matters, a longer sample than the healthy one would only invent a difference.
+  return known.readings() == 0 ||
+         (is_unsettled(phase, presence) &&
+          relative_change(healthy->slowest(), known.slowest()) > healthy->uncertainty());
 }
 
 bool Sampler::lengthen_samples(const Composition& composition, double share_of_budget) {
@@ -145,8 +151,15 @@ void Sampler::carry_out(const std::vector<Order>& orders) {
     // Company runs for longer beside a subject that a fault slows.
     const auto packets = static_cast<std::int64_t>(trials_.counters().data_packets - packets_before);
     spent_[conditions] += std::max(foreseen, setup_.scenario.transport.mtu * packets);
-    for (std::size_t index = 0; index < alike.size(); ++index)
-      evidence_.measurement(alike[index]->phase).add(std::move(results[index].reading));
+    for (std::size_t index = 0; index < alike.size(); ++index) {
+      Measurement& measurement = evidence_.measurement(alike[index]->phase);
+      const Measurement* healthy = healthy_twin(alike[index]->phase);
+      if (healthy != nullptr && measurement.readings() == 0) {
+        measurement.add_like(*healthy, std::move(results[index].reading));
+      } else {
+        measurement.add(std::move(results[index].reading));
+      }
+    }
   }
 }
 

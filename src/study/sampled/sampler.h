@@ -35,9 +35,10 @@ class Sampler {
     double gain = 0;  // in certainty of a step's time, for each byte of effort
   };
 
+  // Null unless the phase has faults, and has been sampled without them.
+  const Measurement* healthy_twin(PhaseId phase) const;
   Order order_for(PhaseId phase, double weight) const;
   bool sample_new_exchanges(const Composition& composition);
-  bool lags_behind_healthy(PhaseId phase) const;
   bool is_worth_more(PhaseId phase, const Presence& presence) const;
   bool lengthen_samples(const Composition& composition, double share_of_budget);
   void carry_out(const std::vector<Order>& orders);

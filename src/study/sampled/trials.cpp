@@ -209,17 +209,14 @@ workload::Collective Trials::smallest(ExchangeId id, SiteId site) const {
   return {whole.kind, std::min(whole.size, setup_.scenario.transport.mtu)};
 }
 
-// An MRC connection finds a dead path only by trying it, and one that carries clear-to-send tries one path a
+// An MRC connection finds a dead EV only by trying it, and one that carries clear-to-send tries one a
 // lap. A job that runs the exchange only a few times never gets that far.
 std::uint32_t Trials::laps_to_learn(ExchangeId id) const {
   constexpr std::int64_t kLapsForEachLearnt = 16;
-  constexpr std::int64_t kPartsOfBudget = 16;
   const sim::Scenario& scenario = setup_.scenario;
   if (scenario.transport.kind != sim::TransportKind::kMrc) return 0;
-  const std::int64_t paths = std::min(*scenario.transport.evs, setup_.topology->switches());
-  const std::int64_t affordable = *scenario.sampling.budget * setup_.topology->gpus() / kPartsOfBudget /
-                                  effort_of_smallest(catalogue_[id]);
-  const std::int64_t laps = std::min({paths, catalogue_[id].useful_laps / kLapsForEachLearnt, affordable});
+  const std::int64_t laps =
+      std::min<std::int64_t>(*scenario.transport.evs, catalogue_[id].useful_laps / kLapsForEachLearnt);
   return laps > 1 ? static_cast<std::uint32_t>(laps) : 0;
 }
 

@@ -7,85 +7,112 @@ namespace weft::workload {
 std::optional<ScriptRun::Started> ScriptRun::start_next(Time now) {
   for (;;) {
     if (!ready_.empty()) {
-      const OperationId id = ready_.extract(ready_.begin()).value();
-      if (Live& live = live_.at(id); try_to_start(id, live, now)) return Started{id, &live.operation};
+      const OperationId id = ready_.top();
+      ready_.pop();
+      if (Live& live = *find(id); try_to_start(id, live, now)) return Started{id, &live.operation};
     } else if (in_foreground_ == 0 && !exhausted_) {
       read_batch();
     } else {
-      if (exhausted_ && live_.empty() && !end_) end_ = now;
+      if (exhausted_ && batches_.empty() && !end_) end_ = now;
       return std::nullopt;
     }
   }
 }
 
 void ScriptRun::meet(OperationId id, Time now) {
-  Live& live = live_.at(id);
+  Live& live = *find(id);
   count_for(live, live.operation.purpose, now);
 }
 
 void ScriptRun::finish(OperationId id, Time now) {
-  auto node = live_.extract(id);
-  Live& live = node.mapped();
+  Live& live = *find(id);
   count_for(live, std::nullopt, now);
+  live.has_ended = true;
   release(live.on_end);
   if (!live.operation.background) --in_foreground_;
-  if (!live.operation.lane) return;
-  Lane& lane = lanes_.at(*live.operation.lane);
-  lane.holder.reset();
-  if (!lane.waiting.empty()) ready_.insert(lane.waiting.extract(lane.waiting.begin()));
+  if (live.operation.lane) {
+    Lane& lane = lanes_.at(*live.operation.lane);
+    lane.holder.reset();
+    if (!lane.waiting.empty()) ready_.push(lane.waiting.extract(lane.waiting.begin()).value());
+  }
+  const auto batch = std::prev(std::ranges::upper_bound(batches_, id, {}, &Batch::first));
+  if (--batch->left == 0) batches_.erase(batch);
 }
 
 RankState ScriptRun::state(Rank rank) const {
   RankState state{rank, started_at_, end_, time_spent_, !exhausted_};
-  for (const auto& [id, live] : live_) {
-    const Operation& operation = live.operation;
-    const auto lane = operation.lane ? lanes_.find(*operation.lane) : lanes_.end();
-    state.pending[id] = {operation.work,        operation.after,
-                         operation.after_start, lane == lanes_.end() ? std::nullopt : lane->second.holder,
-                         operation.background,  std::string(operation.label),
-                         live.call_number,      live.counts_for};
+  for (const Batch& batch : batches_) {
+    for (std::uint64_t index = 0; index < batch.operations.size(); ++index) {
+      const Live& live = batch.operations[index];
+      if (live.has_ended) continue;
+      const Operation& operation = live.operation;
+      const auto lane = operation.lane ? lanes_.find(*operation.lane) : lanes_.end();
+      state.pending[OperationId{index_of(batch.first) + index}] = {
+          .work = operation.work,
+          .lane_holder = lane == lanes_.end() ? std::nullopt : lane->second.holder,
+          .background = operation.background,
+          .label = std::string(operation.label),
+          .call_number = live.call_number,
+          .counts_for = live.counts_for};
+    }
+    for (const Wait& wait : batch.waits) {
+      const auto waiter = state.pending.find(wait.waiter);
+      if (waiter == state.pending.end()) continue;
+      (wait.is_for_start ? waiter->second.after_start : waiter->second.after).push_back(wait.awaited);
+    }
   }
   for (const auto& [group, calls] : calls_) state.calls_started[group] = calls.started;
   return state;
 }
 
-void ScriptRun::read_batch() {
-  const auto* batch = script_.next();
-  exhausted_ = batch == nullptr;
-  if (exhausted_) return;
-  const OperationId first{operations_read_};
-  for (const Operation& operation : *batch) {
-    live_.emplace_hint(live_.end(), OperationId{operations_read_++}, Live{operation});
-    if (!operation.background) ++in_foreground_;
-  }
-  for (auto each = live_.lower_bound(first); each != live_.end(); ++each) connect(each->first, each->second);
+const ScriptRun::Live* ScriptRun::find(OperationId id) const {
+  const auto later = std::ranges::upper_bound(batches_, id, {}, &Batch::first);
+  if (later == batches_.begin()) return nullptr;
+  const Batch& batch = *std::prev(later);
+  const std::uint64_t index = index_of(id) - index_of(batch.first);
+  return index < batch.operations.size() && !batch.operations[index].has_ended ? &batch.operations[index]
+                                                                               : nullptr;
 }
 
-void ScriptRun::connect(OperationId id, Live& live) {
-  if (const auto* call = std::get_if<Call>(&live.operation.work)) {
+void ScriptRun::read_batch() {
+  const auto* read = script_.next();
+  exhausted_ = read == nullptr;
+  if (exhausted_ || read->empty()) return;
+  Batch& batch = batches_.emplace_back(Batch{OperationId{operations_read_}, read->size()});
+  batch.operations.reserve(read->size());
+  std::size_t waits = 0;
+  for (const Operation& each : *read) {
+    batch.operations.push_back({{each.work, {}, {}, each.lane, each.background, each.purpose, each.label}});
+    waits += each.after.size() + each.after_start.size() + (std::holds_alternative<Call>(each.work) ? 1 : 0);
+    if (!each.background) ++in_foreground_;
+  }
+  batch.waits.reserve(waits);
+  for (const Operation& each : *read) connect(OperationId{operations_read_++}, each, batch);
+}
+
+void ScriptRun::connect(OperationId id, const Operation& operation, Batch& batch) {
+  Live& live = batch.operations[index_of(id) - index_of(batch.first)];
+  const auto wait_for = [&](OperationId other, bool is_for_start) {
+    Live* awaited = find(other);
+    if (awaited == nullptr || (is_for_start && awaited->counts_for)) return;
+    const Wait*& list = is_for_start ? awaited->on_start : awaited->on_end;
+    list = &batch.waits.emplace_back(Wait{id, other, is_for_start, list});
+    ++live.unmet;
+  };
+  for (const OperationId other : operation.after) wait_for(other, false);
+  for (const OperationId other : operation.after_start) wait_for(other, true);
+  if (const auto* call = std::get_if<Call>(&operation.work)) {
     Calls& calls = calls_[call->group];
     live.call_number = calls.read++;
-    if (live.call_number > 0) live.operation.after.push_back(calls.latest);
+    if (live.call_number > 0) wait_for(calls.latest, false);
     calls.latest = id;
   }
-  for (const OperationId other : live.operation.after) {
-    const auto found = live_.find(other);
-    if (found == live_.end()) continue;
-    found->second.on_end.push_back(id);
-    ++live.unmet;
-  }
-  for (const OperationId other : live.operation.after_start) {
-    const auto found = live_.find(other);
-    if (found == live_.end() || found->second.counts_for) continue;
-    found->second.on_start.push_back(id);
-    ++live.unmet;
-  }
-  if (live.unmet == 0) ready_.insert(id);
+  if (live.unmet == 0) ready_.push(id);
 }
 
-void ScriptRun::release(const std::vector<OperationId>& waiting) {
-  for (const OperationId id : waiting) {
-    if (--live_.at(id).unmet == 0) ready_.insert(id);
+void ScriptRun::release(const Wait* waits) {
+  for (; waits != nullptr; waits = waits->next) {
+    if (--find(waits->waiter)->unmet == 0) ready_.push(waits->waiter);
   }
 }
 

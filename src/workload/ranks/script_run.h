@@ -1,12 +1,15 @@
 // One rank's way through its script: which operations may start, and where its time goes. What an operation
-// does is up to the owner. It keeps only the operations that have not ended.
+// does is up to the owner. It keeps only the batches that have not ended, each in two blocks of memory, as a
+// step of a large job has millions of operations.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <queue>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "workload/ranks/rank_state.h"
@@ -17,7 +20,7 @@ class ScriptRun {
  public:
   struct Started {
     OperationId id{};
-    const Operation* operation = nullptr;  // it lasts until finish()
+    const Operation* operation = nullptr;  // without its dependencies; it lasts until finish()
   };
 
   explicit ScriptRun(Script script) : script_(std::move(script)) {}
@@ -29,7 +32,7 @@ class ScriptRun {
   // A send or a receive has met its other side.
   void meet(OperationId id, Time now);
   void finish(OperationId id, Time now);
-  const Operation& operation(OperationId id) const { return live_.at(id).operation; }
+  const Operation& operation(OperationId id) const { return find(id)->operation; }
 
   bool has_ended() const { return end_.has_value(); }
 
@@ -37,13 +40,27 @@ class ScriptRun {
   RankState state(Rank rank) const;
 
  private:
+  // One dependency, in the list of the operation that is waited for.
+  struct Wait {
+    OperationId waiter{};
+    OperationId awaited{};
+    bool is_for_start = false;
+    const Wait* next = nullptr;
+  };
   struct Live {
     Operation operation;
     std::uint64_t call_number = 0;      // of a collective, in its group
     std::uint32_t unmet = 0;            // dependencies
     std::optional<Purpose> counts_for;  // empty until it starts
-    std::vector<OperationId> on_start;  // those that wait for it
-    std::vector<OperationId> on_end;
+    bool has_ended = false;
+    const Wait* on_start = nullptr;
+    const Wait* on_end = nullptr;
+  };
+  struct Batch {
+    OperationId first{};
+    std::size_t left = 0;
+    std::vector<Live> operations;
+    std::vector<Wait> waits;  // of these operations. It never grows, so that they stay in place
   };
   struct Lane {
     std::optional<OperationId> holder;
@@ -56,15 +73,18 @@ class ScriptRun {
   };
 
   void read_batch();
-  void connect(OperationId id, Live& live);
-  void release(const std::vector<OperationId>& waiting);
+  void connect(OperationId id, const Operation& operation, Batch& batch);
+  // Null if it has ended.
+  const Live* find(OperationId id) const;
+  Live* find(OperationId id) { return const_cast<Live*>(std::as_const(*this).find(id)); }
+  void release(const Wait* waits);
   bool try_to_start(OperationId id, Live& live, Time now);
   void count_for(Live& live, std::optional<Purpose> purpose, Time now);
   Purpose purpose_now() const;
 
   Script script_;
-  std::map<OperationId, Live> live_;
-  std::set<OperationId> ready_;
+  std::vector<Batch> batches_;  // in order
+  std::priority_queue<OperationId, std::vector<OperationId>, std::greater<>> ready_;
   std::map<std::uint32_t, Lane> lanes_;
   std::map<GroupId, Calls> calls_;
   std::uint64_t operations_read_ = 0;

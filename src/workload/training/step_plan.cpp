@@ -27,7 +27,7 @@ class Chain {
  public:
   void then(Operation operation) {
     const OperationId id = append(std::move(operation));
-    awaited_ = {id};
+    awaited_.assign(1, id);
   }
   OperationId aside(Operation operation) {
     operation.background = true;
@@ -39,7 +39,8 @@ class Chain {
 
   // It lasts until the next operation is added.
   std::span<const Operation> take_batch() {
-    taken_ = std::exchange(open_, {});
+    std::swap(taken_, open_);
+    open_.clear();
     awaited_.clear();
     return taken_;
   }
