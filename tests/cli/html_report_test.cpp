@@ -72,6 +72,26 @@ nic_link_of = 0
   EXPECT_FALSE(contains(page, "<b>") || contains(page, "<i>"));
 }
 
+TEST_F(HtmlReportSlow, ASampledComparisonDrawsItsOutageAndItsMonth) {
+  if (!has_chromium()) GTEST_SKIP() << "chromium is not installed";
+  folder.write("s.toml", R"(fidelity = "sampled"
+cluster = { gpus = 4, nic_rate = "200G" }
+operations = { duration = "30d", link_failures_per_year = 20, samples = 1 }
+job = [{ name = "<b>x</b>", collective = "all-reduce", size = "4MiB", iterations = 1000 }]
+fault = [{ kind = "down", nic_link_of = 0, at = "100ms" }]
+)");
+  const Outcome outcome = weft("compare s.toml --designs mrc,roce --rank-by availability --out out");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  for (const char* column : {"Error", "Availability", "Restarts", "GPU-h lost"})
+    EXPECT_TRUE(contains(outcome.out, column)) << column;
+  const std::string page = drawn();
+  for (const char* part : {"30 days of failures", "link-failure", "Throughput through the faults", "degraded",
+                           "restart<", "What was simulated", "all-reduce of 4MiB"}) {
+    EXPECT_TRUE(contains(page, part)) << part;
+  }
+  EXPECT_FALSE(contains(page, "<b>") || contains(page, "NaN") || contains(page, "Link load"));
+}
+
 TEST_F(HtmlReportSlow, ALargeRunStaysSmallAndDrawsItsWatches) {
   ASSERT_EQ(weft("run --set cluster.gpus=16384 --set 'job.0={pattern=\"permutation\",size=1}' "
                  "--watch h0,p0.t0.0 --threads 1 --out out")

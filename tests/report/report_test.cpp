@@ -138,10 +138,14 @@ void collect_keys(const Value& value, std::vector<std::string>& keys) {
 
 TEST(ResultsPage, NamesEveryKeyAndColumn) {
   std::vector<std::string> names;
-  const RunRecord run = sample();
+  RunRecord run = sample();
+  const study::SampledJob sampled{.steps = 1, .stretches = {{}}};
+  run.sampling = {.phases = {{}}, .jobs = {sampled, sampled}};
+  run.operations.assign(2, {.duration = Period::days(1), .classes = {{.costs = {{}}}}, .events = {0}});
   collect_keys(result_tree(run), names);
   std::vector<OutputFile> files = files_in("", run);
   files.push_back(watch_file("", run));
+  files.push_back(throughput_file("", run));
   for (const OutputFile& file : files) {
     names.push_back(file.path.string());
     if (file.path.extension() != ".csv") continue;
