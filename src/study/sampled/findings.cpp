@@ -42,15 +42,18 @@ sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampl
           fmt::format("Job {} waits for the network for {:.0f}% of its time{}.", name, exposed * 100, most)};
 }
 
-void note_unsettled(sim::Result& result, const Sampling& sampling) {
+void note_unsettled(sim::Result& result, const Sampling& sampling, double tolerance) {
   const auto worst = std::ranges::max_element(sampling.phases, {}, [](const PhaseAccount& phase) {
     return phase.settled ? 0 : phase.uncertainty * phase.share_of_step;
   });
   if (worst == sampling.phases.end() || worst->settled) return;
   const auto count = std::ranges::count(sampling.phases, false, &PhaseAccount::settled);
+  const bool matters =
+      std::ranges::any_of(sampling.jobs, [&](const SampledJob& job) { return job.error > tolerance; });
   result.notes.push_back(fmt::format(
-      "{} did not settle, such as the {}, whose time may be wrong by {:.0f}%. Raise sampling.budget.",
-      counted(static_cast<std::uint64_t>(count), "phase"), worst->operation, worst->uncertainty * 100));
+      "{} did not settle, such as the {}, whose time may be wrong by {:.0f}%. {}",
+      counted(static_cast<std::uint64_t>(count), "phase"), worst->operation, worst->uncertainty * 100,
+      matters ? "Raise sampling.budget." : "The error estimate includes that."));
 }
 
 }  // namespace
@@ -58,7 +61,7 @@ void note_unsettled(sim::Result& result, const Sampling& sampling) {
 void add_findings(sim::Result& result, const sim::Setup& setup, const Sampling& sampling) {
   result.notes.emplace_back(
       "Times are composed from samples. The counters and the packets lost are those of the samples.");
-  note_unsettled(result, sampling);
+  note_unsettled(result, sampling, setup.scenario.sampling.tolerance);
   if (std::ranges::any_of(sampling.jobs, [](const SampledJob& job) { return job.restarts > 0; })) {
     const sim::OperationsSettings& operations = setup.scenario.operations;
     result.notes.push_back(

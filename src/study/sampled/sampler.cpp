@@ -12,7 +12,7 @@ constexpr double kNoticeableShareOfTolerance = 0.05;
 // Samples that promise this much less than the best wait, as the best may be worth doubling again.
 constexpr double kLeastShareOfBestGain = 0.25;
 // New times bring new phases to light, so the first rounds leave some of the budget.
-constexpr std::array kBudgetByRound{0.4, 0.8, 1.0, 1.0};
+constexpr std::array kBudgetByRound{0.1, 0.4, 0.8, 1.0, 1.0};
 
 }  // namespace
 
@@ -34,6 +34,7 @@ Composition Sampler::answer(const Assignment& assignment) {
   for (std::size_t round = 0;;) {
     Composition composition = compose(assignment);
     if (sample_new_exchanges(composition)) continue;
+    if (round > 0 && round < kBudgetByRound.size() && is_sure(assignment, composition)) return composition;
     bool lengthened = false;
     while (!lengthened && round < kBudgetByRound.size())
       lengthened = lengthen_samples(composition, kBudgetByRound.at(round++));
@@ -41,6 +42,22 @@ Composition Sampler::answer(const Assignment& assignment) {
         sample_transitions(setup_, catalogue_, composition.encounters, trials_, evidence_);
     if (!lengthened && !met_transitions) return composition;
   }
+}
+
+// Phases that compute hides need not settle. Faults are sampled in full, as their cost is a small difference.
+bool Sampler::is_sure(Assignment assignment, const Composition& composition) {
+  if (!assignment.outages.empty() || composition.met_time_limit) return false;
+  const auto is_open = [&](const auto& each) { return is_worth_more(each.first, each.second); };
+  if (std::ranges::none_of(composition.phases, is_open)) return false;
+  assignment.at_worst = true;
+  const Composition worst = compose(assignment);
+  for (std::size_t job = 0; job < worst.jobs.size(); ++job) {
+    const Time start = assignment.jobs[job].start;
+    if (!composition.jobs[job].end || !worst.jobs[job].end) return false;
+    const double error = relative_change(*worst.jobs[job].end - start, *composition.jobs[job].end - start);
+    if (error > setup_.scenario.sampling.tolerance / 2) return false;
+  }
+  return true;
 }
 
 Sampler::Order Sampler::order_for(PhaseId phase, double weight) const {

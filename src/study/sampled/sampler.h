@@ -38,6 +38,7 @@ class Sampler {
   // Null unless the phase has faults, and has been sampled without them.
   const Measurement* healthy_twin(PhaseId phase) const;
   Order order_for(PhaseId phase, double weight) const;
+  bool is_sure(Assignment assignment, const Composition& composition);
   bool sample_new_exchanges(const Composition& composition);
   bool is_worth_more(PhaseId phase, const Presence& presence) const;
   bool lengthen_samples(const Composition& composition, double share_of_budget);
