@@ -103,7 +103,7 @@ study::Answer simulate(const sim::Setup& setup, const RunCommand& command,
                 .interrupt = &InterruptCatcher::flag()});
   }
   const double seconds = std::max(elapsed(), 1e-9);
-  const std::uint64_t packets = answer.result.counters.packets_sent;
+  const std::uint64_t packets = answer.packets_simulated;
   fmt::print(stderr, "Simulated {} in {} of wall-clock time, {} a second.\n", counted(packets, "packet"),
              report::readable_seconds(seconds),
              grouped(static_cast<std::uint64_t>(static_cast<double>(packets) / seconds)));

@@ -220,7 +220,8 @@ std::vector<report::Candidate> Sweep::run(const std::optional<report::RunStore>&
   study::run_side_by_side(mine.size(), cores.runs_at_once, [&](std::size_t number) {
     const Task& task = *mine[number];
     const auto on_progress = [&](const sim::Progress& progress) {
-      tracker.advance(number, progress.share_delivered);
+      // Samples may settle at any share of their budget.
+      tracker.advance(number, progress.is_of_samples ? 0 : progress.share_delivered);
     };
     ended[number] = {task.candidate, task.seed_number,
                      perform(task, store,

@@ -9,12 +9,23 @@
 namespace weft::study {
 namespace {
 
-std::optional<double> days_without_faults(const Answer& answer, std::size_t index) {
-  const sim::JobResult& job = answer.result.jobs[index];
-  if (!job.training || !job.training->days_to_train) return std::nullopt;
-  const std::optional<Time> healthy =
-      answer.sampling ? answer.sampling->jobs[index].healthy_time : std::nullopt;
-  return *job.training->days_to_train * (healthy ? ratio(*healthy, *job.time) : 1);
+// The scenario's own faults happen once, and must not be charged to every step of a training.
+std::vector<std::optional<double>> days_without_faults(const Answer& answer, const sim::Setup& setup,
+                                                       Sampler& sampler) {
+  const std::vector<sim::JobResult>& jobs = answer.result.jobs;
+  Assignment assignment;
+  for (std::size_t job = 0; job < jobs.size(); ++job)
+    assignment.jobs.push_back({jobs[job].start, steps_of(setup.scenario.jobs[job])});
+  const std::optional<Composition> healthy =
+      answer.result.faults.empty() ? std::nullopt : std::optional(sampler.answer(assignment));
+  std::vector<std::optional<double>> days(jobs.size());
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    const sim::JobResult& job = jobs[index];
+    if (job.training) days[index] = job.training->days_to_train;
+    if (days[index] && healthy)
+      *days[index] *= ratio(healthy->jobs[index].end.value() - job.start, *job.time);
+  }
+  return days;
 }
 
 void note_unsettled_costs(Answer& answer) {
@@ -31,10 +42,10 @@ void note_unsettled_costs(Answer& answer) {
 
 void add_operations(Answer& answer, const sim::Setup& setup, Sampler& sampler) {
   try {
+    const std::vector<std::optional<double>> days = days_without_faults(answer, setup, sampler);
     for (std::uint32_t index = 0; index < answer.result.jobs.size(); ++index) {
       const JobId job{index};
-      answer.operations.push_back(
-          operate(setup, job, cost_failures(setup, sampler, job), days_without_faults(answer, index)));
+      answer.operations.push_back(operate(setup, job, cost_failures(setup, sampler, job), days[index]));
     }
     note_unsettled_costs(answer);
     answer.result.notes.emplace_back(
@@ -61,9 +72,11 @@ Answer answer(const sim::Setup& setup, const sim::RunOptions& options) {
     Sampler sampler(setup, for_samples);
     std::tie(answer.result, answer.sampling) = run_sampled(setup, sampler);
     if (operates && answer.result.status == sim::Status::kFinished) add_operations(answer, setup, sampler);
+    answer.packets_simulated = sampler.trials().counters().packets_sent;
     return answer;
   }
   answer.result = sim::run(setup, options);
+  answer.packets_simulated = answer.result.counters.packets_sent;
   if (!operates || answer.result.status != sim::Status::kFinished) return answer;
   sim::Setup sampled = setup;
   sampled.scenario.fidelity = sim::Fidelity::kSampled;
@@ -71,6 +84,7 @@ Answer answer(const sim::Setup& setup, const sim::RunOptions& options) {
   place_work(sampled);
   Sampler sampler(sampled, for_samples);
   add_operations(answer, sampled, sampler);
+  answer.packets_simulated += sampler.trials().counters().packets_sent;
   return answer;
 }
 

@@ -13,7 +13,8 @@ namespace weft::study {
 struct Answer {
   sim::Result result;
   std::optional<Sampling> sampling;
-  std::vector<Operations> operations;  // by job, or none
+  std::vector<Operations> operations;   // by job, or none
+  std::uint64_t packets_simulated = 0;  // of every kind, with the samples of [operations]
 };
 
 // Taps, watches and the list of links are for runs of every packet.

@@ -58,6 +58,53 @@ TEST(LongFault, ARestartCostsTheRetriesTheWaitAndTheWorkSinceTheCheckpoint) {
   EXPECT_EQ(sampled.result.bottleneck.cause, sim::Cause::kFault);
 }
 
+TEST(LongFault, ASecondFaultDoesNotHideTheStallOfTheFirst) {
+  sim::Scenario scenario = ring_job(test::small_roce(), 1);
+  scenario.jobs[0].start = Time::ms(10);
+  scenario.faults = {test::nic_link_down(Time::ms(8), Time::ms(500)), test::nic_link_down(Time::ms(9))};
+  scenario.faults[1].kind = fabric::FaultKind::kSlow;
+  scenario.faults[1].rate = Rate::gbps(190);
+  const Answer sampled = test::answer_of(scenario);
+  EXPECT_GT(sampled.result.time, Time::ms(500));
+  EXPECT_GT(sampled.result.faults[0].recovery, Time::ms(490));
+}
+
+TEST(LongFault, OneJobsRestartMendsNothingForAnother) {
+  sim::Scenario scenario = ring_job(ring_job(test::small_roce(), 10), 10);
+  scenario.jobs[0].on = {GpuId{0}, GpuId{4}};
+  scenario.jobs[1].on = {GpuId{1}, GpuId{5}};
+  scenario.jobs[1].start = Time::seconds(40);
+  scenario.faults.push_back({.target = fabric::NamedSwitch{"p0.t0.0"}});
+  const Answer sampled = test::answer_of(scenario);
+  for (const SampledJob& job : sampled.sampling->jobs) EXPECT_EQ(job.restarts, 1);
+}
+
+TEST(LongFault, NoRestartEscapesADeadFabric) {
+  sim::Scenario scenario = ring_job(test::small_roce(), 10);
+  scenario.faults.push_back({.target = fabric::LinkClass{}});
+  const sim::Result result = answer(sim::prepare(scenario)).result;
+  EXPECT_EQ(result.status, sim::Status::kFailed);
+  EXPECT_FALSE(result.jobs[0].time);
+}
+
+TEST(LongFault, MrcWithoutAPathWaitsForTheRepair) {
+  sim::Scenario scenario = test::small_mrc();
+  scenario.fabric.planes = 1;
+  scenario = ring_job(scenario, 1000);
+  scenario.faults.push_back(test::nic_link_down(Time::seconds(1), Time::seconds(3601)));
+  const Answer sampled = test::answer_of(scenario);
+  EXPECT_NEAR((sampled.result.time - *sampled.sampling->jobs[0].healthy_time).in_seconds(), 3600, 0.1);
+}
+
+TEST(LongFault, LossTooRareForItsSamplesIsNotTakenForNone) {
+  sim::Scenario scenario = ring_job(test::small_roce(), 1000);
+  scenario.faults.push_back(
+      {.kind = fabric::FaultKind::kLoss, .target = fabric::LinkClass{}, .probability = 1e-7});
+  const Answer sampled = test::answer_of(scenario);
+  EXPECT_GT(*sampled.sampling->jobs[0].error, 0.1);
+  EXPECT_TRUE(test::has_note(sampled.result, "did not settle"));
+}
+
 TEST(LongFault, AFaultBesideTheJobCostsNothing) {
   sim::Scenario scenario = ring_job(test::small_roce(), 1000);
   scenario.jobs[0].on = {GpuId{1}, GpuId{5}};

@@ -59,7 +59,7 @@ class Costing {
     for (std::size_t index = 0;
          index < std::min<std::size_t>(elements.size(), setup_.scenario.operations.samples); ++index) {
       const fabric::ResolvedFault fault = fault_of(elements[index], kinds.front().kind);
-      const FaultId id = sampler_.faults().add(fault.spec, fault.links);
+      const FaultId id = sampler_.faults().add(fault);
       const Time at = step_.scaled(random_.unit());
       for (FailureClass& each : kinds) {
         each.costs.push_back(
@@ -102,8 +102,7 @@ class Costing {
     const std::uint64_t runs_before = sampler_.trials().runs();
     const Composition composition = sampler_.answer(assignment);
     const Composition::Job& job = composition.jobs[index_of(job_)];
-    if (!job.course.failures().empty())
-      return {.stall = job.course.failures().front() - outage.at, .restarts = true};
+    if (job.failed_at) return {.stall = *job.failed_at - outage.at, .restarts = true};
     if (!job.end) return {.stall = lasts};
     // The new samples may have refined the healthy phases too.
     if (sampler_.trials().runs() != runs_before) step_ = pace(sampler_.compose(alone(kStepsForPace)));

@@ -5,6 +5,16 @@
 #include "core/quantity_text.h"
 
 namespace weft::study {
+namespace {
+
+Bytes rounded(Bytes size) {
+  for (const Bytes unit : {Bytes::mib(1), Bytes::kib(1)}) {
+    if (size >= unit * 8) return unit * ((size + unit / 2) / unit);
+  }
+  return size;
+}
+
+}  // namespace
 
 std::string_view adjective_for(workload::Purpose purpose) {
   using workload::Purpose;
@@ -20,7 +30,7 @@ std::string describe(const sim::Setup& setup, const Catalogue& catalogue, Exchan
   const workload::Layout& layout = *setup.workload->job(job).layout();
   return fmt::format("{}{} of {} from GPU {}{}", adjective_for(exchange.purpose),
                      venue.is_pair() ? "message" : name_of(exchange.collective.kind),
-                     to_text(exchange.collective.size),
+                     to_text(rounded(exchange.collective.size)),
                      index_of(layout.gpu_of(layout.ranks_at(venue).front())),
                      venue.is_pair() ? fmt::format(" to {}", index_of(layout.gpu_of(venue.to))) : "");
 }

@@ -12,6 +12,28 @@ namespace {
 // The scale-up network moves whole pieces, and not packets.
 constexpr std::int64_t kScaleUpBytesPerNicByte = 100;
 
+// A piece, its clear-to-send and their acknowledgements take as long to simulate as so much payload.
+constexpr Bytes kEffortOfPiece = Bytes::kib(16);
+
+// The mean of the first that a member sends.
+Bytes typical_piece(const workload::Layout& layout, const workload::Venue& venue,
+                    const workload::Collective& collective) {
+  constexpr std::int64_t kEnough = 1000;
+  if (venue.is_pair()) return Bytes::mib(1);
+  Bytes sum;
+  std::int64_t pieces = 0;
+  const auto schedule = make_schedule(collective, layout.group(venue.group), layout.tuning());
+  for (workload::Strand& strand : schedule->strands(0)) {
+    for (const workload::Step* step = strand.steps.next(); step != nullptr && pieces < kEnough;
+         step = strand.steps.next()) {
+      if (step->piece.length == Bytes()) continue;
+      sum += step->piece.length;
+      ++pieces;
+    }
+  }
+  return pieces == 0 ? Bytes(1) : sum / pieces;
+}
+
 bool do_the_same(const Repertoire& one, const Repertoire& other) {
   return std::ranges::equal(one.items, other.items, [](const Repertoire::Item& a, const Repertoire::Item& b) {
     return a.collective == b.collective && a.times == b.times;
@@ -109,6 +131,7 @@ void Catalogue::weigh(const sim::Setup& setup, Exchange& exchange) const {
   const topology::ClusterSettings& cluster = setup.scenario.cluster;
   const Family& family = (*this)[exchange.family];
   const workload::Layout& layout = *setup.workload->job(family.job).layout();
+  const Bytes piece = typical_piece(layout, sites_[family.sites.front()].venue, exchange.collective);
   for (const SiteId site : family.sites) {
     Bytes& payload = exchange.payload.emplace_back();
     for (const auto& [pair, size] : traffic_at(layout, sites_[site].venue, exchange.collective)) {
@@ -116,6 +139,7 @@ void Catalogue::weigh(const sim::Setup& setup, Exchange& exchange) const {
       const Rate rate = is_near ? cluster.scale_up_rate : setup.topology->nic_rate(pair.first);
       payload += size;
       ++exchange.pairs;
+      exchange.effort += kEffortOfPiece * (size / piece);
       exchange.effort +=
           std::max(is_near ? size / kScaleUpBytesPerNicByte : size, setup.scenario.transport.mtu);
       exchange.length = std::max(exchange.length, ratio(rate.time_for(size), setup.round_trip));

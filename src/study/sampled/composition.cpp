@@ -74,9 +74,8 @@ class Composer {
   };
 
   bool is_over() const {
-    return std::ranges::all_of(result_.jobs, [&](const Composition::Job& job) {
-      return job.end || (assignment_.ends_at_failure && !job.course.failures().empty());
-    });
+    return std::ranges::all_of(result_.jobs,
+                               [&](const Composition::Job& job) { return job.end || job.failed_at; });
   }
 
   Time next_event() {
@@ -99,7 +98,7 @@ class Composer {
 
   void advance(JobId job) {
     State& state = states_[index_of(job)];
-    if (state.fails_at <= now_) restart(job);
+    if (state.fails_at <= now_) fail(job);
     if (state.step) state.step->handle_deadline(now_);
     if (state.step && state.step->has_ended()) end_step(job);
     if (state.wakes_at <= now_) wake(job);
@@ -112,7 +111,7 @@ class Composer {
   void note(Encounter encounter) {
     const Transition& transition = encounter.transition;
     State& state = states_[index_of(catalogue_[transition.family].job)];
-    const bool is_onset = !std::ranges::all_of(transition.faults, &Transition::Fault::was_in_force);
+    const bool is_onset = std::ranges::any_of(transition.faults, &Transition::Fault::is_new);
     state.kind = std::max(state.kind, is_onset ? Stretch::Kind::kOnset : Stretch::Kind::kRepair);
     disturb(now_ + Time::ps(1));
     const Setback* setback = encounter.setback;
@@ -209,11 +208,13 @@ class Composer {
   bool stretch(JobId job) {
     State& state = states_[index_of(job)];
     const Streak& streak = state.streak;
-    const std::int64_t steps = std::min((horizon() - now_) / streak.mean(), steps_left(job));
+    const std::int64_t steps = streak.time == Time()
+                                   ? steps_left(job)
+                                   : std::min((horizon() - now_) / streak.mean(), steps_left(job));
     if (steps <= 0) return false;
     workload::GpuTime each = streak.gpu_time;
     for (Time& part : each.by_purpose) part = part / streak.steps;
-    state.wakes_at = now_ + streak.mean() * steps;
+    state.wakes_at = now_ + streak.time / streak.steps * steps;
     result_.jobs[index_of(job)].course.add({state.kind, now_, state.wakes_at, steps}, each);
     curve_.add(job, now_, state.wakes_at,
                setup_.workload->job(job).payload().real() * static_cast<double>(steps));
@@ -226,16 +227,21 @@ class Composer {
     states_[index_of(job)].step.reset();
   }
 
-  void restart(JobId job) {
+  void fail(JobId job) {
     State& state = states_[index_of(job)];
     const sim::OperationsSettings& operations = setup_.scenario.operations;
     drop_step(job);
     state.fails_at = Time::never();
     state.is_running = false;
+    disturb(now_);
+    const auto freed = assignment_.ends_at_failure ? std::nullopt : schedule_.leave_behind(state.failing);
+    if (!freed) {
+      result_.jobs[index_of(job)].failed_at = now_;
+      return;
+    }
+    traffic_.handle_new_conditions(*freed);
     state.wakes_at = std::min(now_ + operations.restart_time, Time::never() - Time::ps(1));
     result_.jobs[index_of(job)].course.restart(now_, state.wakes_at, operations.checkpoint_every);
-    traffic_.handle_new_conditions(schedule_.leave_behind(state.failing));
-    disturb(now_);
   }
 
   const sim::Setup& setup_;

@@ -35,6 +35,7 @@ struct Composition {
   struct Job {
     JobCourse course;
     std::optional<Time> end;
+    std::optional<Time> failed_at;  // without a restart
     std::int64_t steps_walked = 0;  // the others were stretched from these
     std::optional<ExchangeId> waits_for;
   };

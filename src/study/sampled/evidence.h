@@ -26,7 +26,8 @@ struct Phase {
 struct Transition {
   struct Fault {
     FaultId id{};
-    bool was_in_force = false;
+    bool is_new = false;        // the family has not run under it yet
+    std::int64_t age_ps = 0;    // before this moment
     std::int64_t lasts_ps = 0;  // from this moment: zero if it ends here
 
     auto operator<=>(const Fault&) const = default;

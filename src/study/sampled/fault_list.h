@@ -21,29 +21,22 @@ struct Outage {
 
 class FaultList {
  public:
-  explicit FaultList(const Catalogue& catalogue) : catalogue_(catalogue) {}
+  FaultList(const topology::Topology& topology, const Catalogue& catalogue)
+      : topology_(topology), catalogue_(catalogue) {}
 
-  // The spec's target and times are not used.
-  FaultId add(fabric::FaultSpec spec, std::span<const fabric::LinkKey> links) {
-    fabric::ListedLinks target;
-    for (const fabric::LinkKey link : links) target.ends.emplace_back(link.node, link.port);
-    spec.target = std::move(target);
-    Entry& entry = entries_.emplace_back(Entry{std::move(spec)});
-    const PartSet parts = catalogue_.parts().parts_of(links);
-    for (const Family& family : catalogue_.families()) entry.touches.push_back(overlap(parts, family.parts));
-    return FaultId{static_cast<std::uint32_t>(entries_.size() - 1)};
-  }
+  // Its times are not used.
+  FaultId add(const fabric::ResolvedFault& fault);
 
   bool touches(FaultId fault, FamilyId family) const {
     return entries_[index_of(fault)].touches[index_of(family)];
   }
+  fabric::FaultKind kind_of(FaultId fault) const { return entries_[index_of(fault)].spec.kind; }
+  // All its links end at one NIC or switch, which a job can be moved away from.
+  bool is_local(FaultId fault) const { return entries_[index_of(fault)].is_local; }
+  // Some of them strike only now and then, so a sample may miss what they do.
+  bool is_erratic(const Conditions& conditions) const;
 
-  fabric::FaultSpec spec_of(const Outage& outage) const {
-    fabric::FaultSpec spec = entries_[index_of(outage.fault)].spec;
-    spec.at = outage.at;
-    spec.until = outage.until < Time::never() ? std::optional(outage.until) : std::nullopt;
-    return spec;
-  }
+  fabric::FaultSpec spec_of(const Outage& outage) const;
 
   // Over all samples.
   fabric::FaultToll& toll(FaultId fault) { return entries_[index_of(fault)].toll; }
@@ -51,10 +44,12 @@ class FaultList {
  private:
   struct Entry {
     fabric::FaultSpec spec;
+    bool is_local = false;
     std::vector<bool> touches;  // by family
     fabric::FaultToll toll;
   };
 
+  const topology::Topology& topology_;
   const Catalogue& catalogue_;
   std::vector<Entry> entries_;
 };

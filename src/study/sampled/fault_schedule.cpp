@@ -25,9 +25,26 @@ Conditions FaultSchedule::in_force_for(FamilyId family) const {
   Conditions conditions;
   for (std::size_t index = 0; index < outages_.size(); ++index) {
     const FaultId fault = outages_[index].fault;
-    if (states_[index] == State::kInForce && faults_.touches(fault, family)) conditions.push_back(fault);
+    if (states_[index] == State::kInForce && faults_.touches(fault, family) &&
+        !left_behind_.contains({catalogue_[family].job, fault})) {
+      conditions.push_back(fault);
+    }
   }
   return conditions;
+}
+
+void FaultSchedule::await(Transition transition) {
+  const JobId job = catalogue_[transition.family].job;
+  std::erase_if(transition.faults,
+                [&](const Transition::Fault& fault) { return left_behind_.contains({job, fault.id}); });
+  std::optional<Transition>& unmet = awaiting_[index_of(transition.family)];
+  for (Transition::Fault& fault : transition.faults) {
+    const auto is_still_new = [&](const Transition::Fault& earlier) {
+      return earlier.id == fault.id && earlier.is_new;
+    };
+    if (unmet && std::ranges::any_of(unmet->faults, is_still_new)) fault.is_new = true;
+  }
+  unmet = std::move(transition);
 }
 
 std::vector<FamilyId> FaultSchedule::change(Time now) {
@@ -36,7 +53,8 @@ std::vector<FamilyId> FaultSchedule::change(Time now) {
     const Outage& outage = outages_[index];
     if (states_[index] == State::kOver || outage.at > now) continue;
     const Time lasts = outage.until < Time::never() ? outage.until - now : Time::never();
-    involved.push_back({outage.fault, states_[index] == State::kInForce, lasts.in_ps()});
+    involved.push_back(
+        {outage.fault, states_[index] == State::kAhead, (now - outage.at).in_ps(), lasts.in_ps()});
     states_[index] = outage.until <= now ? State::kOver : State::kInForce;
   }
   std::vector<FamilyId> touched;
@@ -45,16 +63,18 @@ std::vector<FamilyId> FaultSchedule::change(Time now) {
     Conditions conditions = in_force_for(family);
     if (conditions == conditions_[index]) continue;
     conditions_[index] = std::move(conditions);
-    awaiting_[index] = Transition{now.in_ps(), involved, family};
+    await(Transition{now.in_ps(), involved, family});
     touched.push_back(family);
   }
   return touched;
 }
 
-std::vector<FamilyId> FaultSchedule::leave_behind(FamilyId family) {
-  for (std::size_t index = 0; index < outages_.size(); ++index) {
-    if (std::ranges::binary_search(conditions(family), outages_[index].fault)) states_[index] = State::kOver;
-  }
+std::optional<std::vector<FamilyId>> FaultSchedule::leave_behind(FamilyId family) {
+  Conditions culprits = conditions(family);
+  std::erase_if(culprits, [&](FaultId fault) { return faults_.kind_of(fault) == fabric::FaultKind::kSlow; });
+  if (!std::ranges::all_of(culprits, [&](FaultId fault) { return faults_.is_local(fault); }))
+    return std::nullopt;
+  for (const FaultId fault : culprits) left_behind_.emplace(catalogue_[family].job, fault);
   std::vector<FamilyId> touched;
   for (std::uint32_t index = 0; index < conditions_.size(); ++index) {
     Conditions conditions = in_force_for(FamilyId{index});

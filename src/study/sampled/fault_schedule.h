@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "study/sampled/evidence.h"
@@ -15,9 +16,9 @@ class FaultSchedule {
   Time next_change() const;
   // Returns the families that it touches.
   std::vector<FamilyId> change(Time now);
-  // Ends the faults that touch a family, as their hardware is swapped while its job restarts. Returns
-  // likewise.
-  std::vector<FamilyId> leave_behind(FamilyId family);
+  // The family's job restarts on other hardware, and so leaves behind the faults that can have broken the
+  // family's connection. Returns the families that it frees, or nothing if a fault is too wide to leave.
+  std::optional<std::vector<FamilyId>> leave_behind(FamilyId family);
 
   const Conditions& conditions(FamilyId family) const { return conditions_[index_of(family)]; }
   bool touches(JobId job) const;
@@ -28,11 +29,13 @@ class FaultSchedule {
   enum class State : std::uint8_t { kAhead, kInForce, kOver };
 
   Conditions in_force_for(FamilyId family) const;
+  void await(Transition transition);
 
   const Catalogue& catalogue_;
   const FaultList& faults_;
   std::vector<Outage> outages_;  // in order of fault
   std::vector<State> states_;
+  std::set<std::pair<JobId, FaultId>> left_behind_;
   std::vector<Conditions> conditions_;               // by family
   std::vector<std::optional<Transition>> awaiting_;  // by family
 };

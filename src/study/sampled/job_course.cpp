@@ -35,7 +35,7 @@ void JobCourse::restart(Time failed_at, Time resumes, Time checkpoint_every) {
   steps_done_ -= lost;
   stretches_.push_back({Stretch::Kind::kOnset, last_end, failed_at, 0});
   stretches_.push_back({Stretch::Kind::kRestart, failed_at, resumes, -lost});
-  failures_.push_back(failed_at);
+  ++restarts_;
   running_since_ = resumes;
 }
 

@@ -39,7 +39,7 @@ class JobCourse {
   const std::vector<Stretch>& stretches() const { return stretches_; }
   // Of the steps that were kept.
   const workload::GpuTime& gpu_time() const { return gpu_time_; }
-  const std::vector<Time>& failures() const { return failures_; }
+  std::uint64_t restarts() const { return restarts_; }
 
  private:
   std::int64_t steps_since(Time moment) const;
@@ -48,7 +48,7 @@ class JobCourse {
   std::int64_t steps_done_ = 0;
   std::vector<Stretch> stretches_;
   workload::GpuTime gpu_time_;
-  std::vector<Time> failures_;
+  std::uint64_t restarts_ = 0;
 };
 
 }  // namespace weft::study

@@ -79,6 +79,11 @@ void Measurement::add(Reading reading) {
   if (is_complete() || is_blocked()) uncertainty_ = 0;
 }
 
+void Measurement::allow_for_chance(std::uint64_t events) {
+  if (is_complete() || is_blocked()) return;
+  uncertainty_ = std::max(uncertainty_, kUncertaintyOfOne / std::sqrt(static_cast<double>(events) + 1));
+}
+
 // The later half of the laps is the steady state.
 void Measurement::summarize() {
   const auto finished = std::ranges::count_if(whole_laps_, [](const auto& laps) { return !laps.empty(); });

@@ -37,6 +37,8 @@ class Measurement {
   // The first, of the same extent as the last of the phase without its faults. What a fault costs is a small
   // difference of two times, so both must be found alike.
   void add_like(const Measurement& healthy, Reading reading);
+  // What the last reading found rests on so few chance events.
+  void allow_for_chance(std::uint64_t events);
   std::uint32_t readings() const { return readings_; }
   const Extent& extent() const { return latest_.extent; }
   // It has seen all that the job will do.

@@ -21,8 +21,8 @@ class SampledRun {
       : setup_(setup), sampler_(sampler), result_{.fabric = summarize_fabric(setup), .notes = setup.notes} {
     for (std::uint32_t job = 0; job < setup.workload->job_count(); ++job) add_job(JobId{job});
     for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
-      assignment_.outages.push_back({sampler.faults().add(fault.spec, fault.links), fault.spec.at,
-                                     fault.spec.until.value_or(Time::never())});
+      assignment_.outages.push_back(
+          {sampler.faults().add(fault), fault.spec.at, fault.spec.until.value_or(Time::never())});
     }
     assignment_.time_limit = setup.scenario.time_limit;
   }
@@ -94,7 +94,7 @@ class SampledRun {
     sim::JobResult& job = result_.jobs[index];
     SampledJob& sampled = sampling_.jobs[index];
     sampled.steps_walked = composed.steps_walked;
-    sampled.restarts = composed.course.failures().size();
+    sampled.restarts = composed.course.restarts();
     sampled.stretches = composed.course.stretches();
     if (!composed.end) return diagnose(index, composition);
     job.time = time_until(index, *composed.end);
@@ -110,14 +110,17 @@ class SampledRun {
   void diagnose(std::size_t index, const Composition& composition) {
     sim::JobResult& job = result_.jobs[index];
     const Composition::Job& composed = composition.jobs[index];
-    job.status = result_.status =
-        composition.met_time_limit ? sim::Status::kTimeLimit : sim::Status::kStalled;
+    job.status = composition.met_time_limit ? sim::Status::kTimeLimit : sim::Status::kStalled;
+    if (composed.failed_at) job.status = sim::Status::kFailed;
+    if (result_.status != sim::Status::kFailed) result_.status = job.status;
     std::string cause = "its ranks wait for each other; a run with fidelity = \"packet\" names them";
     if (composed.waits_for)
       cause = fmt::format("the {} could not finish in its sample",
                           describe(setup_, sampler_.catalogue(), *composed.waits_for));
     if (composition.met_time_limit)
       cause = fmt::format("the time limit of {} had passed", to_text(composition.end));
+    if (composed.failed_at)
+      cause = "a connection gave up, behind a fault too wide for a restart to leave behind";
     result_.diagnosis +=
         fmt::format("{}Job {} had done {} of {} when {}.", result_.diagnosis.empty() ? "" : " ",
                     in_quotes(job.name), grouped(static_cast<std::uint64_t>(composed.course.steps_done())),
@@ -131,7 +134,8 @@ class SampledRun {
     if (!time || *time == Time()) return;
     if (worst_end) sampled.error = std::abs(ratio(time_until(index, *worst_end), *time) - 1);
     if (healthy_end)
-      sampled.gpu_hours_lost = (*time - *sampled.healthy_time).in_seconds() / 3600 * sampled.gpus;
+      sampled.gpu_hours_lost =
+          std::max(*time - *sampled.healthy_time, Time()).in_seconds() / 3600 * sampled.gpus;
   }
 
   void add_faults(const std::vector<Encounter>& encounters) {
@@ -143,7 +147,7 @@ class SampledRun {
       if (encounter.setback == nullptr) continue;
       for (const Transition::Fault& fault : encounter.transition.faults) {
         std::optional<Time>& recovery = result_.faults[index_of(fault.id)].recovery;
-        if (!fault.was_in_force)
+        if (fault.is_new)
           recovery = std::max(recovery.value_or(Time()), std::ranges::max(encounter.setback->delays));
       }
     }

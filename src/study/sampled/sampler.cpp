@@ -21,7 +21,7 @@ Sampler::Sampler(const sim::Setup& setup, const sim::RunOptions& options)
       // The members of a team must stop at the same point, which only a sample can agree on.
       interrupt_(options.team->size() == 1 ? options.interrupt : nullptr),
       catalogue_(setup),
-      faults_(catalogue_),
+      faults_(*setup.topology, catalogue_),
       evidence_(setup, catalogue_),
       trials_(setup, catalogue_, faults_, options) {}
 
@@ -121,7 +121,8 @@ bool Sampler::is_worth_more(PhaseId phase, const Presence& presence) const {
     return false;
   }
   const Measurement* healthy = healthy_twin(phase);
-  if (healthy == nullptr) return is_unsettled(phase, presence);
+  if (healthy == nullptr || faults_.is_erratic(evidence_.phase(phase).conditions))
+    return is_unsettled(phase, presence);
   // Unless the fault clearly matters, a longer sample than the healthy one would only invent a difference.
   return known.readings() == 0 ||
          (is_unsettled(phase, presence) &&
@@ -176,6 +177,8 @@ void Sampler::carry_out(const std::vector<Order>& orders) {
       } else {
         measurement.add(std::move(results[index].reading));
       }
+      // Most of what a rare loss costs comes from the still rarer timeout.
+      if (faults_.is_erratic(conditions)) measurement.allow_for_chance(results[index].timeouts);
     }
   }
 }

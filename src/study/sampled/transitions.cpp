@@ -36,7 +36,14 @@ Setback setback_from(const TrialResult& result, const Trial& trial, Time offset)
   return setback;
 }
 
-// All are of one moment.
+// An MRC connection without a path keeps trying at a high rate. Its sample ends as stuck, and it waits for
+// the repair's sample instead.
+Time longest_outage_sampled(const sim::Setup& setup) {
+  return setup.scenario.transport.kind == sim::TransportKind::kMrc ? Time::ms(100)
+                                                                   : Time::seconds(Period::kSecondsInDay);
+}
+
+// All are of one moment, and new to the same faults.
 void sample_moment(const sim::Setup& setup, const Catalogue& catalogue,
                    std::span<const Encounter* const> encounters, Trials& trials, Evidence& evidence) {
   const LongAfter clock = long_after_faults(setup);
@@ -46,9 +53,10 @@ void sample_moment(const sim::Setup& setup, const Catalogue& catalogue,
   const Time moment = clock.start + lead_of(std::ranges::max(encounters, {}, lead_of));
   Circumstances circumstances;
   for (const Transition::Fault& fault : encounters.front()->transition.faults) {
-    circumstances.outages.push_back({fault.id, fault.was_in_force ? Time() : moment,
-                                     std::min(moment + Time::ps(fault.lasts_ps), Time::never())});
-    if (fault.was_in_force) circumstances.warm_up_at = clock.warm_up;
+    const Time lasts = Time::ps(fault.lasts_ps);
+    circumstances.outages.push_back({fault.id, std::max(moment - Time::ps(fault.age_ps), Time()),
+                                     lasts > longest_outage_sampled(setup) ? Time::never() : moment + lasts});
+    if (!fault.is_new) circumstances.warm_up_at = clock.warm_up;
   }
   std::vector<Trial> planned;
   for (const Encounter* encounter : encounters) {
@@ -82,10 +90,10 @@ LongAfter long_after_faults(const sim::Setup& setup) {
 
 bool sample_transitions(const sim::Setup& setup, const Catalogue& catalogue,
                         std::span<const Encounter> encounters, Trials& trials, Evidence& evidence) {
-  std::map<std::int64_t, std::vector<const Encounter*>> by_moment;
+  std::map<std::pair<std::int64_t, std::vector<Transition::Fault>>, std::vector<const Encounter*>> by_moment;
   for (const Encounter& encounter : encounters) {
     if (needs_sample(encounter, setup.round_trip))
-      by_moment[encounter.transition.at_ps].push_back(&encounter);
+      by_moment[{encounter.transition.at_ps, encounter.transition.faults}].push_back(&encounter);
   }
   for (const auto& [moment, same] : by_moment) sample_moment(setup, catalogue, same, trials, evidence);
   return !by_moment.empty();

@@ -58,7 +58,10 @@ class Trials::Pack {
     if (sample.interrupted) throw SamplingInterrupted();
     for (std::size_t index = 0; index < sample.tolls.size(); ++index)
       sim::add_toll(owner_.faults_.toll(circumstances_.outages[index].fault), sample.tolls[index]);
-    for (const Entry& entry : entries_) read(entry);
+    for (const Entry& entry : entries_) {
+      read(entry);
+      entry.result->timeouts = sample.counters.timeouts;
+    }
     for (const sim::Sample::Failure& failure : sample.failures) note_failure(*setup.workload, failure);
   }
 

@@ -27,6 +27,7 @@ struct Trial {
 
 struct TrialResult {
   Reading reading;
+  std::uint64_t timeouts = 0;     // in its whole run
   std::optional<Time> failed_at;  // when the first of the subject's connections gave up
 };
 
