@@ -35,9 +35,12 @@ WORKLOADS: dict[str, list[Settings]] = {
     "Experts, a NIC link slows": [MOE, SLOW_LINK],
     "Experts, a spine dies": [MOE, DEAD_SPINE],
 }
+CAUSES = {
+    "Dense, tp 2, pp 4, a spine dies": "The stall ends at a retry, and timeouts double, so a small shift in time ends it one retry sooner"
+}
 
 
-def share_ranked_alike(claims: dict[str, Claim]) -> tuple[int, int]:
+def count_ranked_alike(claims: dict[str, Claim]) -> tuple[int, int]:
     """Of the pairs of designs whose full runs differ by more than is allowed: those in the same order, and all."""
     alike = []
     for one, other in combinations(claims.values(), 2):
@@ -55,12 +58,23 @@ def both_ways(weft: Simulator) -> Findings:
             full = weft.run(design, SERVERS, *layers)
             sampled = weft.run(design, SERVERS, *layers, {"fidelity": "sampled"})
             packets = sampled.result["counters"]["data_packets"] / full.result["counters"]["data_packets"]
-            what = f"{name}: `{design}` (±{sampled.job['sampled']['error']:.1%}, {packets:.0%} of the packets)"
-            claims[design] = Claim(what, full.job["time_us"] / 1000, sampled.job["time_us"] / 1000, "ms", allowed)
+            what = (
+                f"{name}: `{design}` (±{sampled.job['sampled']['error']:.1%}, {packets:.0%} of the packets)"
+            )
+            claims[design] = Claim(
+                what,
+                full.job["time_us"] / 1000,
+                sampled.job["time_us"] / 1000,
+                "ms",
+                allowed,
+                CAUSES.get(name, ""),
+            )
         yield from claims.values()
-        rankings.append(share_ranked_alike(claims))
+        rankings.append(count_ranked_alike(claims))
     alike, pairs = (sum(each) for each in zip(*rankings, strict=True))
-    yield Claim("Pairs of designs that differ by more than is allowed, in the same order", pairs, alike, "", 0)
+    yield Claim(
+        "Pairs of designs that differ by more than is allowed, in the same order", pairs, alike, "", 0
+    )
 
 
 SECTIONS = [
@@ -69,7 +83,7 @@ SECTIONS = [
         "Sampled runs",
         'The time of the first job with `fidelity = "sampled"`, beside a run of every packet. There are 32 GPUs at '
         "400 Gb/s, four in a server and eight on a leaf. In brackets are the run's own error estimate, and what its "
-        "samples simulated. Jobs this small repeat little, so their samples save little.",
+        "samples simulated. Jobs this small repeat so little that their samples can cost more than they do.",
         both_ways,
         "Every packet",
     )
