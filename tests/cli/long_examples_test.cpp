@@ -58,6 +58,16 @@ TEST_F(SampledRun, IsSuggestedOnlyForALongRunThatCanBeSampled) {
   EXPECT_FALSE(suggests("pattern = 'permutation'\nsize = '1TB'"));
 }
 
+TEST_F(SampledRun, AComparisonSaysWhenItsErrorsExceedTheGap) {
+  folder.write("s.toml",
+               "fidelity = 'sampled'\ncluster.gpus = 4\n[[job]]\ncollective = 'all-reduce'\nsize = '1GiB'");
+  EXPECT_TRUE(contains(weft("compare s.toml --designs mrc,infiniband --set sampling.budget=0").out,
+                       "too wide to decide"));
+  const Outcome apart = weft("compare s.toml --designs mrc --vary cluster.nic_rate=200G,800G");
+  EXPECT_EQ(apart.status, 0) << apart.err;
+  EXPECT_FALSE(contains(apart.out, "too wide to decide"));
+}
+
 TEST_F(SampledRun, WritesItsThroughputAndRefusesWhatNeedsEveryPacket) {
   folder.write("s.toml",
                "fidelity = 'sampled'\ncluster.gpus = 4\n[[job]]\ncollective = 'all-reduce'\nsize = "

@@ -201,10 +201,31 @@ Phrases notes_of_runs(const Comparison& comparison) {
   return order;
 }
 
+// Neighbours in rank whose sampled times may as well be the other way round.
+void note_close_calls(Phrases& notes, const Comparison& comparison) {
+  if (comparison.ranked_by().metric != Figure().metric) return;
+  const Figure error{find_metric("error"), comparison.ranked_by().job};
+  Phrases pairs;
+  for (const Contest& contest : comparison.contests()) {
+    for (std::size_t index = 1; index < contest.size(); ++index) {
+      const Candidate& better = *contest[index - 1];
+      const Candidate& worse = *contest[index];
+      if (better.rank == worse.rank || !worse.rank || !better.spread(error) || !worse.spread(error)) continue;
+      const double gap =
+          worse.spread(comparison.ranked_by())->mean / better.spread(comparison.ranked_by())->mean - 1;
+      if (gap < better.spread(error)->mean + worse.spread(error)->mean)
+        pairs.push_back(fmt::format("{} against {}", better.label(), worse.label()));
+    }
+  }
+  if (!pairs.empty())
+    notes.push_back(fmt::format("The error estimates are too wide to decide {}.", all_named(pairs)));
+}
+
 }  // namespace
 
 Verdict verdict_on(const Comparison& comparison) {
   Verdict verdict{.findings = Findings(comparison).all(), .notes = notes_of_runs(comparison)};
+  note_close_calls(verdict.notes, comparison);
   const std::vector<Candidate>& rows = comparison.as_given();
   for (const Candidate& row : rows)
     add_not_modelled(verdict.not_modelled, row.worst_run().result.at("settings"));
