@@ -1,6 +1,7 @@
 """Sampled runs beside runs of every packet."""
 
 from itertools import combinations
+from typing import Any
 
 from validation.claims import CLOSE, Claim, Findings, Section
 from validation.simulator import Settings, Simulator, cluster
@@ -9,7 +10,7 @@ WITH_DCQCN = 0.10
 ALLOWED = {"mrc": CLOSE, "infiniband": CLOSE, "ddc": CLOSE, "hpn": WITH_DCQCN, "roce": WITH_DCQCN}
 
 SERVERS = cluster(32, 400, 8, gpus_per_server=4)
-DENSE = {"style": "llama", "layers": 8, "hidden": 2048, "vocabulary": 8192}
+DENSE: dict[str, Any] = {"style": "llama", "layers": 8, "hidden": 2048, "vocabulary": 8192}
 EXPERTS = {**DENSE, "layers": 4, "hidden": 1024, "experts": 16, "top_k": 2, "expert_ffn": 1024}
 
 DATA = {"job.0": {"model": DENSE, "global_batch": 32, "sequence": 1024}}
