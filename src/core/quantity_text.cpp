@@ -171,22 +171,23 @@ std::string decimal_text(std::int64_t count, std::span<const Unit> units) {
   return text.append(best.name);
 }
 
+std::int64_t count_in(const Written& written, std::span<const Unit> units, std::span<const Unit> synonyms) {
+  auto factor = factor_of(units, written.unit());
+  if (!factor) factor = factor_of(synonyms, written.unit());
+  if (!factor) written.reject_unit();
+  return written.times(*factor);
+}
+
 }  // namespace
 
 Time parse_time(std::string_view text) {
   const Written written(text, "a time such as \"1.5us\" (ps, ns, us, ms or s)");
-  auto factor = factor_of(kTimeUnits, written.unit());
-  if (!factor) factor = factor_of(kOtherTimeUnits, written.unit());
-  if (!factor) written.reject_unit();
-  return Time::ps(written.times(*factor));
+  return Time::ps(count_in(written, kTimeUnits, kOtherTimeUnits));
 }
 
 Period parse_period(std::string_view text) {
   const Written written(text, "a period such as \"30d\" (s, min, h or d)");
-  auto factor = factor_of(kPeriodUnits, written.unit());
-  if (!factor) factor = factor_of(kOtherPeriodUnits, written.unit());
-  if (!factor) written.reject_unit();
-  return Period::seconds(written.times(*factor));
+  return Period::seconds(count_in(written, kPeriodUnits, kOtherPeriodUnits));
 }
 
 std::string to_text(Period period) {
