@@ -74,6 +74,6 @@ function(weft_shared_library name file)
   target_link_options(weft_${name} PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
   set_target_properties(weft_${name} PROPERTIES
     OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-    BUILD_RPATH_USE_ORIGIN ON CXX_VISIBILITY_PRESET hidden)
+    CXX_VISIBILITY_PRESET hidden)
   weft_warnings(weft_${name})
 endfunction()

@@ -46,7 +46,6 @@ class ScriptedBackend final : public net::Backend {
     return Ev(entropy % 2, entropy / 2);
   }
   void flush() override {}
-  std::uint64_t refused() const override { return 0; }
 
   std::size_t queue(const net::Outgoing& packet) override {
     std::vector<std::uint8_t> bytes(wire::frame_size({}, packet.transport, packet.payload.size()));

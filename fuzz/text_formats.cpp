@@ -5,6 +5,7 @@
 #include <set>
 
 #include "formats/scenario_reader.h"
+#include "sim/estimate.h"
 #include "sim/setup.h"
 
 namespace weft::fuzz {

@@ -274,6 +274,8 @@ int mrc_ctl_query_cc_profile(struct mrc_context* context, uint64_t id, struct mr
 
 /* ---- EV events */
 
+/* A program that is built for a version below 1.0.1 must give it to mrc_create_context(), as
+ * mrc_api_version_used: that selects the size of the events that it is handed. */
 struct mrc_ctl_ev_event {
   uint64_t profile_id;
   struct mrc_ctl_ev ev;

@@ -132,9 +132,9 @@ int mrc_poll_cq(mrc_cq* cq, int num_entries, ibv_wc* wc) {
 
 int mrc_ctl_poll_ev_event(mrc_cq* cq, int num_entries, mrc_ctl_ev_event* events) {
   if (cq == nullptr || !cq->for_ev_events || num_entries < 0 || events == nullptr) return -EINVAL;
-  // In version 1.0.0 an event ends before its state.
-  const std::size_t size = cq->context->version == MRC_API_VER(1, 0, 0) ? offsetof(mrc_ctl_ev_event, state)
-                                                                        : sizeof(mrc_ctl_ev_event);
+  // Before version 1.0.1 an event ends before its state. Zero stands for the current version.
+  const bool is_short = cq->context->version != 0 && cq->context->version < MRC_API_VER(1, 0, 1);
+  const std::size_t size = is_short ? offsetof(mrc_ctl_ev_event, state) : sizeof(mrc_ctl_ev_event);
   auto* place = reinterpret_cast<std::byte*>(events);
   int count = 0;
   const std::lock_guard lock(cq->mutex);

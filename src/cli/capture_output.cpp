@@ -9,8 +9,6 @@ std::filesystem::path checked_path(const RunCommand& command) {
   if (command.pcap == "-")
     throw InputError({"--pcap"}, "expected a file or a named pipe, not standard output");
   if (command.pcap == command.json) throw InputError({"--pcap"}, "--json names the same file");
-  report::refuse_if_input(*command.pcap,
-                          {command.scenario, command.overrides.topology, command.overrides.workload});
   report::make_room_for(*command.pcap);
   return *command.pcap;
 }

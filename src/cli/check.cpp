@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/suggestion.h"
+#include "formats/prices.h"
 #include "formats/unused_settings.h"
 #include "report/input_summary.h"
 #include "report/text_table.h"
@@ -50,6 +51,11 @@ void check(const std::string& path, const formats::Overrides& overrides) {
   if (wire::is_capture_file(path)) return check_capture(path);
   WarningPrinter printer;
   formats::Input input = formats::read_input(path, {}, printer.warnings());
+  if (const auto* tree = std::get_if<formats::ScenarioTree>(&input.content);
+      tree != nullptr && formats::looks_like_prices(tree->root)) {
+    formats::read_prices(path, printer.warnings());
+    return fmt::print("{} is a table of prices, and valid.\n", path);
+  }
   const bool has_overrides =
       overrides.design || overrides.topology || overrides.workload || !overrides.assignments.empty();
   if (has_overrides && !std::holds_alternative<formats::ScenarioTree>(input.content)) {

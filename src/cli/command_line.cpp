@@ -176,6 +176,7 @@ void declare(CLI::App& app, LabCommand& command) {
   app.description("Runs real programs across the fabric, in real time");
   add_text(app, "SCENARIO", "", command.scenario, "A TOML file; its jobs are ignored")->required();
   add_overrides(app, command.overrides);
+  app.remove_option(app.get_option("--workload"));
   add_texts(app, "--on", command.on,
             "Runs a shell command on a host; repeatable. The last starts the faults' clock and ends the lab")
       ->type_size(2)

@@ -45,7 +45,7 @@ report::Figure read_figure(const std::string& typed, std::size_t jobs) {
   return figure;
 }
 
-std::vector<report::OutputFile> comparison_files(const CompareCommand& command,
+std::vector<report::OutputFile> comparison_files(const CompareCommand& command, const Sweep& sweep,
                                                  const std::optional<report::Comparison>& comparison) {
   const auto json = [&](std::ostream& out) { out << report::to_json(report::comparison_tree(*comparison)); };
   std::vector<report::OutputFile> files;
@@ -57,10 +57,7 @@ std::vector<report::OutputFile> comparison_files(const CompareCommand& command,
              {folder / report::kPageName, [&](std::ostream& out) { out << report::html_page(*comparison); }}};
   }
   if (command.json && command.json != "-") files.push_back({*command.json, json});
-  for (const report::OutputFile& file : files) {
-    report::refuse_if_input(file.path, {command.scenario, command.overrides.topology,
-                                        command.overrides.workload, command.prices});
-  }
+  for (const report::OutputFile& file : files) report::refuse_if_input(file.path, sweep.inputs());
   report::check_writable(files);
   return files;
 }
@@ -79,7 +76,7 @@ ExitStatus execute(const CompareCommand& command) {
   const report::Figure ranked_by = read_figure(command.rank_by.value_or("time"), sweep.jobs());
 
   std::optional<report::Comparison> comparison;
-  const std::vector<report::OutputFile> files = comparison_files(command, comparison);
+  const std::vector<report::OutputFile> files = comparison_files(command, sweep, comparison);
   std::optional<report::RunStore> store;
   if (command.out) store.emplace(std::filesystem::path(*command.out) / "runs");
   comparison.emplace(std::move(sweep).run(store), ranked_by, prices.has_estimates);
@@ -88,7 +85,7 @@ ExitStatus execute(const CompareCommand& command) {
                                     : report::comparison_text(*comparison))
             << std::flush;
   report::write_files(files);
-  if (command.out) print_report_path(*command.out);
+  if (command.out) print_report_path(*command.out, "flows.csv");
   return ExitStatus::kDone;
 }
 

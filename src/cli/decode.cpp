@@ -63,7 +63,7 @@ ExitStatus execute(const DecodeCommand& command) {
   std::optional<report::Draft> json_file;
   std::ostream* json = prints_json ? &std::cout : nullptr;
   if (command.json && !prints_json) {
-    report::refuse_if_input(*command.json, {command.capture});
+    report::refuse_if_input(*command.json, {*command.capture});
     report::make_room_for(*command.json);
     json = &json_file.emplace(*command.json).stream();
   }

@@ -25,7 +25,13 @@ void print(const char* label, std::string_view text) noexcept {
 void print_error(std::string_view text) noexcept { print("error", text); }
 void print_warning(std::string_view text) noexcept { print("warning", text); }
 
-void print_report_path(std::string_view folder) {
+void print_report_path(std::string_view folder, std::string_view stray) {
+  std::error_code unreadable;
+  if (std::filesystem::exists(std::filesystem::path(folder) / stray, unreadable)) {
+    print_warning(
+        fmt::format("{} also has files of an earlier command, such as {}, which are not part of this result",
+                    printable(folder), stray));
+  }
   fmt::print(stderr, "The report is in {}\n",
              printable((std::filesystem::path(folder) / report::kPageName).string()));
 }

@@ -3,15 +3,15 @@
 
 #include <string_view>
 
-#include "formats/text_file.h"
+#include "formats/warnings.h"
 
 namespace weft::cli {
 
 void print_error(std::string_view text) noexcept;
 void print_warning(std::string_view text) noexcept;
 
-// Says where the report is, given the folder of --out.
-void print_report_path(std::string_view folder);
+// Says where the report is, given the folder of --out, and warns if the other command's `stray` lies there.
+void print_report_path(std::string_view folder, std::string_view stray);
 
 // Prints what it has collected when it goes out of scope, so that warnings also precede an error.
 class WarningPrinter {

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "formats/prices.h"
+#include "formats/unused_settings.h"
 #include "report/draft.h"
 #include "report/json.h"
 
@@ -15,13 +16,14 @@ ExitStatus execute(const PlanCommand& command) {
   WarningPrinter printer;
   formats::ScenarioTree tree;
   if (command.scenario) tree = formats::read_scenario_tree(*command.scenario, printer.warnings());
-  const sim::Setup setup =
-      formats::LoadedScenario(std::move(tree), command.overrides, printer.warnings()).prepare_fabric();
+  const formats::LoadedScenario loaded(std::move(tree), command.overrides, printer.warnings());
+  const sim::Setup setup = loaded.prepare_fabric();
+  formats::warn_of_unused(loaded.origins(), setup.scenario, printer.warnings());
   const study::Prices prices = formats::read_prices(command.prices, printer.warnings());
   const std::string json = report::to_json(report::plan_tree(setup, prices));
   if (command.json && command.json != "-") {
-    report::refuse_if_input(*command.json, {command.scenario, command.overrides.topology,
-                                            command.overrides.workload, command.prices});
+    report::refuse_if_input(*command.json, loaded.files_read());
+    if (command.prices) report::refuse_if_input(*command.json, {*command.prices});
     report::make_room_for(*command.json);
     report::write_whole(*command.json, json);
   }

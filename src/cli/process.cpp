@@ -64,11 +64,11 @@ void require_agreement(std::vector<std::string> files, const std::optional<std::
     throw InputError("the MPI ranks were given different arguments, or see different input files");
 }
 
-sim::MemoryRoom memory_room(std::optional<Bytes> limit) {
+MemoryRoom memory_room(std::optional<Bytes> limit) {
   if (limit) return {*limit, true};
   std::array<char, 256> machine{};
   gethostname(machine.data(), machine.size() - 1);
-  const Bytes share = sim::available_memory() / std::ranges::count(team().gather(machine), machine);
+  const Bytes share = available_memory() / std::ranges::count(team().gather(machine), machine);
   return {std::ranges::min(team().gather(share)), false};
 }
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/memory.h"
 #include "engine/team.h"
-#include "sim/memory.h"
 
 namespace weft::cli {
 
@@ -24,7 +24,7 @@ void join(engine::Team& others, std::span<const char* const> arguments);
 void require_agreement(std::vector<std::string> files, const std::optional<std::string>& scenario);
 
 // What each process may use: `limit`, or else the least share that any has of its machine's memory.
-sim::MemoryRoom memory_room(std::optional<Bytes> limit);
+MemoryRoom memory_room(std::optional<Bytes> limit);
 
 // Makes a closed standard stream and a limit on the size of files into errors of writing.
 void guard_outputs();

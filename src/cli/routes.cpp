@@ -8,11 +8,15 @@
 #include "cli/messages.h"
 #include "core/text.h"
 #include "formats/names.h"
+#include "formats/unused_settings.h"
+#include "report/draft.h"
 #include "report/output_files.h"
 #include "report/routes/switch_config.h"
 
 namespace weft::cli {
 namespace {
+
+constexpr const char* kAddressFile = "addresses.csv";
 
 // Empty for the address plan alone.
 std::optional<report::ConfigFormat> format_named(const std::string& name) {
@@ -28,7 +32,10 @@ sim::Setup prepare(const RoutesCommand& command) {
   WarningPrinter printer;
   const formats::LoadedScenario loaded(formats::read_scenario_tree(*command.scenario, printer.warnings()),
                                        command.overrides, printer.warnings());
-  sim::Setup setup = loaded.prepare();
+  sim::Setup setup = loaded.prepare_fabric();
+  formats::warn_of_unused(loaded.origins(), setup.scenario, printer.warnings());
+  if (command.out)
+    report::refuse_if_input(std::filesystem::path(*command.out) / kAddressFile, loaded.files_read());
   if (setup.scenario.switching.kind != fabric::SwitchingKind::kSrv6 || setup.topology->as_clos() == nullptr) {
     throw InputError({*command.scenario},
                      "these switches have no SRv6 tables; that takes a Clos and switching.kind = \"srv6\"");
@@ -51,6 +58,23 @@ std::vector<NodeId> chosen_nodes(const topology::Topology& topology, const std::
                                              topology.name(NodeId{topology.nodes() - 1})));
 }
 
+// They have another address plan, and must not be loaded with the new ones.
+void warn_of_strays(const std::filesystem::path& folder, report::ConfigFormat format,
+                    const topology::Topology& topology) {
+  std::uint64_t strays = 0;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+    const std::string name = entry.path().filename().string();
+    const std::string_view extension = report::file_extension(format);
+    if (!name.starts_with('p') || name.find(".t") == std::string::npos || !name.ends_with(extension))
+      continue;
+    if (!topology.find(name.substr(0, name.size() - extension.size()))) ++strays;
+  }
+  if (strays == 0) return;
+  print_warning(fmt::format("{} still has {} for switches that this fabric lacks", printable(folder.string()),
+                            counted(strays, "file")));
+}
+
 }  // namespace
 
 ExitStatus execute(const RoutesCommand& command) {
@@ -64,7 +88,7 @@ ExitStatus execute(const RoutesCommand& command) {
 
   if (command.out) {
     const std::filesystem::path folder = *command.out;
-    std::vector<report::OutputFile> files{{folder / "addresses.csv", [&](std::ostream& out) {
+    std::vector<report::OutputFile> files{{folder / kAddressFile, [&](std::ostream& out) {
                                              fabric.write_addresses(out, chosen_nodes(clos, std::nullopt));
                                            }}};
     report::check_writable(files);
@@ -74,6 +98,7 @@ ExitStatus execute(const RoutesCommand& command) {
            [&, node](std::ostream& out) { report::write_config(out, *format, fabric.of(node)); }});
     }
     report::write_files(files);
+    if (format) warn_of_strays(folder, *format, clos);
   } else if (!format) {
     fabric.write_addresses(std::cout, nodes);
   } else if (command.only_switch) {

@@ -7,6 +7,7 @@
 
 #include "cli/capture_output.h"
 #include "cli/commands.h"
+#include "cli/memory.h"
 #include "cli/messages.h"
 #include "cli/process.h"
 #include "cli/progress.h"
@@ -18,7 +19,6 @@
 #include "report/output_files.h"
 #include "report/summary.h"
 #include "report/text_table.h"
-#include "sim/memory.h"
 
 namespace weft::cli {
 namespace {
@@ -34,7 +34,8 @@ formats::LoadedScenario load(const RunCommand& command) {
 }
 
 std::vector<report::OutputFile> output_files(const RunCommand& command, const sim::Setup& setup,
-                                             const report::RunRecord& run) {
+                                             const report::RunRecord& run,
+                                             const std::set<std::string>& inputs) {
   std::vector<report::OutputFile> files;
   if (!leads()) return files;
   if (command.out) {
@@ -50,10 +51,8 @@ std::vector<report::OutputFile> output_files(const RunCommand& command, const si
     add_if(setup.scenario.fidelity == sim::Fidelity::kSampled, report::throughput_file(*command.out, run));
   }
   if (command.json && command.json != "-") files.push_back(report::json_file(*command.json, run));
-  for (const report::OutputFile& file : files) {
-    report::refuse_if_input(file.path,
-                            {command.scenario, command.overrides.topology, command.overrides.workload});
-  }
+  for (const report::OutputFile& file : files) report::refuse_if_input(file.path, inputs);
+  if (command.pcap) report::refuse_if_input(*command.pcap, inputs);
   report::check_writable(files);
   return files;
 }
@@ -143,9 +142,9 @@ ExitStatus execute(const RunCommand& command) {
   const sim::Setup setup = loaded.prepare();
   formats::warn_of_unused(loaded.origins(), setup.scenario, WarningPrinter().warnings());
   check_fidelity(setup, command);
-  sim::refuse_unless_it_fits(sim::estimate(setup), team().size(), memory_room(command.memory_limit));
+  refuse_unless_it_fits(sim::estimate(setup), team().size(), memory_room(command.memory_limit));
   report::RunRecord run = report::record_of(setup, loaded.settings_in_force(setup.scenario));
-  const std::vector<report::OutputFile> files = output_files(command, setup, run);
+  const std::vector<report::OutputFile> files = output_files(command, setup, run, loaded.files_read());
   std::optional<CaptureOutput> capture;
   if (command.pcap && leads()) capture.emplace(setup, command);
   {
@@ -162,7 +161,7 @@ ExitStatus execute(const RunCommand& command) {
   if (prints_json && !finished) print_error(fmt::format("not finished: {}", run.result.diagnosis));
   const bool studies_failed = print_unfinished_studies(run);
   report::write_files(files);
-  if (command.out) print_report_path(*command.out);
+  if (command.out) print_report_path(*command.out, "compare.csv");
   if (capture) capture->commit();
   return finished && !studies_failed ? ExitStatus::kDone : ExitStatus::kUnfinished;
 }

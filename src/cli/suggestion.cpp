@@ -4,6 +4,7 @@
 
 #include "cli/messages.h"
 #include "report/text_table.h"
+#include "sim/estimate.h"
 #include "sim/sampling_checks.h"
 
 namespace weft::cli {

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <iostream>
 #include <mutex>
 #include <numeric>
 
+#include "cli/memory.h"
 #include "cli/process.h"
 #include "cli/progress.h"
 #include "core/text.h"
@@ -19,7 +21,6 @@
 #include "report/json.h"
 #include "report/plan.h"
 #include "report/text_table.h"
-#include "sim/memory.h"
 #include "study/side_by_side.h"
 
 namespace weft::cli {
@@ -41,6 +42,12 @@ void refuse_setting_the_design(const std::vector<std::string>& assignments, std:
     if (assignment.path.front() != "design") continue;
     throw InputError(assignment.value.where, "name the designs with --designs");
   }
+}
+
+void refuse_pipe(const std::optional<std::string>& path, const char* option) {
+  std::error_code unreadable;
+  if (!path || !std::filesystem::is_fifo(*path, unreadable)) return;
+  throw InputError({option}, "each run reads this again, so it cannot be a pipe: save it as a file");
 }
 
 Value varied_tree(const formats::VariedPoint& point) {
@@ -110,6 +117,9 @@ Sweep::Sweep(const CompareCommand& command, const study::Prices& prices, formats
     : command_(command) {
   require_agreement({}, command.scenario);
   room_ = memory_room(command.memory_limit);
+  if (command.prices) inputs_.insert(*command.prices);
+  refuse_pipe(command.overrides.topology, "--topology");
+  refuse_pipe(command.overrides.workload, "--workload");
   if (command.scenario) tree_ = formats::read_scenario_tree(*command.scenario, warnings);
   const formats::Names designs = formats::designs_to_compare(tree_, command.designs);
   const std::vector<formats::VariedPoint> points = formats::read_variations(command.variations);
@@ -149,16 +159,17 @@ void Sweep::add_candidate(const formats::Overrides& overrides, std::size_t point
     if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
   }
   require_agreement(loaded.input_files(), std::nullopt);
+  inputs_.merge(loaded.files_read());
   const sim::Scenario& scenario = loaded.scenario();
   report::Candidate& candidate =
       candidates_.emplace_back(report::Candidate{scenario.design, point, varied_tree(overrides.varied)});
   try {
     const sim::Setup setup = loaded.prepare();
     unused_.add(loaded.origins(), setup.scenario);
-    candidate.fabric = report::plan_tree(setup, prices).take("fabric");
     const sim::Estimate estimate = sim::estimate(setup);
-    sim::refuse_unless_it_fits(estimate, 1, room_);
+    refuse_unless_it_fits(estimate, 1, room_);
     most_memory_ = std::max(most_memory_, estimate.memory);
+    candidate.fabric = report::plan_tree(setup, prices).take("fabric");
   } catch (const InputError& error) {
     for (std::size_t n = 0; n < command_.seeds; ++n) {
       candidate.runs.push_back(not_built(scenario, scenario.seed + n, error));

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/memory.h"
 #include "formats/unused_settings.h"
 #include "report/compare/comparison.h"
 #include "report/compare/run_store.h"
-#include "sim/memory.h"
 #include "sim/run.h"
 #include "study/bill.h"
 
@@ -22,6 +23,8 @@ class Sweep {
 
   // The fewest that any combination has.
   std::size_t jobs() const { return jobs_; }
+
+  const std::set<std::string>& inputs() const { return inputs_; }
 
   // With a store, it takes the runs that are there, adds the others, and gathers charts.
   std::vector<report::Candidate> run(const std::optional<report::RunStore>& store) &&;
@@ -43,8 +46,9 @@ class Sweep {
   formats::ScenarioTree tree_;
   std::vector<report::Candidate> candidates_;
   std::vector<Task> tasks_;
+  std::set<std::string> inputs_;
   formats::UnusedSettings unused_;
-  sim::MemoryRoom room_;
+  MemoryRoom room_;
   Bytes most_memory_;
   std::size_t jobs_ = 0;
 };

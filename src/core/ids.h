@@ -21,6 +21,7 @@ enum class JobId : std::uint32_t {};
 
 // A port's number within its NIC or switch.
 using PortIndex = std::uint32_t;
+inline constexpr PortIndex kNoRoute = ~PortIndex{0};
 
 template <class Id>
   requires std::is_enum_v<Id>

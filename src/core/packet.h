@@ -46,6 +46,11 @@ struct IpHeader {
 inline constexpr std::uint32_t kPreambleAndGap = 20;
 // The same with the check sequence: link time beyond the bytes that a host or a capture sees.
 inline constexpr std::uint32_t kFramingBytes = 4 + kPreambleAndGap;
+inline constexpr std::uint32_t kEthernetSize = 14;
+inline constexpr std::uint32_t kIpv4Size = 20;
+inline constexpr std::uint32_t kIpv6Size = 40;
+inline constexpr std::uint32_t kSrhSize = 24;  // with one segment
+inline constexpr std::uint32_t kUdpSize = 8;
 // The link time of the shortest frame, in bytes: InfiniBand's headers alone.
 inline constexpr std::uint32_t kSmallestWireSize = 26;
 

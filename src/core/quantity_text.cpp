@@ -96,6 +96,9 @@ class Written {
     return true;
   }
 
+  // As in "2.000".
+  bool may_be_grouped() const { return exponent_ == -3 && digits_ > 0 && digits_ < 1'000'000; }
+
   // The nearest double to the number times 10^shift.
   double real(int shift) const {
     const std::string text = fmt::format("{}e{}", static_cast<std::int64_t>(digits_), exponent_ + shift);
@@ -207,6 +210,8 @@ Bytes parse_bytes(std::string_view text) {
   if (!factor) written.reject_unit();
   if (!has_unit && !prefix.empty()) written.reject("end it in B, as in MB (decimal) or MiB (binary)");
   if (*factor == 1 && !written.is_whole()) written.reject("it is not a whole number of bytes");
+  if (*factor == 1 && written.may_be_grouped())
+    written.reject("the point may group its digits: write them plainly");
   return Bytes(written.times(*factor));
 }
 

@@ -57,6 +57,15 @@ std::string in_quotes(std::string_view text) {
   return '"' + printable(text.substr(0, length)) + "...\"";
 }
 
+std::string listed(const std::vector<std::string>& items, std::string_view conjunction) {
+  std::string text;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) text += i + 1 == items.size() ? fmt::format(" {} ", conjunction) : ", ";
+    text += items[i];
+  }
+  return text;
+}
+
 std::string grouped(std::uint64_t number) {
   std::string text = std::to_string(number);
   for (std::size_t digits = text.size(); digits > 3; digits -= 3) text.insert(digits - 3, 1, ',');

@@ -24,6 +24,9 @@ std::string printable(std::string_view text);
 // For a message: printable, in double quotes, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 
+// "a, b and c", given "and".
+std::string listed(const std::vector<std::string>& items, std::string_view conjunction);
+
 // "16,384".
 std::string grouped(std::uint64_t number);
 

@@ -48,6 +48,9 @@ struct ElementOfGpu {
   enum class Element : std::uint8_t { kNicLink, kLeaf, kUplink, kSpine };
   Element element = Element::kNicLink;
   GpuId gpu{};
+  // Where that traffic leaves the NIC and then the leaf. Without any, the first ways out stand in.
+  PortIndex nic_port = 0;
+  std::optional<PortIndex> uplink;
 };
 
 // All the links of a class, or some of them drawn by the seed.

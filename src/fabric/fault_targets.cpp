@@ -105,10 +105,10 @@ class Resolver {
                          topology_.gpus() - 1));
     }
     const NodeId nic = node_of(target.gpu);
-    if (target.element == Element::kNicLink) return add_link(nic, 0);
-    const NodeId leaf = topology_.cable(nic, 0).peer;
+    if (target.element == Element::kNicLink) return add_link(nic, target.nic_port);
+    const NodeId leaf = topology_.cable(nic, target.nic_port).peer;
     if (target.element == Element::kLeaf) return add_switch(leaf);
-    const PortIndex uplink = first_uplink(leaf);
+    const PortIndex uplink = target.uplink ? *target.uplink : first_uplink(leaf);
     if (target.element == Element::kUplink) return add_link(leaf, uplink);
     add_switch(topology_.cable(leaf, uplink).peer);
   }

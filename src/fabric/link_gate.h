@@ -27,8 +27,7 @@ class LinkGate {
  public:
   LinkGate() = default;
   // With credits, `initial` is what the far end grants at the start.
-  explicit LinkGate(std::optional<Bytes> initial)
-      : limit_(initial ? initial->count() : kUnlimited), initial_(limit_) {}
+  explicit LinkGate(Bytes initial) : limit_(initial.count()), initial_(limit_) {}
 
   bool is_open(Time now) const { return now >= paused_until_ && sent_ <= limit_; }
   void count_sent(std::uint32_t wire_bytes) { sent_ += wire_bytes; }

@@ -31,7 +31,7 @@ struct LossySwitchSpec {
   };
 
   std::vector<Port> ports;
-  std::variant<Srv6Router, StructuredRouter, EcmpRouter> router;
+  AnyRouter router;
   std::uint16_t trimmed_wire_bytes = 0;
   std::uint64_t random_key = 0;
 };

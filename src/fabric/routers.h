@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <utility>
+#include <variant>
 
 #include "core/packet.h"
 #include "core/random.h"
@@ -11,8 +12,6 @@
 #include "topology/structured_plan.h"
 
 namespace weft::fabric {
-
-inline constexpr PortIndex kNoRoute = topology::Srv6Table::kNoRoute;
 
 struct Srv6Router {
   topology::Srv6Table table;
@@ -52,5 +51,7 @@ struct EcmpRouter {
     return ports[bits_below(flow_hash(packet, salt), static_cast<std::uint32_t>(ports.size()))];
   }
 };
+
+using AnyRouter = std::variant<Srv6Router, StructuredRouter, EcmpRouter>;
 
 }  // namespace weft::fabric

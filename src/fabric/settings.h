@@ -57,9 +57,9 @@ struct EcnSettings {
   bool enabled = true;
   std::optional<bool> last_hop;    // off with MRC, so that a mark means "choose another path"
   std::optional<bool> on_arrival;  // judge a packet by the queue ahead of it, not by the one that it leaves
-  std::optional<Bytes> kmin;       // default 0.2 BDP
-  std::optional<Bytes> kmax;       // default 0.8 BDP
-  std::optional<double> pmax;      // the probability at kmax; default 1
+  std::optional<Bytes> kmin;       // default with MRC: 0.2 BDP
+  std::optional<Bytes> kmax;       // default with MRC: 0.8 BDP
+  std::optional<double> pmax;      // the probability at kmax; default with MRC: 1
 };
 
 struct SwitchingSettings {

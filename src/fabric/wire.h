@@ -63,7 +63,7 @@ class Wire {
   Carrier carrier(Time now) const;
 
   Bytes bytes_sent() const { return Bytes(bytes_sent_); }
-  // Null if no fault lies on this wire.
+  // Not null if a fault lies on this wire.
   const std::map<FaultIndex, FaultToll>* tolls() const { return unusual_ ? &unusual_->tolls : nullptr; }
 
   void tap(TapEnd end);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/settings/settings.h"
-#include "formats/text_file.h"
+#include "formats/warnings.h"
 #include "sim/scenario.h"
 
 namespace weft::formats {

@@ -48,14 +48,7 @@ const std::string* nearest(std::string_view name, const Names& known) {
 
 }  // namespace
 
-std::string either(const Names& names) {
-  std::string text;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (i > 0) text += i + 1 == names.size() ? " or " : ", ";
-    text += names[i];
-  }
-  return text;
-}
+std::string either(const Names& names) { return listed(names, "or"); }
 
 std::string unknown_name(std::string_view noun, std::string_view name, const Names& known) {
   const std::string start = fmt::format("unknown {} {}", noun, in_quotes(name));

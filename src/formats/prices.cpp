@@ -1,12 +1,21 @@
 #include "formats/prices.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
 #include "formats/settings/settings.h"
+#include "formats/text_file.h"
 #include "formats/toml_reader.h"
 
 namespace weft::formats {
+
+bool looks_like_prices(const Value& root) {
+  return !root.entries.empty() && std::ranges::all_of(root.entries, [](const Entry& entry) {
+    return entry.key == "switch" || entry.key == "transceiver" || entry.key == "cable";
+  });
+}
 
 study::Prices read_prices(const std::optional<std::string>& path, Warnings& warnings) {
   study::Prices prices;
@@ -24,6 +33,12 @@ study::Prices read_prices(const std::optional<std::string>& path, Warnings& warn
   Origins given;
   settings.read(read_toml(as_text_file(*path, read_bytes(*path, {"--prices"}, kMaxTreeSize))), &given);
   if (given.empty()) warn(warnings, {*path}, "the file holds no price, so all are the built-in estimates");
+  for (const auto& [size, cost] : {std::pair("switch.capacity", "switch.cost_usd"),
+                                   std::pair("transceiver.rate", "transceiver.cost_usd")}) {
+    if (!given.contains(size) || given.contains(cost)) continue;
+    warn(warnings, given.at(size).where,
+         fmt::format("without {}, a part of this size gets the estimate for the usual one", cost));
+  }
   constexpr std::array kEstimates{"switch.cost_usd", "switch.power_w", "transceiver.cost_usd",
                                   "transceiver.power_w"};
   prices.has_estimates =

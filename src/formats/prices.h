@@ -4,10 +4,14 @@
 #include <optional>
 #include <string>
 
-#include "formats/text_file.h"
+#include "core/value.h"
+#include "formats/warnings.h"
 #include "study/bill.h"
 
 namespace weft::formats {
+
+// By its tables, none of which a scenario has.
+bool looks_like_prices(const Value& root);
 
 // What the file leaves out keeps its default, as does everything without a file.
 study::Prices read_prices(const std::optional<std::string>& path, Warnings& warnings);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "formats/text_file.h"
+#include "formats/warnings.h"
 #include "topology/link_list.h"
 
 namespace weft::formats {

@@ -1,7 +1,6 @@
 #include "formats/scenario_reader.h"
 
 #include <filesystem>
-#include <set>
 
 #include "core/quantity_text.h"
 #include "core/text.h"
@@ -70,6 +69,7 @@ void check_designs(const Value& designs) {
   Settings settings = bind_scenario(scratch);
   settings.mention("base");
   for (const auto& [name, table] : designs.entries) {
+    if (name != trim(name)) throw InputError(table.where, "a design's name cannot begin or end with a blank");
     Value named(name);
     named.where = table.where;
     settings.read(design_layers(named, designs).own.back());
@@ -228,7 +228,13 @@ void LoadedScenario::read_job_file(JobDraft& job, const Value& table, Warnings& 
   if (origins_.contains("cluster.gpus_per_server") || scenario_.given<topology::LinkList>() != nullptr)
     return;
   if (server) {
-    scenario_.cluster.gpus_per_server = *server;
+    if (logged_server_size_.value_or(*server) != *server) {
+      throw InputError({file->path},
+                       fmt::format("its servers have {}, and those of an earlier job's log {}: set "
+                                   "cluster.gpus_per_server",
+                                   counted(*server, "GPU"), *logged_server_size_));
+    }
+    logged_server_size_ = scenario_.cluster.gpus_per_server = *server;
   } else if (!file->trace && scenario_.cluster.gpus_per_server == 1) {
     warn(warnings, {file->path},
          "the file does not show its servers, so each GPU is one: set cluster.gpus_per_server");
@@ -284,6 +290,12 @@ std::vector<std::string> LoadedScenario::input_files() const {
     if (!key.ends_with(".file") && !key.ends_with(".cdf") && !key.ends_with(".groups")) continue;
     std::ranges::move(files_numbered_like(resolve(path)), std::back_inserter(files));
   }
+  return files;
+}
+
+std::set<std::string> LoadedScenario::files_read() const {
+  std::set<std::string> files{file_.file};
+  for (std::string& file : input_files()) files.insert(std::move(file));
   return files;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,15 +37,17 @@ class LoadedScenario {
 
   // sim::prepare, with its errors at the place where the user set the key.
   sim::Setup prepare() const;
-  // The error, at the place where the user set its key.
-  InputError located(const SettingError& error) const { return {locate(error.keys()), error.what()}; }
   // The same without the jobs and faults, of which there need be none.
   sim::Setup prepare_fabric() const;
+  // The error, at the place where the user set its key.
+  InputError located(const SettingError& error) const { return {locate(error.keys()), error.what()}; }
 
   const DesignLayers& design_layers() const { return design_layers_; }
   const Origins& origins() const { return origins_; }
   // The files that it has read besides the scenario, and any others that may belong to them.
   std::vector<std::string> input_files() const;
+  // Those and the scenario, which no output may replace.
+  std::set<std::string> files_read() const;
 
   // Every setting of `prepared`, with its jobs and faults, shaped like a scenario file.
   Value settings_in_force(const sim::Scenario& prepared) const;
@@ -65,6 +68,7 @@ class LoadedScenario {
   std::vector<Value> job_tables_;
   std::vector<FileJobSettings> file_settings_;  // by job
   std::vector<Value> fault_tables_;
+  std::optional<std::uint32_t> logged_server_size_;
 };
 
 }  // namespace weft::formats

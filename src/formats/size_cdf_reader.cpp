@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
 
@@ -126,7 +127,7 @@ class CdfReader {
       const Fields fields = values();
       if (!fields.empty()) read_point(fields);
     } while (lines_.next_line());
-    if (decimal_commas_ && dotted_size_)
+    if (dotted_size_ && (decimal_commas_ || !decimal_points_))
       throw InputError(dotted_size_->first, ambiguous(dotted_size_->second));
     if (cdf_.points.empty()) lines_.fail("the file has no points");
     const double last = cdf_.points.back().probability;
@@ -152,6 +153,7 @@ class CdfReader {
   // What may be a damaged point is not skipped in silence.
   void read_title() {
     const Fields fields = fields_of(lines_.rest());
+    warn_of_unit();
     if (const auto number = fields.size() == 1 ? with_either_decimal_mark(fields.front()) : std::nullopt) {
       stated_mean_ = {lines_.where(), *number};
     } else if (is_digits(lines_.rest().substr(lines_.rest().size() - 1))) {
@@ -159,6 +161,18 @@ class CdfReader {
     } else if (const auto named = columns_named_in(lines_.rest())) {
       columns_ = named;
     }
+  }
+
+  void warn_of_unit() {
+    constexpr auto kUnits =
+        std::to_array<std::string_view>({"kb", "kib", "mb", "mib", "gb", "gib", "kbytes", "kilobytes",
+                                         "sizekb", "sizemb", "packets", "pkts", "bits"});
+    const Fields words = split_at(lower_case(lines_.rest()), " \t,;|()[]_/");
+    const auto unit = std::ranges::find_first_of(words, kUnits);
+    if (unit == words.end()) return;
+    warn(warnings_, lines_.where(),
+         fmt::format("the title says {}, but sizes are in bytes unless the job sets cdf_unit",
+                     in_quotes(*unit)));
   }
 
   Fields values() const {
@@ -195,6 +209,7 @@ class CdfReader {
         with_either_decimal_mark(std::string(trim(field.substr(0, field.size() - (percent ? 1 : 0)))));
     if (!value) lines_.fail(fmt::format("expected a cumulative probability, found {}", in_quotes(field)));
     decimal_commas_ = decimal_commas_ || field.find(',') != std::string_view::npos;
+    decimal_points_ = decimal_points_ || field.find('.') != std::string_view::npos;
     // Zero is the same on both scales.
     if (percent != percent_signs_ && *value > 0 && !cdf_.points.empty() &&
         cdf_.points.back().probability > 0) {
@@ -212,6 +227,8 @@ class CdfReader {
     const workload::SizeCdf::Point point{read_size(fields[0]), read_probability(fields[1])};
     if (!cdf_.points.empty()) {
       const workload::SizeCdf::Point& before = cdf_.points.back();
+      if (point.size < before.size && dotted_size_)
+        throw InputError(dotted_size_->first, ambiguous(dotted_size_->second));
       if (point.size < before.size)
         lines_.fail(fmt::format("the size falls from {} to {}", before.size, point.size));
       if (point.probability < before.probability) {
@@ -231,7 +248,8 @@ class CdfReader {
   Location last_point_;
   bool percent_signs_ = false;
   bool decimal_commas_ = false;
-  // The first size such as "1.177", which is above a thousand where commas are decimal marks.
+  bool decimal_points_ = false;
+  // The first size such as "1.177", which may be above a thousand unless the probabilities have points too.
   std::optional<std::pair<Location, std::string>> dotted_size_;
 };
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "core/number_text.h"
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/input_limits.h"
@@ -106,6 +107,9 @@ std::string advice_on(const TextFile& file, std::size_t line) {
   if (lines.line() != line || equals == std::string_view::npos) return "";
   const std::string_view value = trim(lines.rest().substr(equals + 1));
   if (value.empty() || value.find_first_of("\"'[{") != std::string_view::npos) return "";
+  if (value.starts_with("\u201c") || value.starts_with("\u201e")) return ". Use straight quotes";
+  if (starts_with_digit(value) && value.find(',') != std::string_view::npos)
+    return ". Use a decimal point, and no grouping";
   return fmt::format(". Words and quantities go in quotes, as in {}", in_quotes(value));
 }
 
@@ -153,6 +157,8 @@ Value read_toml(const TextFile& file) {
     return Converter(file.path, true).convert(toml::parse(file.text), {}, 0);
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
+    if (error.description().find("nested value depth") != std::string_view::npos)
+      throw InputError({file.path, line}, fmt::format("values nest more than {} deep", kMaxNesting));
     const bool repeated = error.description().find("redefine") != std::string_view::npos;
     throw InputError({file.path, line}, fmt::format("not valid TOML: {}{}", printable(error.description()),
                                                     repeated ? "" : advice_on(file, line)));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formats/settings/settings.h"
-#include "formats/text_file.h"
+#include "formats/warnings.h"
 
 namespace weft::formats {
 

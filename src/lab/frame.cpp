@@ -21,7 +21,7 @@ void add_usids(UsidList& usids, const wire::IpAddress& address) {
 UsidList read_usids(const wire::IpLayer& layer, wire::ByteView payload) {
   UsidList usids;
   add_usids(usids, layer.ip.destination);
-  if (layer.next != wire::Protocol::kRouting || payload.size() < wire::kSrhSize) return usids;
+  if (layer.next != wire::Protocol::kRouting || payload.size() < kSrhSize) return usids;
   const std::optional<wire::Srh> srh = wire::read_srh(payload);
   if (srh && srh->segments_left > 0) add_usids(usids, srh->segment);
   return usids;
@@ -40,11 +40,11 @@ std::uint64_t hash_flow(const wire::IpLayer& layer, wire::ByteView payload) {
 }  // namespace
 
 std::optional<FrameHeader> read_frame_header(wire::ByteView frame) {
-  if (frame.size() < wire::kEthernetSize) return std::nullopt;
+  if (frame.size() < kEthernetSize) return std::nullopt;
   const std::uint64_t type = wire::kEtherType.load(frame.data());
   if (type != wire::kEtherTypeIpv4 && type != wire::kEtherTypeIpv6) return std::nullopt;
   const wire::IpVersion version = type == wire::kEtherTypeIpv4 ? wire::IpVersion::kV4 : wire::IpVersion::kV6;
-  const wire::ByteView packet = frame.subspan(wire::kEthernetSize);
+  const wire::ByteView packet = frame.subspan(kEthernetSize);
   if (packet.size() < wire::ip_size(version) || wire::kIpVersion.load(packet.data()) != index_of(version)) {
     return std::nullopt;
   }
@@ -61,7 +61,7 @@ std::optional<FrameHeader> read_frame_header(wire::ByteView frame) {
 // wire::write_ip would lose IPv4's options and fragment offset, so the two bits are set in place.
 void mark_congestion(wire::ByteBuffer frame) {
   constexpr std::uint64_t kMark = index_of(wire::Ecn::kCongestion);
-  std::uint8_t* const ip = &frame[wire::kEthernetSize];
+  std::uint8_t* const ip = &frame[kEthernetSize];
   if (wire::kIpVersion.load(ip) == index_of(wire::IpVersion::kV6)) {
     if (kAt<10, 2>.load(ip) != 0) kAt<10, 2>.store(ip, kMark);
     return;

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "lab/host_config.h"
+#include "net/batches.h"
 
 namespace weft::lab {
 namespace {
@@ -88,13 +89,11 @@ void FrameSocket::send(std::span<Delivery> deliveries) {
                                .msg_iov = &contents[index],
                                .msg_iovlen = 1};
   }
-  for (std::size_t done = 0; done < messages.size();) {
-    const int sent =
-        sendmmsg(socket_.get(), &messages[done], static_cast<unsigned>(messages.size() - done), MSG_DONTWAIT);
+  const auto count_miss = [&](const msghdr& /*frame*/) {
     // A host that has turned its interface off misses nothing by the lab's fault, and gives ENOBUFS.
-    if (sent < 0 && errno != ENETDOWN && errno != ENOBUFS && errno != ENXIO) ++missed_;
-    done += static_cast<std::size_t>(std::max(sent, 1));
-  }
+    if (errno != ENETDOWN && errno != ENOBUFS && errno != ENXIO) ++missed_;
+  };
+  net::send_batch(socket_.get(), messages, count_miss, MSG_DONTWAIT);
 }
 
 std::uint64_t FrameSocket::missed() {

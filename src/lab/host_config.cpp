@@ -4,11 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "core/quantity_text.h"
 #include "lab/addresses.h"
-#include "lab/frame.h"
 #include "net/options.h"
 #include "sim/addressing.h"
 #include "wire/fabric_addresses.h"
@@ -175,8 +173,7 @@ Variables device_variables(const Plan& plan, const Host& host, const std::string
   const sim::TransportSettings& requested = plan.requested;
   const bool exact = has_source_routes(plan);
   const auto if_requested = [](const auto& setting) { return setting ? to_text(*setting) : std::string(); };
-  const std::uint64_t mtu =
-      std::bit_floor(std::clamp<std::uint64_t>(static_cast<std::uint64_t>(requested.mtu.count()), 256, 4096));
+  const std::int64_t mtu = requested.mtu.count();
   return {
       {"WEFT_BACKEND", exact ? "packet" : "udp"},
       {"WEFT_ADDRESSES", device_addresses(plan, host)},

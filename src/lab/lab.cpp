@@ -14,6 +14,7 @@
 #include "lab/frame_socket.h"
 #include "lab/launcher.h"
 #include "lab/live_fabric.h"
+#include "net/system.h"
 
 namespace weft::lab {
 namespace {
@@ -68,10 +69,7 @@ class Session {
     fabric::Wire::Carrier carrier{.until = Time()};
   };
 
-  Time clock() const {
-    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - started_;
-    return origin_ + Time::ns(elapsed.count());
-  }
+  Time clock() const { return origin_ + since_origin_.elapsed(); }
 
   void pass(Time now) {
     socket_.receive(
@@ -109,8 +107,7 @@ class Session {
     const bool behind = next + kTick < pass_start;
     const bool busy = next < pass_start + kTick;
     const Time wake = behind ? pass_start : std::clamp(next, pass_start + kTick, pass_start + kCheckInterval);
-    const std::int64_t nanoseconds = std::max(wake - clock(), Time()) / Time::ns(1);
-    const timespec limit{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+    const timespec limit = net::to_timespec(std::max(wake - clock(), Time()));
     std::array<pollfd, 3> watched{{{launcher_.signal_descriptor(), POLLIN},
                                    {launcher_.event_descriptor(), POLLIN},
                                    {busy ? -1 : socket_.descriptor(), POLLIN}}};
@@ -141,7 +138,7 @@ class Session {
     socket_.send(deliveries);
     update_carriers(kFaultOrigin);
     origin_ = kFaultOrigin;
-    started_ = std::chrono::steady_clock::now();
+    since_origin_ = {};
   }
 
   // A long lab should not keep the warning until its end, but a few frames say little about a share.
@@ -167,8 +164,8 @@ class Session {
   Namespaces namespaces_;
   FrameSocket socket_;
   Launcher launcher_;
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
-  Time origin_;  // the fabric's time at started_
+  net::Stopwatch since_origin_;
+  Time origin_;  // on the fabric's clock
   std::vector<Link> links_;
   Time next_carrier_change_;
   Time next_check_;

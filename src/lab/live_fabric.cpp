@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t kMostBytesKept = std::size_t{256} << 20;
 constexpr std::size_t kFlowsFollowed = 1 << 14;
 constexpr std::size_t kShortestFrame = 60;
-constexpr std::size_t kHeadersKeptByTrimming = wire::kEthernetSize + wire::kIpv6Size;
+constexpr std::size_t kHeadersKeptByTrimming = kEthernetSize + kIpv6Size;
 constexpr wire::Dscps kCodePoints;
 
 // A pause cannot reach the kernel through a veth. A port that may be paused holds what the sockets would.
@@ -99,7 +99,7 @@ void LiveFabric::send(HostPort from, wire::ByteView frame, Time time) {
   packet.connection = ConnectionId{index_of(from.host)};
   packet.wire_bytes =
       static_cast<std::uint16_t>(std::max(frame.size() + handle.wrapping, kShortestFrame) + kFramingBytes);
-  packet.payload_bytes = static_cast<std::uint16_t>(frame.size() - wire::kEthernetSize);
+  packet.payload_bytes = static_cast<std::uint16_t>(frame.size() - kEthernetSize);
   packet.traffic_class = class_of(*header, frame.size());
   packet.kind = packet.traffic_class == TrafficClass::kControl ? PacketKind::kAck : PacketKind::kWrite;
   packet.adaptive =

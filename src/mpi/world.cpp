@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "core/number_text.h"
 
 #ifdef WEFT_WITH_MPI
 #include <mpi.h>
@@ -18,16 +19,16 @@ namespace {
 
 std::optional<unsigned> number_in(std::initializer_list<const char*> variables) {
   for (const char* name : variables) {
-    if (const char* text = std::getenv(name)) return static_cast<unsigned>(std::strtoul(text, nullptr, 10));
+    if (const char* text = std::getenv(name)) return to_number<unsigned>(text);
   }
   return std::nullopt;
 }
 
 // Starting MPI takes a third of a second, so the environment is asked first. Slurm's own variables do not
-// count, since srun also starts tasks that have nothing to do with each other.
+// suffice, since srun also starts tasks that have nothing to do with each other.
 bool launched_as_several() {
   if (const auto size = number_in({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})) return *size > 1;
-  return number_in({"PMIX_RANK"}).has_value();
+  return number_in({"PMIX_RANK"}).has_value() && number_in({"SLURM_STEP_NUM_TASKS"}) != 1U;
 }
 
 }  // namespace
@@ -44,6 +45,7 @@ class MpiWorld final : public World {
   MpiWorld() {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+    ensure(provided >= MPI_THREAD_SERIALIZED, "MPI may be called from any one thread at a time");
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
     MPI_Comm_rank(MPI_COMM_WORLD, &member_);
   }

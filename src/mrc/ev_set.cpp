@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/error.h"
+
 namespace weft::mrc {
 namespace {
 
@@ -18,7 +20,8 @@ EvSet::EvSet(const Config& config, std::uint64_t paths, std::uint64_t random_key
       random_(random_key),
       paths_(narrow(std::min<std::uint64_t>(paths, Ev::kMaxPaths))),
       local_ports_(first_planes(config.evs.planes)),
-      peer_ports_(local_ports_) {
+      peer_ports_(local_ports_),
+      denied_planes_(config.evs.denied_planes) {
   const std::uint32_t wanted = std::max(1U, config.evs.active / config.evs.planes);
   // Where a plane has fewer paths than EVs, equally many share each.
   numbers_ = narrow(std::uint64_t{paths_} * std::max(1U, wanted / paths_));
@@ -54,7 +57,7 @@ Ev EvSet::pick_with_care(PlaneMask among) {
 }
 
 Ev EvSet::pick_blindly() {
-  const PlaneMask allowed = first_planes(config_->evs.planes) & ~config_->evs.denied_planes;
+  const PlaneMask allowed = allowed_planes();
   const std::uint32_t plane = next_plane((local_ports_ & allowed) != 0 ? local_ports_ & allowed : allowed);
   const Ev ev = ev_at(plane, next_position(rotations_[plane]));
   return is_denied(ev) ? pick(planes_) : ev;
@@ -115,7 +118,9 @@ void EvSet::deny_listed() {
       --rotations_[plane].active;
       activate_spare(plane);
     }
+    if (rotations_[plane].active == 0) denied_planes_ |= plane_bit(plane);
   }
+  if (allowed_planes() == 0) throw InputError("every EV between two of the NICs is denied");
 }
 
 bool EvSet::activate_spare(std::uint32_t plane) {
@@ -175,7 +180,7 @@ void EvSet::set_ports(PlaneMask local, PlaneMask peer) {
 
 void EvSet::update() {
   // With no plane in common the QP goes on trying, so that it times out or learns of a repair.
-  const PlaneMask allowed = first_planes(config_->evs.planes) & ~config_->evs.denied_planes;
+  const PlaneMask allowed = allowed_planes();
   PlaneMask open = allowed & local_ports_ & peer_ports_;
   if (open == 0) open = allowed & local_ports_;
   if (open == 0) open = allowed;

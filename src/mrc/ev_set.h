@@ -105,6 +105,7 @@ class EvSet {
   Ev pick_with_care(PlaneMask among);
   std::uint32_t position_of(Ev ev) const;
   std::vector<EvState>& states_of(std::uint32_t plane);
+  PlaneMask allowed_planes() const { return first_planes(config_->evs.planes) & ~denied_planes_; }
   bool is_denied(Ev ev) const;
   void deny_listed();
   bool activate_spare(std::uint32_t plane);
@@ -121,6 +122,7 @@ class EvSet {
   PlaneMask local_ports_;
   PlaneMask peer_ports_;
   PlaneMask planes_ = 0;
+  PlaneMask denied_planes_;  // whole, or EV by EV
   std::array<Rotation, kMaxPlanes> rotations_;
 };
 

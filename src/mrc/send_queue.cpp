@@ -12,7 +12,7 @@ void SendQueue::post(const WorkRequest& request) {
   const Sequence first = end_;
   end_ += std::max(1U, divide_up(request.length, mtu_));
   if (request.immediate) ++rqmsn_;
-  messages_.push_back({request, first, end_, ++msn_, request.immediate ? rqmsn_ : std::uint16_t{0}});
+  messages_.push({request, first, end_, ++msn_, request.immediate ? rqmsn_ : std::uint16_t{0}});
   admit();
 }
 
@@ -22,9 +22,7 @@ void SendQueue::pop_oldest() {
     --admitted_;
     if (oldest().request.immediate) ++immediates_allowed_;
   }
-  messages_.pop_front();
-  if (cursor_ > 0) --cursor_;
-  if (messages_.empty()) messages_.release();
+  messages_.pop_oldest();
   admit();
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/ring.h"
+#include "core/message_ring.h"
 #include "mrc/messages.h"
 
 namespace weft::mrc {
@@ -32,20 +32,14 @@ class SendQueue {
       : end_(first), sendable_end_(first), mtu_(mtu), immediates_allowed_(max_immediates) {}
 
   bool empty() const { return messages_.empty(); }
-  const Message& oldest() const { return messages_.front(); }
+  const Message& oldest() const { return messages_.oldest(); }
   // Past the last packet that may be sent before another immediate completes.
   Sequence sendable_end() const { return sendable_end_; }
 
   void post(const WorkRequest& request);
   void pop_oldest();
 
-  // The message that holds a packet. New packets come in order, so the search starts where the last one
-  // ended.
-  const Message& message_of(Sequence sequence) {
-    while (sequence >= messages_[cursor_].end) ++cursor_;
-    while (sequence < messages_[cursor_].first) --cursor_;
-    return messages_[cursor_];
-  }
+  const Message& message_of(Sequence sequence) { return messages_.holding(sequence); }
 
   Write packet(const Message& message, Sequence sequence) const {
     const WorkRequest& request = message.request;
@@ -67,13 +61,12 @@ class SendQueue {
  private:
   void admit();
 
-  Ring<Message> messages_;
+  MessageRing<Message> messages_;
   Sequence end_;
   Sequence sendable_end_;
   std::uint32_t mtu_;
   std::uint32_t immediates_allowed_;  // beyond those that are admitted
   std::uint32_t admitted_ = 0;        // messages that lie below sendable_end_
-  std::uint32_t cursor_ = 0;
   std::uint16_t msn_ = 0;
   std::uint16_t rqmsn_ = 0;
 };

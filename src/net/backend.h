@@ -70,8 +70,6 @@ class Backend {
   // Copies the packet, which leaves by the next flush() at the latest. Returns the size of its frame.
   virtual std::size_t queue(const Outgoing& packet) = 0;
   virtual void flush() = 0;
-  // Packets that the kernel would not take. The transport finds them lost.
-  virtual std::uint64_t refused() const = 0;
 
   // Hands over one batch of what a plane has for this device. True if more may be waiting.
   virtual bool receive(std::uint32_t plane, const Receiver& receiver) = 0;

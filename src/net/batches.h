@@ -72,9 +72,9 @@ class SendBuffer {
 };
 
 // Calls `refused`, with errno set, for each message that the kernel would not take.
-void send_batch(int socket, std::span<mmsghdr> messages, const auto& refused) {
+void send_batch(int socket, std::span<mmsghdr> messages, const auto& refused, int flags = 0) {
   while (!messages.empty()) {
-    const int sent = sendmmsg(socket, messages.data(), static_cast<unsigned>(messages.size()), 0);
+    const int sent = sendmmsg(socket, messages.data(), static_cast<unsigned>(messages.size()), flags);
     if (sent < 0) refused(messages.front().msg_hdr);
     messages = messages.subspan(sent < 0 ? 1 : static_cast<std::size_t>(sent));
   }

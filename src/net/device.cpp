@@ -35,7 +35,13 @@ std::unique_lock<std::mutex> Device::take_turn() {
   return std::unique_lock(mutex_);
 }
 
-void Device::wake() { eventfd_write(doorbell_.get(), 1); }
+// A destructor calls it, so pthread_cancel() must not unwind from here.
+void Device::wake() {
+  int state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+  eventfd_write(doorbell_.get(), 1);
+  pthread_setcancelstate(state, &state);
+}
 
 void Device::run() {
   // Signals are for the application's threads.
@@ -74,7 +80,7 @@ void Device::serve() {
     asleep_ = wait > Time();
     turn.unlock();
 
-    const timespec timeout{wait / Time::seconds(1), wait % Time::seconds(1) / Time::ns(1)};
+    const timespec timeout = to_timespec(wait);
     if (ppoll(watched.data(), watched.size(), deadline == Time::never() ? nullptr : &timeout, nullptr) < 0) {
       or_throw(errno == EINTR ? 0 : -1, "wait for packets");
     }
@@ -98,8 +104,16 @@ std::vector<ProbeAnswer> Device::probe(std::span<const ProbeTarget> targets, std
     if (id) ids.push_back(*id);
   }
   wake();
-  answered.wait_for(turn, to_chrono(patience), [&] { return answers.size() == targets.size(); });
-  for (const std::uint16_t id : ids) nic_.forget_probe(id);
+  const auto forget = [&] {
+    for (const std::uint16_t id : ids) nic_.forget_probe(id);
+  };
+  try {
+    answered.wait_for(turn, to_chrono(patience), [&] { return answers.size() == targets.size(); });
+  } catch (...) {
+    forget();  // the thread is cancelled, and late answers must not reach its stack
+    throw;
+  }
+  forget();
   return answers;
 }
 

@@ -17,7 +17,7 @@ namespace weft::net {
 // Half of the numbers that there are, so that a free one is soon drawn.
 inline constexpr int kMostQps = 32768;
 
-// Packets that the NIC dropped.
+// Packets that the NIC dropped, so that tests can tell a refusal from a loss.
 struct Drops {
   std::uint64_t malformed = 0;
   std::uint64_t bad_icrc = 0;

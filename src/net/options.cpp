@@ -131,6 +131,7 @@ void check_options(const Options& options) {
   if (options.backend == BackendKind::kUdp) {
     require(!options.path_file, "WEFT_PATHS", "SRv6 needs WEFT_BACKEND=packet");
     require(options.interfaces.empty(), "WEFT_INTERFACES", "this needs WEFT_BACKEND=packet");
+    require(options.next_hops.empty(), "WEFT_NEXT_HOPS", "this needs WEFT_BACKEND=packet");
     require(!options.trims(), "WEFT_TRIMMING",
             "the kernel discards trimmed datagrams, so this needs WEFT_BACKEND=packet");
     return;

@@ -41,12 +41,12 @@ class PacketBackend final : public Backend {
       : address_(options.addresses.front()),
         decoding_{{options.udp_port, options.udp_port}, options.dscps},
         planes_(options.planes()) {
-    std::size_t wrapping = wire::ip_size(address_.version) + wire::kUdpSize;
+    std::size_t wrapping = wire::ip_size(address_.version) + kUdpSize;
     if (options.path_file) {
       std::ifstream file(*options.path_file);
       if (!file) throw InputError({*options.path_file}, "cannot read the path file that WEFT_PATHS names");
       paths_.emplace(file, *options.path_file, options.planes());
-      wrapping += wire::kIpv6Size + (paths_->has_segments() ? wire::kSrhSize : 0);
+      wrapping += kIpv6Size + (paths_->has_segments() ? kSrhSize : 0);
     }
     const bool outermost_is_v4 = !paths_ && address_.version == wire::IpVersion::kV4;
     for (std::size_t index = 0; index < planes_.size(); ++index) {
@@ -64,7 +64,6 @@ class PacketBackend final : public Backend {
   }
 
   const Attachment& attachment() const override { return attachment_; }
-  std::uint64_t refused() const override { return refused_; }
 
   std::uint32_t paths_to(const Address& peer) const override {
     if (peer.version != address_.version) return 0;
@@ -109,8 +108,7 @@ class PacketBackend final : public Backend {
     for (Plane& plane : planes_) {
       std::size_t count = 0;
       for (iovec& frame : plane.waiting) messages_[count++].msg_hdr = {.msg_iov = &frame, .msg_iovlen = 1};
-      send_batch(plane.socket.get(), std::span(messages_).first(count),
-                 [&](const msghdr& /*frame*/) { ++refused_; });
+      send_batch(plane.socket.get(), std::span(messages_).first(count), [](const msghdr& /*lost*/) {});
       plane.waiting.clear();
     }
     buffer_.clear();
@@ -141,7 +139,6 @@ class PacketBackend final : public Backend {
   wire::DecodeOptions decoding_;
   std::optional<PathTable> paths_;
   std::vector<Plane> planes_;
-  std::uint64_t refused_ = 0;
   ReceiveBatch batch_{64, SendBuffer::kLargestPacket};
   SendBuffer buffer_;
   std::array<mmsghdr, SendBuffer::kPackets> messages_{};

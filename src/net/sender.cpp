@@ -157,7 +157,7 @@ void Sender::handle_sack(const Arrival& arrival, const wire::Sack& sack) {
   const std::optional<Ev> ev = qp_->ports.backend().echoed_ev(sack.entropy);
   if (!ev || !names_pair(sack, qps())) return;
   Counters& counters = qp_->statistics.counters;
-  if (sack.m == wire::PathMark::kSkipOnce) {
+  if (sack.m == wire::PathAdvice::kSkipOnce) {
     ++counters.ecn_marks;
     ++qp_->statistics.planes[ev->plane()].ecn_marks;
   }
@@ -172,7 +172,7 @@ void Sender::handle_sack(const Arrival& arrival, const wire::Sack& sack) {
 void Sender::handle_nack(const Arrival& arrival, const wire::Nack& nack) {
   const std::optional<Ev> ev = qp_->ports.backend().echoed_ev(nack.entropy);
   if (!ev || !names_pair(nack, qps())) return;
-  if (is_trim(nack.nack_reason)) {
+  if (wire::is_trim(nack.nack_reason)) {
     ++qp_->statistics.counters.trims;
     ++qp_->statistics.planes[ev->plane()].trims;
   }

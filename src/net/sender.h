@@ -69,7 +69,6 @@ class Sender {
   // `revived` is given another chance if it was assumed bad.
   void change_evs(Time now, const EvChoice& choice, std::optional<Ev> revived);
   const mrc::EvSet& evs() const { return requestor_.evs(); }
-  const RoundTrip& round_trip() const { return round_trip_; }
 
  private:
   struct Request {

@@ -36,4 +36,8 @@ bool set_option(const Descriptor& socket, int level, int name, int value);
 // Asks for large buffers, and returns the size that the kernel granted for receiving.
 Bytes enlarge_buffers(const Descriptor& socket);
 
+inline timespec to_timespec(Time span) {
+  return {span / Time::seconds(1), span % Time::seconds(1) / Time::ns(1)};
+}
+
 }  // namespace weft::net

@@ -73,7 +73,7 @@ class UdpBackend final : public Backend {
       attachment_.ports.push_back({address, Interface::holding(address)});
     }
     version_ = attachment_.ports.front().address.version;
-    attachment_.mtu = fitting_mtu(options, attachment_, wire::ip_size(version_) + wire::kUdpSize);
+    attachment_.mtu = fitting_mtu(options, attachment_, wire::ip_size(version_) + kUdpSize);
     attachment_.most_evs_per_plane = std::min(options.evs_per_plane(), kMostSocketsPerPlane);
     open_receivers();
     open_senders();
@@ -81,7 +81,6 @@ class UdpBackend final : public Backend {
   }
 
   const Attachment& attachment() const override { return attachment_; }
-  std::uint64_t refused() const override { return refused_; }
 
   std::uint32_t paths_to(const Address& peer) const override {
     return peer.version == version_ && !peer.is_wildcard() ? attachment_.most_evs_per_plane : 0;
@@ -111,7 +110,7 @@ class UdpBackend final : public Backend {
     waiting_.push_back({{&sender, packet.to.addresses[packet.ev.plane()], envelope.destination_port,
                          envelope.ip.dscp << 2 | static_cast<int>(envelope.ip.ecn)},
                         bytes});
-    return wire::kEthernetSize + wire::ip_size(version_) + wire::kUdpSize + bytes.iov_len;
+    return kEthernetSize + wire::ip_size(version_) + kUdpSize + bytes.iov_len;
   }
 
   void flush() override {
@@ -126,7 +125,6 @@ class UdpBackend final : public Backend {
       send_batch(sender->socket.get(), std::span(messages_).first(count), [&](const msghdr& burst) {
         // An old kernel, or an interface that cannot compute checksums.
         if (burst.msg_iovlen > 1 && (errno == EIO || errno == EINVAL)) segments_ = 1;
-        refused_ += burst.msg_iovlen;
       });
     }
     waiting_.clear();
@@ -264,7 +262,6 @@ class UdpBackend final : public Backend {
   std::vector<Sender> senders_;        // plane after plane
   std::unordered_map<std::uint16_t, Ev> ev_by_port_;
   std::size_t segments_ = kMostSegments;
-  std::uint64_t refused_ = 0;
 
   ReceiveBatch batch_{16, 1 << 16};
   SendBuffer buffer_;

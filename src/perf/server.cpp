@@ -11,6 +11,7 @@ namespace {
 
 // Each has a ring, so this bounds the memory.
 constexpr std::size_t kMostClients = 64;
+constexpr Time kRenewalAge = Time::seconds(3600) * 24;
 constexpr Time kLongestSilence = Time::seconds(60);
 
 void verify_stream(net::Channel& channel, const LineSocket& client, Visit& visit) {
@@ -51,8 +52,13 @@ Server::Server(net::Options options, const net::Address& address, std::uint16_t 
 }
 
 std::shared_ptr<net::Device> Server::device_at(const net::Address& local) {
-  if (only_device_) return only_device_;
   const std::lock_guard lock(mutex_);
+  // A device's life is limited, and the server's is not.
+  if (only_device_.use_count() == 1 && only_device_->lock()->now() > kRenewalAge) {
+    only_device_.reset();
+    only_device_ = std::make_shared<net::Device>(with_default_address(options_, local));
+  }
+  if (only_device_) return only_device_;
   std::erase_if(devices_, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<net::Device> device = devices_[local].lock();
   if (!device)

@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-weft_library(report USES core fabric lab sim study topology wire workload)
+weft_library(report USES core fabric lab perf sim study topology wire workload)
 target_link_libraries(weft_report PRIVATE nlohmann_json::nlohmann_json)
 weft_compile_quickly(weft_report)
 

@@ -114,10 +114,10 @@ void write_whole(const fs::path& path, std::string_view content) {
   draft.commit();
 }
 
-void refuse_if_input(const fs::path& path, std::initializer_list<std::optional<std::string>> inputs) {
-  for (const std::optional<std::string>& input : inputs) {
+void refuse_if_input(const fs::path& path, const std::set<std::string>& inputs) {
+  for (const std::string& input : inputs) {
     std::error_code ignored;
-    if (input && fs::equivalent(*input, path, ignored)) refuse(path, "it is an input of this run");
+    if (fs::equivalent(input, path, ignored)) refuse(path, "it is an input of this run");
   }
 }
 

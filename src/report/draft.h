@@ -5,6 +5,7 @@
 #include <fstream>
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/descriptor.h"
@@ -42,7 +43,6 @@ void make_room_for(const std::filesystem::path& path);
 
 void write_whole(const std::filesystem::path& path, std::string_view content);
 
-void refuse_if_input(const std::filesystem::path& path,
-                     std::initializer_list<std::optional<std::string>> inputs);
+void refuse_if_input(const std::filesystem::path& path, const std::set<std::string>& inputs);
 
 }  // namespace weft::report

@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "report/job_details.h"
 #include "report/summary.h"
+#include "sim/estimate.h"
 #include "study/job_study.h"
 #include "topology/graph.h"
 #include "workload/workload.h"

@@ -18,7 +18,4 @@ std::vector<std::string> job_detail_tables(const RunRecord& run);
 // "174.6 billion parameters, 64 replicas, ...".
 std::string describe(const workload::TrainingShape& shape);
 
-// In the layout of nccl-tests. `points` are not empty.
-std::string sweep_table(const std::vector<sim::CollectiveResult>& points);
-
 }  // namespace weft::report

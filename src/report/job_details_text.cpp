@@ -108,14 +108,7 @@ std::string sweep_row(const sim::CollectiveResult& point) {
                      kind == CollectiveKind::kBroadcast ? 0 : -1, figures, figures);
 }
 
-}  // namespace
-
-std::string describe(const workload::TrainingShape& shape) {
-  return fmt::format("{:.4g} billion parameters, {}, {} a step", static_cast<double>(shape.parameters) / 1e9,
-                     counted(shape.dp, "replica"),
-                     counted(shape.micro_batches, "micro-batch", "micro-batches"));
-}
-
+// In the layout of nccl-tests. `points` are not empty.
 std::string sweep_table(const std::vector<sim::CollectiveResult>& points) {
   constexpr std::array<std::string_view, 6> kPrograms{"all_reduce", "all_gather", "reduce_scatter",
                                                       "alltoall",   "broadcast",  "sendrecv"};
@@ -137,6 +130,14 @@ std::string sweep_table(const std::vector<sim::CollectiveResult>& points) {
     sum += point.busbw;
   }
   return text + fmt::format("# Avg bus bandwidth    : {:.6g}\n", sum / static_cast<double>(points.size()));
+}
+
+}  // namespace
+
+std::string describe(const workload::TrainingShape& shape) {
+  return fmt::format("{:.4g} billion parameters, {}, {} a step", static_cast<double>(shape.parameters) / 1e9,
+                     counted(shape.dp, "replica"),
+                     counted(shape.micro_batches, "micro-batch", "micro-batches"));
 }
 
 std::vector<std::string> job_detail_tables(const RunRecord& run) {

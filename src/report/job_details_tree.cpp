@@ -1,5 +1,6 @@
 // The details of a job in JSON.
 #include "report/job_details.h"
+#include "report/json.h"
 
 namespace weft::report {
 namespace {
@@ -11,7 +12,7 @@ Value collective_tree(const sim::CollectiveResult& collective) {
                        {"time_us", collective.time.in_us()},
                        {"algbw_gbytes_per_s", collective.algbw},
                        {"busbw_gbytes_per_s", collective.busbw},
-                       {"measured_us", collective.measured ? Value(collective.measured->in_us()) : Value()},
+                       {"measured_us", microseconds(collective.measured)},
                        {"error", sim::error_of(collective)}});
 }
 
@@ -62,14 +63,12 @@ void add_job_details(Value& tree, const sim::JobResult& job, const study::JobStu
   tree.set("transfer_time_us", job.transfer_time ? transfer_time_tree(*job.transfer_time) : Value());
   tree.set("collective", job.collective ? collective_tree(*job.collective) : Value());
   tree.set("training", job.training ? training_tree(*job.training) : Value());
-  tree.set("alone_us", study.alone ? Value(study.alone->in_us()) : Value());
+  tree.set("alone_us", microseconds(study.alone));
   tree.set("slowdown", slowdown(job, study));
   Value sweep = study.sweep.empty() ? Value() : Value::list();
   for (const sim::CollectiveResult& point : study.sweep) sweep.items.push_back(collective_tree(point));
   tree.set("sweep", std::move(sweep));
-  if (study.unfinished.empty()) return;
-  Value& unfinished = tree.set("unfinished_runs", Value::list());
-  unfinished.items.assign(study.unfinished.begin(), study.unfinished.end());
+  if (!study.unfinished.empty()) tree.set("unfinished_runs", text_list(study.unfinished));
 }
 
 }  // namespace weft::report

@@ -30,9 +30,9 @@ Value lab_port_tree(const lab::PortTraffic& port) {
   return Value::table({{"host", port.host},
                        {"plane", port.plane},
                        {"frames_sent", port.frames_sent},
-                       {"bytes_sent", port.bytes_sent.count()},
+                       {"sent_bytes", port.bytes_sent.count()},
                        {"frames_received", port.frames_received},
-                       {"bytes_received", port.bytes_received.count()},
+                       {"received_bytes", port.bytes_received.count()},
                        {"drops", port.drops},
                        {"paused_us", port.paused.in_us()}});
 }
@@ -41,13 +41,11 @@ Value lab_port_tree(const lab::PortTraffic& port) {
 
 std::string lab_summary(const lab::Plan& plan, const lab::Outcome& outcome) {
   const sim::Scenario& scenario = plan.setup.scenario;
-  std::string notes;
-  for (const std::string& note : plan.setup.notes) notes += fmt::format("Note: {}\n", printable(note));
   std::string text = fmt::format("\nDesign {}, seed {}: {}\n", printable(scenario.design), scenario.seed,
                                  describe(sim::summarize_fabric(plan.setup)));
   for (const std::string& part :
        {lab_ports_table(outcome.ports), counters_table(outcome.counters, outcome.scheduling),
-        outcome.faults.empty() ? "" : faults_table(outcome.faults, false), notes}) {
+        outcome.faults.empty() ? "" : faults_table(outcome.faults, false), notes_text(plan.setup.notes)}) {
     if (!part.empty()) text.append("\n").append(part);
   }
   return text +
@@ -67,8 +65,6 @@ Value lab_tree(const lab::Plan& plan, const lab::Outcome& outcome) {
     tree.take("connections_touched");
     tree.take("recovery_us");
   }
-  Value notes = Value::list();
-  notes.items.assign(plan.setup.notes.begin(), plan.setup.notes.end());
   const lab::Punctuality& punctuality = outcome.punctuality;
   return Value::table({{"format", kFormat},
                        {"design", plan.setup.scenario.design},
@@ -84,7 +80,7 @@ Value lab_tree(const lab::Plan& plan, const lab::Outcome& outcome) {
                                                    {"late_frames", punctuality.late_frames},
                                                    {"missed_frames", punctuality.missed_frames},
                                                    {"worst_lag_us", punctuality.worst_lag.in_us()}})},
-                       {"notes", notes}});
+                       {"notes", text_list(plan.setup.notes)}});
 }
 
 }  // namespace weft::report

@@ -13,8 +13,6 @@ namespace {
 
 constexpr std::size_t kMostPhasesShown = 8;
 
-std::string rounded_count(double count) { return grouped(static_cast<std::uint64_t>(std::round(count))); }
-
 std::string how_simulated(const study::PhaseAccount& phase) {
   if (phase.times_simulated == 0) return "borrowed";
   return fmt::format("{:.3g} of {}", phase.times_simulated,

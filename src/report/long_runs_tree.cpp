@@ -61,7 +61,7 @@ Value cost_tree(const study::FailureCost& cost) {
   return Value::table({{"element", cost.element},
                        {"stall_us", cost.stall.in_us()},
                        {"slowdown", cost.slowdown},
-                       {"restarts", cost.restarts},
+                       {"causes_restart", cost.restarts},
                        {"settled", cost.settled}});
 }
 

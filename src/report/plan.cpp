@@ -105,11 +105,10 @@ Value plan_tree(const sim::Setup& setup, const study::Prices& prices) {
 std::string plan_text(const sim::Setup& setup, const study::Prices& prices) {
   const study::Bill bill = bill_for(setup, prices);
   const sim::FabricSummary fabric = sim::summarize_fabric(setup);
-  std::string text =
+  const std::string text =
       fmt::format("Design {}: {}\n\n{}\n{}\n{}", printable(setup.scenario.design), describe(fabric),
                   tiers_table(bill), figures_table(bill, fabric.gpus), price_basis(prices));
-  for (const std::string& note : setup.notes) text += fmt::format("Note: {}\n", printable(note));
-  return text;
+  return text + notes_text(setup.notes);
 }
 
 }  // namespace weft::report

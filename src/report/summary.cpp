@@ -99,10 +99,15 @@ std::string describe(const sim::FabricSummary& fabric) {
                      counted(fabric.links, "link"));
 }
 
+std::string notes_text(const std::vector<std::string>& notes) {
+  std::string text;
+  for (const std::string& note : notes) text.append("Note: ").append(printable_lines(note));
+  return text;
+}
+
 std::string summary(const RunRecord& run) {
   const sim::Result& result = run.result;
-  std::string notes;
-  for (const std::string& note : result.notes) notes.append("Note: ").append(printable_lines(note));
+  const std::string notes = notes_text(result.notes);
   std::string text =
       fmt::format("Design {}, seed {}: {}\n", printable(run.design), run.seed, describe(result.fabric));
   std::vector<std::string> parts = job_detail_tables(run);

@@ -18,4 +18,6 @@ std::string counters_table(const Counters& counters,
 // Without jobs there are no connections and no recovery to show.
 std::string faults_table(const std::vector<sim::FaultResult>& faults, bool with_jobs = true);
 
+std::string notes_text(const std::vector<std::string>& notes);
+
 }  // namespace weft::report

@@ -54,6 +54,8 @@ std::string readable(Bytes size) {
   return fmt::format("{:.3g} {}", count, unit);
 }
 
+std::string rounded_count(double count) { return grouped(static_cast<std::uint64_t>(std::round(count))); }
+
 std::string readable_percent(double share) {
   return share > 0 && share < 0.001 ? fmt::format("{:.2g}%", share * 100)
                                     : fmt::format("{:.1f}%", share * 100);

@@ -20,4 +20,6 @@ std::string readable_availability(double share);  // "99.987%"
 std::string readable_figure(double figure);       // "0.0312", "12,480"
 std::string readable_seconds(double seconds);     // "0.42 s", "3 min"
 
+std::string rounded_count(double count);
+
 }  // namespace weft::report

@@ -56,9 +56,9 @@ enum class Ordering : std::uint8_t {
 constexpr std::uint32_t overhead_bytes(Framing framing) {
   constexpr std::uint32_t kBthAndIcrc = 12 + 4;
   constexpr std::uint32_t kLrhAndVcrc = 8 + 2;
-  constexpr std::uint32_t kEthernetAndUdp = kFramingBytes + 14 + 8;
+  constexpr std::uint32_t kEthernetAndUdp = kFramingBytes + kEthernetSize + kUdpSize;
   if (framing == Framing::kInfiniBand) return kLrhAndVcrc + kBthAndIcrc;
-  return kEthernetAndUdp + (framing == Framing::kIpv4 ? 20 : 40) + kBthAndIcrc;
+  return kEthernetAndUdp + (framing == Framing::kIpv4 ? kIpv4Size : kIpv6Size) + kBthAndIcrc;
 }
 
 // A packet that may be placed out of order needs its own target address, and so its own RETH.

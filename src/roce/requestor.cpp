@@ -23,13 +23,7 @@ void Requestor::post(Bytes length, std::optional<std::uint32_t> immediate, std::
   ensure(length >= Bytes() && length <= kMaxMessage, "an RDMA Write has at most 2 GiB");
   const Sequence first = end_;
   end_ += std::max<Sequence>(1, divide_up<Sequence>(length.count(), config_->mtu));
-  messages_.push_back({first, end_, tag, static_cast<std::uint32_t>(length.count()), immediate});
-}
-
-const Requestor::Message& Requestor::message_with(Sequence sequence) {
-  while (sequence < messages_[message_hint_].first) --message_hint_;
-  while (sequence >= messages_[message_hint_].end) ++message_hint_;
-  return messages_[message_hint_];
+  messages_.push({first, end_, tag, static_cast<std::uint32_t>(length.count()), immediate});
 }
 
 std::optional<Transmit> Requestor::poll_transmit(Time now) {
@@ -38,7 +32,7 @@ std::optional<Transmit> Requestor::poll_transmit(Time now) {
 
   const bool fills_gap = resends_ != nullptr;
   const Sequence sequence = fills_gap ? take_resend() : next_++;
-  const Message& message = message_with(sequence);
+  const Message& message = messages_.holding(sequence);
 
   Transmit packet;
   packet.tag = message.tag;
@@ -70,11 +64,9 @@ std::optional<Transmit> Requestor::poll_transmit(Time now) {
 }
 
 std::optional<std::uint64_t> Requestor::poll_completion() {
-  if (messages_.empty() || messages_.front().end > acked_) return std::nullopt;
-  const std::uint64_t tag = messages_.front().tag;
-  messages_.pop_front();
-  if (message_hint_ > 0) --message_hint_;
-  if (messages_.empty()) messages_.release();
+  if (messages_.empty() || messages_.oldest().end > acked_) return std::nullopt;
+  const std::uint64_t tag = messages_.oldest().tag;
+  messages_.pop_oldest();
   return tag;
 }
 

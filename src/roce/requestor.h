@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/message_ring.h"
 #include "core/psn.h"
 #include "core/ring.h"
 #include "core/units.h"
@@ -77,7 +78,6 @@ class Requestor {
 
   Sequence window_end() const { return acked_ + (retries_ > 0 ? 1 : config_->window()); }
   bool has_packet() const { return !failed_ && (resends_ || next_ < std::min(end_, window_end())); }
-  const Message& message_with(Sequence sequence);
   Sequence take_resend();
   void drop_finished_resends();
   void acknowledge(Time now, Sequence expected);
@@ -95,10 +95,9 @@ class Requestor {
   Time paced_until_;
   Time retry_at_ = Time::never();
   Time give_up_at_ = Time::never();
-  Ring<Message> messages_;
+  MessageRing<Message> messages_;
   std::unique_ptr<Ring<Range>> resends_;  // null when there are none
   std::unique_ptr<Controller> controller_;
-  std::uint32_t message_hint_ = 0;  // where message_with looks first
   std::uint32_t timeouts_ = 0;
   std::uint8_t retries_ = 0;  // timeouts since the last progress, saturating
   bool failed_ = false;

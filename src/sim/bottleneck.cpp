@@ -201,7 +201,9 @@ class Judge {
           "Oversubscription: {} were busy for {} of the time on average, and the busiest NIC for {}.{}",
           group, share(siblings.mean_busy), share(traffic_.needed()), throttling(busy));
     }
-    const bool hashed = setup_.scenario.switching.kind == fabric::SwitchingKind::kEcmp;
+    const fabric::SwitchingKind kind = setup_.scenario.switching.kind;
+    const bool hashed = kind == fabric::SwitchingKind::kEcmp ||
+                        (kind == fabric::SwitchingKind::kDlb && !*setup_.scenario.transport.adaptive_routing);
     return say(hashed ? Cause::kCollision : Cause::kUnevenBalance,
                "{} on {}: it was busy for {} of the time, {:.1f} times the mean of {}.{}",
                hashed ? "Hash collision" : "Uneven balancing", place, share(busy), imbalance, group,

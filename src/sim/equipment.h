@@ -9,6 +9,7 @@
 
 #include "fabric/ecn.h"
 #include "fabric/link_gate.h"
+#include "fabric/routers.h"
 #include "sim/host_group.h"
 #include "sim/setup.h"
 
@@ -28,6 +29,10 @@ class Equipment {
   virtual std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, std::vector<Wires> wires,
                                                 std::span<Goodput> goodput) const = 0;
   virtual std::unique_ptr<fabric::Device> make_switch(NodeId node, Wires wires) const = 0;
+  // One for each QP or EV that the connection starts with.
+  virtual std::vector<PortAndHeader> headers(ConnectionId connection) const = 0;
+  // How the switch forwards data while the fabric is healthy. Empty if it sprays.
+  virtual std::optional<fabric::AnyRouter> fixed_router(NodeId node) const = 0;
   // What holds back a NIC's port that sends over `cable`.
   virtual fabric::LinkGate nic_gate(const topology::Cable& /*cable*/) const { return {}; }
 };

@@ -69,6 +69,14 @@ bool slows_nothing(const fabric::ResolvedFault& fault, const topology::Topology&
          });
 }
 
+// Which uplink a flowlet or a short spray will take cannot be told in advance.
+bool may_have_missed(const fabric::FaultSpec& fault) {
+  using Element = fabric::ElementOfGpu::Element;
+  const auto* target = std::get_if<fabric::ElementOfGpu>(&fault.target);
+  return target != nullptr && fault.kind != fabric::FaultKind::kSlow &&
+         (target->element == Element::kUplink || target->element == Element::kSpine);
+}
+
 // Of the jobs that lost packets to the fault, or of all if none did.
 std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::FaultToll& toll,
                                    const Setup& setup) {
@@ -177,6 +185,10 @@ void add_fault_results(Result& result, const Setup& setup, std::span<const fabri
     } else if (slows_nothing(cause, *setup.topology)) {
       result.notes.push_back(fmt::format("Fault {} had no effect, as none of its links is faster than {}.",
                                          index, to_text(cause.spec.rate)));
+    } else if (may_have_missed(cause.spec) && fault.packets_lost == 0) {
+      result.notes.push_back(
+          fmt::format("Fault {} lost no packet: while it lasted, little or no traffic was sent through {}.",
+                      index, fault.elements.front()));
     }
   }
 }

@@ -10,9 +10,9 @@ constexpr double kLeastLeafShare = 0.1;
 
 struct Uplinks {
   NodeId leaf{};
-  std::int64_t count = 0;
   Bytes sum;
-  Bytes most;
+  Rate capacity;
+  double most = 0;  // bytes for each Gb/s
 };
 
 // The first of equals stays.
@@ -28,7 +28,7 @@ std::optional<Imbalance> imbalance_of(const std::vector<Uplinks>& leaves) {
   double counted = 0;
   for (const Uplinks& uplinks : leaves) {
     if (uplinks.sum < least) continue;
-    const double imbalance = ratio(uplinks.most * uplinks.count, uplinks.sum);
+    const double imbalance = uplinks.most * uplinks.capacity.in_gbps() / uplinks.sum.real();
     if (imbalance > result.worst) result = {imbalance, result.mean, uplinks.leaf};
     result.mean += imbalance;
     ++counted;
@@ -43,7 +43,8 @@ LinkResult measure_link(const topology::Cable& cable, const PortReadings& readin
   const Time busy = cable.rate.time_for(wire.sent);
   ensure(busy <= wire.free_at, "no link beats its rate");
   const fabric::PortStats stats = wire.stats;
-  const double load = busy == Time() ? 0 : ratio(busy, std::max(run_time, wire.free_at));
+  // Keep-alives may go on after the jobs, so the end of the last packet says nothing.
+  const double load = busy == Time() ? 0 : ratio(busy, std::max(run_time, busy));
   return {node,         cable.peer,      port,        cable.rate, wire.sent, load, stats.peak_queue,
           stats.paused, stats.ecn_marks, stats.trims, stats.drops};
 }
@@ -75,9 +76,9 @@ LinkSurvey survey_links(const topology::Topology& topology, const PortReadings& 
       add(survey, topology, link);
       if (list) survey.links.push_back(link);
       if (!is_leaf || topology.level(cable.peer) <= 1) continue;
-      ++uplinks.count;
+      uplinks.capacity += cable.rate;
       uplinks.sum += link.wire_bytes;
-      uplinks.most = std::max(uplinks.most, link.wire_bytes);
+      uplinks.most = std::max(uplinks.most, link.wire_bytes.real() / cable.rate.in_gbps());
     }
     if (uplinks.sum > Bytes()) leaves.push_back(uplinks);
   }

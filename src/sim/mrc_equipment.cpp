@@ -153,16 +153,22 @@ class MrcEquipment final : public Equipment {
     for (PortIndex port = 0; port < wires.size(); ++port) {
       spec.ports.push_back({std::move(wires[port]), queue_policy(node, topology_.cable(node, port))});
     }
-    if (const auto& srv6 = addressing_.srv6()) {
-      spec.router = fabric::Srv6Router{srv6->table(node)};
-    } else if (const auto& structured = addressing_.structured()) {
-      const std::uint32_t tier = topology_.level(node) - 1;
-      spec.router = fabric::StructuredRouter{topology_.routes(node), structured->field(tier),
-                                             structured->field(tier == 0 ? 0 : tier - 1)};
-    } else {
-      spec.router = fabric::EcmpRouter{topology_.routes(node), hash_salt(setup_, node)};
-    }
+    spec.router = *fixed_router(node);
     return fabric::make_lossy_switch(std::move(spec));
+  }
+
+  std::vector<PortAndHeader> headers(ConnectionId connection) const override {
+    return MrcNic::headers(shared_, connection);
+  }
+
+  std::optional<fabric::AnyRouter> fixed_router(NodeId node) const override {
+    if (const auto& srv6 = addressing_.srv6()) return fabric::Srv6Router{srv6->table(node)};
+    if (const auto& structured = addressing_.structured()) {
+      const std::uint32_t tier = topology_.level(node) - 1;
+      return fabric::StructuredRouter{topology_.routes(node), structured->field(tier),
+                                      structured->field(tier == 0 ? 0 : tier - 1)};
+    }
+    return fabric::EcmpRouter{topology_.routes(node), hash_salt(setup_, node)};
   }
 
  private:

@@ -37,6 +37,10 @@ Packet make_header(ConnectionId connection, const Route& route, Ev ev, Format fo
   return packet;
 }
 
+std::uint64_t key_of(const MrcNic::Shared& shared, ConnectionId id) {
+  return stream_key(shared.seed, Stream::kConnection, index_of(id));
+}
+
 }  // namespace
 
 MrcNic::MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::WireSpec> wires)
@@ -45,12 +49,25 @@ MrcNic::MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::WireSpec> wi
       senders_(shared.workload->outgoing(gpu)),
       receivers_(shared.workload->incoming(gpu)) {}
 
+std::vector<PortAndHeader> MrcNic::headers(const Shared& shared, ConnectionId id) {
+  const workload::Connection& connection = shared.workload->connection(id);
+  const Route route = shared.addressing->route(connection.source, connection.destination);
+  mrc::EvSet evs(shared.configs.between(connection.source, connection.destination), route.paths.paths(),
+                 key_of(shared, id));
+  std::vector<PortAndHeader> all;
+  for (std::uint32_t left = evs.active_count(); left > 0; --left) {
+    const Ev ev = evs.pick(evs.planes());
+    all.push_back({ev.plane(), make_header(id, route, ev, {PacketKind::kWrite, 0})});
+  }
+  return all;
+}
+
 MrcNic::Sender& MrcNic::sender_for(Time now, ConnectionId id) {
   const workload::Connection& connection = shared_->workload->connection(id);
   std::unique_ptr<Sender>& sender = senders_[connection.source_slot];
   if (!sender) {
     const Route route = shared_->addressing->route(connection.source, connection.destination);
-    const std::uint64_t key = stream_key(shared_->seed, Stream::kConnection, index_of(id));
+    const std::uint64_t key = key_of(*shared_, id);
     sender =
         std::make_unique<Sender>(Sender{{id, route},
                                         {connection.source_slot},
@@ -66,7 +83,7 @@ MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
   const workload::Connection& connection = shared_->workload->connection(id);
   std::unique_ptr<Receiver>& receiver = receivers_[connection.destination_slot];
   if (!receiver) [[unlikely]] {
-    const std::uint64_t key = ~stream_key(shared_->seed, Stream::kConnection, index_of(id));
+    const std::uint64_t key = ~key_of(*shared_, id);
     const mrc::Config& config = shared_->configs.common();
     const Route route = shared_->addressing->route(connection.destination, connection.source);
     // The peer takes a port's number for that of its own, which holds only if both use the same ones.

@@ -41,6 +41,8 @@ class MrcNic {
   void list_unfinished(std::vector<Unfinished>& into) const;
   FlowState flow_state(ConnectionId connection, Time now) const;
 
+  static std::vector<PortAndHeader> headers(const Shared& shared, ConnectionId id);
+
  private:
   // One end of a connection, made on first use.
   struct End {

@@ -11,10 +11,8 @@ namespace weft::sim {
 
 // Link time in bytes, besides what follows the UDP header.
 constexpr std::uint32_t encapsulation_bytes(IpVersion inner, bool srv6, bool srh) {
-  constexpr std::uint32_t kEthernet = 14;
-  constexpr std::uint32_t kUdp = 8;
-  return kFramingBytes + kEthernet + (srv6 ? 40 : 0) + (srh ? 24 : 0) +
-         (inner == IpVersion::kIpv6 ? 40 : 20) + kUdp;
+  return kFramingBytes + kEthernetSize + (srv6 ? kIpv6Size : 0) + (srh ? kSrhSize : 0) +
+         (inner == IpVersion::kIpv6 ? kIpv6Size : kIpv4Size) + kUdpSize;
 }
 
 // Write and Sack are too large as they are, so their flags share a word with a 24-bit field.

@@ -80,11 +80,9 @@ Equipment::Wires Network::wires_of(NodeId node, Time& lookahead) const {
     const topology::Cable cable = topology_.cable(node, port);
     const Time latency = cable.delay + topology_.switch_delay(cable.peer);
     lookahead = std::min(lookahead, latency + cable.rate.time_for(Bytes(kSmallestWireSize)));
-    const fabric::LinkKey link =
-        std::min(fabric::LinkKey{node, port}, fabric::LinkKey{cable.peer, cable.peer_port});
     wires.push_back(
         {cable.rate, latency, unit_of(cable.peer), ingress(cable.peer, cable.peer_port),
-         setup_.faults->condition_of(link),
+         setup_.faults->condition_of(fabric::link_key(topology_, node, port)),
          stream_key(setup_.scenario.seed, Stream::kLink, std::uint64_t{index_of(node)} << 32 | port)});
   }
   return wires;

@@ -111,4 +111,10 @@ class NicPorts {
   Time next_change_;
 };
 
+// By which port some of a connection's data leaves its NIC, and what a switch sees of it.
+struct PortAndHeader {
+  PortIndex port = 0;
+  Packet header;
+};
+
 }  // namespace weft::sim

@@ -102,8 +102,9 @@ struct JobResult {
   std::string name;
   Status status = Status::kFinished;
   Time start;
-  std::optional<Time> time;  // from its start to the end of its last transfer; empty if it did not finish
-  Time ideal;                // a lower bound on `time`, the same for every design
+  std::optional<Time>
+      time;    // from its start to the end of its last transfer or compute; empty if it did not finish
+  Time ideal;  // a lower bound on `time`, the same for every design
   Bytes bytes;
   std::uint64_t flows = 0;
   std::uint64_t finished_flows = 0;
@@ -144,7 +145,7 @@ struct FaultResult {
 struct Result {
   Status status = Status::kFinished;
   std::string diagnosis;  // unless finished: which transfer, waiting for what, behind which fault
-  Time time;              // the end of the last transfer, or when the run was given up
+  Time time;              // the end of the last job, or when the run was given up
   FabricSummary fabric;
   std::vector<JobResult> jobs;
   Counters counters;

@@ -93,6 +93,16 @@ class RoceEquipment final : public Equipment {
                        [this](const topology::Cable& cable) { return nic_gate(cable); });
   }
 
+  std::vector<PortAndHeader> headers(ConnectionId connection) const override {
+    return RoceNic::headers(hosts_.shared(), connection);
+  }
+
+  std::optional<fabric::AnyRouter> fixed_router(NodeId node) const override {
+    if (setup_.scenario.switching.kind == SwitchingKind::kDlb && hosts_.shared().adaptive)
+      return std::nullopt;
+    return fabric::EcmpRouter{setup_.topology->routes(node), hash_salt(setup_, node)};
+  }
+
   fabric::LinkGate nic_gate(const topology::Cable& cable) const override { return buffers_.gate(cable); }
 
   std::unique_ptr<fabric::Device> make_switch(NodeId node, Wires wires) const override {

@@ -69,27 +69,40 @@ RoceNic::RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::WireSpec> 
   }
 }
 
+RoceNic::Path RoceNic::path_of(const Shared& shared, ConnectionId id, std::uint32_t index) {
+  const workload::Connection& connection = shared.workload->connection(id);
+  const topology::Topology& topology = *shared.topology;
+  // A NIC deals its QPs over its ports in turn, from a port of its own.
+  const auto first_port =
+      static_cast<std::uint32_t>(stream_key(shared.seed, Stream::kNic, index_of(connection.source)) >> 48);
+  const PortIndex port = nth_port(topology.ports_towards(connection.source, connection.destination),
+                                  first_port + connection.source_slot * shared.qps + index);
+  // Source ports count up from a random one, so that no two QPs of a connection share it.
+  const std::uint64_t key = stream_key(shared.seed, Stream::kConnection, index_of(id));
+  return {id,
+          {topology.address_of(connection.source), topology.address_of(connection.destination)},
+          static_cast<std::uint16_t>(index),
+          static_cast<std::uint16_t>(key + index),
+          port};
+}
+
+std::vector<PortAndHeader> RoceNic::headers(const Shared& shared, ConnectionId connection) {
+  std::vector<PortAndHeader> all;
+  for (std::uint32_t index = 0; index < shared.qps; ++index) {
+    const Path path = path_of(shared, connection, index);
+    all.push_back({path.port, make_header(path, PacketKind::kWrite, 0)});
+  }
+  return all;
+}
+
 RoceNic::SendQp& RoceNic::send_qp(ConnectionId id, SendEnd& end, std::uint32_t index) {
   end.qps.resize(shared_->qps);
   if (!end.qps[index]) {
-    const workload::Connection& connection = shared_->workload->connection(id);
-    const topology::Topology& topology = *shared_->topology;
-    // A NIC deals its QPs over its ports in turn, from a port of its own.
-    const auto first_port = static_cast<std::uint32_t>(
-        stream_key(shared_->seed, Stream::kNic, index_of(connection.source)) >> 48);
-    const PortIndex port = nth_port(topology.ports_towards(connection.source, connection.destination),
-                                    first_port + connection.source_slot * shared_->qps + index);
-    // Source ports count up from a random one, so that no two QPs of a connection share it.
-    const std::uint64_t key = stream_key(shared_->seed, Stream::kConnection, index_of(id));
-    const Path path{id,
-                    {topology.address_of(connection.source), topology.address_of(connection.destination)},
-                    static_cast<std::uint16_t>(index),
-                    static_cast<std::uint16_t>(key + index),
-                    port};
+    const Path path = path_of(*shared_, id, index);
     end.qps[index] = std::make_unique<SendQp>(SendQp{path,
                                                      {static_cast<std::uint32_t>(timer_owners_.size())},
                                                      false,
-                                                     roce::Requestor(*lanes_[port].config),
+                                                     roce::Requestor(*lanes_[path.port].config),
                                                      end.clock.get()});
     timer_owners_.emplace_back(end.qps[index].get(), nullptr);
   }

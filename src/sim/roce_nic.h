@@ -51,6 +51,8 @@ class RoceNic {
   void list_unfinished(std::vector<Unfinished>& into) const;
   FlowState flow_state(ConnectionId connection, Time now) const;
 
+  static std::vector<PortAndHeader> headers(const Shared& shared, ConnectionId connection);
+
  private:
   // What both ends of a QP know.
   struct Path {
@@ -109,6 +111,7 @@ class RoceNic {
     Time transmit_at = Time::never();
   };
 
+  static Path path_of(const Shared& shared, ConnectionId id, std::uint32_t index);
   SendQp& send_qp(ConnectionId id, SendEnd& end, std::uint32_t index);
   ReceiveQp& receive_qp(const Packet& packet, End<ReceiveQp>& end, std::uint16_t index);
   void receive_write(const Packet& packet, NicOutput& output);

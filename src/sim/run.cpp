@@ -119,9 +119,9 @@ class Supervisor {
   Time last_hope(Time now) const {
     const fabric::SwitchingSettings& switching = setup_.scenario.switching;
     Time last = last_progress();
-    if (setup_.scenario.transport.kind == TransportKind::kRoce) {
+    if (setup_.scenario.transport.kind == TransportKind::kRoce && !fabric::is_scheduled(switching.kind)) {
       last += std::max({switching.routing.convergence, switching.routing.silent_convergence,
-                        switching.pfc.watchdog_time * 2});
+                        switching.pfc.watchdog ? switching.pfc.watchdog_time * 2 : Time()});
     }
     const bool retrying = std::ranges::any_of(network_.unfinished(), &Unfinished::retry_limit_pending);
     return retrying ? std::max(last, now) : last;

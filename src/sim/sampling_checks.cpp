@@ -29,7 +29,12 @@ void check_job_for_sampling(const Setup& setup, JobId id, const std::string& cau
                         ? "its flows do not repeat"
                         : "it has eager sends, sends to the sender itself or receives from anybody"));
   }
-  if (setup.scenario.fidelity == Fidelity::kPacket) return;
+}
+
+// The workload has one step of it.
+void check_length_of_steps(const Setup& setup, JobId id) {
+  const workload::JobSpec& spec = setup.scenario.jobs[index_of(id)];
+  const workload::Job& job = setup.workload->job(id);
   const std::int64_t steps = workload::steps_of(spec);
   if (job.ideal_time() > kLongestSampledJob / steps || job.payload() > kMostSampledPayload / steps) {
     throw SettingError({fmt::format("job.{}.iterations", index_of(id))},
@@ -53,22 +58,8 @@ void check_number_of_events(const Setup& setup) {
                                  events, grouped(static_cast<std::uint64_t>(kMostEvents))));
 }
 
-}  // namespace
-
-bool can_be_sampled(const Setup& setup) {
-  try {
-    Setup sampled = setup;
-    sampled.scenario.fidelity = Fidelity::kSampled;
-    refuse_unless_it_can_be_sampled(sampled);
-    return true;
-  } catch (const SettingError&) {
-    return false;
-  }
-}
-
-void refuse_unless_it_can_be_sampled(const Setup& setup) {
+void check_kinds(const Setup& setup, bool is_sampled) {
   const Scenario& scenario = setup.scenario;
-  const bool is_sampled = scenario.fidelity == Fidelity::kSampled;
   for (std::uint32_t job = 0; job < scenario.jobs.size(); ++job) {
     check_job_for_sampling(setup, JobId{job}, is_sampled ? "fidelity" : "operations.duration");
   }
@@ -83,6 +74,25 @@ void refuse_unless_it_can_be_sampled(const Setup& setup) {
                     "each outage as a fault of kind \"down\", or set operations.link_flaps_per_year",
                     to_text(longest - longest % Time::us(1))));
   }
+}
+
+}  // namespace
+
+// What can run packet by packet is within the limits of length.
+bool can_be_sampled(const Setup& setup) {
+  try {
+    check_kinds(setup, true);
+    return true;
+  } catch (const SettingError&) {
+    return false;
+  }
+}
+
+void refuse_unless_it_can_be_sampled(const Setup& setup) {
+  const bool is_sampled = setup.scenario.fidelity == Fidelity::kSampled;
+  check_kinds(setup, is_sampled);
+  for (std::uint32_t job = 0; is_sampled && job < setup.scenario.jobs.size(); ++job)
+    check_length_of_steps(setup, JobId{job});
 }
 
 }  // namespace weft::sim

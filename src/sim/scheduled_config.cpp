@@ -119,6 +119,11 @@ void plan_keep_alives(fabric::scheduled::Config& config, const Setup& setup) {
     config.restless = {std::min(config.restless.from, spec.at),
                        std::max(config.restless.until, spec.until.value_or(Time::never()))};
   }
+  // Once there are keep-alives, a link can be too slow for them, and must be heard again when it recovers.
+  for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
+    if (!config.changes.empty() && fault.spec.kind == fabric::FaultKind::kSlow && fault.spec.until)
+      add_change(*fault.spec.until);
+  }
   std::ranges::sort(config.changes, {}, &fabric::scheduled::Period::from);
 }
 

@@ -62,12 +62,19 @@ class ScheduledEquipment final : public Equipment {
     return fabric::gse::make_device(config_, std::move(spec), containers_);
   }
 
+  std::vector<PortAndHeader> headers(ConnectionId connection) const override {
+    return RoceNic::headers(hosts_.shared(), connection);
+  }
+
+  std::optional<fabric::AnyRouter> fixed_router(NodeId /*node*/) const override { return std::nullopt; }
+
  private:
   ChipSpec bare_spec(NodeId node) const {
     return {.buffer = scheduled_buffer(setup_, node),
             .on_chip = on_chip_memory(setup_, node),
             .ecn = ecn_rule(setup_, {.peer = NodeId{clos_.gpus()}, .rate = clos_.host_link_rate()}),
-            .random_key = hash_salt(setup_, node)};
+            .random_key = mix(stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node))),
+            .hash_salt = hash_salt(setup_, node)};
   }
 
   ChipSpec nic_spec(GpuId gpu, fabric::WireSpec wire) const {

@@ -42,17 +42,4 @@ FabricSummary summarize_fabric(const Setup& setup);
 // "h17" or "p0.t1.2".
 std::string node_name(const Setup& setup, NodeId node);
 
-// A rough forecast, from the packets to be sent and the size of the fabric.
-struct Estimate {
-  std::uint64_t flows = 0;
-  Bytes payload;
-  std::uint64_t data_packets = 0;
-  Time ideal;              // a lower bound on the simulated time
-  double cpu_seconds = 0;  // on one core
-  Bytes memory;
-  Bytes unshared_memory;  // the part of it that every process of a team needs
-};
-
-Estimate estimate(const Setup& setup);
-
 }  // namespace weft::sim

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/estimate.h"
 #include "sim/run.h"
 
 namespace weft::study {

@@ -189,7 +189,10 @@ std::vector<Hop> Clos::longest_path() const {
 
 PathFinder Clos::path_finder() const {
   return [this](GpuId from, GpuId to) {
-    return path_turning_at(meeting_tier(address_of(from), address_of(to)));
+    std::vector<Hop> path = path_turning_at(meeting_tier(address_of(from), address_of(to)));
+    path.front().rate = link_rate_of(index_of(from));
+    path.back().rate = link_rate_of(index_of(to));
+    return path;
   };
 }
 

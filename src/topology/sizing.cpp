@@ -229,10 +229,17 @@ class Sizer {
   }
 
   ClosShape finish(std::vector<ClosTier> tiers) const {
-    if (fabric_.oversubscription.size() > tiers.size()) {
+    const std::vector<double>& ratios = fabric_.oversubscription;
+    if (ratios.size() > tiers.size()) {
       throw SettingError({"fabric.oversubscription"},
                          fmt::format("fabric.oversubscription has {} values, but the fabric has {}",
-                                     fabric_.oversubscription.size(), counted(tiers.size(), "tier")));
+                                     ratios.size(), counted(tiers.size(), "tier")));
+    }
+    if (tiers.size() > 1 && ratios.size() == tiers.size() && ratios.back() != 1) {
+      throw SettingError(
+          {"fabric.oversubscription"},
+          "the last value of fabric.oversubscription is for the top tier, which has no uplinks: "
+          "the first value is the leaves'");
     }
     for (std::size_t tier = 0; tier < tiers.size(); ++tier) {
       tiers[tier].link_rate = port_rate_;

@@ -24,8 +24,6 @@ struct Srv6Table {
   std::optional<Usid> own;
   std::vector<Run> runs;
 
-  static constexpr PortIndex kNoRoute = ~PortIndex{0};
-
   // Consumes this switch's uSID and returns the port to leave by, or kNoRoute.
   PortIndex forward(UsidList& usids) const {
     const Usid active = usids.front();

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/number_text.h"
+#include "core/text.h"
 
 namespace weft::wire {
 namespace {
@@ -51,12 +52,10 @@ std::uint8_t Dscps::of(TrafficClass traffic) const {
 Dscps parse_dscps(std::string_view list) {
   Dscps dscps;
   bool last_hop_given = false;
-  for (std::size_t start = 0; start <= list.size();) {
-    const std::size_t end = std::min(list.find(',', start), list.size());
-    const TrafficClass traffic = assign(list.substr(start, end - start), dscps);
+  for (const std::string_view item : split(list, ',')) {
+    const TrafficClass traffic = assign(item, dscps);
     last_hop_given = last_hop_given || traffic == TrafficClass::kTrimmedLastHop;
     if (traffic == TrafficClass::kTrimmed && !last_hop_given) dscps.trimmed_last_hop = dscps.trimmed;
-    start = end + 1;
   }
   for (const CodePoint& point : kCodePoints) {
     if (is_trimmed(point.traffic) || !dscps.marks_trimmed(dscps.*point.member)) continue;

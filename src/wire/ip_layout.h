@@ -4,16 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/packet.h"
 #include "wire/bit_fields.h"
 #include "wire/envelope.h"
 
 namespace weft::wire {
-
-inline constexpr std::size_t kEthernetSize = 14;
-inline constexpr std::size_t kIpv4Size = 20;
-inline constexpr std::size_t kIpv6Size = 40;
-inline constexpr std::size_t kSrhSize = 24;
-inline constexpr std::size_t kUdpSize = 8;
 
 inline constexpr std::uint16_t kEtherTypeIpv4 = 0x0800;
 inline constexpr std::uint16_t kEtherTypeIpv6 = 0x86DD;

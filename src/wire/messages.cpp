@@ -46,7 +46,7 @@ Transport to_wire(const mrc::Sack& sack, QpPair qps, std::uint32_t entropy) {
            .dqp = qps.requestor,
            .rtx = sack.retransmission,
            .psn = sack.answers_probe ? Psn() : sack.cack_psn},
-          Sack{.m = static_cast<PathMark>(sack.advice),
+          Sack{.m = sack.advice,
                .pr = sack.answers_probe,
                .ack_psn_offset = sack.trigger_offset,
                .entropy = entropy,
@@ -62,7 +62,7 @@ Transport to_wire(const mrc::Sack& sack, QpPair qps, std::uint32_t entropy) {
 }
 
 Transport to_wire(const mrc::Nack& nack, QpPair qps, std::uint32_t entropy) {
-  Nack neth{.nack_reason = static_cast<NackReason>(nack.reason),
+  Nack neth{.nack_reason = nack.reason,
             .entropy = entropy,
             .spdcid = qps.spdcid(),
             .dpdcid = qps.dpdcid(),
@@ -72,8 +72,7 @@ Transport to_wire(const mrc::Nack& nack, QpPair qps, std::uint32_t entropy) {
 }
 
 Transport to_wire(const mrc::Ack& ack, QpPair qps) {
-  return {{.opcode = Opcode::kAck, .dqp = qps.requestor, .psn = ack.psn},
-          Ack{static_cast<Syndrome>(ack.syndrome), ack.msn}};
+  return {{.opcode = Opcode::kAck, .dqp = qps.requestor, .psn = ack.psn}, Ack{ack.syndrome, ack.msn}};
 }
 
 Transport to_wire(const mrc::Probe& probe, QpPair qps) {
@@ -83,12 +82,12 @@ Transport to_wire(const mrc::Probe& probe, QpPair qps) {
 
 Transport to_wire(const mrc::EndpointRequest& request) {
   return {{.opcode = Opcode::kEndpointRequest, .dqp = kEndpointQp, .psn = Psn(request.id)},
-          EndpointRequest{.op = static_cast<EndpointOp>(request.op), .port_status_mask = request.ports}};
+          EndpointRequest{.op = request.op, .port_status_mask = request.ports}};
 }
 
 Transport to_wire(const mrc::EndpointResponse& response) {
   return {{.opcode = Opcode::kEndpointResponse, .dqp = kEndpointQp, .psn = Psn(response.id)},
-          EndpointResponse{.op = static_cast<EndpointOp>(response.op)}};
+          EndpointResponse{.op = response.op}};
 }
 
 mrc::Write from_wire(const Bth& bth, const Write& write, std::size_t payload_size) {
@@ -114,7 +113,7 @@ mrc::Sack from_wire(const Bth& bth, const Sack& sack, Ev ev) {
           .bitmap_offset = sack.sack_offset,
           .entropy = ev,
           .out_of_order = sack.ooo_count,
-          .advice = static_cast<mrc::PathAdvice>(sack.m),
+          .advice = sack.m,
           .answers_probe = sack.pr,
           .retransmission = bth.rtx,
           .restore_window = sack.restore_cwnd,
@@ -122,20 +121,17 @@ mrc::Sack from_wire(const Bth& bth, const Sack& sack, Ev ev) {
 }
 
 mrc::Nack from_wire(const Bth& bth, const Nack& nack, Ev ev) {
-  return {nack.nack_psn, ev, static_cast<mrc::NackReason>(nack.nack_reason), bth.rtx,
-          nack.trimmed_udp_length.value_or(0)};
+  return {nack.nack_psn, ev, nack.nack_reason, bth.rtx, nack.trimmed_udp_length.value_or(0)};
 }
 
-mrc::Ack from_wire(const Bth& bth, const Ack& ack) {
-  return {bth.psn, ack.msn, static_cast<mrc::Syndrome>(ack.syndrome)};
-}
+mrc::Ack from_wire(const Bth& bth, const Ack& ack) { return {bth.psn, ack.msn, ack.syndrome}; }
 
 mrc::EndpointRequest from_wire(const Bth& bth, const EndpointRequest& request) {
-  return {static_cast<mrc::EndpointOp>(request.op), endpoint_id(bth), request.port_status_mask};
+  return {request.op, endpoint_id(bth), request.port_status_mask};
 }
 
 mrc::EndpointResponse from_wire(const Bth& bth, const EndpointResponse& response) {
-  return {static_cast<mrc::EndpointOp>(response.op), endpoint_id(bth)};
+  return {response.op, endpoint_id(bth)};
 }
 
 }  // namespace weft::wire

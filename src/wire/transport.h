@@ -8,8 +8,14 @@
 #include <variant>
 
 #include "core/psn.h"
+#include "mrc/messages.h"
 
 namespace weft::wire {
+
+using mrc::EndpointOp;
+using mrc::NackReason;
+using mrc::PathAdvice;
+using mrc::Syndrome;
 
 enum class Opcode : std::uint8_t {
   kWriteFirst = 0xC6,
@@ -71,13 +77,6 @@ struct Write {
   bool operator==(const Write&) const = default;
 };
 
-enum class Syndrome : std::uint8_t {
-  kAck = 0x1F,
-  kInvalidRequest = 0x61,
-  kRemoteAccessError = 0x62,
-  kRemoteOperationalError = 0x63,
-};
-
 // AETH.
 struct Ack {
   Syndrome syndrome = Syndrome::kAck;
@@ -86,11 +85,9 @@ struct Ack {
   bool operator==(const Ack&) const = default;
 };
 
-enum class PathMark : std::uint8_t { kNone, kSkipOnce, kAlwaysSkip };
-
 // SETH and CC_STATE.
 struct Sack {
-  PathMark m = PathMark::kNone;
+  PathAdvice m = PathAdvice::kNone;
   bool pr = false;                  // answers a probe
   std::int16_t ack_psn_offset = 0;  // the trigger's PSN less cack_psn, or the probe's id
   std::uint32_t entropy = 0;
@@ -108,16 +105,6 @@ struct Sack {
   std::uint32_t rcvd_bytes = 0;  // in units of 256
 
   bool operator==(const Sack&) const = default;
-};
-
-enum class NackReason : std::uint8_t {
-  kTrimmed = 0x01,
-  kTrimmedLastHop = 0x02,
-  kNoBitmap = 0x06,
-  kNoPacketBuffer = 0x07,
-  kNoResource = 0x0A,
-  kPsnOutOfWindow = 0x0B,
-  kUnexpectedEvent = 0x19,
 };
 
 constexpr bool is_trim(NackReason reason) {
@@ -151,8 +138,6 @@ struct Probe {
 
   bool operator==(const Probe&) const = default;
 };
-
-enum class EndpointOp : std::uint8_t { kPortStatus, kEvProbe };
 
 // ERTH. The request's id is the low 16 bits of the BTH's PSN.
 struct EndpointRequest {

@@ -119,7 +119,6 @@ class FlowProgram final : public Program {
 
 FlowJob::FlowJob(std::shared_ptr<const FlowSet> set, const topology::Topology& topology)
     : set_(std::move(set)), rules_(*set_) {
-  constexpr Bytes kMostPayload = Bytes::gib(1 << 30);
   std::vector<bool> takes_part(topology.gpus());
   for (Tag tag = 0; tag < set_->flows.size(); ++tag) {
     const Flow& flow = set_->flows[tag];

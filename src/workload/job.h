@@ -18,6 +18,9 @@
 
 namespace weft::workload {
 
+// Of one job, and of all together.
+inline constexpr Bytes kMostPayload = Bytes::gib(1 << 30);
+
 class Layout;
 
 // A position in Job::connections().
@@ -89,7 +92,7 @@ class Job {
 
   // The GPUs that have a part in it, in rising order.
   virtual const std::vector<GpuId>& gpus() const = 0;
-  // Every connection that it may use. One costs next to nothing until it is used.
+  // Every connection that it may use. The NICs make one only when it is used.
   virtual const std::vector<Endpoints>& connections() const = 0;
   // Pairs of GPUs that affect each other with no delay, and so must have one program.
   virtual std::vector<Endpoints> joined_gpus() const = 0;

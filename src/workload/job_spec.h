@@ -57,12 +57,6 @@ struct CollectiveWork {
   std::vector<SweepPoint> listed;  // or a sweep of exactly these rising sizes, the last being its own
 };
 
-// Ranks whose operations are given. The job must take as many GPUs as the plan has ranks.
-struct PlannedWork {
-  std::shared_ptr<const Plan> plan;
-  Tuning tuning;
-};
-
 struct TraceWork {
   std::shared_ptr<const Trace> trace;
   Replay replay;
@@ -74,9 +68,7 @@ struct JobSpec {
   Time start;
   std::optional<std::uint32_t> gpus;  // default: all that are free
   std::vector<GpuId> on;              // or exactly these
-  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, TrainingWork, PlannedWork,
-               TraceWork>
-      work;
+  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, TrainingWork, TraceWork> work;
 };
 
 // How often the job repeats its step. Null for work that has no such setting.

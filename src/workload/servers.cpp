@@ -56,7 +56,7 @@ void Servers::occupy(Random random) {
 // With rails a server has several ToRs, and servers that share the first share them all.
 NodeId Servers::tor_of(Server server) const {
   const NodeId nic{server * cluster_.gpus_per_server};
-  return topology_.ports(nic) == 0 ? nic : topology_.cable(nic, 0).peer;
+  return topology_.cable(nic, 0).peer;
 }
 
 std::vector<std::vector<Servers::Server>> Servers::by_tor(const std::vector<Server>& from) const {

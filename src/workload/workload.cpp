@@ -63,6 +63,9 @@ struct JobMaker {
     }
     if (work.sweep_from > work.collective.size)
       throw SettingError(keys({"sweep_from"}), "sweep_from must not be above size");
+    if (static_cast<double>(ranks()) * work.iterations > kMostOperations) {
+      throw SettingError(keys({"iterations"}), fmt::format("job \"{}\": {}", spec.name, kTooLongForPackets));
+    }
     return from(repeat_collective(work.collective, ranks(), work.iterations), work.tuning);
   }
   std::unique_ptr<Job> operator()(const TrainingWork& work) const {
@@ -71,7 +74,6 @@ struct JobMaker {
   std::unique_ptr<Job> operator()(const TraceWork& work) const {
     return from(plan_of(work, ranks()), work.tuning);
   }
-  std::unique_ptr<Job> operator()(const PlannedWork& work) const { return from(work.plan, work.tuning); }
 
   std::unique_ptr<Job> from(const std::shared_ptr<const Plan>& plan, const Tuning& tuning) const {
     if (plan->ranks() != ranks()) {
@@ -142,6 +144,7 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
                    const topology::ClusterSettings& cluster, std::uint64_t seed)
     : cluster_(cluster), outgoing_(topology.gpus()), incoming_(topology.gpus()) {
   const std::vector<std::vector<GpuId>> placed = place_jobs(specs, topology, cluster, seed);
+  Bytes total;
   for (std::uint32_t index = 0; index < specs.size(); ++index) {
     const JobSpec& spec = specs[index];
     const JobMaker maker{spec,     index,   placed[index],
@@ -153,6 +156,11 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
       throw SettingError(
           maker.keys({"size", "flows", "file", "model", "start"}),
           fmt::format("job \"{}\" cannot end within the limit of one simulated day", spec.name));
+    }
+    total += made.payload();
+    if (total > kMostPayload) {
+      throw SettingError(maker.keys({"size", "flows", "file", "model"}),
+                         "the payload of all jobs may total at most 2^60 bytes");
     }
     for (const Endpoints& ends : made.connections()) {
       maker.check_route(ends);

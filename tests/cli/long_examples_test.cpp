@@ -46,6 +46,13 @@ TEST_F(LongExamplesSlow, ADeadNicLinkSlowsMrcAndRestartsRoce) {
   EXPECT_NEAR(runs[1]["jobs"][0]["sampled"]["gpu_hours_lost"], 32 * (30 + 600 + 180) / 3600.0, 0.01);
 }
 
+TEST_F(LongExamplesSlow, ARestartHasAnErrorEstimateWhicheverFamilyTheFaultStrikes) {
+  const Outcome outcome =
+      weft("run '" WEFT_SOURCE_DIR
+           "/examples/nic-link-failure.toml' --design roce-qp --set sampling.budget=16MiB --json -");
+  EXPECT_TRUE(nlohmann::json::parse(outcome.out)["jobs"][0]["sampled"]["error"].is_number());
+}
+
 using SampledRun = Program;
 
 TEST_F(SampledRun, IsSuggestedOnlyForALongRunThatCanBeSampled) {

@@ -163,6 +163,7 @@ TEST_F(Chakra, ATarArchiveStandsForItsFiles) {
   ASSERT_EQ(std::system(("cd '" + folder.path() + "' && tar cf packed step.1.et step.0.et").c_str()), 0);
   file_name = "archive";
   EXPECT_EQ(run(folder.read("packed")).jobs[0].bytes, Bytes(800));
+  EXPECT_TRUE(contains(error_of(folder.read("packed").substr(0, 1024)), "cut short"));
 }
 
 TEST_F(Chakra, BrokenTracesAreRefusedWithTheCause) {
@@ -177,6 +178,7 @@ TEST_F(Chakra, BrokenTracesAreRefusedWithTheCause) {
            {encoded({collective(0, kAllReduce, -8)}), "negative"},
            {good.substr(0, good.size() - 1), "the node at byte 8 is cut short"},
            {encoded({}) + "\xff\xff\xff\xff\xff\xff\xff\xff\x7f", "cut short or damaged"},
+           {good + std::string(100, '\0'), "a zero in place of the node"},
            {replaced(good, "0.0.4", "0.0.1"), "Schema 0.0.1"},
            {R"({"schema": "1.0.1", "nodes": []})", "raw PyTorch or Kineto trace"}}) {
     EXPECT_TRUE(contains(error_of(file), message));

@@ -65,7 +65,7 @@ TEST_F(InputLimits, Nesting) {
   expect_refusals({
       {"a = " + repeated("[", 17) + repeated("]", 17), kTooDeep},
       {"a = " + repeated("{a=", 17) + "1" + repeated("}", 17), kTooDeep},
-      {"a = " + repeated("[", 10'000), "nested value depth"},
+      {"a = " + repeated("[", 10'000), kTooDeep},
       {"[" + repeated("a.", 10'000) + "a]", kTooDeep},
       // Neither a comment's sign nor a comma hides the parts of a key if it is in quotes.
       {"a = 1\n'#'" + repeated(".a", 10'000) + " = 1", "input:2: values nest"},

@@ -1,5 +1,6 @@
 // The ns-3 simulators' topologies and flow files, and flow-size CDFs.
 #include "formats/scenario_reader.h"
+#include "sim/estimate.h"
 #include "support/printers.h"
 #include "support/scratch_folder.h"
 #include "support/text_checks.h"

@@ -272,7 +272,7 @@ TEST(LabFrame, MarksOnlyCapableFramesAndMendsTheChecksum) {
       wire::IpLayer layer{.ip = to_receiver(0, version).ip, .total_size = 40};
       const auto frame_of = [&] {
         Frame frame(54);
-        wire::write_ip(layer, wire::ByteBuffer(frame).subspan(wire::kEthernetSize));
+        wire::write_ip(layer, wire::ByteBuffer(frame).subspan(kEthernetSize));
         return frame;
       };
       layer.ip.identification = static_cast<std::uint16_t>(number);

@@ -57,7 +57,6 @@ class LossyBackend final : public Backend {
     return inner_->describe_path(peer, ev);
   }
   std::optional<Ev> echoed_ev(std::uint32_t entropy) const override { return inner_->echoed_ev(entropy); }
-  std::uint64_t refused() const override { return inner_->refused(); }
   bool receive(std::uint32_t plane, const Receiver& receiver) override {
     return inner_->receive(plane, receiver);
   }

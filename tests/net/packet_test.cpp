@@ -138,6 +138,10 @@ TEST_F(PacketBackend, GoesRoundAPathThatBlackHoles) {
     ASSERT_EQ(pair.write_all(), Status::kSuccess);
     EXPECT_TRUE(pair.arrived());
     EXPECT_GT(dropped, 0);
+    // On a busy host one loss may leave a doubt, but not one after another.
+    EXPECT_TRUE(eventually([&] {
+      return pair.a.statistics().counters.evs_retired > 0 || pair.write_all() != Status::kSuccess;
+    }));
     EXPECT_GT(pair.a.statistics().counters.evs_retired, 0U);
   });
 }

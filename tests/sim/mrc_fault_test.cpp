@@ -325,5 +325,17 @@ TEST(RecoveryTime, IsWhenGoodputIsBackForFourRoundTrips) {
   EXPECT_EQ(recovery(), std::nullopt);
 }
 
+TEST(MrcFault, APlaneWhoseEvsAreAllDeniedIsNoWayOut) {
+  sim::Scenario scenario = test::eight_planes(8);
+  scenario.fabric.planes = 2;
+  scenario.fabric.leaf_down = 2;
+  scenario.transport.denied_evs = {0, 8};
+  test::add_flows(scenario, {test::flow(0, 4, Bytes::mib(1))});
+  scenario.faults.push_back({.target = fabric::ElementOfGpu{}, .at = Time::us(5), .until = Time::us(300)});
+  const sim::Result result = test::finish(scenario);
+  EXPECT_GT(result.faults[0].packets_lost, 0);
+  EXPECT_GT(result.time, Time::us(300));
+}
+
 }  // namespace
 }  // namespace weft::test

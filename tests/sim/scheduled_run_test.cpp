@@ -1,6 +1,7 @@
 // What DDC, GSE and GSE in the NIC must all do.
 #include "support/random_scenario.h"
 #include "support/scheduled_scenarios.h"
+#include "topology/topology.h"
 
 namespace weft::test {
 namespace {
@@ -359,6 +360,16 @@ TEST_P(ScheduledSlow, EverySchedulerAgreesAndNoLossHangsARun) {
        {stats.repeated_requests, stats.congestion_signals, stats.gaps_given_up, stats.ports_removed}) {
     EXPECT_GT(count, 0);
   }
+}
+
+TEST(ScheduledRun, KeepAlivesAfterTheJobDoNotThinOutALinksLoad) {
+  sim::Scenario scenario = test::ddc(32);
+  test::add_permutation(scenario, Bytes::mib(1));
+  const auto load_of_last_link = [&] { return test::finish(scenario, true).links.back().load; };
+  const double healthy = load_of_last_link();
+  ASSERT_GT(healthy, 0.1);
+  scenario.faults.push_back({.target = fabric::ElementOfGpu{}, .at = Time::ms(5), .until = Time::ms(50)});
+  EXPECT_NEAR(load_of_last_link(), healthy, 0.02);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Each part of a transfer's time, on a scenario built to cause it.
-#include "support/scenarios.h"
+#include "support/roce_scenarios.h"
 
 namespace weft::sim {
 namespace {
@@ -88,6 +88,13 @@ TEST_P(TransferTimes, ACollectiveCountsItsPiecesAndNeitherClearToSendNorScaleUp)
 
 INSTANTIATE_TEST_SUITE_P(, TransferTimes, testing::Values(TransportKind::kMrc, TransportKind::kRoce),
                          [](const auto& each) { return each.param == TransportKind::kMrc ? "Mrc" : "Roce"; });
+
+TEST(TransferTime, TheWireTimeOfSlowNicsIsNoQueueing) {
+  sim::Scenario scenario = test::roce(2);
+  scenario.cluster.host_rates = {Rate::gbps(25), Rate::gbps(25)};
+  test::add_flows(scenario, {test::flow(0, 1, Bytes::kib(4))});
+  EXPECT_LT(test::finish(scenario).jobs[0].transfer_time.value().queueing, Time::ns(50));
+}
 
 }  // namespace
 }  // namespace weft::sim

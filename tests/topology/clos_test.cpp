@@ -109,7 +109,7 @@ std::set<Link> walk(const Clos& clos, const Srv6Plan& plan, GpuId from, GpuId to
       return links;
     }
     at = {cable.peer, plan.table(cable.peer).forward(usids)};
-    if (at.second == Srv6Table::kNoRoute) {
+    if (at.second == kNoRoute) {
       ADD_FAILURE() << "no route at " << clos.name(cable.peer);
       return links;
     }
@@ -148,8 +148,8 @@ TEST(Srv6Table, APacketForAnotherSwitchOrAnUnknownUsidHasNoRoute) {
   const Clos clos = sized(32, {.leaf_down = 16});
   const Srv6Plan plan(clos);
   UsidList usids = plan.paths(GpuId{0}, GpuId{16}).address(Ev());
-  EXPECT_EQ(plan.table(clos.find("p0.t0.1").value()).forward(usids), Srv6Table::kNoRoute);
-  EXPECT_EQ(plan.table(clos.find("p0.t0.0").value()).look_up(Usid{0xd010}), Srv6Table::kNoRoute);
+  EXPECT_EQ(plan.table(clos.find("p0.t0.1").value()).forward(usids), kNoRoute);
+  EXPECT_EQ(plan.table(clos.find("p0.t0.0").value()).look_up(Usid{0xd010}), kNoRoute);
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ std::vector<TestVector> test_vectors() {
        "deadbeef 68656c6c 6f000000 1aa28a2c"},
       {{answer,
         {{.opcode = Opcode::kSack, .dqp = 0x11, .psn = Psn(100)},
-         Sack{.m = PathMark::kSkipOnce,
+         Sack{.m = PathAdvice::kSkipOnce,
               .ack_psn_offset = 3,
               .entropy = kForwardEv,
               .spdcid = 0x11,

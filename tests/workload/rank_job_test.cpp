@@ -28,12 +28,43 @@ Operation in_lane(Operation operation) {
   return operation;
 }
 
+// A plan that is held in memory, as one batch for each rank.
+class ListedPlan : public Plan {
+ public:
+  ListedPlan(std::vector<std::vector<Operation>> operations, std::vector<std::vector<Rank>> groups)
+      : operations_(std::move(operations)), groups_(std::move(groups)) {}
+
+  std::uint32_t ranks() const override { return static_cast<std::uint32_t>(operations_.size()); }
+  const std::vector<std::vector<Rank>>& groups() const override { return groups_; }
+  Script script(Rank rank) const override { co_yield operations_[index_of(rank)]; }
+
+ private:
+  std::vector<std::vector<Operation>> operations_;
+  std::vector<std::vector<Rank>> groups_;
+};
+
+class ListedTrace : public Trace {
+ public:
+  explicit ListedTrace(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {}
+
+  std::optional<std::uint32_t> ranks() const override { return plan_->ranks(); }
+  std::vector<Fact> summary() const override { return {}; }
+  std::vector<std::string> notes(const Replay& /*replay*/) const override { return {}; }
+  std::shared_ptr<const Plan> plan(std::uint32_t /*gpus*/, const Replay& /*replay*/) const override {
+    return plan_;
+  }
+
+ private:
+  std::shared_ptr<const Plan> plan_;
+};
+
 // Every rank is on a leaf of its own.
 sim::Scenario scenario_of(Scripts scripts, std::vector<std::vector<Rank>> groups = {}) {
   sim::Scenario scenario = test::eight_planes();
   JobSpec job{.name = "trace"};
   for (std::uint32_t rank = 0; rank < scripts.size(); ++rank) job.on.push_back(GpuId{rank * 16});
-  job.work = PlannedWork{std::make_shared<ListedPlan>(std::move(scripts), std::move(groups))};
+  job.work = TraceWork{
+      std::make_shared<ListedTrace>(std::make_shared<ListedPlan>(std::move(scripts), std::move(groups)))};
   scenario.jobs.push_back(std::move(job));
   return scenario;
 }

@@ -47,7 +47,7 @@ std::uint64_t Containers::container_hash(const Packet& packet) const {
   const std::uint64_t stream = std::uint64_t{chip_.config().edge_of(ip.source)} << 32 |
                                std::uint64_t{index_of(ip.destination)} * 2 |
                                (scheduled::is_control(packet) ? 1U : 0U);
-  return mix(chip_.random_key(), stream << 8 | scheduled::label_of(packet).container);
+  return mix(chip_.hash_salt(), stream << 8 | scheduled::label_of(packet).container);
 }
 
 // The port of the packet's container, which is chosen if the container is new or its port has failed.

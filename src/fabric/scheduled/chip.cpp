@@ -3,7 +3,11 @@
 namespace weft::fabric::scheduled {
 
 Chip::Chip(const Config& config, ChipSpec& spec)
-    : config_(config), reachability_(config, spec), ports_(spec), random_key_(spec.random_key) {}
+    : config_(config),
+      reachability_(config, spec),
+      ports_(spec),
+      random_key_(spec.random_key),
+      hash_salt_(spec.hash_salt) {}
 
 PortIndex Chip::rotate(const Packet& packet) {
   const NicAddress destination = packet.ip().destination;

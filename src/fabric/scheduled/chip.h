@@ -20,6 +20,7 @@ class Chip {
   SchedulingStats& stats() { return stats_; }
   const SchedulingStats& stats() const { return stats_; }
   std::uint64_t random_key() const { return random_key_; }
+  std::uint64_t hash_salt() const { return hash_salt_; }
 
   // The next port in turn towards the packet's edge, past those that are backed up, or kNoRoute.
   PortIndex rotate(const Packet& packet);
@@ -62,6 +63,7 @@ class Chip {
   // For each edge, one for data and one for control, lest the two fall into step. Made on first use.
   std::vector<std::uint16_t> turns_;
   std::uint64_t random_key_;
+  std::uint64_t hash_salt_;
   SchedulingStats stats_;
 };
 

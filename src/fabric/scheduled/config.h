@@ -66,6 +66,7 @@ struct ChipSpec {
   Bytes on_chip;  // the part of the buffer that is not HBM
   EcnRule ecn;    // for the ingress queues
   std::uint64_t random_key = 0;
+  std::uint64_t hash_salt = 0;  // which chips may share
 };
 
 }  // namespace weft::fabric::scheduled

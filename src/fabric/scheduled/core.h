@@ -20,7 +20,7 @@ class Core {
     if (packet.kind == PacketKind::kFabricMessage)
       return chip_.forward(chip_.rotate(packet), packet, context);
     if (!is_labelled(packet)) [[unlikely]] {
-      return chip_.forward(chip_.pick(packet.ip().destination, flow_hash(packet, chip_.random_key())), packet,
+      return chip_.forward(chip_.pick(packet.ip().destination, flow_hash(packet, chip_.hash_salt())), packet,
                            context);
     }
     const PortIndex port = format_.route(packet);

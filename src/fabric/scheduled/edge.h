@@ -39,7 +39,7 @@ class Edge {
     } else if (packet.kind == PacketKind::kFabricMessage || packet.kind == PacketKind::kLinkFrame) {
       if (!chip_.absorb(packet, context) && Chip::consume(packet, context)) take_message(packet, now);
     } else if (format_.is_plain(packet)) {
-      chip_.forward(chip_.pick(packet.ip().destination, flow_hash(packet, chip_.random_key())), packet,
+      chip_.forward(chip_.pick(packet.ip().destination, flow_hash(packet, chip_.hash_salt())), packet,
                     context);
     } else {
       queues_.add(packet, context);

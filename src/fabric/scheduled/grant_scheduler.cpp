@@ -7,7 +7,7 @@ namespace {
 constexpr double kCut = 0.9;
 constexpr double kRecovery = 0.02;
 constexpr double kLeastShare = 0.01;
-// A requester that still waits would have asked again several times within so many `repeat` times.
+// In `repeat` times. A requester that has backed off further contends again when it next asks.
 constexpr std::int64_t kRepeatsUntilGone = 8;
 
 }  // namespace
@@ -133,7 +133,10 @@ void GrantScheduler::grant(Stream& stream, Time now) {
   const std::int64_t bytes = std::min(grant_, stream.wanted - stream.granted);
   stream.granted += bytes;
   tell(stream, MessageType::kGrant);
-  port.next_grant = now + port.pace.time_for(static_cast<std::uint32_t>(bytes));
+  // In parts, as a Serializer is for packets and a large grant on a slow port would overflow it.
+  constexpr std::uint32_t kPart = 1 << 16;
+  port.next_grant = now + port.pace.time_for(kPart) * (bytes / kPart) +
+                    port.pace.time_for(static_cast<std::uint32_t>(bytes % kPart));
 
   const Rate capacity = chip_.reachability().capacity();
   if (stream.source_edge == edge_ || capacity == Rate()) return;

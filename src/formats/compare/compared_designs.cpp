@@ -36,20 +36,23 @@ std::set<std::string> defining_keys(const DesignLayers& layers) {
   return keys;
 }
 
-// Takes `key` out of the file and the options, and returns where the one that held was written.
-std::optional<Location> withdraw(const std::string& key, ScenarioTree& tree, Overrides& overrides) {
+// However its dots are written: as tables, or within a quoted name.
+std::optional<Location> take_setting(Value& table, std::string_view key) {
   std::optional<Location> where;
-  const std::size_t dot = key.rfind('.');
-  if (Value* section = tree.root.find_path(key.substr(0, dot))) {
-    const Value value = section->take(key.substr(dot + 1));
-    if (value.kind != Value::Kind::kNull) where = value.where;
+  if (const Value value = table.take(key); value.kind != Value::Kind::kNull) where = value.where;
+  for (Entry& entry : table.entries) {
+    if (!key.starts_with(entry.key + '.')) continue;
+    if (auto inner = take_setting(entry.value, key.substr(entry.key.size() + 1))) where = std::move(inner);
   }
-  std::erase_if(overrides.assignments, [&](const std::string& typed) {
-    if (!equal_ignoring_case(trim(typed.substr(0, typed.find('='))), key)) return false;
-    where = read_assignment(typed).value.where;
-    return true;
-  });
   return where;
+}
+
+std::optional<Location> place_in_option(const std::string& typed, const std::string& key) {
+  const Assignment assignment = read_assignment(typed);
+  if (assignment.path.front() != key.substr(0, key.find('.'))) return std::nullopt;
+  Value layer = Value::table();
+  add_to_layer(layer, assignment);
+  return take_setting(layer, key);
 }
 
 Value value_in(sim::Scenario scenario, const std::string& key) {
@@ -90,7 +93,14 @@ void refuse_contradictions(const ScenarioTree& tree, const Overrides& overrides)
   Overrides plain_overrides = overrides;
   std::vector<std::pair<std::string, Location>> suspects;
   for (const std::string& key : defining_keys(given.design_layers())) {
-    if (const auto where = withdraw(key, plain_tree, plain_overrides)) suspects.emplace_back(key, *where);
+    std::optional<Location> where = take_setting(plain_tree.root, key);
+    for (const std::string& typed : overrides.assignments) {
+      auto in_option = place_in_option(typed, key);
+      if (!in_option) continue;
+      where = std::move(in_option);
+      std::erase(plain_overrides.assignments, typed);
+    }
+    if (where) suspects.emplace_back(key, *where);
   }
   if (suspects.empty()) return;
   const sim::Scenario plain = derived(LoadedScenario(plain_tree, plain_overrides, told_elsewhere));

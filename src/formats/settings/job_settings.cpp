@@ -99,7 +99,7 @@ void declare_file(Settings& settings, JobDraft& job) {
   if (own.content == Content::kFlows) return;
   if (own.content != Content::kSweeps) {
     settings.add("compute_scale", own.replay.compute_scale, real(0, 1e6),
-                 "Multiplies a trace's compute times");
+                 "Multiplies a trace's recorded compute times");
     settings.add("eager_limit", own.replay.eager_limit, size(),
                  "The largest GOAL send that does not wait for its receive");
     settings.add("gpu_tflops", own.replay.gpu_tflops, real(0.001, 1e9),

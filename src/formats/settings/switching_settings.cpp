@@ -54,7 +54,8 @@ void declare_flow_control(Settings& settings, fabric::SwitchingSettings& switchi
       "What keeps a neighbour from overrunning a switch's buffer");
   settings
       .add("switching.alpha", switching.alpha, real(1.0 / 1024, 1024),
-           "One queue or port may hold this many times the free shared buffer")
+           "One queue or port may hold this many times the free shared buffer. With MRC it only caps the "
+           "default sizes of queues")
       .only(kWithoutCredits);
   settings
       .add("switching.pfc.headroom", switching.pfc.headroom, size(Bytes(), kMaxQueue),

@@ -126,11 +126,11 @@ void declare_fabric(Settings& settings, topology::FabricSettings& fabric) {
       .only(kWithSizedFabric);
   settings
       .add("fabric.speed_up", fabric.speed_up, real(1, 4),
-           "Multiplies a leaf's uplinks, unless `leaf_up` is set")
+           "Multiplies a leaf's uplinks or, given only `leaf_up`, divides its NICs")
       .only(kWithUplinks);
   settings
       .add("fabric.switch_buffer", fabric.switch_buffer, size(Bytes::kib(16), Bytes::gib(64)),
-           "A switch's packet memory")
+           "A switch's packet memory. With MRC it only caps the default sizes of queues")
       .otherwise("27 us of its capacity: 172.8 MB for 51.2 Tb/s");
   settings.add("fabric.tiers", fabric.tiers, whole(1, kMaxTiers), "Tiers of switches")
       .otherwise("the fewest that hold the GPUs");

@@ -75,8 +75,10 @@ Settings bind_model(Model& model) {
                choice<ModelStyle>({{"gpt", ModelStyle::kGpt}, {"llama", ModelStyle::kLlama}}),
                "`gpt` has biases, learned positions and one embedding; `llama` has a gated feed-forward "
                "network and two embeddings");
-  settings.add("layers", model.layers, whole(1, kMaxLayers), "Transformer layers; needed without a `base`");
-  settings.add("hidden", model.hidden, whole(1, kMaxHidden), "The hidden size; needed without a `base`");
+  settings.add("layers", model.layers, whole(1, kMaxLayers), "Transformer layers")
+      .otherwise("required without a `base`");
+  settings.add("hidden", model.hidden, whole(1, kMaxHidden), "The hidden size")
+      .otherwise("required without a `base`");
   settings.add("vocabulary", model.vocabulary, whole(1, kMaxWidth), "Rows of the embedding");
   settings.add("sequence", model.sequence, whole(1, kMaxSequence),
                "Tokens in a sample, unless the job says otherwise");

@@ -107,7 +107,16 @@ Type<Time> duration(Time min, Time max) { return quantity("a time", parse_time, 
 
 Type<Period> long_period(Period min, Period max) { return quantity("a period", parse_period, min, max); }
 
-Type<Bytes> size(Bytes min, Bytes max) { return quantity("a size", parse_bytes, min, max); }
+Type<Bytes> size(Bytes min, Bytes max) {
+  Type<Bytes> type = quantity("a size", parse_bytes, min, max);
+  type.read = [read = type.read](const Value& value) {
+    // TOML has made 500.0 of 500.000 by now.
+    if (value.kind == Value::Kind::kReal && value.real >= 1 && value.real < 1000)
+      throw InputError("a point in a number of bytes may group its digits: write them plainly");
+    return read(value);
+  };
+  return type;
+}
 
 Type<Bytes> power_of_two_size(Bytes min, Bytes max) {
   Names allowed;

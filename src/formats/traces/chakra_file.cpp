@@ -213,6 +213,10 @@ std::vector<ChakraNode> read_chakra_nodes(const std::string& path, std::string_v
       throw InputError({path}, fmt::format("the node at byte {} {}", offset, error.what()));
     }
   }
+  if (bytes.size() > 1) {
+    throw InputError({path}, fmt::format("the file is damaged: it has a zero in place of the node at byte {}",
+                                         size - bytes.size()));
+  }
   return nodes;
 }
 

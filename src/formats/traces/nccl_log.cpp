@@ -80,7 +80,13 @@ class LogReader {
     if (table_.has_footer) end_run();
     const std::optional<NcclRow> row = read_row(fields);
     if (!row) {
-      warn(warnings_, where(), "the row is skipped, as its results are cut short or are not plain numbers");
+      const bool has_commas = std::ranges::any_of(fields, [](std::string_view field) {
+        return starts_with_digit(field) && field.find(',') != std::string_view::npos;
+      });
+      warn(warnings_, where(),
+           has_commas
+               ? "the row is skipped, as it has commas in numbers: use a decimal point, and no grouping"
+               : "the row is skipped, as its results are cut short or are not plain numbers");
       return;
     }
     if (row->size == 0) return;

@@ -67,6 +67,7 @@ std::string_view tar_field(std::string_view header, std::size_t offset, std::siz
 
 RankFiles inside(const std::string& path, std::string_view archive) {
   constexpr std::size_t kBlock = 512;
+  constexpr std::size_t kLongestName = 100;
   RankFiles files;
   std::optional<RankName> first;
   while (archive.size() >= kBlock && archive.front() != '\0') {
@@ -76,9 +77,11 @@ RankFiles inside(const std::string& path, std::string_view archive) {
     if (size > archive.size() - kBlock) throw InputError({path}, "the tar archive is cut short or damaged");
     const std::string_view content = archive.substr(kBlock, size);
     archive.remove_prefix(std::min(archive.size(), kBlock + (size + kBlock - 1) / kBlock * kBlock));
-    const std::string_view member = tar_field(header, 0, 100);
+    const std::string_view member = tar_field(header, 0, kLongestName);
     const std::optional<RankName> name = split_name(member);
     const bool is_file = tar_field(header, 156, 1).find_first_not_of('0') == std::string_view::npos;
+    if (is_file && member.size() == kLongestName)
+      throw InputError({path}, "this tar archive has names of 100 bytes or more: unpack it");
     // macOS adds a "._" file beside each real one.
     if (!is_file || !name || !member.ends_with(".et") || member.find("._") != std::string_view::npos)
       continue;
@@ -89,6 +92,8 @@ RankFiles inside(const std::string& path, std::string_view archive) {
     files[name->rank] = {fmt::format("{}({})", path, printable(member)),
                          [=] { return std::string(content); }};
   }
+  // Without its closing block of zeros, the highest ranks may be missing.
+  if (archive.size() < kBlock) throw InputError({path}, "the tar archive is cut short or damaged");
   if (files.empty())
     throw InputError({path}, "this tar archive holds no Chakra file, NAME.RANK.et: unpack it");
   return files;

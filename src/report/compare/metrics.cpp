@@ -16,7 +16,6 @@ namespace {
 using Scope = Metric::Scope;
 
 std::string show_time(double us) { return readable(Time::ps(std::llround(us * 1e6))); }
-std::string show_count(double count) { return grouped(static_cast<std::uint64_t>(std::round(count))); }
 std::string show_bandwidth(double rate) { return fmt::format("{:.{}f} GB/s", rate, rate < 10 ? 2 : 1); }
 std::string show_factor(double factor) { return fmt::format("{:.2f}", factor); }
 
@@ -88,9 +87,9 @@ constexpr auto kMetrics = std::to_array<Metric>({
        return if_counted(run, run.at("counters.drops").number().value_or(0) +
                                   run.at("counters.trims").number().value_or(0));
      },
-     show_count},
+     rounded_count},
     {"pauses", "pfc_pauses", "Pauses", "pauses", Scope::kRun, false,
-     [](const Value& run) { return if_counted(run, run.at("counters.pfc_pauses").number()); }, show_count},
+     [](const Value& run) { return if_counted(run, run.at("counters.pfc_pauses").number()); }, rounded_count},
     {"tier-hit", "capacity_share", "Tier hit", "capacity lost to faults", Scope::kRun, false,
      [](const Value& run) { return share_lost(run, "capacity_share"); }, readable_percent},
     {"nic-hit", "nic_capacity_share", "NIC hit", "share of a NIC lost to faults", Scope::kRun, false,
@@ -106,9 +105,9 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"days", "days_to_train", "Days", "days to train", Scope::kJob, false,
      [](const Value& job) { return job.at("operations.days_to_train.mean").number(); }, readable_figure},
     {"switches", "switches", "Switches", "switches", Scope::kFabric, false,
-     [](const Value& fabric) { return fabric.at("switches").number(); }, show_count},
+     [](const Value& fabric) { return fabric.at("switches").number(); }, rounded_count},
     {"optics", "transceivers", "Optics", "transceivers", Scope::kFabric, false,
-     [](const Value& fabric) { return fabric.at("transceivers").number(); }, show_count},
+     [](const Value& fabric) { return fabric.at("transceivers").number(); }, rounded_count},
     {"power", "power_kw", "Power", "power", Scope::kFabric, false,
      [](const Value& fabric) { return fabric.at("power_kw").number(); }, readable_power},
     {"cost", "cost_usd", "Cost", "cost", Scope::kFabric, false,

@@ -19,7 +19,7 @@ Grid figures_grid(const Comparison& comparison);
 // Each job's time and slowdown, where there are several jobs.
 Grid jobs_grid(const Comparison& comparison);
 
-// "64 GPUs; gradients; 1 fault; 3 seeds".
+// Job "gradients" on 64 GPUs, with 1 fault and 3 seeds.
 std::string describe(const Comparison& comparison);
 
 std::string comparison_text(const Comparison& comparison);

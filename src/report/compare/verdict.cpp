@@ -29,12 +29,7 @@ std::string all_named(Phrases names) {
     names[kMostListed - 1] = fmt::format("{} more", grouped(names.size() - kMostListed + 1));
     names.resize(kMostListed);
   }
-  std::string text;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (i > 0) text += i + 1 == names.size() ? " and " : ", ";
-    text += names[i];
-  }
-  return text;
+  return listed(names, "and");
 }
 
 class Findings {

@@ -276,7 +276,7 @@ function sizeSection(parent, shown) {
   const logged = sweeps[0].points.filter((point) => point.measured_us).map((point) =>
     [point.size_bytes / 1e6, (point.busbw_gbytes_per_s * point.time_us) / point.measured_us]);
   if (logged.length > 0) datasets.push(curve("measured", logged, "#000", { ...marked, borderDash: [4, 3] }));
-  curves(section(parent, "Bus bandwidth by size"), 340, datasets,
+  curves(section(parent, "Bus bandwidth by size", noteIfCut(shown.flatMap((row) => row.result.jobs.map((job) => job.sweep ?? [])))), 340, datasets,
          { x: axisFor(datasets.flatMap((set) => set.data.map(({ x }) => x)), "MB"), y: { min: 0, title: title("GB/s") } });
 }
 
@@ -284,6 +284,8 @@ const asPercent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
 const readableTime = (us) => `${short(us / timeUnit(us)[1])} ${timeUnit(us)[0]}`;
 // The page cuts a long list short, and ends it with a line of text.
 const records = (list) => list.filter((item) => typeof item === "object");
+const noteIfCut = (lists) =>
+  lists.some((list) => records(list).length < list.length) ? "Only the start is shown: result.json has it all." : "";
 
 function jobsWhere(shown, wanted) {
   return shown.flatMap((row) => records(row.result.jobs).filter(wanted).map((job) =>
@@ -293,7 +295,8 @@ function jobsWhere(shown, wanted) {
 function throughputSection(parent, shown) {
   const jobs = jobsWhere(shown, (job) => job.sampled?.healthy_time_us && job.sampled.throughput.length > 0);
   if (jobs.length === 0) return;
-  const made = section(parent, "Throughput through the faults", "Steps a second, against the same job without faults.");
+  const made = section(parent, "Throughput through the faults", "Steps a second, against the same job without faults. "
+                       + noteIfCut(jobs.map(({ job }) => job.sampled.throughput)));
   const [unit, usInUnit] = timeUnit(Math.max(...jobs.map(({ result }) => result.time_us)));
   const datasets = jobs.map(({ label, job }, i) => curve(label, records(job.sampled.throughput).flatMap((period) =>
     [period.start_us, period.end_us].map((us) => [us / usInUnit, 100 * period.of_healthy])), colourOf(i)));
@@ -319,7 +322,7 @@ function operationsSection(parent, shown) {
         jobs.flatMap(({ label, job }) => job.operations.classes.map(({ kind, tier, expected_events: events, costs }, i) => {
           const sampled = records(costs);
           return { cells: [i === 0 ? label : "", kind, `${tier}`, short(events), readableTime(mean(sampled, (cost) => cost.stall_us)),
-                           asPercent(mean(sampled, (cost) => cost.slowdown - 1)), asPercent(mean(sampled, (cost) => cost.restarts), 0)] };
+                           asPercent(mean(sampled, (cost) => cost.slowdown - 1)), asPercent(mean(sampled, (cost) => cost.causes_restart), 0)] };
         })));
 }
 
@@ -360,7 +363,7 @@ function settingsSection(parent, shown) {
 }
 
 function drawDetails(parent, shown) {
-  for (const canvas of parent.querySelectorAll("canvas")) Chart.getChart(canvas)?.destroy();
+  for (const canvas of parent.querySelectorAll("canvas")) window.Chart?.getChart(canvas)?.destroy();
   parent.replaceChildren();
   if (shown.length === 0) return;
   operationsSection(parent, shown);

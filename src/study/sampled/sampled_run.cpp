@@ -69,10 +69,7 @@ class SampledRun {
     Composition composed = sampler_.answer(assignment_);
     const std::optional<Composition> healthy =
         has_faults ? std::optional(sampler_.compose(without_faults)) : std::nullopt;
-    Assignment at_worst = assignment_;
-    at_worst.at_worst = true;
-    at_worst.time_limit.reset();
-    const Composition worst = sampler_.compose(at_worst);
+    const Composition worst = sampler_.compose_at_worst(assignment_);
 
     for (std::size_t job = 0; job < result_.jobs.size(); ++job) {
       add_course(job, composed);

@@ -29,6 +29,19 @@ Composition Sampler::compose(const Assignment& assignment) {
   return study::compose(setup_, catalogue_, faults_, evidence_, assignment, interrupt_);
 }
 
+// At another pace, a fault strikes another family first, which may never have met it in a sample.
+Composition Sampler::compose_at_worst(Assignment assignment) {
+  assignment.at_worst = true;
+  assignment.time_limit.reset();
+  for (;;) {
+    Composition worst = compose(assignment);
+    if (std::ranges::all_of(worst.jobs, [](const Composition::Job& job) { return job.end || job.failed_at; }))
+      return worst;
+    std::erase_if(worst.encounters, [](const Encounter& each) { return each.setback != nullptr; });
+    if (!sample_transitions(setup_, catalogue_, worst.encounters, trials_, evidence_)) return worst;
+  }
+}
+
 Composition Sampler::answer(const Assignment& assignment) {
   sample_new_exchanges({});
   for (std::size_t round = 0;;) {

@@ -14,10 +14,12 @@ class Sampler {
   // The setup's workload is one step of each job, and must outlive it.
   Sampler(const sim::Setup& setup, const sim::RunOptions& options);
 
-  // These two throw SamplingInterrupted.
+  // These three throw SamplingInterrupted.
   Composition answer(const Assignment& assignment);
   // From the samples that there are.
   Composition compose(const Assignment& assignment);
+  // With every time as long as its uncertainty allows, and no time limit.
+  Composition compose_at_worst(Assignment assignment);
 
   // A longer sample of the phase could still change a step's time noticeably.
   bool is_unsettled(PhaseId phase, const Presence& presence) const;

@@ -17,8 +17,10 @@ Algorithm algorithm_for(const Collective& collective, const Group& group, const 
 // A smaller one would leave some of its channels unused.
 Bytes least_size(const Collective& whole, const Group& group, const Tuning& tuning) {
   const bool is_exchange = whole.kind == CollectiveKind::kAllToAll;
-  const Bytes least = is_exchange ? Bytes::kib(1) * group.size()
-                                  : kSmallestShare * count_channels(whole.size, nics_in_use(group), tuning);
+  Bytes least = is_exchange ? Bytes::kib(1) * group.size()
+                            : kSmallestShare * count_channels(whole.size, nics_in_use(group), tuning);
+  if (algorithm_for(whole, group, tuning) == Algorithm::kHierarchical)
+    least = kSmallestShare * group.widest() * count_channels(whole.size / group.widest(), 1, tuning);
   return std::min(least, whole.size);
 }
 

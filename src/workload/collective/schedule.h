@@ -19,6 +19,7 @@
 
 namespace weft::workload {
 
+// A run needs only lengths. Offsets, and Step::reduces, let the tests prove that a collective is correct.
 struct Piece {
   Bytes offset;
   Bytes length;

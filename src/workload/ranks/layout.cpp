@@ -13,7 +13,6 @@
 namespace weft::workload {
 namespace {
 
-constexpr Bytes kMostPayload = Bytes::gib(1 << 30);
 constexpr std::size_t kMostPipes = 20'000'000;  // about 3 GB before the first packet
 
 void check_pipes(std::size_t count) {

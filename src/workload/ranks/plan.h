@@ -78,19 +78,9 @@ class Plan {
   virtual Script script(Rank rank) const = 0;
 };
 
-// A plan that is held in memory, as one batch for each rank.
-class ListedPlan : public Plan {
- public:
-  ListedPlan(std::vector<std::vector<Operation>> operations, std::vector<std::vector<Rank>> groups)
-      : operations_(std::move(operations)), groups_(std::move(groups)) {}
-
-  std::uint32_t ranks() const override { return static_cast<std::uint32_t>(operations_.size()); }
-  const std::vector<std::vector<Rank>>& groups() const override { return groups_; }
-  Script script(Rank rank) const override { co_yield operations_[index_of(rank)]; }
-
- private:
-  std::vector<std::vector<Operation>> operations_;
-  std::vector<std::vector<Rank>> groups_;
-};
+// Calls, or passes through a layer, over all ranks. Reading the scripts of more would take many minutes.
+inline constexpr double kMostOperations = 2e8;
+inline constexpr const char* kTooLongForPackets =
+    "it is too large to simulate packet by packet: lower iterations, or set fidelity = \"sampled\"";
 
 }  // namespace weft::workload

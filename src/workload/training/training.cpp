@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "workload/ranks/plan.h"
 
 namespace weft::workload {
 namespace {
@@ -53,14 +54,11 @@ TrainingWork completed(TrainingWork work, std::uint32_t gpus) {
 }
 
 void check_length(const TrainingWork& work) {
-  // Reading the scripts of more would take many minutes.
-  constexpr double kMostLayerPasses = 2e8;
   const double passes =
       static_cast<double>(*work.global_batch) / work.micro_batch * work.model.layers * work.tp;
-  require(passes <= kMostLayerPasses, {"global_batch", "model"},
+  require(passes <= kMostOperations, {"global_batch", "model"},
           "it is too large to simulate: lower global_batch");
-  require(passes * work.iterations <= kMostLayerPasses, {"iterations"},
-          "it is too large to simulate packet by packet: lower iterations, or set fidelity = \"sampled\"");
+  require(passes * work.iterations <= kMostOperations, {"iterations"}, kTooLongForPackets);
 }
 
 TrainingShape shape_of(const TrainingWork& given, std::uint32_t gpus) {

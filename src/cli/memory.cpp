@@ -1,4 +1,4 @@
-#include "sim/memory.h"
+#include "cli/memory.h"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -11,7 +11,7 @@
 
 #include "core/error.h"
 
-namespace weft::sim {
+namespace weft::cli {
 namespace {
 
 constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
@@ -56,7 +56,7 @@ Bytes available_memory() {
   return Bytes(std::min({machine_room(), control_group_limit(), address_space_limit()}));
 }
 
-void refuse_unless_it_fits(const Estimate& estimate, unsigned processes, const MemoryRoom& room) {
+void refuse_unless_it_fits(const sim::Estimate& estimate, unsigned processes, const MemoryRoom& room) {
   const Bytes part = estimate.unshared_memory + (estimate.memory - estimate.unshared_memory) / processes;
   if (part <= room.size) return;
   throw InputError(
@@ -67,4 +67,4 @@ void refuse_unless_it_fits(const Estimate& estimate, unsigned processes, const M
                   room.set_by_user ? "the limit is" : "this machine can give it", in_gb(room.size)));
 }
 
-}  // namespace weft::sim
+}  // namespace weft::cli
