@@ -8,7 +8,6 @@ import argparse
 import json
 import shlex
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from runs import ROOT
+from runs import ROOT, spread
 
 SCENARIO = ROOT / "examples" / "lab.toml"
 PLANES = 4
@@ -152,10 +151,6 @@ def measure(weft: str, transport: str, fault: str, count: int) -> list[Transfer]
     sys.exit(f"the fault {fault} hit {transport} in only {len(runs)} runs")
 
 
-def spread(values: list[float]) -> str:
-    return f"{statistics.median(values):,.0f} ({min(values):,.0f} to {max(values):,.0f})"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weft", type=Path, default=ROOT / "build" / "weft")
@@ -182,9 +177,9 @@ def main() -> None:
             cells = [
                 transport,
                 fault,
-                spread([run.goodput_mbps for run in runs]),
-                spread([run.longest_stall_ms for run in runs]),
-                spread([run.packets_lost for run in runs]),
+                spread([run.goodput_mbps for run in runs], ",.0f"),
+                spread([run.longest_stall_ms for run in runs], ",.0f"),
+                spread([run.packets_lost for run in runs], ",.0f"),
                 str(sum(run.kept_real_time for run in runs)),
             ]
             print(f"| {' | '.join(cells)} |", flush=True)

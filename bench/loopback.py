@@ -9,15 +9,14 @@ import json
 import resource
 import shutil
 import socket
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from runs import ROOT, BenchError, print_table
+from runs import ROOT, BenchError, print_table, spread
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 300
@@ -139,10 +138,6 @@ def run_once(contender: Contender) -> tuple[float, float]:
     return transfer.gbps, transfer.bytes * 8e-9 / (children_cpu_seconds() - before)
 
 
-def spread(values: Sequence[float]) -> str:
-    return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weft", type=Path, default=ROOT / "build/weft")
@@ -169,7 +164,7 @@ def main() -> None:
         f"Loopback: median (range) of {arguments.rounds}",
         ["Transport", "Gb/s", "Gb for each CPU-second, both ends"],
         (
-            [contender.name, spread([run[0] for run in runs]), spread([run[1] for run in runs])]
+            [contender.name, spread([run[0] for run in runs], ".2f"), spread([run[1] for run in runs], ".2f")]
             for contender, runs in zip(contenders, zip(*rounds, strict=True), strict=True)
         ),
     )

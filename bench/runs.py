@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import statistics
 import subprocess
 import tempfile
 import time
@@ -77,6 +78,15 @@ def weft_run(weft: Path, *arguments: str, settings: Iterable[str] = (), threads:
     for setting in settings:
         command += ["--set", setting]
     return command
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
+
+
+def spread(values: Sequence[float], style: str) -> str:
+    """The median and the range, each formatted by `style`."""
+    return f"{statistics.median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

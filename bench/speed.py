@@ -10,14 +10,10 @@ from pathlib import Path
 import design_costs
 import htsim
 import scale
-from runs import ROOT, BenchError
+from runs import ROOT, BenchError, absolute
 
 BESIDE_HTSIM = ["agreement", "speed", "instructions"]
 ALONE = ["designs", "sizes", "parallel"]
-
-
-def absolute(path: str) -> Path:
-    return Path(path).resolve()
 
 
 def main() -> int:

@@ -8,7 +8,7 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from runs import ROOT, BenchError
+from runs import ROOT, BenchError, absolute
 from validation import expectations, mrc_paper, outside_files, roce_papers, sampled, training, vendors
 from validation.claims import CLOSE, ROUGH, Claim, NotRun, Section
 from validation.simulator import Simulator
@@ -61,9 +61,6 @@ def page(measured: list[tuple[Section, list[Claim | NotRun]]]) -> str:
 
 
 def main() -> int:
-    def absolute(text: str) -> Path:
-        return Path(text).resolve()
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weft", type=absolute, default=ROOT / "build/weft")
     parser.add_argument("--samples", type=absolute, help="the folder that holds htsim/ and nccl-tests/")

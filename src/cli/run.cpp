@@ -17,6 +17,7 @@
 #include "report/html/page.h"
 #include "report/json.h"
 #include "report/output_files.h"
+#include "report/result_tree.h"
 #include "report/summary.h"
 #include "report/text_table.h"
 

@@ -20,6 +20,7 @@
 #include "report/html/charts.h"
 #include "report/json.h"
 #include "report/plan.h"
+#include "report/result_tree.h"
 #include "report/text_table.h"
 #include "study/side_by_side.h"
 

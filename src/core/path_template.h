@@ -5,10 +5,13 @@
 // step.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "core/ev.h"
+#include "core/ids.h"
+#include "core/random.h"
 #include "core/usid.h"
 
 namespace weft {
@@ -52,5 +55,12 @@ class PathSet {
   const PathTemplate* shape_;
   std::uint32_t first_path_;
 };
+
+// Counts the paths between two NICs from the same place in both directions.
+inline std::uint32_t first_path_between(GpuId a, GpuId b, std::uint64_t paths) {
+  if (paths <= Ev::kMaxPaths) return 0;
+  const std::uint64_t pair = mix(index_of(std::min(a, b)), index_of(std::max(a, b)));
+  return bits_below(pair, static_cast<std::uint32_t>(std::min<std::uint64_t>(paths, 1U << 31)));
+}
 
 }  // namespace weft

@@ -232,6 +232,12 @@ Rate parse_rate(std::string_view text) {
   return Rate::bps(written.times(*factor * (in_bytes ? 8 : 1)));
 }
 
+std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  if (const auto value = to_number<std::uint64_t>(text, least, most)) return *value;
+  throw InputError(
+      fmt::format("expected a whole number from {} to {}, not {}", least, most, in_quotes(text)));
+}
+
 double parse_fraction(std::string_view text) {
   const Written written(text, "a fraction such as 0.01 or \"1%\"");
   const bool percent = written.unit() == "%";

@@ -7,7 +7,8 @@
 #include <span>
 
 #include "core/descriptor.h"
-#include "lab/live_fabric.h"
+#include "lab/delivery.h"
+#include "wire/bit_fields.h"
 
 namespace weft::lab {
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/engine.h"
+#include "lab/delivery.h"
 #include "lab/frame.h"
 #include "lab/nic.h"
 #include "lab/outcome.h"
@@ -17,12 +18,6 @@
 #include "sim/network.h"
 
 namespace weft::lab {
-
-struct Delivery {
-  HostPort to;
-  Time due;
-  std::vector<std::uint8_t> frame;
-};
 
 class LiveFabric {
  public:

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/ids.h"
+#include "lab/delivery.h"
 #include "sim/setup.h"
 
 namespace weft::lab {
@@ -19,14 +20,6 @@ struct Host {
   GpuId gpu{};
   NicAddress address{};
   std::uint32_t ports = 0;
-};
-
-// The position of a host in Plan::hosts.
-enum class HostIndex : std::uint32_t {};
-
-struct HostPort {
-  HostIndex host{};
-  PortIndex port = 0;
 };
 
 struct Command {

@@ -52,12 +52,6 @@ void require(bool holds, const char* variable, const char* cause) {
 
 }  // namespace
 
-std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  if (const auto value = to_number<std::uint64_t>(text, least, most)) return *value;
-  throw InputError(
-      fmt::format("expected a whole number from {} to {}, not {}", least, most, in_quotes(text)));
-}
-
 std::uint32_t Options::planes() const {
   const std::size_t count = backend == BackendKind::kUdp ? addresses.size() : interfaces.size();
   return std::max(1U, static_cast<std::uint32_t>(count));

@@ -54,7 +54,4 @@ void check_options(const Options& options);
 // The part of that which is about `addresses`, for those that come from `origin` instead.
 void check_addresses(const Options& options, const char* origin);
 
-// A decimal number from `least` to `most`. Throws an InputError.
-std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint64_t most);
-
 }  // namespace weft::net

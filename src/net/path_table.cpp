@@ -7,8 +7,8 @@
 
 #include "core/encoding.h"
 #include "core/error.h"
+#include "core/quantity_text.h"
 #include "core/text.h"
-#include "net/options.h"
 
 namespace weft::net {
 namespace {

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "core/quantity_text.h"
 #include "core/text.h"
 
 namespace weft::perf {
@@ -76,7 +77,7 @@ net::Channel::Card read_introduction(const std::string& line, net::Device& own) 
                                  in_quotes(kind_of(own)), in_quotes(words[1])));
   }
   const auto number = [&](std::size_t word, std::uint32_t least, std::uint32_t most) {
-    return static_cast<std::uint32_t>(net::parse_number(words[word], least, most));
+    return static_cast<std::uint32_t>(parse_number(words[word], least, most));
   };
   net::Channel::Card card{.device = {.slot = static_cast<std::uint8_t>(number(3, 0, 0xFF))},
                           .qp = number(4, 0, Psn::kMask),

@@ -1,22 +1,14 @@
-// Results as JSON. docs/results.md describes every key.
+// Values to JSON and back.
 #pragma once
 
 #include <string>
 
+#include "core/units.h"
 #include "core/value.h"
-#include "report/run_record.h"
 
 namespace weft::report {
 
 inline constexpr int kFormat = 1;
-
-Value result_tree(const RunRecord& run);
-
-// Parts of it.
-Value fabric_tree(const sim::FabricSummary& fabric);
-Value counters_tree(const Counters& counters);
-Value scheduling_tree(const std::optional<fabric::SchedulingStats>& stats);
-Value fault_tree(const sim::FaultResult& fault);
 
 inline Value microseconds(std::optional<Time> time) { return time ? Value(time->in_us()) : Value(); }
 

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "report/json.h"
+#include "report/result_tree.h"
 #include "report/summary.h"
 #include "report/text_table.h"
 

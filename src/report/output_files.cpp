@@ -5,6 +5,7 @@
 #include "report/csv.h"
 #include "report/draft.h"
 #include "report/json.h"
+#include "report/result_tree.h"
 
 namespace weft::report {
 

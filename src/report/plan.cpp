@@ -7,6 +7,7 @@
 #include "core/quantity_text.h"
 #include "core/text.h"
 #include "report/json.h"
+#include "report/result_tree.h"
 #include "report/summary.h"
 #include "report/text_table.h"
 

@@ -1,4 +1,5 @@
 // The shape of a result in JSON.
+#include "report/result_tree.h"
 #include "report/job_details.h"
 #include "report/json.h"
 #include "report/link_report.h"

@@ -13,12 +13,6 @@ Usid usid(std::uint32_t value) { return static_cast<Usid>(value); }
 
 }  // namespace
 
-std::uint32_t first_path_between(GpuId a, GpuId b, std::uint64_t paths) {
-  if (paths <= Ev::kMaxPaths) return 0;
-  const std::uint64_t pair = mix(index_of(std::min(a, b)), index_of(std::max(a, b)));
-  return bits_below(pair, static_cast<std::uint32_t>(std::min<std::uint64_t>(paths, 1U << 31)));
-}
-
 Srv6Plan::Srv6Plan(const Clos& clos)
     : clos_(&clos),
       names_links_(

@@ -39,7 +39,4 @@ class Srv6Plan {
   std::vector<PathTemplate> templates_;  // by the tier at which the path turns
 };
 
-// Counts the paths between two NICs from the same place in both directions.
-std::uint32_t first_path_between(GpuId a, GpuId b, std::uint64_t paths);
-
 }  // namespace weft::topology

@@ -6,7 +6,6 @@
 
 #include "core/error.h"
 #include "core/packet.h"
-#include "topology/srv6_plan.h"
 
 namespace weft::topology {
 namespace {

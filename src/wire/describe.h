@@ -1,4 +1,4 @@
-// A decoded frame as named values and as a line of text, for people and their scripts.
+// Decoded frames as named values, as lines of text and in sum, for people and their scripts.
 #pragma once
 
 #include <cstdint>

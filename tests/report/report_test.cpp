@@ -4,6 +4,7 @@
 #include "report/csv.h"
 #include "report/json.h"
 #include "report/output_files.h"
+#include "report/result_tree.h"
 #include "report/summary.h"
 #include "support/scratch_folder.h"
 #include "support/text_checks.h"

@@ -1,5 +1,6 @@
 #include "fabric/ddc/cells.h"
 
+#include "fabric/scheduled/chip_device.h"
 #include "fabric/scheduled/core.h"
 #include "fabric/scheduled/edge.h"
 

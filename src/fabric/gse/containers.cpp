@@ -1,5 +1,6 @@
 #include "fabric/gse/containers.h"
 
+#include "fabric/scheduled/chip_device.h"
 #include "fabric/scheduled/core.h"
 
 namespace weft::fabric::gse {

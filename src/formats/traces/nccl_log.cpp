@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "core/number_text.h"
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/input_limits.h"

@@ -5,6 +5,7 @@
 
 #include "report/html/fabric_picture.h"
 #include "report/json.h"
+#include "report/run_record.h"
 #include "topology/topology.h"
 
 namespace weft::report {

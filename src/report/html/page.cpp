@@ -11,6 +11,7 @@
 #include "report/html/charts.h"
 #include "report/json.h"
 #include "report/plan.h"
+#include "report/result_tree.h"
 
 namespace weft::report {
 namespace {
