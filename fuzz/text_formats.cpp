@@ -22,9 +22,11 @@ void check_estimate(const sim::Setup& setup) {
 
 void prepare_job(workload::JobSpec job) { check_estimate(sim::prepare({.jobs = {std::move(job)}})); }
 
-void prepare_fabric(topology::GivenFabric fabric) {
-  check_estimate(
-      sim::prepare({.given_fabric = std::move(fabric), .jobs = {{.work = workload::Incast{Bytes(1)}}}}));
+// The fault is aimed along a path through the fabric.
+void prepare_fabric(topology::GivenFabric given) {
+  check_estimate(sim::prepare({.given_fabric = std::move(given),
+                               .jobs = {{.work = workload::Incast{Bytes(1)}}},
+                               .faults = {{.target = fabric::ElementOfGpu{}}}}));
 }
 
 // The fuzzer would otherwise open whatever path it made up.
