@@ -60,7 +60,8 @@ std::string in_quotes(std::string_view text) {
 std::string listed(const std::vector<std::string>& items, std::string_view conjunction) {
   std::string text;
   for (std::size_t i = 0; i < items.size(); ++i) {
-    if (i > 0) text += i + 1 == items.size() ? " " + std::string(conjunction) + " " : ", ";
+    if (i > 0 && i + 1 < items.size()) text += ", ";
+    if (i > 0 && i + 1 == items.size()) text.append(" ").append(conjunction).append(" ");
     text += items[i];
   }
   return text;

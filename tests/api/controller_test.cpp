@@ -163,5 +163,21 @@ TEST_F(Controller, ACcProfileIsKeptAndUsed) {
   EXPECT_TRUE(copied(20'000));
 }
 
+class OldController : public Controller {
+ protected:
+  OldController() { versions = {.mrc_api_version_used = MRC_API_VER(0, 9, 0)}; }
+};
+
+TEST_F(OldController, GetsEventsThatEndBeforeTheirState) {
+  mrc_cq* const events = mrc_ctl_create_ev_event_cq(context, 2, nullptr, nullptr, 0);
+  connect_with_profile();
+  ASSERT_EQ(write(kHalf), 0);
+  ASSERT_TRUE(soon([&] { return count_in_state(MRC_CTL_EV_ASSUMED_BAD) == 3; }));
+  mrc_ctl_ev_event seen{.state = MRC_CTL_EV_DENIED};
+  ASSERT_EQ(mrc_ctl_poll_ev_event(events, 1, &seen), 1);
+  EXPECT_EQ(std::tuple(seen.profile_id, seen.state), std::tuple(kProfile, MRC_CTL_EV_DENIED));
+  EXPECT_EQ(mrc_destroy_cq(events), 0);
+}
+
 }  // namespace
 }  // namespace weft::api::test

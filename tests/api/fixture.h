@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,8 @@ class Api : public testing::Test {
  protected:
   static constexpr std::uint32_t kHalf = 1 << 18;
 
+  std::optional<mrc_context_attr> versions;
+
   void SetUp() override {
     const std::string own =
         "127." + std::to_string((getpid() >> 8 & 0x7F) | 0x80) + '.' + std::to_string(getpid() & 0xFF);
@@ -45,7 +48,7 @@ class Api : public testing::Test {
     verbs = ibv_open_device(list[0]);
     ibv_free_device_list(list);
     ASSERT_NE(verbs, nullptr);
-    context = mrc_create_context(verbs, nullptr);
+    context = mrc_create_context(verbs, versions ? &*versions : nullptr);
     pd = ibv_alloc_pd(verbs);
     for (std::size_t index = 0; index < kHalf; ++index)
       memory[index] = static_cast<std::uint8_t>(index % 251 + 1);

@@ -100,6 +100,17 @@ TEST_F(Mistakes, AnotherCommandsFilesInTheFolderAreNamed) {
   EXPECT_TRUE(contains(weft("compare s.toml --designs mrc --out results").err, "such as flows.csv"));
 }
 
+TEST_F(Mistakes, LogsThatDisagreeOnTheServersNeedASetting) {
+  const std::string start =
+      "# Collective test starting: all_reduce_perf\n#  Rank  0 Group  0 Pid 1 on a device  0\n";
+  const std::string end = " device  1\n65536 16384 float sum -1 32.77 2.00 2.00 0 32.77 2.00 2.00 0\n";
+  folder.write("one.log", start + "#  Rank  1 Group  0 Pid 2 on a" + end);
+  folder.write("two.log", start + "#  Rank  1 Group  0 Pid 2 on b" + end);
+  const std::string run = "run --set job.0.file=one.log --set job.1.file=two.log";
+  expect_refusal(run, "set cluster.gpus_per_server");
+  EXPECT_EQ(weft(run + " --set cluster.gpus_per_server=2").status, 0);
+}
+
 TEST_F(Mistakes, PricesAreChecked) {
   folder.write("prices.toml", "[switch]\ncapacity = \"25.6T\"\n");
   EXPECT_TRUE(contains(weft("check prices.toml").err, "without switch.cost_usd"));

@@ -289,5 +289,12 @@ TEST(Poisson, RunsAlikeOnEverySchedulerAndWithinItsLimits) {
   EXPECT_TRUE(contains(refusal([&] { prepare(scenario); }), "starts no flow"));
 }
 
+TEST(GraphRun, ImbalanceComparesLoadsAndNotBytes) {
+  const Scenario scenario =
+      on_graph(2, 4, {{0, 2}, {1, 3}, {2, 4, 100}, {2, 5, 400}, {3, 4, 100}, {3, 5, 400}});
+  // Half of the bytes take a fifth of the capacity.
+  EXPECT_NEAR(finish(with_flow(scenario)).link_summary.uplink_imbalance.value().worst, 2.5, 0.3);
+}
+
 }  // namespace
 }  // namespace weft::sim

@@ -381,5 +381,17 @@ TEST(Schedule, NoHostOfADoubleTreeSendsMoreThanTwiceTheBuffer) {
   }
 }
 
+TEST(SmallestCollective, KeepsEveryLaneOfAHierarchicalAllReduceInAWideDomain) {
+  std::vector<GpuId> gpus(144);
+  for (std::uint32_t gpu = 0; gpu < gpus.size(); ++gpu) gpus[gpu] = GpuId{gpu};
+  const Group group(gpus, {.gpus_per_server = 72});
+  const Tuning tuning{.algorithm = Algorithm::kHierarchical};
+  const Collective whole{CollectiveKind::kAllReduce, Bytes::gib(1)};
+  const Collective smallest = smallest_like(whole, group, tuning);
+  EXPECT_LT(smallest.size, Bytes::mib(8));
+  EXPECT_EQ(make_schedule(smallest, group, tuning)->strands(0).size(),
+            make_schedule(whole, group, tuning)->strands(0).size());
+}
+
 }  // namespace
 }  // namespace weft::workload
