@@ -7,8 +7,9 @@
 #include <set>
 #include <vector>
 
+#include "api/cc_profiles.h"
+#include "api/ev_profiles.h"
 #include "api/event_queue.h"
-#include "api/profiles.h"
 #include "api/verbs_objects.h"
 #include "net/device.h"
 

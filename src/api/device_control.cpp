@@ -3,6 +3,7 @@
 
 #include "api/adapter.h"
 #include "api/errors.h"
+#include "api/profiles.h"
 
 using namespace weft;
 using namespace weft::api;

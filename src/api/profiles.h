@@ -1,43 +1,44 @@
-// The controller's profiles, which QPs take their EVs and their congestion control from.
+// What the controller's two kinds of profile have in common: their states, and how they are kept.
 #pragma once
 
 #include <cstdint>
 #include <map>
-#include <optional>
-#include <vector>
 
+#include "api/errors.h"
 #include "api/exported.h"
-#include "net/nic.h"
+#include "api/masked_copy.h"
 
 namespace weft::api {
 
 inline constexpr std::uint32_t kMostProfiles = 256;
-inline constexpr const char* kNsccName = "uet-1.0-nscc";
 
-struct EvProfile {
-  mrc_ctl_ev_state state_of(Ev ev) const;
+template <class Profile>
+Profile profile_or_new(const std::map<std::uint64_t, Profile>& profiles, std::uint64_t id) {
+  const auto found = profiles.find(id);
+  return found == profiles.end() ? Profile{} : found->second;
+}
 
-  mrc_ctl_profile_state state = MRC_CTL_PROFILE_INIT;
-  std::uint64_t format_id = 0;
-  int event_mask = 0;
-  net::EvChoice evs;
-  std::map<mrc_qp*, std::vector<Ev>> users;  // with the EVs that each assumes bad
-};
+// A profile in INIT holds nothing, and so takes no room.
+template <class Profile>
+void store_profile(std::map<std::uint64_t, Profile>& profiles, std::uint64_t id, const Profile& profile) {
+  if (profile.state == MRC_CTL_PROFILE_INIT) {
+    profiles.erase(id);
+    return;
+  }
+  need(profiles.contains(id) || profiles.size() < kMostProfiles, ENOMEM);
+  profiles[id] = profile;
+}
 
-struct CcProfile {
-  mrc_ctl_profile_state state = MRC_CTL_PROFILE_INIT;
-  bool uses_nscc = false;
-  mrc_ctl_cc_nscc_cfg nscc{};
-  std::uint32_t users = 0;
-};
-
-mrc_ctl_ev to_api(Ev ev);
-// Empty unless it is one of so many planes and paths.
-std::optional<Ev> from_api(const mrc_ctl_ev& ev, std::uint32_t planes, std::uint32_t paths);
-
-// Raises an event if that changes the EV's state in the QP's profile.
-void note_ev_health(mrc_qp& qp, Ev ev, bool assumed_bad);
-
-mrc::NsccConfig nscc_of(const mrc_ctl_cc_nscc_cfg& given, const net::Nic& nic, std::uint32_t mtu);
+// Both kinds of profile have their state and the current one in the same bits of the mask.
+mrc_ctl_profile_state next_state(MaskedCopy& mask, const auto& attr, mrc_ctl_profile_state current,
+                                 bool in_use) {
+  if (mask.take(MRC_CTL_EV_PROFILE_CUR_STATE)) need(number_in(attr.cur_profile_state) == current);
+  mask.take(MRC_CTL_EV_PROFILE_VENDOR_CFG);
+  if (!mask.take(MRC_CTL_EV_PROFILE_STATE)) return current;
+  const std::uint32_t wanted = number_in(attr.profile_state);
+  need(wanted <= MRC_CTL_PROFILE_ONLINE && wanted <= number_in(current) + 1 && current <= wanted + 1U);
+  need(wanted == current || !in_use, EBUSY);
+  return attr.profile_state;
+}
 
 }  // namespace weft::api

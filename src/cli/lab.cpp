@@ -6,12 +6,24 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "formats/unused_settings.h"
+#include "lab/setting_use.h"
 #include "report/draft.h"
 #include "report/json.h"
 #include "report/lab_report.h"
 
 namespace weft::cli {
 namespace {
+
+void warn_of_ignored(const formats::Origins& given, const lab::Plan& plan, formats::Warnings& warnings) {
+  formats::Origins as_in_a_run;
+  for (const auto& [key, value] : given) {
+    const lab::SettingUse use = lab::use_of(plan, key);
+    if (use == lab::SettingUse::kIgnored)
+      formats::warn(warnings, value.where, key + " is ignored in the lab");
+    if (use == lab::SettingUse::kAsInARun) as_in_a_run.emplace(key, value);
+  }
+  formats::warn_of_unused(as_in_a_run, plan.setup.scenario, warnings);
+}
 
 lab::Plan plan_lab(const LabCommand& command) {
   if (command.on.size() % 2 != 0) throw InputError({"--on"}, "expected a host and then a command");
@@ -25,7 +37,7 @@ lab::Plan plan_lab(const LabCommand& command) {
   if (command.json) report::refuse_if_input(*command.json, loaded.files_read());
   try {
     lab::Plan plan = lab::make_plan(loaded.scenario(), std::move(commands));
-    formats::warn_of_unused(loaded.origins(), plan.setup.scenario, printer.warnings());
+    warn_of_ignored(loaded.origins(), plan, printer.warnings());
     return plan;
   } catch (const SettingError& error) {
     throw loaded.located(error);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/deadlines.h"
+#include "fabric/gated_port.h"
 #include "fabric/packet_pool.h"
 
 namespace weft::fabric {
@@ -11,20 +12,16 @@ namespace {
 // Queues count their bytes in 32 bits.
 constexpr std::uint32_t kLongestQueue = 0xF0000000;
 
-struct Port {
-  explicit Port(BufferedSwitchSpec::Port& spec)
-      : serializer(spec.wire.rate),
-        wire(std::move(spec.wire)),
-        gate(spec.gate),
+struct Port : GatedPort {
+  Port(BufferedSwitchSpec::Port& spec, Rate rate)
+      : GatedPort{Wire(std::move(spec.wire)), spec.gate},
+        serializer(rate),
         leaf_uplink(spec.leaf_uplink),
         ecn(spec.ecn) {}
 
   Serializer serializer;
-  Wire wire;
-  LinkGate gate;
   PacketPool::Queue data;
   bool leaf_uplink;
-  Time serve_at = Time::never();
   Time held_since = Time::never();  // data has waited behind the closed gate since then
   Time dropping_until;              // for the watchdog
   EcnRule ecn;
@@ -42,7 +39,7 @@ class BufferedSwitch final : public Device {
         watchdog_(spec.watchdog),
         random_key_(spec.random_key) {
     ports_.reserve(spec.ports.size());
-    for (BufferedSwitchSpec::Port& port : spec.ports) ports_.emplace_back(port);
+    for (BufferedSwitchSpec::Port& port : spec.ports) ports_.emplace_back(port, port.wire.rate);
   }
 
   Time run(std::span<const engine::Arrival> inbox, Time end, engine::Context& context) override {
@@ -129,9 +126,8 @@ class BufferedSwitch final : public Device {
     const PortIndex index = balancer_.choose(packet, choices, loads_);
     Port& port = ports_[index];
     if (!is_data) {
-      // Data leaves its queue only when the wire is free, so this is strict priority.
-      port.wire.transmit(packet, std::max(now, port.wire.free_at()), context);
-    } else if (port.data.empty() && port.wire.free_at() <= now && port.gate.is_open(now)) {
+      port.send_control(packet, now, context);
+    } else if (port.data.empty() && port.can_send_data(now)) {
       send(index, packet, now, context);
       buffer_.pass(ingress(packet.ingress), packet.wire_bytes, now, context);
     } else {
@@ -159,7 +155,7 @@ class BufferedSwitch final : public Device {
     loads_[index].queued += port.serializer.time_for(packet.wire_bytes);
     port.stats.peak_queue = std::max(port.stats.peak_queue, Bytes(port.data.bytes));
     if (first) {
-      port.serve_at = std::max(now, port.wire.free_at());
+      port.serve_when_free(now);
       reschedule(index);
     }
   }
@@ -177,18 +173,16 @@ class BufferedSwitch final : public Device {
     ++cause;
   }
 
-  // Sends the next data packet if it can go now, and notes when to try again.
   void serve(PortIndex index, Time now, engine::Context& context) {
     Port& port = ports_[index];
-    if (!port.data.empty() && port.wire.free_at() <= now) {
-      if (!port.gate.is_open(now)) return hold(index, now, context);
+    const auto send_next = [&] {
       port.held_since = Time::never();
       Packet& packet = dequeue(index);
       if (!port.ecn.on_arrival) judge(index, packet, now, context);
       send(index, packet, now, context);
       buffer_.release(ingress(packet.ingress), packet.wire_bytes, now, context);
-    }
-    port.serve_at = port.data.empty() ? Time::never() : port.wire.free_at();
+    };
+    port.serve(port.data, now, send_next, [&] { hold(index, now, context); });
   }
 
   void hold(PortIndex index, Time now, engine::Context& context) {

@@ -1,9 +1,7 @@
-// How a lab host is set up, as text: its interfaces, routes and names, and its software MRC device.
+// How a lab host's network is set up, as text: its interfaces, routes and names.
 #pragma once
 
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "lab/plan.h"
 #include "wire/envelope.h"
@@ -24,12 +22,5 @@ std::string shaper_batch(const Plan& plan, const Host& host);
 
 // In the form of /etc/hosts.
 std::string hosts_file(const Plan& plan);
-
-// The SRv6 paths from a host to the others, or nothing if the fabric has none.
-std::string paths_file(const Plan& plan, const Host& host);
-
-using Variables = std::vector<std::pair<std::string, std::string>>;
-// An empty value is one that must not be set. `paths` is where the paths' file can be read.
-Variables device_variables(const Plan& plan, const Host& host, const std::string& paths);
 
 }  // namespace weft::lab

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "lab/device_config.h"
 #include "lab/host_config.h"
 #include "lab/system.h"
 

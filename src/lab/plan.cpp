@@ -97,6 +97,10 @@ HostIndex Plan::host_of(const Command& command) const {
   return static_cast<HostIndex>(std::ranges::find(hosts, command.host, &Host::name) - hosts.begin());
 }
 
+Rate Plan::port_rate(const Host& host, PortIndex port) const {
+  return setup.topology->cable(node_of(host.gpu), port).rate;
+}
+
 Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
   if (commands.empty()) {
     throw InputError("there is nothing to run: give --on HOST COMMAND (see `weft lab --help`)");
@@ -115,6 +119,11 @@ Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
   }
   check_device_settings(scenario.transport);
   scenario.jobs.clear();
+  scenario.fidelity = sim::Fidelity::kPacket;
+  scenario.operations = {};
+  // The software device has no such options, and the frames that a port wraps should cost what its own do.
+  scenario.transport.srh = false;
+  if (scenario.switching.kind == fabric::SwitchingKind::kSrv6) scenario.transport.ip.reset();
   for (fabric::FaultSpec& fault : scenario.faults) {
     fault.at += kFaultOrigin;
     if (fault.until) *fault.until += kFaultOrigin;

@@ -36,6 +36,8 @@ struct Plan {
 
   const Host& host(HostIndex index) const { return hosts[index_of(index)]; }
   HostIndex host_of(const Command& command) const;
+  Rate port_rate(const Host& host, PortIndex port) const;
+  bool has_source_routes() const { return setup.scenario.switching.kind == fabric::SwitchingKind::kSrv6; }
 };
 
 // Throws a SettingError, or an InputError about --on.

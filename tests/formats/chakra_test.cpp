@@ -107,6 +107,7 @@ TEST_F(Chakra, ComputeWithoutADurationNeedsARate) {
   const std::string file = encoded({{.numbers = {{"num_ops", 2'000'000'000}}}});
   EXPECT_TRUE(contains(error_of(file), "set the job's gpu_tflops"));
   EXPECT_EQ(run(file, {"job.0.gpu_tflops=100"}).time, Time::us(20));
+  EXPECT_EQ(warnings, formats::Warnings());
 }
 
 TEST_F(Chakra, CollectivesOfOverlappingGroupsMatchByGroupWhateverTheirOrder) {

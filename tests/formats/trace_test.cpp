@@ -71,6 +71,17 @@ TEST_F(Goal, LargeSendsThatBothComeFirstDeadlockAndTheCycleIsNamed) {
   EXPECT_EQ(run(text, {"job.0.eager_limit=64KiB"}).jobs[0].bytes, Bytes::kib(128));
 }
 
+TEST_F(Goal, WarnsOfKeysThatItHasNoUseFor) {
+  load(goal("send 1b to 1", "recv 1b from 0"), {"job.0.eager_limit=0"});
+  EXPECT_EQ(warnings, formats::Warnings());
+
+  load(goal("calc 1", ""), {"job.0.eager_limit=0", "job.0.gpu_tflops=1", "job.0.groups=unread.json"});
+  ASSERT_EQ(warnings.size(), 3U);
+  EXPECT_TRUE(contains(warnings[0], "eager_limit is ignored"));
+  EXPECT_TRUE(contains(warnings[1], "gpu_tflops is ignored"));
+  EXPECT_TRUE(contains(warnings[2], "groups is ignored"));
+}
+
 TEST_F(Goal, AVeryLongChainNeedsNoDeepStack) {
   constexpr int kLength = 100'000;
   std::string chain;

@@ -7,7 +7,7 @@
 #include "core/random.h"
 #include "formats/scenario_reader.h"
 #include "lab/addresses.h"
-#include "lab/host_config.h"
+#include "lab/device_config.h"
 #include "support/printers.h"
 #include "wire/decode.h"
 #include "wire/encode.h"

@@ -124,6 +124,30 @@ TEST_F(LabSlow, NeedsNoRoot) {
             0);
 }
 
+TEST_F(LabUsage, WarnsOfExactlyTheSettingsThatItIgnores) {
+  // The warnings come before the output's path is refused, so no namespace is needed.
+  const auto warnings_for = [&](const std::string& arguments) {
+    return weft("lab" + kLabExample + arguments + " --json /proc/none/lab.json --on h0 true").err;
+  };
+  for (const std::string setting :
+       {"transport.congestion_control=none", "transport.denied_planes=[1]", "transport.srh=true",
+        "transport.ip=ipv4", "time_limit=1s", "cluster.scale_up_gpus=8"}) {
+    EXPECT_THAT(warnings_for("--set '" + setting + "'"),
+                HasSubstr(setting.substr(0, setting.find('=')) + " is ignored in the lab"));
+  }
+  // A sampled run would refuse so slow a flap.
+  EXPECT_THAT(warnings_for("--set fidelity=sampled --set fault.0.kind=flap --set fault.0.plane=1 "
+                           "--set fault.0.every=1s --set fault.0.down_for=100ms"),
+              HasSubstr("fidelity is ignored in the lab"));
+  EXPECT_THAT(
+      warnings_for("--design roce --set switching.ecn.enabled=false --set transport.congestion_control=none"),
+      HasSubstr("congestion_control is ignored in the lab"));
+  EXPECT_THAT(warnings_for("--design roce --set switching.dlb.flowlet_gap=1us"), HasSubstr("applies only"));
+  EXPECT_THAT(warnings_for("--design roce --set transport.evs=4 --set transport.ip=ipv6 "
+                           "--set transport.congestion_control=dcqcn"),
+              testing::AllOf(HasSubstr("/proc/none"), testing::Not(HasSubstr("ignored"))));
+}
+
 TEST_F(LabUsage, RefusesBadInputBeforeRunningAnything) {
   for (const auto& [arguments, cause] :
        {std::pair{"", "give --on HOST COMMAND"},

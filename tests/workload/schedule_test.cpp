@@ -268,12 +268,12 @@ TEST(ScheduleSlow, AllGatherLeavesEveryBlockEverywhere) {
 
 TEST(Schedule, BroadcastReachesEveryMemberOnce) {
   for_all_cases([](const Shape& shape, Bytes size) {
-    Walk walk({CollectiveKind::kBroadcast, size, 1}, shape);
-    walk.buffer(1) = Buffer({1});
+    Walk walk({CollectiveKind::kBroadcast, size}, shape);
+    walk.buffer(0) = Buffer({1});
     walk.run();
     for (Member member = 0; member < shape.size(); ++member) {
       EXPECT_EQ(walk.buffer(member).get({.length = size}), Value{1});
-      EXPECT_EQ(walk.sent([&](Member, Member to) { return to == member; }), member == 1 ? Bytes() : size);
+      EXPECT_EQ(walk.sent([&](Member, Member to) { return to == member; }), member == 0 ? Bytes() : size);
     }
   });
 }
@@ -334,7 +334,7 @@ TEST(Schedule, AnUnevenAllToAllFollowsItsSharesThereAndBack) {
   const std::array sizes{Bytes::kib(512), Bytes(), Bytes::kib(384), Bytes::kib(128)};
   for (const bool returning : {false, true}) {
     const Shares shares{{0, 0.5, 0.5, 0.875, 1}, returning};
-    Walk walk({CollectiveKind::kAllToAll, Bytes::mib(1), 0, &shares}, shape, {.pxn = false});
+    Walk walk({CollectiveKind::kAllToAll, Bytes::mib(1), &shares}, shape, {.pxn = false});
     const Bytes moved = exchange_all(
         walk, shape, [&](Member origin, Member target) { return sizes.at(returning ? origin : target); });
     EXPECT_EQ(walk.sent_in_all(), moved);

@@ -12,6 +12,12 @@ constexpr std::uint32_t kNoPort = ~std::uint32_t{0};
 
 }  // namespace
 
+Ports::Port::Port(ChipSpec::Port& spec, Rate wire_rate)
+    : GatedPort{Wire(std::move(spec.wire))},
+      leaf_uplink(spec.leaf_uplink),
+      inside_nic(spec.inside_nic),
+      rate(wire_rate) {}
+
 Ports::Ports(ChipSpec& spec)
     : backlogs_(spec.ports.size()),
       memory_(spec.on_chip.count()),
@@ -19,13 +25,7 @@ Ports::Ports(ChipSpec& spec)
       deadlines_(static_cast<std::uint32_t>(spec.ports.size())),
       buffer_(spec.buffer) {
   ports_.reserve(spec.ports.size());
-  for (ChipSpec::Port& port : spec.ports) {
-    const Rate rate = port.wire.rate;
-    ports_.push_back({.wire = Wire(std::move(port.wire)),
-                      .leaf_uplink = port.leaf_uplink,
-                      .inside_nic = port.inside_nic,
-                      .rate = rate});
-  }
+  for (ChipSpec::Port& port : spec.ports) ports_.emplace_back(port, port.wire.rate);
 }
 
 bool Ports::admit(const Packet& packet, Time now, engine::Context& context) {
@@ -101,11 +101,10 @@ void Ports::add_backlog(PortIndex index, std::int64_t bytes) {
 bool Ports::send_at_once(PortIndex index, const Packet& packet, Time now, engine::Context& context) {
   Port& port = ports_[index];
   if (is_control(packet)) {
-    // Data leaves its queue only when the wire is free, so this is strict priority.
-    port.wire.transmit(packet, std::max(now, port.wire.free_at()), context);
+    port.send_control(packet, now, context);
     return true;
   }
-  if (!port.data.empty() || port.wire.free_at() > now || !port.gate.is_open(now)) return false;
+  if (!port.data.empty() || !port.can_send_data(now)) return false;
   transmit(port, packet, now, context);
   return true;
 }
@@ -113,7 +112,7 @@ bool Ports::send_at_once(PortIndex index, const Packet& packet, Time now, engine
 Packet& Ports::enqueue(PortIndex index, const Packet& packet, Time now) {
   Port& port = ports_[index];
   if (port.data.empty()) {
-    port.serve_at = std::max(now, port.wire.free_at());
+    port.serve_when_free(now);
     reschedule(index);
   }
   port.data.push_back(packet);
@@ -124,18 +123,14 @@ Packet& Ports::enqueue(PortIndex index, const Packet& packet, Time now) {
 
 void Ports::serve(PortIndex index, Time now, engine::Context& context) {
   Port& port = ports_[index];
-  if (!port.data.empty() && port.wire.free_at() <= now) {
-    if (!port.gate.is_open(now)) {
-      port.serve_at = port.gate.wait(now, port.wire, context);
-      return;
-    }
+  const auto send_next = [&] {
     const Packet& packet = port.data.front();
     add_backlog(index, -std::int64_t{packet.wire_bytes});
     transmit(port, packet, now, context);
     if (packet.ingress != kNoPort) release(packet, now, context);
     port.data.pop_front();
-  }
-  port.serve_at = port.data.empty() ? Time::never() : port.wire.free_at();
+  };
+  port.serve(port.data, now, send_next, [&] { port.serve_at = port.gate.wait(now, port.wire, context); });
 }
 
 void Ports::transmit(Port& port, const Packet& packet, Time now, engine::Context& context) {

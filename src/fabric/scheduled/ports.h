@@ -1,5 +1,4 @@
-// The output queues of one device, and the pauses on its links. Control packets go first and are never
-// paused.
+// The output queues of one device, and the pauses on its links.
 #pragma once
 
 #include <vector>
@@ -7,6 +6,7 @@
 #include "core/deadlines.h"
 #include "core/ring.h"
 #include "fabric/device.h"
+#include "fabric/gated_port.h"
 #include "fabric/scheduled/config.h"
 
 namespace weft::fabric::scheduled {
@@ -39,13 +39,12 @@ class Ports {
   std::uint64_t packets_queued() const;
 
  private:
-  struct Port {
-    Wire wire;
-    LinkGate gate;
+  struct Port : GatedPort {
+    Port(ChipSpec::Port& spec, Rate wire_rate);
+
     Ring<Packet> data;
-    Time serve_at = Time::never();
-    bool leaf_uplink = false;
-    bool inside_nic = false;
+    bool leaf_uplink;
+    bool inside_nic;
     Rate rate;
     std::int64_t peak = 0;
     std::uint64_t drops = 0;

@@ -45,13 +45,27 @@ workload::CollectiveWork work_of(const Sweep& sweep, const Location& where, File
   return work;
 }
 
+void warn_of_idle_keys(const workload::Trace::Uses& uses, const Value& table, Warnings& warnings) {
+  const auto check = [&](std::string_view key, bool used, std::string_view lacking) {
+    if (const Value* given = table.find(key); given != nullptr && !used) {
+      warn(warnings, given->where, fmt::format("{} is ignored, because the trace has no {}", key, lacking));
+    }
+  };
+  check("eager_limit", uses.eager_limit, "GOAL sends");
+  check("gpu_tflops", uses.gpu_tflops, "compute that is given as a number of operations");
+  check("groups", uses.groups, "Chakra collectives");
+}
+
 }  // namespace
 
 std::optional<std::uint32_t> make_trace_job(const TraceFile& file, FileJobSettings& settings,
                                             const Value& table, workload::JobSpec& job, Warnings& warnings) {
   if (!job.on.empty()) job.gpus = static_cast<std::uint32_t>(job.on.size());
   if (file.trace) {
-    if (!settings.groups.empty()) settings.replay.groups = read_groups(*table.find("groups"), warnings);
+    const workload::Trace::Uses uses = file.trace->uses();
+    warn_of_idle_keys(uses, table, warnings);
+    if (uses.groups && !settings.groups.empty())
+      settings.replay.groups = read_groups(*table.find("groups"), warnings);
     job.work = workload::TraceWork{file.trace, settings.replay, settings.tuning};
     if (!job.gpus) job.gpus = file.trace->ranks();
     return std::nullopt;

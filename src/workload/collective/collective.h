@@ -17,7 +17,7 @@ enum class CollectiveKind : std::uint8_t {
   kAllGather,
   kReduceScatter,
   kAllToAll,
-  kBroadcast,
+  kBroadcast,    // from the first member
   kSendReceive,  // each member sends to the next
 };
 
@@ -31,7 +31,6 @@ struct Collective {
   CollectiveKind kind = CollectiveKind::kAllReduce;
   // As nccl-tests counts it: for all-gather, reduce-scatter and all-to-all, all members' pieces together.
   Bytes size;
-  Member root = 0;                 // of a broadcast
   const Shares* shares = nullptr;  // of an uneven all-to-all; they must outlive the job
   std::int64_t most_turns = 0;     // after which the rings of an abridged one stop
 

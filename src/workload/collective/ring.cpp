@@ -6,6 +6,8 @@
 namespace weft::workload {
 namespace {
 
+constexpr Member kBroadcastRoot = 0;
+
 // A channel's ring. It enters a host at one seat, visits the others in order and leaves at another, and it
 // enters the next host at the seat at which it left, so that it stays on a rail.
 class RingOrder {
@@ -75,7 +77,7 @@ class Rings final : public Schedule {
         const Bytes all = channel_total(buffer_.length, group_.size(), channels_, channel);
         const Bytes sent = ring.sent(all, block(member, channel).length, block(ring.next, channel).length);
         result.push_back({ring.next, channel, sent});
-      } else if (ring.next != collective_.root) {
+      } else if (ring.next != kBroadcastRoot) {
         result.push_back({ring.next, channel, buffer_.part(channels_, channel).length});
       }
     }
@@ -120,8 +122,8 @@ class Rings final : public Schedule {
 
   Generator<Step> relay(RingPass ring, Member member, std::uint32_t channel) const {
     Step step;
-    if (member != collective_.root) step.from.add(ring.previous);
-    if (ring.next != collective_.root) step.to.add(ring.next);
+    if (member != kBroadcastRoot) step.from.add(ring.previous);
+    if (ring.next != kBroadcastRoot) step.to.add(ring.next);
     const Piece share = buffer_.part(channels_, channel);
     const std::int64_t chunks = pieces_in(share.length, kSlotSize);
     for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {

@@ -38,10 +38,7 @@ std::vector<Collective> calls_on(const Plan& plan, GroupId group, Rank rank) {
 }  // namespace
 
 std::string describe(const Collective& collective) {
-  const std::string text = fmt::format("{} of {}", name_of(collective.kind), to_text(collective.size));
-  return collective.kind == CollectiveKind::kBroadcast
-             ? fmt::format("{} from member {}", text, collective.root)
-             : text;
+  return fmt::format("{} of {}", name_of(collective.kind), to_text(collective.size));
 }
 
 Agreement::Agreement(const Plan& plan) : plan_(plan) {
@@ -51,9 +48,8 @@ Agreement::Agreement(const Plan& plan) : plan_(plan) {
 void Agreement::add(const Call& call, Member member) {
   std::vector<std::uint64_t>& digests = digests_[index_of(call.group)];
   const Collective& collective = call.collective;
-  ensure(collective.root < digests.size(), "a collective's root is a member of its group");
-  const std::uint64_t what = std::uint64_t{collective.root} << 8 | index_of(collective.kind);
-  digests[member] = mix(mix(digests[member], what), static_cast<std::uint64_t>(collective.size.count()));
+  digests[member] = mix(mix(digests[member], index_of(collective.kind)),
+                        static_cast<std::uint64_t>(collective.size.count()));
 }
 
 void Agreement::check() const {

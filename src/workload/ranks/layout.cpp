@@ -83,8 +83,7 @@ class Layout::Survey {
     agreement_.add(call, member);
     if (!layout_.has_traffic(call)) return {};
     const Collective& collective = call.collective;
-    Repeated& repeated =
-        calls_[{call.group, collective.kind, collective.size, collective.root, collective.shares}];
+    Repeated& repeated = calls_[{call.group, collective.kind, collective.size, collective.shares}];
     if (repeated.times++ > 0) return repeated.least_time;
     Load load;
     const auto schedule = make_schedule(collective, layout_.group(call.group), layout_.tuning_);
@@ -161,7 +160,7 @@ class Layout::Survey {
   std::uint64_t read_ = 0;
   std::vector<Span> spans_;
   std::map<std::uint32_t, Time> lanes_;
-  std::map<std::tuple<GroupId, CollectiveKind, Bytes, Member, const Shares*>, Repeated> calls_;
+  std::map<std::tuple<GroupId, CollectiveKind, Bytes, const Shares*>, Repeated> calls_;
   std::map<PipeName, Bytes> payloads_;
 };
 

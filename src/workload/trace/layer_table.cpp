@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "workload/ranks/chain.h"
 
 namespace weft::workload {
 namespace {
@@ -28,49 +29,36 @@ struct Spacing {
   }
 };
 
-// Gathers one rank's operations into batches. Compute is held back until something must wait for it.
+// A chain that holds compute back until something must wait for it.
 class Batcher {
  public:
   void compute(Time time) { owed_ = std::min(owed_ + time, Time::never()); }
 
   void call(const Call& call, Purpose purpose, const Layer& layer, Time update, bool background) {
-    const OperationId id =
-        add({.work = call, .background = background, .purpose = purpose, .label = layer.name});
-    if (!background) {
+    const Operation operation{.work = call, .purpose = purpose, .label = layer.name};
+    if (background) {
+      const OperationId id = aside(operation);
+      if (update > Time()) aside({.work = Compute{update}, .after = {id}, .label = layer.name});
+    } else {
+      settle();
+      chain_.then(operation);
       compute(update);
-    } else if (update > Time()) {
-      batch_.push_back({.work = Compute{update}, .after = {id}, .background = true, .label = layer.name});
     }
   }
 
-  OperationId add(Operation operation) {
+  OperationId aside(Operation operation) {
     settle();
-    if (last_in_foreground_) operation.after.push_back(*last_in_foreground_);
-    const OperationId id = next_id();
-    if (!operation.background) last_in_foreground_ = id;
-    batch_.push_back(std::move(operation));
-    return id;
+    return chain_.aside(std::move(operation));
   }
 
   void settle() {
-    if (owed_ == Time()) return;
-    Operation operation{.work = Compute{std::exchange(owed_, Time())}};
-    if (last_in_foreground_) operation.after.push_back(*last_in_foreground_);
-    last_in_foreground_ = next_id();
-    batch_.push_back(std::move(operation));
+    if (owed_ != Time()) chain_.then({.work = Compute{std::exchange(owed_, Time())}});
   }
 
-  std::vector<Operation> take() {
-    taken_ += batch_.size();
-    return std::exchange(batch_, {});
-  }
+  std::span<const Operation> take() { return chain_.take_batch(); }
 
  private:
-  OperationId next_id() const { return OperationId{taken_ + batch_.size()}; }
-
-  std::vector<Operation> batch_;
-  std::uint64_t taken_ = 0;
-  std::optional<OperationId> last_in_foreground_;
+  Chain chain_;
   Time owed_;
 };
 
@@ -117,8 +105,7 @@ class LayerPlan final : public Plan {
     for (std::size_t done = 0; done < layers.size(); ++done) {
       run(batcher, rank, layers[done], layers[done].forward);
       exchange(batcher, rank, done, true);
-      const std::vector<Operation> batch = batcher.take();
-      co_yield batch;
+      co_yield batcher.take();
     }
     for (std::size_t done = 0; done < layers.size() && !table_->forward_only; ++done) {
       const std::size_t index = layers.size() - 1 - done;
@@ -129,12 +116,10 @@ class LayerPlan final : public Plan {
       run(batcher, rank, layer, layer.input_gradient);
       run(batcher, rank, layer, layer.weight_gradient);
       exchange(batcher, rank, done, false);
-      const std::vector<Operation> batch = batcher.take();
-      co_yield batch;
+      co_yield batcher.take();
     }
     batcher.settle();
-    const std::vector<Operation> rest = batcher.take();
-    co_yield rest;
+    co_yield batcher.take();
   }
 
  private:
@@ -166,14 +151,14 @@ class LayerPlan final : public Plan {
     if (index_of(rank) + stage_size_ < ranks_) to = Rank{index_of(rank) + stage_size_};
     if (!forward) std::swap(from, to);
     for (std::size_t message = due(layers_done); message < due(layers_done + 1); ++message) {
-      Operation operation{.background = true, .purpose = Purpose::kPipeline, .label = "pp_comm"};
+      Operation operation{.purpose = Purpose::kPipeline, .label = "pp_comm"};
       if (from) {
         operation.work = Receive{from};
-        batcher.add(operation);
+        batcher.aside(operation);
       }
       if (to) {
         operation.work = Send{*to, table_->pipeline_message};
-        batcher.add(operation);
+        batcher.aside(operation);
       }
     }
   }

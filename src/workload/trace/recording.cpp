@@ -82,6 +82,8 @@ class RecordedTrace final : public Trace {
     return facts;
   }
 
+  Uses uses() const override { return uses_; }
+
   std::vector<std::string> notes(const Replay& replay) const override {
     std::vector<std::string> notes;
     std::vector<std::string> undefined;
@@ -124,13 +126,17 @@ class RecordedTrace final : public Trace {
     double compute_seconds = 0;
     for (const RecordedOperation& recorded : recording_.ranks[index_of(rank)].operations) {
       ++operations_;
-      needs_compute_rate_ = needs_compute_rate_ || recorded.flops > 0;
+      uses_.gpu_tflops = uses_.gpu_tflops || recorded.flops > 0;
       const auto& work = recorded.operation.work;
       if (const auto* compute = std::get_if<Compute>(&work))
         compute_seconds += compute->duration.in_seconds();
-      if (const auto* send = std::get_if<Send>(&work)) census_.add("send", send->size);
+      if (const auto* send = std::get_if<Send>(&work)) {
+        census_.add("send", send->size);
+        uses_.eager_limit = uses_.eager_limit || !send->eager;
+      }
       const auto* call = std::get_if<Call>(&work);
       if (call == nullptr) continue;
+      uses_.groups = true;
       census_.add(name_of(call->collective.kind), call->collective.size);
       std::vector<Rank>& callers = callers_[index_of(call->group)];
       if (callers.empty() || callers.back() != rank) callers.push_back(rank);
@@ -142,7 +148,7 @@ class RecordedTrace final : public Trace {
     if (recording_.ranks.size() == 1 && std::ranges::count(callers_, std::vector{Rank{0}}) > 0) {
       return "the trace has collectives and only one rank: the other ranks' files are missing";
     }
-    if (needs_compute_rate_ && !replay.gpu_tflops) {
+    if (uses_.gpu_tflops && !replay.gpu_tflops) {
       return "the trace gives compute as a number of operations: set the job's gpu_tflops";
     }
     return "";
@@ -178,7 +184,7 @@ class RecordedTrace final : public Trace {
   Census census_;
   std::uint64_t operations_ = 0;
   double most_compute_seconds_ = 0;
-  bool needs_compute_rate_ = false;
+  Uses uses_;
 };
 
 }  // namespace

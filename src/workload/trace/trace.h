@@ -32,6 +32,13 @@ class Trace : public std::enable_shared_from_this<Trace> {
     std::string text;
   };
 
+  // The parts of a Replay that only some traces have a use for.
+  struct Uses {
+    bool eager_limit = false;
+    bool gpu_tflops = false;
+    bool groups = false;
+  };
+
   Trace() = default;
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
@@ -40,6 +47,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
   // Empty if the trace leaves the job's size open.
   virtual std::optional<std::uint32_t> ranks() const = 0;
   virtual std::vector<Fact> summary() const = 0;
+  virtual Uses uses() const { return {}; }
   // What a reader of the results must know.
   virtual std::vector<std::string> notes(const Replay& replay) const = 0;
   // Throws an InputError without a location if the trace cannot run so.

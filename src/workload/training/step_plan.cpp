@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "workload/ranks/chain.h"
 #include "workload/training/grid.h"
 #include "workload/training/routing.h"
 
@@ -20,42 +21,6 @@ struct Training {
   TrainingShape shape;
   Grid grid;
   std::vector<Routing> routing;  // by layer; empty if it is even
-};
-
-// A batch in which each operation follows the one before, except for those set aside.
-class Chain {
- public:
-  void then(Operation operation) {
-    const OperationId id = append(std::move(operation));
-    awaited_.assign(1, id);
-  }
-  OperationId aside(Operation operation) {
-    operation.background = true;
-    return append(std::move(operation));
-  }
-  void await(std::span<const OperationId> others) {
-    awaited_.insert(awaited_.end(), others.begin(), others.end());
-  }
-
-  // It lasts until the next operation is added.
-  std::span<const Operation> take_batch() {
-    std::swap(taken_, open_);
-    open_.clear();
-    awaited_.clear();
-    return taken_;
-  }
-
- private:
-  OperationId append(Operation operation) {
-    operation.after = awaited_;
-    open_.push_back(std::move(operation));
-    return OperationId{count_++};
-  }
-
-  std::vector<Operation> open_;
-  std::vector<Operation> taken_;
-  std::vector<OperationId> awaited_;
-  std::uint64_t count_ = 0;
 };
 
 // Writes one rank's passes, each as a batch.
@@ -137,7 +102,7 @@ class Writer {
     if (work_.ep == 1) return compute(block.expert_flops * cost);
     const Routing* routing = training_.routing.empty() ? nullptr : &training_.routing[*block.layer];
     const auto exchange = [&](const Shares Routing::* way) {
-      const Collective tokens{CollectiveKind::kAllToAll, training_.shape.expert_bytes, 0,
+      const Collective tokens{CollectiveKind::kAllToAll, training_.shape.expert_bytes,
                               routing == nullptr ? nullptr : &(routing->*way)};
       chain_.then({.work = Call{groups_.expert, tokens}, .purpose = Purpose::kExpert});
     };

@@ -1,45 +1,13 @@
-#include "api/profiles.h"
+#include "api/ev_profiles.h"
 
 #include <algorithm>
-#include <cmath>
-#include <string_view>
 
 #include "api/cq.h"
-#include "api/errors.h"
-#include "api/masked_copy.h"
+#include "api/profiles.h"
 #include "api/qp.h"
 
 namespace weft::api {
 namespace {
-
-template <class Profile>
-Profile profile_or_new(const std::map<std::uint64_t, Profile>& profiles, std::uint64_t id) {
-  const auto found = profiles.find(id);
-  return found == profiles.end() ? Profile{} : found->second;
-}
-
-// A profile in INIT holds nothing, and so takes no room.
-template <class Profile>
-void store_profile(std::map<std::uint64_t, Profile>& profiles, std::uint64_t id, const Profile& profile) {
-  if (profile.state == MRC_CTL_PROFILE_INIT) {
-    profiles.erase(id);
-    return;
-  }
-  need(profiles.contains(id) || profiles.size() < kMostProfiles, ENOMEM);
-  profiles[id] = profile;
-}
-
-// Both kinds of profile have their state and the current one in the same bits of the mask.
-mrc_ctl_profile_state next_state(MaskedCopy& mask, const auto& attr, mrc_ctl_profile_state current,
-                                 bool in_use) {
-  if (mask.take(MRC_CTL_EV_PROFILE_CUR_STATE)) need(number_in(attr.cur_profile_state) == current);
-  mask.take(MRC_CTL_EV_PROFILE_VENDOR_CFG);
-  if (!mask.take(MRC_CTL_EV_PROFILE_STATE)) return current;
-  const std::uint32_t wanted = number_in(attr.profile_state);
-  need(wanted <= MRC_CTL_PROFILE_ONLINE && wanted <= number_in(current) + 1 && current <= wanted + 1U);
-  need(wanted == current || !in_use, EBUSY);
-  return attr.profile_state;
-}
 
 // False if the mask had none of them.
 bool take_ev_settings(const Adapter& adapter, const mrc_ctl_ev_profile_attr& attr, MaskedCopy& mask,
@@ -132,36 +100,6 @@ void modify_ev_profile(mrc_context& context, std::uint64_t id, mrc_ctl_ev_profil
   for (const mrc_ctl_ev_op_entry& entry : entries_of(attr)) set_ev_state(*nic, profile, entry);
 }
 
-void check_nscc(const mrc_ctl_cc_nscc_cfg& given) {
-  for (const float value : {given.eta, given.fi, given.fi_scale, given.gamma, given.max_md_jump}) {
-    need(std::isfinite(value) && value >= 0);
-  }
-  need(given.gamma <= 1 && given.max_md_jump <= 1 && given.qa_gate < 32);
-}
-
-void modify_cc_profile(mrc_context& context, std::uint64_t id, const mrc_ctl_cc_profile_attr& attr,
-                       int bits) {
-  const net::Device::Access nic = context.lock();
-  CcProfile next = profile_or_new(context.adapter->cc_profiles, id);
-  const mrc_ctl_profile_state before = next.state;
-  MaskedCopy mask(bits);
-  next.state = next_state(mask, attr, before, next.users != 0);
-  need(mask.left() == 0 || (before != MRC_CTL_PROFILE_ONLINE && next.state != MRC_CTL_PROFILE_INIT));
-  if (mask.take(MRC_CTL_CC_PROFILE_ALGORITHM)) {
-    next.uses_nscc = attr.algorithm != nullptr;
-    need(!next.uses_nscc || std::string_view(attr.algorithm) == kNsccName, ENOTSUP);
-  } else {
-    need(before != MRC_CTL_PROFILE_INIT || next.state == before);
-  }
-  if (mask.take(MRC_CTL_CC_PROFILE_CONFIG) && next.uses_nscc) {
-    need(attr.cc_config != nullptr);
-    next.nscc = *static_cast<const mrc_ctl_cc_nscc_cfg*>(attr.cc_config);
-    check_nscc(next.nscc);
-  }
-  need(mask.left() == 0);
-  store_profile(context.adapter->cc_profiles, id, next);
-}
-
 }  // namespace
 
 mrc_ctl_ev to_api(Ev ev) {
@@ -194,28 +132,6 @@ void note_ev_health(mrc_qp& qp, Ev ev, bool assumed_bad) {
   for (mrc_cq* const cq : qp.context->adapter->ev_cqs) {
     cq->add({.profile_id = qp.attributes.mrc.profile.ev_profile_id, .ev = to_api(ev), .state = after});
   }
-}
-
-mrc::NsccConfig nscc_of(const mrc_ctl_cc_nscc_cfg& given, const net::Nic& nic, std::uint32_t mtu) {
-  net::Options options = nic.options();
-  if (given.base_rtt != 0) options.base_rtt = Time::ns(given.base_rtt);
-  if (given.target_delay != 0) options.target_delay = Time::ns(given.target_delay);
-  if (given.max_cwnd != 0) options.max_window = Bytes(given.max_cwnd);
-  mrc::NsccConfig config = net::usual_nscc(options, nic.attachment(), mtu);
-  const auto replace = [](double& usual, auto value) {
-    if (value != 0) usual = static_cast<double>(value);
-  };
-  replace(config.adjust_bytes_threshold, given.adjust_bytes_threshold);
-  replace(config.eta, given.eta);
-  replace(config.fair_increase, given.fi);
-  replace(config.fast_increase_scale, given.fi_scale);
-  replace(config.gamma, given.gamma);
-  replace(config.max_md_jump, given.max_md_jump);
-  if (given.adjust_period_threshold != 0) config.adjust_period = Time::ns(given.adjust_period_threshold);
-  if (given.qa_threshold != 0) config.qa_threshold = Time::ns(given.qa_threshold);
-  if (given.qa_gate != 0) config.qa_gate = given.qa_gate;
-  config.quick_adapt = given.disable_qa == 0;
-  return config;
 }
 
 }  // namespace weft::api
@@ -258,26 +174,5 @@ int mrc_ctl_query_ev_profile(mrc_context* context, uint64_t id, mrc_ctl_ev_profi
     copy(MRC_CTL_EV_PROFILE_MIN_ACTIVE, profile.evs.min_active, attr->ev_min_active);
     copy(MRC_CTL_EV_PROFILE_EVENT_MASK, profile.event_mask, attr->ev_event_mask);
     if (has_operation) query_evs(profile, context->adapter->planes(), *attr);
-  });
-}
-
-int mrc_ctl_modify_cc_profile(mrc_context* context, uint64_t id, mrc_ctl_cc_profile_attr* attr, int mask) {
-  return as_minus_one([&] {
-    need(context != nullptr && attr != nullptr);
-    modify_cc_profile(*context, id, *attr, mask);
-  });
-}
-
-int mrc_ctl_query_cc_profile(mrc_context* context, uint64_t id, mrc_ctl_cc_profile_attr* attr, int mask) {
-  return as_minus_one([&] {
-    need(context != nullptr && attr != nullptr);
-    const net::Device::Access nic = context->lock();
-    const auto found = context->adapter->cc_profiles.find(id);
-    const CcProfile* const profile = found == context->adapter->cc_profiles.end() ? nullptr : &found->second;
-    const bool uses_nscc = profile != nullptr && profile->uses_nscc;
-    attr->profile_state = attr->cur_profile_state =
-        profile != nullptr ? profile->state : MRC_CTL_PROFILE_INIT;
-    if ((mask & MRC_CTL_CC_PROFILE_ALGORITHM) != 0) attr->algorithm = uses_nscc ? kNsccName : nullptr;
-    if ((mask & MRC_CTL_CC_PROFILE_CONFIG) != 0) attr->cc_config = uses_nscc ? &profile->nscc : nullptr;
   });
 }
