@@ -195,6 +195,34 @@ TEST_P(Scheduled, NothingIsSentIntoAFaultOnceItHasBeenDetected) {
   }
 }
 
+TEST_P(Scheduled, ALinkThatWasTooSlowForKeepAlivesCarriesDataOnceItRecovers) {
+  sim::Scenario scenario = leaf_to_leaf(Bytes::mib(1));
+  scenario.jobs[0].start = Time::ms(50);
+  // The short fault starts keep-alives. This flow's data blocks the slow link until they have stopped.
+  add_flows(scenario, {flow(0, 16, Bytes::kib(512))});
+  scenario.faults = {{.target = fabric::NamedLink{"p0.t0.1", "p0.t1.0"}, .until = Time::us(1)},
+                     {.kind = fabric::FaultKind::kSlow,
+                      .target = fabric::NamedLink{"p0.t0.0", "p0.t1.2"},
+                      .until = Time::ms(10),
+                      .rate = Rate::mbps(10)}};
+  const sim::Setup setup = sim::prepare(scenario);
+  const sim::Result result = finish(scenario, true);
+  EXPECT_GE(result.scheduling->ports_removed, 2);
+  const auto link = std::ranges::find_if(result.links, [&](const sim::LinkResult& each) {
+    return each.from == setup.topology->find("p0.t0.0") && each.to == setup.topology->find("p0.t1.2");
+  });
+  ASSERT_NE(link, result.links.end());
+  EXPECT_GT(link->wire_bytes, Bytes::kib(256));
+}
+
+TEST(ScheduledRun, ASharedHashDoesNotPutDdcsChipsInStep) {
+  sim::Scenario scenario = test::ddc(64);
+  test::add_permutation(scenario, Bytes::mib(1));
+  const Time apart = finish(scenario).time;
+  scenario.switching.shared_hash = true;
+  EXPECT_EQ(finish(scenario).time, apart);
+}
+
 TEST_P(ScheduledSlow, GrantsFallToTheCapacityThatRemainsAndRiseAfterARepair) {
   sim::Scenario scenario = leaf_to_leaf(Bytes::gib(1));
   scenario.fabric.leaf_up = 16;

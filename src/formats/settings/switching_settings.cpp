@@ -13,7 +13,8 @@ namespace {
 
 constexpr Condition kWithHashes{"where switches hash", [](const sim::Scenario& scenario) {
                                   return scenario.switching.kind != SwitchingKind::kSrv6 &&
-                                         scenario.switching.kind != SwitchingKind::kStructured;
+                                         scenario.switching.kind != SwitchingKind::kStructured &&
+                                         scenario.switching.kind != SwitchingKind::kCell;
                                 }};
 constexpr Condition kUnscheduled{"outside DDC and GSE", [](const sim::Scenario& scenario) {
                                    return !fabric::is_scheduled(scenario.switching.kind);
