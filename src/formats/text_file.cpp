@@ -1,17 +1,19 @@
 #include "formats/text_file.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <memory>
+#include <utility>
 
 #include "core/encoding.h"
 #include "core/quantity_text.h"
 #include "core/text.h"
+#include "formats/gzip.h"
 
 namespace weft::formats {
 
@@ -25,19 +27,22 @@ std::string read_bytes(const std::string& path, const Location& named_at, Bytes 
   };
   std::error_code has_no_size;  // as a pipe
   if (const auto size = std::filesystem::file_size(path, has_no_size); !has_no_size) check_size(size);
-  // zlib passes a file that is not gzip through unchanged.
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
   if (!file) throw failure(std::strerror(errno));
   std::string bytes;
+  const auto append = [&](std::string_view piece) {
+    check_size(bytes.size() + piece.size());
+    bytes += piece;
+  };
   std::string chunk(1 << 16, '\0');
-  for (int count = 0; (count = gzread(file.get(), chunk.data(), static_cast<unsigned>(chunk.size()))) > 0;) {
-    check_size(bytes.size() + static_cast<std::size_t>(count));
-    bytes.append(chunk, 0, static_cast<std::size_t>(count));
+  while (std::feof(file.get()) == 0) {
+    const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get());
+    if (std::ferror(file.get()) != 0) throw failure(std::strerror(errno));
+    append(std::string_view(chunk).substr(0, count));
   }
-  int status = Z_OK;
-  gzerror(file.get(), &status);
-  if (status == Z_ERRNO) throw failure(std::strerror(errno));
-  if (status != Z_OK) throw failure("its gzip data is cut short or damaged");
+  if (is_gzip(bytes) && !gunzip(std::exchange(bytes, {}), append)) {
+    throw failure("its gzip data is cut short or damaged");
+  }
   return bytes;
 }
 

@@ -131,7 +131,7 @@ TEST_F(CommandLine, ATriggerThatCanNeverFireIsRefused) {
 }
 
 TEST_F(CommandLine, BadUsageIsRefused) {
-  expect_refusal("", "Usage", "run");
+  expect_refusal("", "weft [OPTIONS] [SUBCOMMAND]", "run");
   expect_refusal("run", "error: ", "nothing to run");
   expect_refusal("rnu s.toml", "error: ", "did you mean \"run\"");
   expect_refusal("run s.toml --thread 2", "error: ", "did you mean \"--threads\"");

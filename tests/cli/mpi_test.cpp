@@ -50,8 +50,12 @@ class MpiSlow : public Program {
 
   // The ranks talk through shared memory alone.
   static std::string mpirun(int ranks) {
-    return "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader "
-           "--mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 -n " +
+    // Open MPI 5 refuses to be kept to loopback, but on one machine it connects to nothing else.
+    static const bool is_version_4 = std::system("mpirun --version | grep -q ' 4[.]'") == 0;
+    return std::string(
+               "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl "
+               "self,vader ") +
+           (is_version_4 ? "--mca oob_tcp_if_include lo " : "") + "--mca mpi_yield_when_idle 1 -n " +
            std::to_string(ranks);
   }
 

@@ -191,10 +191,11 @@ Value candidate_tree(const Candidate& row, const Figure& ranked_by) {
     const std::optional<study::Spread> spread = row.spread({&metric});
     tree.set(metric.key, spread ? Value(spread->mean) : Value());
   }
-  const std::optional<study::Spread> ranked = row.spread(ranked_by);
-  tree.set("ranked",
-           ranked ? Value::table({{"min", ranked->least}, {"mean", ranked->mean}, {"max", ranked->most}})
-                  : Value());
+  Value range;
+  if (const std::optional<study::Spread> ranked = row.spread(ranked_by)) {
+    range = Value::table({{"min", ranked->least}, {"mean", ranked->mean}, {"max", ranked->most}});
+  }
+  tree.set("ranked", std::move(range));
   return tree;
 }
 
