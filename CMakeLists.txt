@@ -19,6 +19,11 @@ set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 option(CMAKE_UNITY_BUILD "Compile the files of a folder in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
+find_program(CCACHE ccache)
+if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
 include(cmake/Conda.cmake)
 find_package(fmt REQUIRED)
 if(fmt_VERSION VERSION_GREATER_EQUAL 12)
@@ -29,8 +34,8 @@ find_package(Threads REQUIRED)
 
 include(cmake/Targets.cmake)
 
-# Each folder of src/ is one target, and names the folders that it may use.
-file(GLOB folders CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+# src/core and each folder of a wing are one target each, and name the folders that they may use.
+file(GLOB_RECURSE folders CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory(${folder})

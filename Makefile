@@ -24,7 +24,7 @@ package: all
 # Writes docs/settings.md again from the declarations of the settings.
 docs: configure
 	cmake --build build --parallel $(JOBS) --target formats_tests
-	WEFT_UPDATE_DOCS=1 build/tests/formats/formats_tests --gtest_filter='SettingsReference.*'
+	WEFT_UPDATE_DOCS=1 build/tests/app/formats/formats_tests --gtest_filter='SettingsReference.*'
 
 configure:
 # The environment of environment.yml has its own libraries.

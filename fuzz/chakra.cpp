@@ -1,7 +1,7 @@
 // The input is a group file, or a tar archive, or the files of the ranks with a mark between them.
-#include "formats/traces/chakra.h"
+#include "app/formats/traces/chakra.h"
 
-#include "formats/line_reader.h"
+#include "app/formats/text/line_reader.h"
 #include "fuzz/targets.h"
 #include "fuzz/text_formats.h"
 

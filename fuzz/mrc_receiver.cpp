@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/error.h"
+#include "device/net/nic.h"
 #include "fuzz/targets.h"
-#include "net/nic.h"
-#include "wire/encode.h"
+#include "network/wire/encode.h"
 
 namespace weft::fuzz {
 namespace {

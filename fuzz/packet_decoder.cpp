@@ -5,8 +5,8 @@
 
 #include "core/error.h"
 #include "fuzz/targets.h"
-#include "wire/describe.h"
-#include "wire/encode.h"
+#include "network/wire/describe.h"
+#include "network/wire/encode.h"
 
 namespace weft::fuzz {
 namespace {

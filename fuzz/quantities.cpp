@@ -1,6 +1,6 @@
 #include "core/error.h"
 #include "core/period.h"
-#include "core/quantity_text.h"
+#include "core/text/quantity_text.h"
 #include "fuzz/targets.h"
 
 namespace weft::fuzz {

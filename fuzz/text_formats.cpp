@@ -4,9 +4,10 @@
 #include <cmath>
 #include <set>
 
-#include "formats/scenario_reader.h"
-#include "sim/estimate.h"
-#include "sim/setup.h"
+#include "app/formats/scenario/scenario_reader.h"
+#include "sim/assembly/prepare.h"
+#include "sim/run/estimate.h"
+#include "sim/scenario/setup.h"
 
 namespace weft::fuzz {
 namespace {

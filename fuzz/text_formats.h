@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "formats/format.h"
+#include "app/formats/format.h"
 
 namespace weft::fuzz {
 

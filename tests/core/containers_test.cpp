@@ -5,9 +5,9 @@
 #include <deque>
 #include <set>
 
-#include "core/deadlines.h"
+#include "core/containers/deadlines.h"
+#include "core/containers/sequence_set.h"
 #include "core/random.h"
-#include "core/sequence_set.h"
 
 namespace weft {
 namespace {

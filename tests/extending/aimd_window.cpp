@@ -1,7 +1,7 @@
 // An example of an MRC controller: the window grows by a packet in each round trip, and congestion halves it.
 #include <algorithm>
 
-#include "mrc/nscc.h"
+#include "network/mrc/nscc.h"
 
 namespace weft::mrc {
 namespace {

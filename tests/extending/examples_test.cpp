@@ -3,10 +3,10 @@
 
 #include <array>
 
-#include "fabric/balancer.h"
-#include "formats/format.h"
-#include "mrc/requestor.h"
-#include "roce/requestor.h"
+#include "app/formats/format.h"
+#include "network/fabric/packet/balancer.h"
+#include "network/mrc/requestor.h"
+#include "network/roce/requestor.h"
 #include "support/text_checks.h"
 
 namespace weft::roce {

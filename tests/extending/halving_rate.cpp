@@ -1,7 +1,7 @@
 // An example of a RoCE controller: each CNP halves the rate, which then climbs back in a straight line.
 #include <algorithm>
 
-#include "roce/congestion.h"
+#include "network/roce/congestion.h"
 
 namespace weft::roce {
 namespace {

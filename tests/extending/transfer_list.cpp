@@ -1,9 +1,9 @@
 // An example of a file format: a line such as "transfer 0 9 2MB" for each flow.
-#include "core/quantity_text.h"
-#include "formats/flow_checker.h"
-#include "formats/format.h"
-#include "formats/line_reader.h"
-#include "topology/settings.h"
+#include "app/formats/format.h"
+#include "app/formats/text/line_reader.h"
+#include "app/formats/traffic/flow_checker.h"
+#include "core/text/quantity_text.h"
+#include "network/topology/settings.h"
 
 namespace weft::formats {
 namespace {

@@ -1,6 +1,6 @@
 // An example of a load balancer: of two ports drawn at random, the one with the shorter queue.
 #include "core/random.h"
-#include "fabric/port_picker.h"
+#include "network/fabric/packet/port_picker.h"
 
 namespace weft::fabric {
 namespace {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/number_text.h"
 #include "core/random.h"
-#include "core/text.h"
+#include "core/text/number_text.h"
+#include "core/text/text.h"
 #include "support/scratch_folder.h"
 
 namespace weft::fuzz {

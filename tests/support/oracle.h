@@ -9,17 +9,15 @@
 #include <tuple>
 #include <vector>
 
-#include "engine/scheduler.h"
-#include "engine/unit.h"
+#include "core/unit/unit.h"
+#include "sim/engine/scheduler.h"
 
 namespace weft::test {
 
 class Oracle final : public engine::Scheduler {
  public:
-  explicit Oracle(std::span<engine::Unit* const> units)
-      : units_(units.begin(), units.end()),
-        context_{engine::Outbox(units.size(), store_)},
-        due_(units.size()) {
+  explicit Oracle(std::span<Unit* const> units)
+      : units_(units.begin(), units.end()), context_{Outbox(units.size(), store_)}, due_(units.size()) {
     for (std::uint32_t unit = 0; unit < units_.size(); ++unit) call(unit, {}, Time());
   }
 
@@ -29,7 +27,7 @@ class Oracle final : public engine::Scheduler {
       events_.pop();
       if (event.is_arrival) {
         --on_links_;
-        const engine::Arrival arrival{0, &event.packet};
+        const InboxEntry arrival{0, &event.packet};
         call(event.unit, {&arrival, 1}, event.time + Time::ps(1));
       } else if (due_[event.unit] == event.time) {
         call(event.unit, {}, event.time + Time::ps(1));
@@ -55,13 +53,13 @@ class Oracle final : public engine::Scheduler {
     }
   };
 
-  void call(std::uint32_t unit, std::span<const engine::Arrival> inbox, Time end) {
+  void call(std::uint32_t unit, std::span<const InboxEntry> inbox, Time end) {
     const Time due = units_[unit]->run(inbox, end, context_);
     if ((due != due_[unit] || end == Time()) && due != Time::never())
       events_.push({Packet(), due, unit, false});
     due_[unit] = due;
-    context_.outbox.hand_over([&](UnitId receiver, engine::ChunkList chunks) {
-      for (engine::Chunk* chunk = chunks.first; chunk != nullptr; chunk = chunk->next) {
+    context_.outbox.hand_over([&](UnitId receiver, ChunkList chunks) {
+      for (Chunk* chunk = chunks.first; chunk != nullptr; chunk = chunk->next) {
         for (const Packet& packet : chunk->packets())
           events_.push({packet, packet.arrival, index_of(receiver), true});
         on_links_ += chunk->count;
@@ -70,9 +68,9 @@ class Oracle final : public engine::Scheduler {
     });
   }
 
-  std::vector<engine::Unit*> units_;
-  engine::ChunkStore store_;
-  engine::Context context_;
+  std::vector<Unit*> units_;
+  ChunkStore store_;
+  UnitContext context_;
   std::vector<Time> due_;
   std::priority_queue<Event> events_;
   std::uint64_t on_links_ = 0;

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/random.h"
-#include "topology/link_list.h"
+#include "network/topology/link_list.h"
 
 namespace weft::test {
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "sim/assembly/prepare.h"
 #include "support/scenarios.h"
 
 namespace weft::test {

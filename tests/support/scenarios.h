@@ -8,8 +8,9 @@
 #include <numeric>
 #include <vector>
 
-#include "engine/engine.h"
-#include "sim/run.h"
+#include "sim/assembly/prepare.h"
+#include "sim/engine/engine.h"
+#include "sim/run/run.h"
 #include "support/oracle.h"
 #include "support/printers.h"
 #include "support/thread_team.h"
@@ -81,7 +82,7 @@ inline sim::Result expect_same_on_every_scheduler(const sim::Scenario& scenario)
   const sim::Setup setup = sim::prepare(scenario);
   sim::Result expected = sim::run(setup, {.threads = 1, .list_links = true});
   EXPECT_TRUE(expected == sim::run(setup, {.threads = 2, .list_links = true})) << "on two threads";
-  const sim::SchedulerMaker shuffled = [](std::span<engine::Unit* const> units, Time lookahead) {
+  const sim::SchedulerMaker shuffled = [](std::span<Unit* const> units, Time lookahead) {
     return std::make_unique<engine::Engine>(
         units,
         engine::EngineOptions{
@@ -96,7 +97,7 @@ inline sim::Result expect_same_on_every_scheduler(const sim::Scenario& scenario)
     const sim::RunOptions options{.threads = 1 + team.member(), .list_links = true, .team = &team};
     EXPECT_TRUE(expected == sim::run(setup, options)) << "as member " << team.member() << " of a team";
   });
-  const sim::SchedulerMaker oracle = [](std::span<engine::Unit* const> units, Time) {
+  const sim::SchedulerMaker oracle = [](std::span<Unit* const> units, Time) {
     return std::make_unique<Oracle>(units);
   };
   EXPECT_TRUE(expected == sim::run(setup, {.threads = 1, .list_links = true, .make_scheduler = oracle}))

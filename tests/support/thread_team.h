@@ -5,8 +5,8 @@
 #include <functional>
 #include <vector>
 
-#include "engine/team.h"
-#include "engine/threads.h"
+#include "sim/engine/team.h"
+#include "sim/engine/threads.h"
 
 namespace weft::test {
 

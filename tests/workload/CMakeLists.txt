@@ -1,1 +1,1 @@
-weft_tests(workload USES workload sim)
+weft_tests(workload USES jobs run)

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "core/error.h"
+#include "sim/assembly/prepare.h"
 #include "support/scenarios.h"
 #include "workload/ranks/plan.h"
 

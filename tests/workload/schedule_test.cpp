@@ -1,5 +1,5 @@
 // Follows the data through every algorithm, with no time and no network.
-#include "workload/collective/schedule.h"
+#include "workload/library/schedule.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

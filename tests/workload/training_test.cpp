@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "sim/assembly/prepare.h"
 #include "support/scenarios.h"
 #include "support/text_checks.h"
 #include "workload/training/grid.h"

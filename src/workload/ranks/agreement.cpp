@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/quantity_text.h"
 #include "core/random.h"
+#include "core/text/quantity_text.h"
 
 namespace weft::workload {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/quantity_text.h"
-#include "core/text.h"
+#include "core/text/quantity_text.h"
+#include "core/text/text.h"
 #include "workload/ranks/agreement.h"
 #include "workload/ranks/mailbox.h"
 

@@ -9,8 +9,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/ring.h"
-#include "workload/collective/schedule.h"
+#include "core/containers/ring.h"
+#include "workload/library/schedule.h"
 #include "workload/ranks/outlet.h"
 
 namespace weft::workload {

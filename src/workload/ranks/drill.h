@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "workload/job.h"
+#include "workload/program/job.h"
 #include "workload/ranks/outlet.h"
 
 namespace weft::workload {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/text.h"
-#include "workload/collective/schedule.h"
+#include "core/text/text.h"
+#include "workload/library/schedule.h"
 #include "workload/ranks/agreement.h"
 #include "workload/ranks/signal.h"
 

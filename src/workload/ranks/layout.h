@@ -8,9 +8,9 @@
 #include <tuple>
 #include <vector>
 
-#include "topology/settings.h"
-#include "topology/topology.h"
-#include "workload/collective/group.h"
+#include "network/topology/settings.h"
+#include "network/topology/topology.h"
+#include "workload/library/group.h"
 #include "workload/ranks/plan.h"
 
 namespace weft::workload {

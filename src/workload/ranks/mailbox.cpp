@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "workload/collective/algorithms.h"
+#include "workload/library/algorithms.h"
 
 namespace weft::workload {
 namespace {

@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/ring.h"
+#include "core/containers/ring.h"
 #include "workload/ranks/outlet.h"
 
 namespace weft::workload {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "workload/job.h"
+#include "workload/program/job.h"
 #include "workload/ranks/layout.h"
 #include "workload/ranks/signal.h"
 

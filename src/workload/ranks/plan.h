@@ -8,11 +8,11 @@
 #include <variant>
 #include <vector>
 
-#include "core/generator.h"
+#include "core/containers/generator.h"
 #include "core/ids.h"
 #include "core/units.h"
-#include "workload/collective/collective.h"
-#include "workload/gpu_time.h"
+#include "workload/library/collective.h"
+#include "workload/program/gpu_time.h"
 
 namespace weft::workload {
 

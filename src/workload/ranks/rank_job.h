@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
-#include "topology/settings.h"
-#include "topology/topology.h"
-#include "workload/job.h"
+#include "network/topology/settings.h"
+#include "network/topology/topology.h"
+#include "workload/program/job.h"
 #include "workload/ranks/plan.h"
 
 namespace weft::workload {

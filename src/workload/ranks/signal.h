@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "workload/job.h"
+#include "workload/program/job.h"
 
 namespace weft::workload {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/random.h"
-#include "workload/collective/collective.h"
+#include "workload/library/collective.h"
 #include "workload/training/model.h"
 
 namespace weft::workload {

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/error.h"
-#include "core/text.h"
+#include "core/text/text.h"
 #include "workload/ranks/plan.h"
 
 namespace weft::workload {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/units.h"
-#include "workload/collective/collective.h"
+#include "workload/library/collective.h"
 #include "workload/training/model.h"
 
 namespace weft::workload {

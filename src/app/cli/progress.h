@@ -1,0 +1,34 @@
+// Tells how a long run is going.
+#pragma once
+
+#include <chrono>
+#include <iosfwd>
+#include <string>
+
+#include "sim/run/run.h"
+
+namespace weft::cli {
+
+double seconds_since(std::chrono::steady_clock::time_point start);
+
+// Silent for the first seconds. Then it rewrites one line on a terminal, and elsewhere adds lines ever more
+// rarely. It uses no escape sequence, so NO_COLOR and dumb terminals need nothing more.
+class ProgressLine {
+ public:
+  ProgressLine(std::ostream& out, bool is_terminal) : out_(out), is_terminal_(is_terminal) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void update(const sim::Progress& progress, double elapsed_seconds);
+  // `share` is how much of the work is done.
+  void update(std::string_view state, double share, double elapsed_seconds);
+
+ private:
+  std::ostream& out_;
+  bool is_terminal_;
+  std::size_t widest_ = 0;
+  double next_seconds_ = 2;
+};
+
+}  // namespace weft::cli

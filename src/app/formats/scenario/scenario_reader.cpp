@@ -1,0 +1,330 @@
+#include "app/formats/scenario/scenario_reader.h"
+
+#include <filesystem>
+
+#include "app/formats/scenario/assignment.h"
+#include "app/formats/scenario/designs.h"
+#include "app/formats/scenario/given_fabric.h"
+#include "app/formats/settings/sections.h"
+#include "app/formats/traces/rank_files.h"
+#include "app/formats/traffic/ns3_flows.h"
+#include "core/text/quantity_text.h"
+#include "core/text/text.h"
+#include "sim/assembly/prepare.h"
+#include "workload/jobs/job_spec.h"
+
+namespace weft::formats {
+namespace {
+
+Value option_value(const std::string& text, std::string_view option) {
+  Value value(text);
+  value.where = {std::string(option)};
+  return value;
+}
+
+// Jobs, faults and designs are edited in `root`. The other options form a layer of their own, which is
+// returned.
+Value apply_overrides(Value& root, const Overrides& overrides) {
+  Value layer = Value::table();
+  if (overrides.workload) {
+    root.take("job");
+    edit(root, {{"job", "0", "file"}, option_value(*overrides.workload, "--workload")});
+  }
+  const auto apply = [&](const Assignment& assignment) {
+    const std::string& section = assignment.path.front();
+    if (section == "job" || section == "fault" || section == "designs") {
+      edit(root, assignment);
+    } else {
+      add_to_layer(layer, assignment);
+    }
+  };
+  for (const std::string& typed : overrides.assignments) apply(read_assignment(typed));
+  for (const std::string& typed : overrides.varied) apply(read_assignment(typed, "--vary"));
+  if (overrides.design) layer.set("design", option_value(*overrides.design, overrides.design_option));
+  if (overrides.topology) {
+    add_to_layer(layer, {{"fabric", "file"}, option_value(*overrides.topology, "--topology")});
+  }
+  return layer;
+}
+
+std::vector<Value> take_tables(Value& root, std::string_view key) {
+  Value list = root.take(key);
+  if (list.kind != Value::Kind::kNull && list.kind != Value::Kind::kList) {
+    throw InputError(list.where,
+                     fmt::format("{0} is a list: write [[{0}]] in a file, and {0}.0.KEY in --set", key));
+  }
+  if (list.items.size() > kMaxRecords) {
+    throw InputError(list.where, fmt::format("a scenario may have at most {}", counted(kMaxRecords, key)));
+  }
+  return std::move(list.items);
+}
+
+// Also those that this run does not use, so that a slip shows at once.
+void check_designs(const Value& designs) {
+  if (designs.kind == Value::Kind::kNull) return;
+  if (designs.kind != Value::Kind::kTable || designs.entries.size() > kMaxRecords) {
+    throw InputError(designs.where,
+                     fmt::format("expected tables named [designs.NAME], at most {}", kMaxRecords));
+  }
+  sim::Scenario scratch;
+  Settings settings = bind_scenario(scratch);
+  settings.mention("base");
+  for (const auto& [name, table] : designs.entries) {
+    if (name != trim(name)) throw InputError(table.where, "a design's name cannot begin or end with a blank");
+    Value named(name);
+    named.where = table.where;
+    settings.read(design_layers(named, designs).own.back());
+  }
+}
+
+Value chosen_design(const Value& root, const Value& command_line) {
+  const Value* given = command_line.find("design");
+  if (given == nullptr) given = root.find("design");
+  return given != nullptr && given->kind != Value::Kind::kNull ? *given : Value(sim::Scenario().design);
+}
+
+std::string default_name(const Value& table) {
+  if (const Value* file = table.find("file")) {
+    std::filesystem::path path(file->text);
+    return (path.extension() == ".gz" ? path.stem() : path).stem().string();
+  }
+  for (const Record<JobDraft>::Form& form : job_record().groups.front()) {
+    const Value* value = table.find(form.marker.key);
+    if (value == nullptr) continue;
+    return value->kind == Value::Kind::kText ? lower_case(trim(value->text)) : std::string(form.marker.key);
+  }
+  fail_invariant("a job has no form");
+}
+
+// Results tell jobs apart by name.
+void name_jobs(std::vector<workload::JobSpec>& jobs, const std::vector<Value>& tables) {
+  std::set<std::string> taken;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (jobs[i].name.empty() || taken.insert(jobs[i].name).second) continue;
+    throw InputError(tables[i].find("name")->where,
+                     fmt::format("another job is named {}", in_quotes(jobs[i].name)));
+  }
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (!jobs[i].name.empty()) continue;
+    jobs[i].name = default_name(tables[i]);
+    while (!taken.insert(jobs[i].name).second) jobs[i].name += fmt::format("-{}", i);
+  }
+}
+
+void check_job(const workload::JobSpec& job, const Value& table) {
+  const Value* on = table.find("on");
+  if (on == nullptr || !job.gpus || *job.gpus == job.on.size()) return;
+  throw InputError(on->where,
+                   fmt::format("on lists {}, but gpus is {}", counted(job.on.size(), "GPU"), *job.gpus));
+}
+
+std::shared_ptr<const workload::SizeCdf> sizes_of(const workload::Poisson& pattern, const Value& path,
+                                                  Warnings& warnings) {
+  auto sizes = std::make_shared<const workload::SizeCdf>(read_sizes(path, warnings));
+  if (sizes->points.back().size * pattern.cdf_unit.real() <= kMaxTransfer.real()) return sizes;
+  throw InputError(path.where, fmt::format("in units of {}, the largest size is above the limit of {}",
+                                           to_text(pattern.cdf_unit), to_text(kMaxTransfer)));
+}
+
+void check_file_keys(JobDraft& job, Value table, const std::string& content) {
+  Settings applicable("job");
+  declare_file(applicable, job);
+  table.take("name");
+  table.take("start");
+  check_keys_apply(applicable, table, content);
+}
+
+void check_fault(const fabric::FaultSpec& fault, const Value& table) {
+  if (fault.until && *fault.until <= fault.at) {
+    throw InputError(table.find("until")->where,
+                     fmt::format("until must be later than at, which is {}", to_text(fault.at)));
+  }
+  if (fault.kind == fabric::FaultKind::kFlap && fault.down_for >= fault.every) {
+    throw InputError(table.find("down_for")->where,
+                     fmt::format("down_for must be shorter than every, which is {}", to_text(fault.every)));
+  }
+  const auto* links = std::get_if<fabric::LinkClass>(&fault.target);
+  if (links != nullptr && links->count && links->fraction) {
+    throw InputError(table.find("fraction")->where, "give count or fraction, not both");
+  }
+}
+
+Location place_of_target(const Value& table) {
+  for (const auto& form : fault_record().groups.back()) {
+    if (const Value* target = table.find(form.marker.key)) return target->where;
+  }
+  fail_invariant("a fault has no target");
+}
+
+}  // namespace
+
+LoadedScenario::LoadedScenario(ScenarioTree tree, const Overrides& overrides, Warnings& warnings)
+    : file_(tree.root.where) {
+  Value root = tree.root.kind == Value::Kind::kNull ? Value::table() : std::move(tree.root);
+  const Value command_line = apply_overrides(root, overrides);
+  job_tables_ = take_tables(root, "job");
+  fault_tables_ = take_tables(root, "fault");
+  read_settings(std::move(root), command_line, warnings);
+  read_faults();
+  read_jobs(warnings);
+}
+
+void LoadedScenario::read_settings(Value root, const Value& command_line, Warnings& warnings) {
+  const Value designs = root.take("designs");
+  check_designs(designs);
+  const Value design = chosen_design(root, command_line);
+  design_layers_ = formats::design_layers(design, designs);
+
+  const Settings settings = bind_scenario(scenario_);
+  for (const Value& layer : design_layers_.built_in) settings.read(layer);
+  settings.read(root, &origins_);
+  Origins from_designs;
+  for (const Value& layer : design_layers_.own) {
+    settings.read(layer, &origins_);
+    settings.read(layer, &from_designs);
+  }
+  settings.read(command_line, &origins_);
+  scenario_.design = lower_case(trim(design.text));
+
+  if (const auto file = origins_.find("fabric.file"); file != origins_.end()) {
+    scenario_.given_fabric = read_topology(file->second, warnings);
+    check_against_given_fabric(scenario_, origins_, from_designs, warnings);
+  } else if (const auto rebuild = origins_.find("fabric.rebuild");
+             rebuild != origins_.end() && scenario_.fabric.rebuild) {
+    warn(warnings, rebuild->second.where, "fabric.rebuild does nothing without a topology file");
+  }
+}
+
+void LoadedScenario::read_faults() {
+  for (const Value& table : fault_tables_) {
+    fabric::FaultSpec fault =
+        fault_record().read(table, origins_, fmt::format("fault.{}.", scenario_.faults.size()));
+    check_fault(fault, table);
+    fault.where = place_of_target(table);
+    scenario_.faults.push_back(std::move(fault));
+  }
+}
+
+void LoadedScenario::add_traffic(workload::JobSpec& job, Traffic traffic) {
+  if (const auto* list = scenario_.given<topology::LinkList>(); list != nullptr && traffic.names_nodes) {
+    traffic.flows = std::make_shared<const workload::FlowSet>(on_gpus_of(*list, *traffic.flows));
+  }
+  job.work = workload::ListedFlows{std::move(traffic.flows)};
+  scenario_.faults.insert(scenario_.faults.end(), traffic.faults.begin(), traffic.faults.end());
+}
+
+void LoadedScenario::read_job_file(JobDraft& job, const Value& table, Warnings& warnings) {
+  using Content = FileJobSettings::Content;
+  auto work = read_work(*table.find("file"), warnings);
+  const auto* file = std::get_if<TraceFile>(&work);
+  if (file == nullptr) {
+    job.for_file.content = Content::kFlows;
+    check_file_keys(job, table, "a file of flows");
+    add_traffic(job.spec, std::get<Traffic>(std::move(work)));
+    return;
+  }
+  job.for_file.content = file->trace ? Content::kTrace : Content::kSweeps;
+  check_file_keys(job, table, file->trace ? "a trace" : "a size sweep");
+  const std::optional<std::uint32_t> server = make_trace_job(*file, job.for_file, table, job.spec, warnings);
+  if (origins_.contains("cluster.gpus_per_server") || scenario_.given<topology::LinkList>() != nullptr)
+    return;
+  if (server) {
+    if (logged_server_size_.value_or(*server) != *server) {
+      throw InputError({file->path},
+                       fmt::format("its servers have {}, and those of an earlier job's log {}: set "
+                                   "cluster.gpus_per_server",
+                                   counted(*server, "GPU"), *logged_server_size_));
+    }
+    logged_server_size_ = scenario_.cluster.gpus_per_server = *server;
+  } else if (!file->trace && scenario_.cluster.gpus_per_server == 1) {
+    warn(warnings, {file->path},
+         "the file does not show its servers, so each GPU is one: set cluster.gpus_per_server");
+  }
+}
+
+void LoadedScenario::read_jobs(Warnings& warnings) {
+  for (const Value& table : job_tables_) {
+    JobDraft job = job_record().read(table, origins_, fmt::format("job.{}.", scenario_.jobs.size()));
+    check_job(job.spec, table);
+    if (!job.file.empty()) read_job_file(job, table, warnings);
+    file_settings_.push_back(job.for_file);
+    if (auto* poisson = std::get_if<workload::Poisson>(&job.spec.work)) {
+      poisson->sizes = sizes_of(*poisson, *table.find("cdf"), warnings);
+    }
+    scenario_.jobs.push_back(std::move(job.spec));
+  }
+  name_jobs(scenario_.jobs, job_tables_);
+}
+
+Location LoadedScenario::locate(const std::vector<std::string>& keys) const {
+  for (const std::string& key : keys) {
+    if (const auto found = origins_.find(key); found != origins_.end()) return found->second.where;
+  }
+  // None was set, so point at the job or fault that they belong to.
+  for (const std::string& key : keys) {
+    for (const auto& [noun, tables] : {std::pair{"job", &job_tables_}, std::pair{"fault", &fault_tables_}}) {
+      for (std::size_t i = 0; i < tables->size(); ++i) {
+        if ((key + '.').starts_with(fmt::format("{}.{}.", noun, i))) return (*tables)[i].where;
+      }
+    }
+  }
+  return file_;
+}
+
+sim::Setup LoadedScenario::prepare() const {
+  if (scenario_.jobs.empty())
+    throw InputError(file_, "there is no work: add a [[job]], or give --workload FILE");
+  return prepare_locating_errors(scenario_);
+}
+
+sim::Setup LoadedScenario::prepare_fabric() const {
+  sim::Scenario bare = scenario_;
+  if (!bare.cluster.gpus && !bare.given_fabric) bare.cluster.gpus = workload::gpus_needed(bare.jobs);
+  bare.jobs.clear();
+  bare.faults.clear();
+  return prepare_locating_errors(std::move(bare));
+}
+
+std::vector<std::string> LoadedScenario::input_files() const {
+  std::vector<std::string> files;
+  for (const auto& [key, path] : origins_) {
+    if (!key.ends_with(".file") && !key.ends_with(".cdf") && !key.ends_with(".groups")) continue;
+    std::ranges::move(files_numbered_like(resolve(path)), std::back_inserter(files));
+  }
+  return files;
+}
+
+std::set<std::string> LoadedScenario::files_read() const {
+  std::set<std::string> files{file_.file};
+  for (std::string& file : input_files()) files.insert(std::move(file));
+  return files;
+}
+
+sim::Setup LoadedScenario::prepare_locating_errors(sim::Scenario scenario) const {
+  try {
+    return sim::prepare(std::move(scenario));
+  } catch (const SettingError& error) {
+    throw located(error);
+  }
+}
+
+Value LoadedScenario::settings_in_force(const sim::Scenario& prepared) const {
+  sim::Scenario bound = prepared;
+  Value settings = bind_scenario(bound).write();
+  Value jobs = Value::list();
+  for (std::size_t i = 0; i < job_tables_.size(); ++i) {
+    const Value* file = job_tables_[i].find("file");
+    jobs.items.push_back(job_record().write(
+        job_tables_[i], {prepared.jobs.at(i), file != nullptr ? file->text : "", file_settings_[i]}));
+  }
+  settings.set("job", std::move(jobs));
+  // Faults that a job's file brought come after these, and are reported as part of that file.
+  Value faults = Value::list();
+  for (std::size_t i = 0; i < fault_tables_.size(); ++i) {
+    faults.items.push_back(fault_record().write(fault_tables_[i], prepared.faults.at(i)));
+  }
+  settings.set("fault", std::move(faults));
+  return settings;
+}
+
+}  // namespace weft::formats

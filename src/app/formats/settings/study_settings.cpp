@@ -1,0 +1,65 @@
+// [sampling] and [operations].
+#include "app/formats/settings/sections.h"
+
+namespace weft::formats {
+namespace {
+
+constexpr Condition kWhenSampling{
+    "with fidelity = \"sampled\" or operations.duration", [](const sim::Scenario& scenario) {
+      return scenario.fidelity == sim::Fidelity::kSampled || scenario.operations.duration;
+    }};
+constexpr Condition kWithOperations{"with operations.duration", [](const sim::Scenario& scenario) {
+                                      return scenario.operations.duration.has_value();
+                                    }};
+
+void declare_sample_lengths(Settings& settings, sim::SamplingSettings& sampling) {
+  settings.add("sampling.tolerance", sampling.tolerance, fraction(),
+               "A phase has settled when a sample twice as long changes its time by no more than this");
+  settings
+      .add("sampling.budget", sampling.budget, size(Bytes(), Bytes::gib(1024)),
+           "The payload for each GPU after which no sample is made longer")
+      .otherwise("512MiB, and at least 128GiB over all GPUs");
+  settings.add("sampling.shortest", sampling.shortest, whole(1, 100'000),
+               "The bandwidth-delay products that the busiest pair of GPUs moves in a phase's first sample");
+}
+
+void declare_failures(Settings& settings, sim::OperationsSettings& operations) {
+  const Type<double> rate = real(0, 10'000);
+  const Type<Time> outage = duration(Time::us(1));
+  settings.add("operations.link_flaps_per_year", operations.link_flaps_per_year, rate,
+               "For each link. The default is an estimate");
+  settings.add("operations.link_failures_per_year", operations.link_failures_per_year, rate,
+               "For each link. The default is an estimate");
+  settings.add("operations.switch_failures_per_year", operations.switch_failures_per_year, rate,
+               "For each switch. The default is an estimate");
+  settings.add("operations.flap_time", operations.flap_time, outage,
+               "How long a flap keeps its link down. The default is an estimate");
+  settings.add("operations.link_repair_time", operations.link_repair_time, outage,
+               "How long a failed link stays down. The default is an estimate");
+  settings.add("operations.switch_repair_time", operations.switch_repair_time, outage,
+               "How long a failed switch stays down. The default is an estimate");
+  settings.add("operations.samples", operations.samples, whole(1, 100),
+               "The links or switches of each tier whose failure is sampled");
+}
+
+}  // namespace
+
+void declare_sampling(Settings& settings, sim::SamplingSettings& sampling) {
+  settings.only(kWhenSampling, [&] { declare_sample_lengths(settings, sampling); });
+}
+
+void declare_operations(Settings& settings, sim::OperationsSettings& operations) {
+  settings
+      .add("operations.duration", operations.duration, long_period(Period::seconds(1), Period::days(3650)),
+           "Draws failures over so long, and reports what they cost each job")
+      .otherwise("none are drawn");
+  settings.only(kWithOperations, [&] { declare_failures(settings, operations); });
+  settings.only(kWhenSampling, [&] {
+    settings.add("operations.checkpoint_every", operations.checkpoint_every, duration(Time::us(1)),
+                 "A job that restarts loses its work since the last checkpoint. The default is an estimate");
+    settings.add("operations.restart_time", operations.restart_time, duration(),
+                 "From a failed connection until the job runs again. The default is an estimate");
+  });
+}
+
+}  // namespace weft::formats

@@ -1,0 +1,179 @@
+// [switching].
+#include "app/formats/settings/conditions.h"
+#include "app/formats/settings/sections.h"
+#include "network/fabric/packet/port_picker.h"
+
+namespace weft::formats {
+
+using fabric::DlbUnit;
+using fabric::FlowControl;
+using fabric::SwitchingKind;
+
+namespace {
+
+constexpr Condition kWithHashes{"where switches hash", [](const sim::Scenario& scenario) {
+                                  return scenario.switching.kind != SwitchingKind::kSrv6 &&
+                                         scenario.switching.kind != SwitchingKind::kStructured &&
+                                         scenario.switching.kind != SwitchingKind::kCell;
+                                }};
+constexpr Condition kUnscheduled{"outside DDC and GSE", [](const sim::Scenario& scenario) {
+                                   return !fabric::is_scheduled(scenario.switching.kind);
+                                 }};
+constexpr Condition kWithFlowControl{
+    R"(with switching.flow_control = "pfc" or "credit")",
+    [](const sim::Scenario& scenario) { return scenario.switching.flow_control != FlowControl::kNone; }};
+constexpr Condition kWithPfc{"with switching.flow_control = \"pfc\"", [](const sim::Scenario& scenario) {
+                               return scenario.switching.flow_control == FlowControl::kPfc;
+                             }};
+constexpr Condition kWithoutCredits{
+    R"(with switching.flow_control = "none" or "pfc")",
+    [](const sim::Scenario& scenario) { return scenario.switching.flow_control != FlowControl::kCredit; }};
+constexpr Condition kWithWatchdog{"with switching.pfc.watchdog = true", [](const sim::Scenario& scenario) {
+                                    return scenario.switching.pfc.watchdog;
+                                  }};
+constexpr Condition kWithAdaptivePackets{
+    "with transport.adaptive_routing = true",
+    [](const sim::Scenario& scenario) { return scenario.transport.adaptive_routing.value_or(false); }};
+constexpr Condition kWithSamples{
+    "with switching.dlb.grading = \"sampled\"",
+    [](const sim::Scenario& scenario) { return scenario.switching.dlb.grading == fabric::kSampledGrading; }};
+constexpr Condition kWithFlowlets{"with switching.dlb.unit = \"flowlet\"", [](const sim::Scenario& scenario) {
+                                    return scenario.switching.dlb.unit == DlbUnit::kFlowlet;
+                                  }};
+
+Type<std::string> picker_name() {
+  std::vector<std::pair<std::string, std::string>> names;
+  for (const fabric::PickerType& type : fabric::picker_types()) names.emplace_back(type.name, type.name);
+  return choice(names);
+}
+
+void declare_flow_control(Settings& settings, fabric::SwitchingSettings& switching) {
+  settings.add(
+      "switching.flow_control", switching.flow_control,
+      choice<FlowControl>(
+          {{"none", FlowControl::kNone}, {"pfc", FlowControl::kPfc}, {"credit", FlowControl::kCredit}}),
+      "What keeps a neighbour from overrunning a switch's buffer");
+  settings
+      .add("switching.alpha", switching.alpha, real(1.0 / 1024, 1024),
+           "One queue or port may hold this many times the free shared buffer. With MRC it only caps the "
+           "default sizes of queues")
+      .only(kWithoutCredits);
+  settings
+      .add("switching.pfc.headroom", switching.pfc.headroom, size(Bytes(), kMaxQueue),
+           "What a port reserves for packets that still come after it pauses")
+      .otherwise("computed from the link's rate and delay")
+      .only(kWithPfc);
+  settings
+      .add("switching.pfc.watchdog", switching.pfc.watchdog, boolean(),
+           "Drop the data of a port that is held up too long")
+      .only(kUnscheduled)
+      .only(kWithFlowControl);
+  settings
+      .add("switching.pfc.watchdog_time", switching.pfc.watchdog_time,
+           duration(Time::us(1), Time::seconds(60)),
+           "How long is too long, and for how long the port then drops")
+      .only(kUnscheduled)
+      .only(kWithFlowControl)
+      .only(kWithWatchdog);
+}
+
+void declare_dlb(Settings& settings, fabric::DlbSettings& dlb) {
+  settings.add("switching.dlb.unit", dlb.unit,
+               choice<DlbUnit>({{"packet", DlbUnit::kPacket}, {"flowlet", DlbUnit::kFlowlet}}),
+               "What DLB chooses a port for");
+  settings.add("switching.dlb.grading", dlb.grading, picker_name(),
+               "Whether it reads the queues as they are, or eight bands of averaged samples");
+  settings.add("switching.dlb.resolution", dlb.resolution, size(Bytes(1), Bytes::mib(64)),
+               "Queues are graded in steps of this size");
+  settings
+      .add("switching.dlb.sample_period", dlb.sample_period, duration(Time::ns(100), Time::seconds(1)),
+           "The time between samples")
+      .only(kWithSamples);
+  settings
+      .add("switching.dlb.flowlet_gap", dlb.flowlet_gap, duration(Time(), Time::seconds(1)),
+           "The silence after which a flow may change its port")
+      .only(kWithFlowlets);
+  settings
+      .add("switching.dlb.flowlet_entries", dlb.flowlet_entries, whole(1, 65536),
+           "Entries in a switch's table of flowlets")
+      .only(kWithFlowlets);
+}
+
+void declare_routing(Settings& settings, fabric::RoutingSettings& routing) {
+  const auto delay = duration(Time(), Time::seconds(600));
+  settings
+      .add("switching.routing.local_repair", routing.local_repair, delay,
+           "RoCE: until a switch stops using its own dead port")
+      .otherwise("10 ms, or 10 us with DLB");
+  settings.add("switching.routing.convergence", routing.convergence, delay,
+               "RoCE: until every switch routes round a link that is down");
+  settings.add("switching.routing.silent_convergence", routing.silent_convergence, delay,
+               "RoCE: the same for a black hole");
+}
+
+}  // namespace
+
+void declare_switching(Settings& settings, fabric::SwitchingSettings& switching) {
+  const auto queue = size(Bytes(1), kMaxQueue);
+  const auto threshold = size(Bytes(), kMaxQueue);
+  settings.add("switching.kind", switching.kind,
+               choice<SwitchingKind>({{"srv6", SwitchingKind::kSrv6},
+                                      {"structured", SwitchingKind::kStructured},
+                                      {"ecmp", SwitchingKind::kEcmp},
+                                      {"dlb", SwitchingKind::kDlb},
+                                      {"cell", SwitchingKind::kCell},
+                                      {"container", SwitchingKind::kContainer}}),
+               "How a switch picks the port: by static uSID tables, from bit fields of the EV, by a hash, by "
+               "load, or as [DDC](ddc.md) or [GSE](gse.md) does");
+  settings
+      .add("switching.shared_hash", switching.shared_hash, boolean(),
+           "Every switch hashes alike, which polarises traffic")
+      .only(kWithHashes);
+  settings
+      .add("switching.trimming", switching.trimming, boolean(),
+           "Cut a packet that finds its queue full to its headers, instead of dropping it")
+      .otherwise("with MRC");
+  settings
+      .add("switching.data_queue", switching.data_queue, queue,
+           "MRC: a data packet that finds this much queued is trimmed or dropped")
+      .otherwise("1 BDP with trimming, else 5")
+      .only(kWithMrc);
+  settings.add("switching.last_hop_queue", switching.last_hop_queue, queue, "MRC: the same towards a NIC")
+      .otherwise("1.5 `data_queue` with trimming, else `data_queue`")
+      .only(kWithMrc);
+  settings
+      .add("switching.priority_queue", switching.priority_queue, queue,
+           "MRC: the queue for control packets, and again for trimmed ones")
+      .otherwise("4 BDP")
+      .only(kWithMrc);
+
+  fabric::EcnSettings& ecn = switching.ecn;
+  settings.add("switching.ecn.enabled", ecn.enabled, boolean(), "Mark packets in a long queue");
+  settings.add("switching.ecn.last_hop", ecn.last_hop, boolean(), "Mark towards a NIC too")
+      .otherwise("with RoCE")
+      .only(kUnscheduled)
+      .only(kWithEcn);
+  settings
+      .add("switching.ecn.on_arrival", ecn.on_arrival, boolean(),
+           "Mark a packet as it joins a queue, not as it leaves, which signals later")
+      .otherwise("with `dcqcn-published`, as in its paper")
+      .only(kUnscheduled)
+      .only(kWithEcn);
+  settings.add("switching.ecn.kmin", ecn.kmin, threshold, "The queue above which marking starts")
+      .otherwise("MRC: 0.2 BDP. RoCE: what its DCQCN expects")
+      .only(kWithEcn);
+  settings.add("switching.ecn.kmax", ecn.kmax, threshold, "The queue above which every packet is marked")
+      .otherwise("MRC: 0.8 BDP. RoCE: what its DCQCN expects")
+      .only(kWithEcn);
+  settings.add("switching.ecn.pmax", ecn.pmax, fraction(), "The probability of a mark at `kmax`")
+      .otherwise("MRC: 1. RoCE: what its DCQCN expects")
+      .only(kWithEcn);
+  declare_flow_control(settings, switching);
+  settings.only(kWithDlb,
+                [&] { settings.only(kWithAdaptivePackets, [&] { declare_dlb(settings, switching.dlb); }); });
+  settings.only(kWithRoce,
+                [&] { settings.only(kUnscheduled, [&] { declare_routing(settings, switching.routing); }); });
+  declare_scheduling(settings, switching);
+}
+
+}  // namespace weft::formats

@@ -1,0 +1,232 @@
+#include "app/formats/traces/chakra.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "app/formats/text/input_limits.h"
+#include "app/formats/traces/chakra_file.h"
+#include "app/formats/traces/chakra_groups.h"
+#include "core/text/text.h"
+
+namespace weft::formats {
+namespace {
+
+using workload::Call;
+using workload::CollectiveKind;
+using workload::Rank;
+using workload::RecordedOperation;
+
+// Each does one thing at a time.
+enum class Lane : std::uint8_t { kCpu, kGpu, kMemory };
+
+enum class CommType : std::uint8_t {
+  kAllReduce,
+  kReduce,
+  kAllGather,
+  kGather,
+  kScatter,
+  kBroadcast,
+  kAllToAll,
+  kReduceScatter,
+  kReduceScatterBlock,
+  kBarrier,
+};
+
+// A kernel's name can run to kilobytes of template arguments.
+std::string label_of(const ChakraNode& node) {
+  constexpr std::size_t kLongest = 56;
+  std::string name(node.name.substr(0, kLongest));
+  std::ranges::replace_if(name, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return fmt::format("node {}{}{}", node.id, name.empty() ? "" : ": ", name);
+}
+
+class ChakraReader {
+ public:
+  ChakraReader(std::vector<RankFile> files, Warnings& warnings)
+      : files_(std::move(files)), warnings_(warnings) {}
+
+  workload::Recording read() {
+    for (const RankFile& file : files_) {
+      where_ = {file.path};
+      const std::string bytes = file.read();
+      recording_.ranks.push_back(read_rank(read_chakra_nodes(file.path, bytes)));
+    }
+    even_out_all_to_alls();
+    return std::move(recording_);
+  }
+
+ private:
+  workload::RecordedRank read_rank(std::vector<ChakraNode> nodes) {
+    std::ranges::stable_sort(nodes, {}, &ChakraNode::id);
+    if (const auto twin = std::ranges::adjacent_find(nodes, {}, &ChakraNode::id); twin != nodes.end()) {
+      throw InputError(where_, fmt::format("two nodes have the id {}", twin->id));
+    }
+    workload::RecordedRank rank{.file = where_.file};
+    rank.operations.reserve(nodes.size());
+    for (const ChakraNode& node : nodes) {
+      RecordedOperation& recorded = rank.operations.emplace_back(convert(node));
+      recorded.label = label_of(node);
+      for (const std::uint64_t id : node.data_deps) {
+        const auto other = std::ranges::lower_bound(nodes, id, {}, &ChakraNode::id);
+        if (other != nodes.end() && other->id == id) {
+          recorded.operation.after.push_back(
+              workload::OperationId{static_cast<std::uint64_t>(other - nodes.begin())});
+        } else {
+          warn_once(node, "depends on a node that the file lacks; such dependencies are ignored");
+        }
+      }
+    }
+    workload::sort_by_dependencies(rank);
+    return rank;
+  }
+
+  RecordedOperation convert(const ChakraNode& node) {
+    using Type = ChakraNode::Type;
+    if (node.type == Type::kMetadata) define_groups(node);
+    if (node.type <= Type::kMetadata) return {};
+    // On the CPU a communication node is only the call that launches the real one.
+    if (node.on_cpu) return compute(node, Lane::kCpu);
+    if (node.type <= Type::kStore) return compute(node, Lane::kMemory);
+    if (node.type == Type::kCompute) return compute(node, Lane::kGpu);
+    if (node.type == Type::kCollective) return {{.work = Call{group_named(node.group), collective_of(node)}}};
+    const auto tag = static_cast<std::uint64_t>(node.comm_tag);
+    if (node.type == Type::kReceive)
+      return {{.work = workload::Receive{peer(node, node.comm_src, "comm_src"), tag}}};
+    // Traces make a receive wait for the rank's own send, which would deadlock if sends waited for receives.
+    return {{.work = workload::Send{peer(node, node.comm_dst, "comm_dst"), size_of(node), tag, true}}};
+  }
+
+  RecordedOperation compute(const ChakraNode& node, Lane lane) const {
+    if (node.duration_micros > static_cast<std::uint64_t>(kMaxTime / Time::us(1)))
+      reject(node, "lasts more than a day");
+    const Time duration = Time::us(static_cast<std::int64_t>(node.duration_micros));
+    const bool counted_in_operations = lane == Lane::kGpu && duration == Time() && node.num_ops > 0;
+    return {.operation = {.work = workload::Compute{duration, lane == Lane::kGpu}, .lane = index_of(lane)},
+            .flops = counted_in_operations ? static_cast<double>(node.num_ops) : 0};
+  }
+
+  Bytes size_of(const ChakraNode& node) const {
+    if (!node.comm_size) reject(node, "has no comm_size");
+    const Bytes size(*node.comm_size);
+    if (size < Bytes() || size > kMaxTransfer) reject(node, "has a comm_size that is negative or above 1TiB");
+    return size;
+  }
+
+  Rank peer(const ChakraNode& node, std::optional<std::int64_t> number, std::string_view attribute) const {
+    if (!number || *number < 0) {
+      reject(node,
+             fmt::format("names no peer in {}. Chakra's PyTorch converter leaves it out, and without it the "
+                         "trace cannot be replayed",
+                         attribute));
+    }
+    if (*number >= std::ssize(files_)) reject_missing(node, *number);
+    return Rank{static_cast<std::uint32_t>(*number)};
+  }
+
+  workload::Collective collective_of(const ChakraNode& node) {
+    if (!node.comm_type || *node.comm_type < 0 || *node.comm_type > index_of(CommType::kBarrier)) {
+      reject(node, "has no known comm_type");
+    }
+    switch (static_cast<CommType>(*node.comm_type)) {
+      case CommType::kAllReduce:
+        return {CollectiveKind::kAllReduce, size_of(node)};
+      case CommType::kAllGather:
+        return {CollectiveKind::kAllGather, size_of(node)};
+      case CommType::kAllToAll:
+        return {CollectiveKind::kAllToAll, size_of(node)};
+      case CommType::kReduceScatter:
+      case CommType::kReduceScatterBlock:
+        return {CollectiveKind::kReduceScatter, size_of(node)};
+      // As PyTorch does it.
+      case CommType::kBarrier:
+        return {CollectiveKind::kAllReduce, Bytes(4)};
+      case CommType::kReduce:
+        warn_once(node, "is a reduce, which runs as a broadcast: the same bytes, along the same ring");
+        [[fallthrough]];
+      case CommType::kBroadcast:
+        return {CollectiveKind::kBroadcast, size_of(node)};
+      default:
+        reject(node, "is a gather or a scatter, which cannot be simulated");
+    }
+  }
+
+  std::vector<Rank> all_ranks() const {
+    std::vector<Rank> ranks(files_.size());
+    for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) ranks[rank] = Rank{rank};
+    return ranks;
+  }
+
+  workload::GroupId group_named(const std::string& name) {
+    const auto [entry, is_new] =
+        group_ids_.try_emplace(name, workload::GroupId{static_cast<std::uint32_t>(group_ids_.size())});
+    if (is_new) recording_.groups.push_back({name, name.empty() ? all_ranks() : std::vector<Rank>()});
+    return entry->second;
+  }
+
+  void define_groups(const ChakraNode& node) {
+    for (auto& [name, ranks] : read_process_groups(node.input_values, where_)) {
+      if (ranks.empty()) ranks = all_ranks();
+      const std::uint32_t highest = index_of(std::ranges::max(ranks));
+      if (highest >= files_.size()) reject_missing(node, highest);
+      const workload::GroupId id = group_named(name);
+      std::vector<Rank>& known = recording_.groups[index_of(id)].ranks;
+      if (!known.empty() && known != ranks) {
+        reject(node, fmt::format("gives group {} other ranks than an earlier definition", in_quotes(name)));
+      }
+      known = std::move(ranks);
+    }
+  }
+
+  // Each rank records only the sum of what it sends, so how an uneven all-to-all was split is lost.
+  void even_out_all_to_alls() {
+    std::map<std::pair<workload::GroupId, std::size_t>, std::vector<Bytes*>> sizes;
+    for (workload::RecordedRank& rank : recording_.ranks) {
+      std::map<workload::GroupId, std::size_t> calls;
+      for (RecordedOperation& recorded : rank.operations) {
+        auto* call = std::get_if<Call>(&recorded.operation.work);
+        if (call == nullptr || call->collective.kind != CollectiveKind::kAllToAll) continue;
+        sizes[{call->group, calls[call->group]++}].push_back(&call->collective.size);
+      }
+    }
+    bool changed = false;
+    for (const auto& [call, members] : sizes) {
+      Bytes sum;
+      for (const Bytes* size : members) sum += *size;
+      const Bytes mean = sum / std::ssize(members);
+      for (Bytes* size : members) changed = std::exchange(*size, mean) != mean || changed;
+    }
+    if (changed)
+      warn(warnings_, {files_.front().path}, "where ranks differ on an all-to-all's size, all get the mean");
+  }
+
+  [[noreturn]] void reject(const ChakraNode& node, std::string_view cause) const {
+    throw InputError(where_, fmt::format("{} {}", in_quotes(label_of(node)), cause));
+  }
+
+  [[noreturn]] void reject_missing(const ChakraNode& node, std::int64_t rank) const {
+    reject(node, fmt::format("names rank {}, but rank files are missing: there is none above rank {}", rank,
+                             files_.size() - 1));
+  }
+
+  void warn_once(const ChakraNode& node, std::string_view text) {
+    warn_once_(text, where_, fmt::format("{} {}", in_quotes(label_of(node)), text));
+  }
+
+  std::vector<RankFile> files_;
+  Warnings& warnings_;
+  WarnOnce warn_once_{warnings_};
+  Location where_;
+  workload::Recording recording_;
+  std::map<std::string, workload::GroupId> group_ids_;
+};
+
+}  // namespace
+
+workload::Recording read_chakra(std::vector<RankFile> files, Warnings& warnings) {
+  return ChakraReader(std::move(files), warnings).read();
+}
+
+}  // namespace weft::formats

@@ -1,0 +1,110 @@
+#include "app/formats/traces/chakra_groups.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "app/formats/format.h"
+#include "app/formats/text/line_reader.h"
+#include "core/text/text.h"
+#include "network/topology/settings.h"
+
+namespace weft::formats {
+namespace {
+
+using nlohmann::json;
+
+std::vector<workload::Rank> read_ranks(std::string_view name, const json& list, const Location& where) {
+  const auto wrong = [&] {
+    return InputError(
+        where, fmt::format("group {}: expected a list of different ranks, such as [0, 2]", in_quotes(name)));
+  };
+  if (!list.is_array()) throw wrong();
+  std::vector<workload::Rank> ranks;
+  std::set<workload::Rank> seen;
+  for (const json& item : list) {
+    if (!item.is_number_unsigned() || item.get<std::uint64_t>() >= topology::kMaxGpus) throw wrong();
+    ranks.push_back(workload::Rank{item.get<std::uint32_t>()});
+    if (!seen.insert(ranks.back()).second) throw wrong();
+  }
+  return ranks;
+}
+
+// Takes comments, and refuses deep nesting and a group that is given twice.
+json parse_json(std::string_view text, const Location& where) {
+  std::set<std::string> names;
+  const auto check = [&](int depth, json::parse_event_t event, const json& parsed) {
+    if (static_cast<std::size_t>(depth) > kMaxNesting) {
+      throw InputError(where, fmt::format("values nest more than {} deep", kMaxNesting));
+    }
+    if (depth == 1 && event == json::parse_event_t::key && !names.insert(parsed.get<std::string>()).second) {
+      throw InputError(where, fmt::format("group {} is given twice", in_quotes(parsed.get<std::string>())));
+    }
+    return true;
+  };
+  return json::parse(text, check, true, true);
+}
+
+// With every line in its place, but those that start with "#" empty.
+std::string without_comment_lines(std::string_view text) {
+  std::string kept;
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
+    kept.append(trim(line).starts_with('#') ? "" : line).append(text.empty() ? "" : "\n");
+  }
+  return kept;
+}
+
+bool looks_like_group_file(const TextFile& file) { return after_comments(file.text).starts_with('{'); }
+
+Input::Content read_group_file(const TextFile& file, Warnings& /*warnings*/) {
+  if (file.text.find("\"traceEvents\"") != std::string::npos ||
+      file.text.find("\"nodes\"") != std::string::npos) {
+    throw InputError({file.path},
+                     "this is a raw PyTorch or Kineto trace: convert it with Chakra's "
+                     "chakra_trace_link and chakra_converter, and give one of the .et files");
+  }
+  check_tree_size(file);
+  json root;
+  try {
+    root = parse_json(without_comment_lines(file.text), {file.path});
+  } catch (const json::exception& error) {
+    const std::string_view cause = error.what();
+    throw InputError({file.path}, "not valid JSON: " + printable(cause.substr(cause.find("] ") + 2)));
+  }
+  if (!root.is_object()) throw InputError({file.path}, R"(expected groups, such as {"1": [0, 2]})");
+  workload::GroupTable groups;
+  for (const auto& [name, ranks] : root.items()) groups[name] = read_ranks(name, ranks, {file.path});
+  return groups;
+}
+
+}  // namespace
+
+const Format kChakraGroups{"a list of Chakra groups", looks_like_group_file, read_group_file};
+
+workload::GroupTable read_process_groups(std::string_view values, const Location& where) {
+  // The JSON is wrapped as Python prints a list of one string: ['...'].
+  constexpr std::size_t kWrapping = 2;
+  if (values.find("pg_name") == std::string_view::npos) return {};
+  const TextFile unwrapped{where.file, std::string(values.substr(kWrapping, values.size() - 2 * kWrapping))};
+  check_tree_size(unwrapped);
+  json list;
+  try {
+    list = parse_json(unwrapped.text, where);
+  } catch (const json::exception&) {
+    list = nullptr;
+  }
+  if (!list.is_array()) throw InputError(where, "the metadata node's process groups are not a JSON list");
+  workload::GroupTable groups;
+  for (const json& entry : list) {
+    if (!entry.contains("pg_name") || !entry.contains("ranks")) continue;
+    const json& given = entry["pg_name"];
+    if (given.is_structured()) throw InputError(where, "a process group's pg_name is not a name");
+    const std::string name = given.is_string() ? given.get<std::string>() : given.dump();
+    groups[name] = read_ranks(name, entry["ranks"], where);
+  }
+  return groups;
+}
+
+}  // namespace weft::formats

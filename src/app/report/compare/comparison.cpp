@@ -1,0 +1,112 @@
+#include "app/report/compare/comparison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/report/run/run_record.h"
+
+namespace weft::report {
+namespace {
+
+bool has_finished(const ComparedRun& run) {
+  return run.result.at("status").text == name_of(sim::Status::kFinished);
+}
+
+}  // namespace
+
+std::string varied_text(const Value& value) {
+  if (value.kind == Value::Kind::kNull) return "unset";
+  return value.text.empty() ? to_text(value) : value.text;
+}
+
+std::string point_text(const Value& varied) {
+  std::string text;
+  for (const auto& [key, value] : varied.entries) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", key, varied_text(value));
+  }
+  return text;
+}
+
+bool Candidate::finished() const { return std::ranges::all_of(runs, has_finished); }
+
+const ComparedRun& Candidate::worst_run() const {
+  if (const auto run = std::ranges::find_if_not(runs, has_finished); run != runs.end()) return *run;
+  return *std::ranges::max_element(runs, {},
+                                   [](const ComparedRun& run) { return run.result.at("time_us").real; });
+}
+
+std::optional<study::Spread> Candidate::spread(const Figure& figure) const {
+  const bool of_whole_work = figure.metric->scope == Metric::Scope::kJob && !figure.job;
+  if (of_whole_work && !finished()) return std::nullopt;
+  std::vector<double> values;
+  for (const ComparedRun& run : runs) {
+    const std::optional<double> value = figure.of(run.result, fabric);
+    if (!value || run.result.at("status").text == kNotBuilt) return std::nullopt;
+    values.push_back(*value);
+  }
+  return study::spread_of(values);
+}
+
+std::string Candidate::label() const {
+  return varied.entries.empty() ? design : fmt::format("{} ({})", design, point_text(varied));
+}
+
+std::string Candidate::explanation() const {
+  const Value& result = worst_run().result;
+  const std::string& status = result.at("status").text;
+  if (status == kNotBuilt) return "Cannot be built: " + result.at("diagnosis").text;
+  if (!finished()) {
+    return fmt::format("NOT FINISHED with seed {} ({}): {}", result.at("seed").integer, status,
+                       result.at("diagnosis").text);
+  }
+  std::string text = result.at("bottleneck.sentence").text;
+  for (const ComparedRun& run : runs) {
+    for (const Value& job : run.result.at("jobs").items) {
+      for (const Value& why : job.at("unfinished_runs").items) {
+        return fmt::format("{} Job {} did not finish {}", text, job.at("name").text, why.text);
+      }
+    }
+  }
+  return text;
+}
+
+Comparison::Comparison(std::vector<Candidate> candidates, Figure ranked_by, bool prices_are_estimates)
+    : candidates_(std::move(candidates)), ranked_by_(ranked_by), prices_are_estimates_(prices_are_estimates) {
+  const auto designs =
+      static_cast<std::size_t>(std::ranges::count(candidates_, std::size_t{0}, &Candidate::point));
+  const std::size_t size = designs == 1 ? candidates_.size() : designs;
+  for (std::size_t first = 0; first < candidates_.size(); first += size) {
+    hold_contest(std::span(candidates_).subspan(first, size));
+  }
+}
+
+void Comparison::hold_contest(std::span<Candidate> entrants) {
+  std::vector<std::optional<study::Spread>> figures;
+  for (const Candidate& each : entrants)
+    figures.push_back(each.finished() ? each.spread(ranked_by_) : std::nullopt);
+  std::vector<const Candidate*>& contest = contests_.emplace_back();
+  for (const study::Place& place : study::rank(figures, ranked_by_.metric->more_is_better)) {
+    Candidate& candidate = entrants[place.entrant];
+    candidate.rank = place.rank;
+    candidate.tied = place.tied;
+    contest.push_back(&candidate);
+  }
+}
+
+std::vector<const Candidate*> Comparison::rows() const {
+  std::vector<const Candidate*> all;
+  for (const auto& contest : contests_) all.insert(all.end(), contest.begin(), contest.end());
+  return all;
+}
+
+const Value& Comparison::sample_result() const {
+  for (const Candidate& candidate : candidates_) {
+    for (const ComparedRun& run : candidate.runs) {
+      if (run.result.at("status").text != kNotBuilt) return run.result;
+    }
+  }
+  return candidates_.front().runs.front().result;
+}
+
+}  // namespace weft::report

@@ -1,0 +1,40 @@
+// What the reports of one run are made from.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/text/value.h"
+#include "sim/scenario/setup.h"
+#include "sim/study/answer.h"
+#include "sim/study/job_study.h"
+
+namespace weft::report {
+
+struct RunRecord {
+  std::string design;
+  std::uint64_t seed = 0;
+  Value settings;  // all that were in force
+  sim::Result result;
+  std::function<std::string(NodeId)> node_name;
+  std::vector<study::JobStudy> studies;  // by job, or none
+  std::optional<study::Sampling> sampling;
+  std::vector<study::Operations> operations;  // by job, or none
+
+  void take(study::Answer answer);
+};
+
+// Without a result yet. It refers to `setup`.
+RunRecord record_of(const sim::Setup& setup, Value settings);
+
+std::string_view name_of(sim::Status status);
+
+// The job's time over its time alone, if both are known.
+std::optional<double> slowdown(const sim::JobResult& job, const study::JobStudy& study);
+
+// Payload over time; empty if no time passed.
+std::optional<double> goodput_gbps(Bytes payload, std::optional<Time> span);
+
+}  // namespace weft::report

@@ -1,0 +1,47 @@
+// Events behind a descriptor that is readable while there are any, as a completion channel and a context
+// have.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+
+#include "core/descriptor.h"
+#include "device/api/exported.h"
+
+namespace weft::api {
+
+class EventQueue {
+ public:
+  // Counts the events of one QP or CQ that the application has fetched and not acknowledged.
+  using Debt = std::uint64_t;
+
+  EventQueue();
+
+  int fd() const { return signal_.get(); }
+
+  // `debt` is null for an event that needs no acknowledgement.
+  void push(const mrc_async_event& event, Debt* debt);
+  // Blocks if the descriptor does. Throws a std::system_error.
+  mrc_async_event pop();
+  void acknowledge(Debt& debt, std::uint64_t events);
+  // Drops the events that were not fetched, and waits until the others are acknowledged.
+  void settle(Debt& debt);
+
+ private:
+  struct Entry {
+    mrc_async_event event;
+    Debt* debt;
+  };
+
+  void update_signal();
+
+  Descriptor signal_;
+  bool signalled_ = false;
+  std::mutex mutex_;
+  std::condition_variable acknowledged_;
+  std::deque<Entry> entries_;
+};
+
+}  // namespace weft::api

@@ -1,0 +1,70 @@
+#include "device/net/channel.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace weft::net {
+
+Channel::Channel(Device& device, std::size_t buffer_size) : device_(&device), buffer_(buffer_size) {
+  static std::atomic<std::uint32_t> domains;
+  const Domain domain{++domains};
+  const auto completed = [this](const Completion& completion) {
+    {
+      const std::lock_guard lock(mutex_);
+      completions_.push_back(completion);
+    }
+    completed_.notify_one();
+  };
+  const Device::Access nic = device.lock();
+  qp_ = &nic->create_qp(domain, {completed});
+  card_ = {.device = nic->locate(nic->attachment().ports[0].address, qp_->number()),
+           .qp = qp_->number(),
+           .first_psn = Psn(secret_bits()),
+           .mtu = nic->attachment().mtu,
+           .key = nic->memory().add({buffer_, 0, domain, true})};
+}
+
+Channel::~Channel() {
+  const Device::Access nic = device_->lock();
+  nic->destroy_qp(*qp_);
+  nic->memory().remove(card_.key);
+}
+
+void Channel::connect(const Card& peer, SendSetup setup) {
+  peer_key_ = peer.key;
+  setup.first_psn = card_.first_psn;
+  const Device::Access nic = device_->lock();
+  nic->connect(*qp_, {peer.device, peer.qp, peer.first_psn, std::min(card_.mtu, peer.mtu)});
+  qp_->start_sending(setup, nic->now());
+}
+
+void Channel::write(std::uint64_t id, std::uint64_t offset, std::uint32_t length,
+                    std::optional<std::uint32_t> immediate) {
+  WriteRequest request{.id = id,
+                       .segments = {{offset, length, card_.key}},
+                       .remote_address = offset,
+                       .remote_key = peer_key_,
+                       .immediate = immediate};
+  device_->lock()->post_write(*qp_, std::move(request));
+}
+
+void Channel::post_receives(std::uint32_t count) {
+  const Device::Access nic = device_->lock();
+  for (std::uint32_t index = 0; index < count; ++index) nic->post_receive(*qp_, index);
+}
+
+std::size_t Channel::outstanding() {
+  const Device::Access nic = device_->lock();
+  return qp_->sender()->outstanding();
+}
+
+std::optional<Completion> Channel::wait(Time patience) {
+  std::unique_lock lock(mutex_);
+  if (!completed_.wait_for(lock, to_chrono(patience), [&] { return !completions_.empty(); }))
+    return std::nullopt;
+  const Completion completion = completions_.front();
+  completions_.pop_front();
+  return completion;
+}
+
+}  // namespace weft::net

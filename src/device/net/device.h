@@ -1,0 +1,76 @@
+// A Nic and the thread that keeps it going. Writes are placed without any call by the application.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "device/net/nic.h"
+
+namespace weft::net {
+
+struct ProbeTarget {
+  Remote peer;  // one that the device reaches
+  Ev ev;
+};
+
+struct ProbeAnswer {
+  std::size_t target = 0;
+  std::uint32_t plane = 0;  // in which it came back
+  Time round_trip;
+};
+
+class Device {
+ public:
+  // The Nic, for as long as this lasts. The thread takes up what was posted when it ends.
+  class Access {
+   public:
+    explicit Access(Device& device) : device_(&device), lock_(device.take_turn()) {}
+    Access(const Access&) = delete;
+    Access& operator=(const Access&) = delete;
+    ~Access();
+
+    Nic* operator->() const { return &device_->nic_; }
+    Nic& operator*() const { return device_->nic_; }
+
+   private:
+    Device* device_;
+    std::unique_lock<std::mutex> lock_;
+  };
+
+  explicit Device(const Options& options) : Device(options, open_backend(options)) {}
+  Device(const Options& options, std::unique_ptr<Backend> backend);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  Access lock() { return Access(*this); }
+  // These never change, and need no lock.
+  const Options& options() const { return nic_.options(); }
+  const Attachment& attachment() const { return nic_.attachment(); }
+
+  // Sends an EV probe to each target and waits for all answers, or for `patience`. They are in the order of
+  // their arrival.
+  std::vector<ProbeAnswer> probe(std::span<const ProbeTarget> targets, std::uint8_t dscp, Time patience);
+
+ private:
+  std::unique_lock<std::mutex> take_turn();
+  void wake();
+  void run();
+  void serve();
+
+  Nic nic_;
+  std::mutex mutex_;
+  // Held while waiting for the mutex, so that a busy thread cannot take it back ahead of a waiting one.
+  std::mutex turnstile_;
+  Descriptor doorbell_;
+  bool asleep_ = false;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace weft::net

@@ -1,0 +1,243 @@
+#include "device/net/nic.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+
+namespace weft::net {
+namespace {
+
+constexpr std::uint32_t kFirstQpNumber = 0x10;
+constexpr unsigned kSlotShift = 16;
+
+// The more leave together, the more share an EV, and with it one passage through the kernel.
+constexpr std::uint32_t kPacketsPerStep = 128;
+// The answers that a timer waits for may be in a socket still. A flood must not stop the timers, though.
+constexpr std::uint32_t kMostPostponements = 32;
+// Time::never() is a little later.
+constexpr Time kLongestLife = Time::seconds(std::int64_t{25} * 24 * 3600);
+
+}  // namespace
+
+Nic::Nic(Options options, std::unique_ptr<Backend> backend)
+    : options_(std::move(options)),
+      ports_(options_, std::move(backend)),
+      probes_sent_(static_cast<std::uint16_t>(secret_bits())) {}
+
+Remote Nic::locate(const Address& first, std::uint32_t qp_number) const {
+  Remote remote{.slot = static_cast<std::uint8_t>(attachment().slot ? qp_number >> kSlotShift : 0)};
+  const std::vector<Attachment::Port>& own = attachment().ports;
+  for (std::size_t plane = 0; plane < own.size(); ++plane) {
+    remote.addresses[plane] = first.moved(own[0].address, own[plane].address);
+  }
+  return remote;
+}
+
+bool Nic::reaches(const Remote& remote) const {
+  return std::all_of(remote.addresses.begin(), remote.addresses.begin() + ports_.count(),
+                     [&](const Address& address) { return ports_.backend().paths_to(address) != 0; });
+}
+
+QueuePair& Nic::create_qp(Domain domain, Listener listener) {
+  if (qps_.size() == kMostQps) throw std::system_error(ENOMEM, std::generic_category(), "too many QPs");
+  std::uint32_t number = 0;
+  while (number < kFirstQpNumber || qps_.contains(number)) {
+    number = std::uint32_t{attachment().slot.value_or(0)} << kSlotShift | secret_bits() >> kSlotShift;
+  }
+  auto made =
+      std::make_unique<QueuePair>(QpContext{options_, ports_, memory_, domain, std::move(listener), number});
+  if (halted_) made->fail();
+  return *(qps_[number] = std::move(made));
+}
+
+void Nic::destroy_qp(QueuePair& qp) {
+  std::erase(active_, &qp);
+  qps_.erase(qp.number());
+  std::erase_if(peers_, [](const auto& entry) { return entry.second.expired(); });
+}
+
+void Nic::connect(QueuePair& qp, const ReceiveSetup& setup) {
+  ensure(reaches(setup.peer) && setup.mtu <= attachment().mtu, "a QP's packets can be sent");
+  std::shared_ptr<Peer> peer = peers_[setup.peer].lock();
+  if (!peer) {
+    peer = std::make_shared<Peer>(ports_, setup.peer, options_.dscps, options_.base_rtt + kHostDelay);
+    peers_[setup.peer] = peer;
+  }
+  qp.start_receiving(setup, std::move(peer));
+  if (halted_) qp.fail();
+}
+
+void Nic::attend_to(QueuePair& qp) {
+  step_due_ = true;
+  if (std::ranges::find(active_, &qp) == active_.end()) active_.push_back(&qp);
+}
+
+void Nic::post_write(QueuePair& qp, WriteRequest request) {
+  qp.post_write(now(), std::move(request));
+  if (qp.failed()) return qp.report(now());
+  attend_to(qp);
+}
+
+void Nic::post_receive(QueuePair& qp, std::uint64_t id) {
+  qp.post_receive(id);
+  if (qp.failed()) qp.report(now());
+}
+
+void Nic::fail(QueuePair& qp) {
+  qp.fail();
+  qp.report(now());
+}
+
+void Nic::halt() {
+  halted_ = true;
+  for (const auto& [number, qp] : qps_) fail(*qp);
+}
+
+void Nic::enable_ports(PlaneMask enabled) {
+  const PlaneMask before = ports_.up();
+  ports_.set_enabled(enabled);
+  ports_may_have_changed(before);
+}
+
+void Nic::ports_may_have_changed(PlaneMask before) {
+  if (ports_.up() == before) return;
+  for (const auto& [number, qp] : qps_) {
+    if (qp->sender() == nullptr) continue;
+    qp->sender()->handle_local_ports(now());
+    attend_to(*qp);
+  }
+  if (port_listener_) port_listener_(before, ports_.up());
+}
+
+std::optional<std::uint16_t> Nic::send_probe(const Remote& to, Ev ev, std::uint8_t dscp,
+                                             ProbeAnswered answered) {
+  const auto id = static_cast<std::uint16_t>(++probes_sent_ | kApplicationProbe);
+  if (!probes_.emplace(id, SentProbe{to.addresses[ev.plane()], now(), std::move(answered)}).second) {
+    return std::nullopt;
+  }
+  ports_.send(now(), {to, ev, dscp, endpoint_request({mrc::EndpointOp::kEvProbe, id}, attachment())});
+  step_due_ = true;
+  return id;
+}
+
+bool Nic::handle_endpoint_request(const Arrival& arrival, const wire::EndpointRequest& header) {
+  const mrc::EndpointRequest request = wire::from_wire(arrival.packet.transport.bth, header);
+  Remote from{.slot = attachment().slot ? header.vendor_info : std::uint8_t{0}};
+  from.addresses.fill(arrival.source());
+  if (request.op > mrc::EndpointOp::kEvProbe || !reaches(from)) return false;
+  if (request.op == mrc::EndpointOp::kPortStatus) {
+    for (const auto& [number, qp] : qps_) {
+      if (qp->peer() == nullptr || !qp->peer()->sent(arrival) || qp->peer()->remote().slot != from.slot)
+        continue;
+      peers_.at(qp->peer()->remote()).lock()->note_port_status(request);
+      if (qp->sender() == nullptr) continue;
+      qp->sender()->handle_port_status(request);
+      attend_to(*qp);
+    }
+  }
+  // Where no path back is known to work, each attempt gets another.
+  const Ev back =
+      attachment().mirrored ? arrival.ev : Ev(arrival.ev.plane(), bits_below(mix(request.id), Ev::kMaxPaths));
+  ports_.send(arrival.now, {from, back, options_.dscps.control,
+                            wire::to_wire(mrc::EndpointResponse{request.op, request.id})});
+  return true;
+}
+
+bool Nic::handle_endpoint_response(const Arrival& arrival, const wire::EndpointResponse& header) {
+  const mrc::EndpointResponse response = wire::from_wire(arrival.packet.transport.bth, header);
+  if (response.op == mrc::EndpointOp::kEvProbe && (response.id & kApplicationProbe) != 0) {
+    const auto probe = probes_.find(response.id);
+    if (probe == probes_.end() || probe->second.to != arrival.source()) return false;
+    if (const auto answered = std::exchange(probe->second.answered, nullptr)) {
+      answered(arrival.ev.plane(), arrival.now - probe->second.sent);
+    }
+    return true;
+  }
+  // A response does not say which of an address's devices it is from, and its id mostly does.
+  for (const auto& [remote, weak] : peers_) {
+    if (const auto peer = weak.lock(); peer && peer->sent(arrival)) peer->handle_response(response);
+  }
+  return true;
+}
+
+bool Nic::handle(const Arrival& arrival) {
+  const auto& [bth, body] = arrival.packet.transport;
+  const auto* const request = std::get_if<wire::EndpointRequest>(&body);
+  const auto* const response = std::get_if<wire::EndpointResponse>(&body);
+  if (request != nullptr || response != nullptr) {
+    if (bth.dqp != wire::kEndpointQp || arrival.packet.trimmed) return false;
+    return request != nullptr ? handle_endpoint_request(arrival, *request)
+                              : handle_endpoint_response(arrival, *response);
+  }
+  const auto qp = qps_.find(bth.dqp);
+  if (qp == qps_.end() || !qp->second->handle(arrival)) return false;
+  attend_to(*qp->second);
+  return true;
+}
+
+bool Nic::receive(std::uint32_t plane) {
+  const bool enabled = (ports_.enabled() & plane_bit(plane)) != 0;
+  std::optional<Time> read_at;
+  return ports_.backend().receive(plane, [&](const wire::Decoded& packet) {
+    if (!enabled) return;
+    if (!read_at) read_at = now();
+    const Ev named = Ev::from_bits(static_cast<std::uint16_t>(wire::ev_in(packet.envelope.entropy())));
+    if (packet.verdict != wire::Verdict::kMrc) {
+      ++drops_.malformed;
+    } else if (!packet.trimmed && !packet.intact()) {
+      ++drops_.bad_icrc;
+    } else if (!handle({*read_at, packet, Ev(plane, named.path())})) {
+      ++drops_.unexpected;
+    }
+  });
+}
+
+// The QPs take turns, one packet each.
+void Nic::transmit(Time now) {
+  std::uint32_t sent = 0;
+  for (std::size_t untried = active_.size(); untried > 0 && sent < kPacketsPerStep; --untried) {
+    Sender* const sender = active_[++turn_ % active_.size()]->sender();
+    if (sender == nullptr || !sender->transmit(now)) continue;
+    ++sent;
+    untried = active_.size() + 1;
+  }
+}
+
+void Nic::step(PlaneMask readable, bool links_changed) {
+  if (links_changed) {
+    const PlaneMask before = ports_.up();
+    ports_.refresh_links();
+    ports_may_have_changed(before);
+  }
+  bool more = false;
+  for (std::uint32_t plane = 0; plane < ports_.count(); ++plane) {
+    if ((readable & plane_bit(plane)) != 0) more = receive(plane) || more;
+  }
+  const Time time = now();
+  if (time > kLongestLife) throw std::runtime_error("a device stays open for at most 25 days");
+  if (!more || ++postponed_timers_ > kMostPostponements) {
+    postponed_timers_ = 0;
+    for (QueuePair* const qp : active_) {
+      if (qp->sender() != nullptr) qp->sender()->handle_timer(time);
+    }
+  }
+  transmit(time);
+  // The acknowledgement leaves first, since the application may exit on hearing of a completion.
+  ports_.backend().flush();
+  std::erase_if(active_, [&](QueuePair* qp) {
+    qp->report(time);
+    return qp->sender() == nullptr || qp->sender()->outstanding() == 0;
+  });
+  step_due_ = false;
+}
+
+Time Nic::next_deadline() const {
+  const Time time = now();
+  Time deadline = step_due_ ? time : Time::never();
+  for (const QueuePair* const qp : active_) {
+    if (qp->sender() != nullptr) deadline = std::min(deadline, qp->sender()->next_deadline(time));
+  }
+  return deadline;
+}
+
+}  // namespace weft::net

@@ -1,0 +1,107 @@
+// A software MRC NIC, without its thread: it hands packets to QPs, answers endpoint requests, and lets the
+// QPs take turns to send. Nothing that arrives makes it allocate for anyone but a connected peer.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "device/net/queue_pair.h"
+#include "device/net/sockets/system.h"
+
+namespace weft::net {
+
+// Half of the numbers that there are, so that a free one is soon drawn.
+inline constexpr int kMostQps = 32768;
+
+// Packets that the NIC dropped, so that tests can tell a refusal from a loss.
+struct Drops {
+  std::uint64_t malformed = 0;
+  std::uint64_t bad_icrc = 0;
+  std::uint64_t unexpected = 0;  // for no QP, not from its peer, or before it was connected
+
+  std::uint64_t total() const { return malformed + bad_icrc + unexpected; }
+};
+
+class Nic {
+ public:
+  // Gets the plane in which the response came, and the round trip.
+  using ProbeAnswered = std::function<void(std::uint32_t, Time)>;
+
+  Nic(Options options, std::unique_ptr<Backend> backend);
+
+  const Options& options() const { return options_; }
+  const Ports& ports() const { return ports_; }
+  const Attachment& attachment() const { return ports_.attachment(); }
+  Memory& memory() { return memory_; }
+  const Drops& drops() const { return drops_; }
+  Time now() const { return clock_.elapsed(); }
+
+  // The device with this first address and QP. Its other planes are taken to lie as far from its first as
+  // ours do.
+  Remote locate(const Address& first, std::uint32_t qp_number) const;
+  bool reaches(const Remote& remote) const;
+
+  QueuePair& create_qp(Domain domain, Listener listener);
+  void destroy_qp(QueuePair& qp);
+  // The peer must be one that it reaches().
+  void connect(QueuePair& qp, const ReceiveSetup& setup);
+  void post_write(QueuePair& qp, WriteRequest request);
+  void post_receive(QueuePair& qp, std::uint64_t id);
+  void fail(QueuePair& qp);
+  // Has the next step look at a QP that was changed directly.
+  void attend_to(QueuePair& qp);
+
+  void enable_ports(PlaneMask enabled);
+  // Called with the ports that were up before and those that are now.
+  void on_port_change(std::function<void(PlaneMask, PlaneMask)> listener) {
+    port_listener_ = std::move(listener);
+  }
+
+  // Sends an EV probe and returns its id, which stays taken until it is forgotten. Empty if all are.
+  std::optional<std::uint16_t> send_probe(const Remote& to, Ev ev, std::uint8_t dscp, ProbeAnswered answered);
+  void forget_probe(std::uint16_t id) { probes_.erase(id); }
+
+  // Reads the planes that are `readable`, runs the timers, sends and reports.
+  void step(PlaneMask readable, bool links_changed);
+  bool step_due() const { return step_due_; }
+  // When step() is due even if nothing arrives.
+  Time next_deadline() const;
+  // Fails every QP, for good.
+  void halt();
+
+ private:
+  struct SentProbe {
+    Address to;
+    Time sent;
+    ProbeAnswered answered;
+  };
+
+  bool receive(std::uint32_t plane);
+  bool handle(const Arrival& arrival);
+  bool handle_endpoint_request(const Arrival& arrival, const wire::EndpointRequest& header);
+  bool handle_endpoint_response(const Arrival& arrival, const wire::EndpointResponse& header);
+  void ports_may_have_changed(PlaneMask before);
+  void transmit(Time now);
+
+  Options options_;
+  Stopwatch clock_;
+  Ports ports_;
+  Memory memory_;
+  std::map<Remote, std::weak_ptr<Peer>> peers_;
+  std::unordered_map<std::uint32_t, std::unique_ptr<QueuePair>> qps_;
+  std::vector<QueuePair*> active_;  // those with writes outstanding, or something to report
+  std::size_t turn_ = 0;
+  std::unordered_map<std::uint16_t, SentProbe> probes_;
+  std::uint16_t probes_sent_;
+  std::uint32_t postponed_timers_ = 0;
+  bool step_due_ = false;
+  bool halted_ = false;
+  std::function<void(PlaneMask, PlaneMask)> port_listener_;
+  Drops drops_;
+};
+
+}  // namespace weft::net

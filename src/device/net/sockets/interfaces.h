@@ -1,0 +1,36 @@
+// The machine's network interfaces, and whether their links are up.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/descriptor.h"
+#include "device/net/sockets/address.h"
+
+namespace weft::net {
+
+struct Interface {
+  // These throw an InputError if there is none.
+  static Interface named(const std::string& name);
+  static Interface holding(const Address& address);
+
+  std::string name;
+  int index = 0;
+  std::uint32_t mtu = 0;
+  wire::MacAddress mac{};
+};
+
+class LinkMonitor {
+ public:
+  LinkMonitor();
+
+  // Readable from a change of any link until drain().
+  int fd() const { return netlink_.get(); }
+  void drain() const;
+  bool is_up(const Interface& interface) const;
+
+ private:
+  Descriptor netlink_;
+};
+
+}  // namespace weft::net

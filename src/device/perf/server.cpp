@@ -1,0 +1,105 @@
+#include "device/perf/server.h"
+
+#include <future>
+#include <list>
+
+#include "core/error.h"
+#include "device/perf/protocol.h"
+
+namespace weft::perf {
+namespace {
+
+// Each has a ring, so this bounds the memory.
+constexpr std::size_t kMostClients = 64;
+constexpr Time kRenewalAge = Time::seconds(3600) * 24;
+constexpr Time kLongestSilence = Time::seconds(60);
+
+void verify_stream(net::Channel& channel, const LineSocket& client, Visit& visit) {
+  const Stream stream(channel.card());
+  net::Stopwatch silence;
+  for (std::uint64_t message = 0;;) {
+    const std::optional<net::Completion> completion = channel.wait(Time::ms(200));
+    if (!completion) {
+      if (client.has_ended() || silence.elapsed() > kLongestSilence)
+        throw std::runtime_error("the client has gone");
+      continue;
+    }
+    silence = {};
+    if (completion->status != net::Status::kSuccess) throw std::runtime_error("the connection failed");
+    if (completion->kind == net::Completion::Kind::kWrite) continue;
+    const std::uint32_t length = completion->length;
+    if (length == 0) return;
+    const bool right = length <= kMessageSize &&
+                       stream.matches(message, channel.buffer().subspan(slot_offset(message), length));
+    if (right) {
+      visit.verified += Bytes(length);
+    } else {
+      visit.failure = "some bytes were wrong";
+    }
+    channel.post_receives(1);
+    channel.write(message++, 0, 0, right ? length : 0);
+    // A client that takes no answers must not make them pile up.
+    if (channel.outstanding() > std::size_t{kSlots} * 64)
+      throw std::runtime_error("the client does not listen");
+  }
+}
+
+}  // namespace
+
+Server::Server(net::Options options, const net::Address& address, std::uint16_t port)
+    : options_(std::move(options)), acceptor_(address, port) {
+  if (!options_.addresses.empty() || !address.is_wildcard()) only_device_ = device_at(address);
+}
+
+std::shared_ptr<net::Device> Server::device_at(const net::Address& local) {
+  const std::lock_guard lock(mutex_);
+  // A device's life is limited, and the server's is not.
+  if (only_device_.use_count() == 1 && only_device_->lock()->now() > kRenewalAge) {
+    only_device_.reset();
+    only_device_ = std::make_shared<net::Device>(with_default_address(options_, local));
+  }
+  if (only_device_) return only_device_;
+  std::erase_if(devices_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<net::Device> device = devices_[local].lock();
+  if (!device)
+    devices_[local] = device = std::make_shared<net::Device>(with_default_address(options_, local));
+  return device;
+}
+
+Visit Server::serve(const LineSocket& client) {
+  Visit visit{"a client"};
+  try {
+    try {
+      const std::string line = client.receive();
+      const std::shared_ptr<net::Device> device = device_at(client.local_address());
+      const net::Channel::Card card = read_introduction(line, *device);
+      visit.client = card.device.addresses[0].text();
+      net::Channel channel(*device, kRingSize);
+      channel.post_receives(kSlots + 1);
+      channel.connect(card);
+      client.send(introduction(*device, channel.card()));
+      verify_stream(channel, client, visit);
+    } catch (const InputError& error) {
+      client.send(refusal(error.what()));
+      throw;
+    }
+  } catch (const std::runtime_error& error) {
+    visit.failure = error.what();
+  }
+  return visit;
+}
+
+void Server::serve_all(const std::function<void(const Visit&)>& report) {
+  std::list<std::future<void>> visits;
+  for (;;) {
+    LineSocket client = acceptor_.accept();
+    visits.remove_if([](const std::future<void>& visit) {
+      return visit.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    if (visits.size() == kMostClients) continue;
+    visits.push_back(std::async(std::launch::async,
+                                [this, &report, socket = std::move(client)] { report(serve(socket)); }));
+  }
+}
+
+}  // namespace weft::perf

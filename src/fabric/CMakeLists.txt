@@ -1,1 +1,0 @@
-weft_library(fabric USES core topology engine)

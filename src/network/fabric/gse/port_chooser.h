@@ -1,0 +1,35 @@
+// Chooses a container's port: at random among those at the lowest level of load.
+//
+// That evens out this device's ports, but not what each of them carries to one destination, so the links at
+// the far side of the next tier get random shares. In rounds, every port takes one container for an edge
+// before any takes a second, and the load decides only their order, and which are left out.
+#pragma once
+
+#include <vector>
+
+#include "network/fabric/scheduled/chip.h"
+
+namespace weft::fabric::gse {
+
+class PortChooser {
+ public:
+  PortChooser(scheduled::Chip& chip, std::uint32_t levels);
+
+  // kNoRoute if no port leads there.
+  PortIndex choose(NicAddress destination, bool in_rounds);
+
+ private:
+  std::int64_t backlog(PortIndex port) const { return chip_.ports().backlog(port); }
+  std::int64_t least_backlog() const;
+  void keep_those_due(std::size_t round);
+  PortIndex draw_lightest();
+
+  scheduled::Chip& chip_;
+  std::uint32_t levels_;
+  std::int64_t span_;  // of all the levels together
+  Random random_;
+  std::vector<PortIndex> candidates_;
+  std::vector<bool> used_;  // in the current round: by edge, then by port. Made on first use.
+};
+
+}  // namespace weft::fabric::gse

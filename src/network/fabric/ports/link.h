@@ -1,0 +1,108 @@
+// One direction of a link: serialisation, delay, and whatever a fault does to the packets on it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "core/containers/ring.h"
+#include "core/packet.h"
+#include "core/unit/unit.h"
+#include "network/fabric/faults/link_condition.h"
+
+namespace weft::fabric {
+
+struct LinkSpec {
+  Rate rate;
+  Time latency;  // of the link, and of the switch at its far end
+  UnitId receiver{};
+  std::uint32_t ingress = 0;
+  LinkCondition condition;
+  std::uint64_t random_key = 0;
+  // If not zero, a packet is a train of cells of this size, and loss and corruption strike each of them.
+  std::uint32_t cell_bytes = 0;
+  // For a link inside one unit: its packets go here, and not through the engine.
+  Ring<Packet>* sink = nullptr;
+};
+
+// What one fault did on one link.
+struct FaultToll {
+  std::uint64_t packets = 0;
+  std::set<ConnectionId> connections;
+
+  static void members(auto& self, auto& archive) { archive(self.packets, self.connections); }
+};
+
+// The end of a link at which packets are recorded. What a fault destroys never reaches the far end.
+enum class TapEnd : std::uint8_t { kNone, kNear, kFar };
+
+class Link {
+ public:
+  explicit Link(LinkSpec spec);
+
+  Time free_at() const { return free_at_; }
+
+  // `start` is free_at() or later.
+  [[gnu::always_inline]] void transmit(const Packet& packet, Time start, UnitContext& context) {
+    bytes_sent_ += packet.wire_bytes;
+    if (unusual_) [[unlikely]] {
+      transmit_unusually(packet, start, context);
+      return;
+    }
+    free_at_ = start + serializer_.time_for(packet.wire_bytes);
+    deliver(packet, context);
+  }
+
+  // What the port at this end can tell: a silent fault looks healthy.
+  struct Carrier {
+    bool up = true;
+    Time until = Time::never();
+  };
+  Carrier carrier(Time now) const;
+
+  Bytes bytes_sent() const { return Bytes(bytes_sent_); }
+  // Not null if a fault lies on this link.
+  const std::map<FaultIndex, FaultToll>* tolls() const { return unusual_ ? &unusual_->tolls : nullptr; }
+
+  void tap(TapEnd end);
+  // The packets recorded since the last call, each with the time at which it was seen as its `arrival`.
+  std::vector<Packet> take_tapped();
+
+ private:
+  // Kept out of line, so that a healthy link is small and its packets pay for one test.
+  struct Unusual {
+    LinkCondition condition;
+    std::uint64_t random_key = 0;
+    std::uint32_t cell_bytes = 0;
+    Ring<Packet>* sink = nullptr;
+    LinkState state{.until = Time()};
+    std::map<FaultIndex, FaultToll> tolls;
+    TapEnd tap = TapEnd::kNone;
+    std::vector<Packet> tapped;
+  };
+
+  Packet& deliver(const Packet& packet, UnitContext& context) {
+    Packet& sent = context.outbox.append(receiver_);
+    sent = packet;
+    sent.arrival = free_at_ + latency_;
+    sent.ingress = ingress_;
+    return sent;
+  }
+
+  void transmit_unusually(const Packet& packet, Time start, UnitContext& context);
+  std::optional<FaultIndex> killer(const Packet& packet, Time start) const;
+  double chance_of(const LinkState::Chance& each, const Packet& packet) const;
+  void charge(FaultIndex fault, const Packet& packet);
+
+  Time free_at_;
+  Serializer serializer_;
+  Time latency_;
+  UnitId receiver_;
+  std::uint32_t ingress_;
+  std::int64_t bytes_sent_ = 0;
+  std::unique_ptr<Unusual> unusual_;
+};
+
+}  // namespace weft::fabric

@@ -1,0 +1,87 @@
+// A switch's packet memory, and the receiving side of link-level flow control.
+//
+// Without flow control an egress queue may hold alpha times what is free. With PFC the same threshold applies
+// to what came in by each port; beyond it the port's neighbour is paused, and what is still on its way goes
+// into the port's headroom. With credits each port has a fixed share, which it grants as it empties.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "network/fabric/ports/link_gate.h"
+#include "network/fabric/settings.h"
+
+namespace weft::fabric {
+
+struct BufferSpec {
+  struct Port {
+    Rate rate;
+    Bytes reserved;  // PFC's headroom, or the credits' share
+  };
+
+  FlowControl flow_control = FlowControl::kNone;
+  Bytes shared;  // what the ports have not reserved
+  double alpha = 0;
+  Bytes largest_packet;
+  std::vector<Port> ports;
+};
+
+// What a port reserves for the packets that still come after it has asked for a pause (SONiC's formula).
+Bytes pfc_headroom(Rate rate, Time round_trip, Bytes largest_packet);
+
+// The credit that a port with this much memory grants at the start.
+constexpr Bytes initial_credit(Bytes reserved, Bytes largest_packet) { return reserved - largest_packet; }
+
+class SharedBuffer {
+ public:
+  // The port by which a packet came in, with the link that leads back to its sender.
+  struct Ingress {
+    PortIndex port;
+    Link& link;
+  };
+
+  explicit SharedBuffer(const BufferSpec& spec);
+
+  // False if the packet must be dropped.
+  bool admit(Ingress from, std::uint32_t bytes, std::uint32_t egress_queue, Time now, UnitContext& context);
+  void release(Ingress from, std::uint32_t bytes, Time now, UnitContext& context);
+  // For a packet that leaves as it arrives.
+  void pass(Ingress from, std::uint32_t bytes, Time now, UnitContext& context) {
+    if (flow_control_ != FlowControl::kCredit) return;
+    admit(from, bytes, 0, now, context);
+    release(from, bytes, now, context);
+  }
+  void handle_sync(Ingress from, std::int64_t sent, Time now, UnitContext& context);
+
+  // A pause must be renewed before it expires. Time::never() unless the port's neighbour is paused.
+  Time renew_at(PortIndex port) const { return accounts_[port].renew_at; }
+  void renew(Ingress from, Time now, UnitContext& context);
+
+ private:
+  struct Account {
+    std::int64_t shared = 0;
+    std::int64_t reserved_used = 0;
+    std::int64_t reserved = 0;
+    Time renew_at = Time::never();
+    Time longest_pause;
+    std::int64_t received = 0;
+    std::int64_t granted = 0;  // the last credit limit sent
+  };
+
+  std::int64_t threshold() const { return static_cast<std::int64_t>(alpha_ * static_cast<double>(free_)); }
+  bool may_resume(const Account& account) const;
+  std::int64_t credit_limit(const Account& account) const {
+    return account.received + account.reserved - account.reserved_used - largest_packet_;
+  }
+  void grant(Ingress from, Time now, UnitContext& context);
+  void pause(Ingress from, Time now, UnitContext& context);
+  void resume(Ingress from, Time now, UnitContext& context);
+
+  FlowControl flow_control_;
+  std::int64_t free_;
+  double alpha_;
+  std::int64_t largest_packet_;
+  std::vector<Account> accounts_;
+};
+
+}  // namespace weft::fabric

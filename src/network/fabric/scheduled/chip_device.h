@@ -1,0 +1,39 @@
+// An Edge or a Core as a unit of the engine.
+#pragma once
+
+#include "network/fabric/scheduled/chip.h"
+
+namespace weft::fabric::scheduled {
+
+template <class Logic>
+class ChipDevice final : public Device {
+ public:
+  template <class FormatConfig>
+  ChipDevice(const Config& config, ChipSpec& spec, const FormatConfig& format)
+      : logic_(config, spec, format) {}
+
+  Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
+    for (const InboxEntry& arrival : inbox) {
+      advance(arrival.packet->arrival, context);
+      logic_.receive(*arrival.packet, context);
+    }
+    advance(end - Time::ps(1), context);
+    return logic_.deadline();
+  }
+
+  Link& link(std::uint32_t port) override { return logic_.chip().ports().link(port); }
+  PortStats stats(std::uint32_t port, Time now) const override {
+    return logic_.chip().ports().stats(port, now);
+  }
+  std::uint64_t packets_queued() const override { return logic_.packets_queued(); }
+  SchedulingStats scheduling() const override { return logic_.chip().stats(); }
+
+ private:
+  void advance(Time until, UnitContext& context) {
+    for (Time due = logic_.deadline(); due <= until; due = logic_.deadline()) logic_.step(due, context);
+  }
+
+  Logic logic_;
+};
+
+}  // namespace weft::fabric::scheduled

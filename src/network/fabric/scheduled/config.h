@@ -1,0 +1,72 @@
+// What is configured on the devices of a scheduled fabric before traffic starts. They learn the rest.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "network/fabric/ports/ecn.h"
+#include "network/fabric/ports/shared_buffer.h"
+#include "network/fabric/settings.h"
+#include "network/topology/route_table.h"
+
+namespace weft::fabric::scheduled {
+
+struct Period {
+  Time from;
+  Time until;
+};
+
+// The same for all devices.
+struct Config {
+  SchedulerSettings scheduler;  // with nothing left empty
+  Time control_loop;            // from a grant until its data has arrived
+  Bytes largest_frame;
+  Bytes link_backlog;  // what an edge lets wait for each of its uplinks
+
+  // An edge's identifier is its hosts' addresses divided by this.
+  std::uint32_t edge_addresses = 1;
+  std::uint32_t edges = 0;  // in a plane
+
+  // By default a queue is always there, as a VOQ is.
+  QueueCreation create = QueueCreation::kOnTraffic;
+  std::int64_t queues = std::numeric_limits<std::int64_t>::max();
+  PoolExhaustion exhausted = PoolExhaustion::kWait;
+  Time idle = Time::never();
+
+  // When keep-alives are simulated: see Reachability.
+  Time settling;                // for news of a link to reach every device
+  std::vector<Period> changes;  // in order of their starts
+  Period restless;              // empty unless links flap or lose packets
+
+  std::uint32_t edge_of(NicAddress address) const { return index_of(address) / edge_addresses; }
+  // A table with an entry for each edge has this many, which the edges of a larger fabric share.
+  static constexpr std::uint32_t kMostEntries = 1024;
+  std::uint32_t entries() const { return std::min(edges, kMostEntries); }
+  static std::uint32_t entry_of(std::uint32_t edge) { return edge % kMostEntries; }
+
+  NicAddress first_address(std::uint32_t edge) const { return NicAddress{edge * edge_addresses}; }
+};
+
+struct ChipSpec {
+  struct Port {
+    LinkSpec link;
+    bool leaf_uplink = false;
+    bool inside_nic = false;   // so what it sends has made no hop that the NIC has not counted
+    std::uint32_t bundle = 1;  // parallel links to the same neighbour
+    std::uint32_t member = 0;
+  };
+
+  std::vector<Port> ports;
+  std::uint32_t hosts = 0;  // on an edge, the first so many ports lead to hosts
+  std::uint32_t edge = 0;
+  topology::RouteTable routes;
+  BufferSpec buffer;
+  Bytes on_chip;  // the part of the buffer that is not HBM
+  EcnRule ecn;    // for the ingress queues
+  std::uint64_t random_key = 0;
+  std::uint64_t hash_salt = 0;  // which chips may share
+};
+
+}  // namespace weft::fabric::scheduled

@@ -1,0 +1,144 @@
+// A device at the edge of a scheduled fabric: DDC's NCP or GSE's GSP. Traffic between two of its own ports is
+// scheduled like any other, with messages that take no time.
+//
+// A Format is how packets cross the fabric, as ddc::Cells or gse::Containers:
+//   overhead()           a full frame's size in the fabric over its own
+//   is_plain(packet)     whether it bypasses the scheduling
+//   launch(queue, ...)   labels a granted packet and sends it up
+//   pieces(label)        in how many parts it arrives
+//   route(packet)        the next port, in the core
+//   signal_congestion()  what the core does about a long queue
+#pragma once
+
+#include "network/fabric/scheduled/grant_scheduler.h"
+#include "network/fabric/scheduled/ingress_queues.h"
+#include "network/fabric/scheduled/reorderer.h"
+
+namespace weft::fabric::scheduled {
+
+template <class Format>
+class Edge {
+ public:
+  Edge(const Config& config, ChipSpec& spec, const typename Format::Config& format)
+      : chip_(config, spec),
+        format_(format, chip_),
+        queues_(chip_, spec, messages_),
+        scheduler_(chip_, spec, format_.overhead(), messages_),
+        reorderer_(chip_),
+        first_address_(index_of(config.first_address(spec.edge))),
+        hosts_(spec.hosts),
+        most_backlog_(config.link_backlog.count() * (std::ssize(spec.ports) - spec.hosts)) {}
+  Edge(const Edge&) = delete;
+  Edge& operator=(const Edge&) = delete;
+
+  void receive(const Packet& packet, UnitContext& context) {
+    const Time now = packet.arrival;
+    if (packet.ingress < hosts_) chip_.reachability().note_traffic(now);
+    if (is_labelled(packet)) {
+      take_data(packet, format_.pieces(label_of(packet)), now, context);
+    } else if (packet.kind == PacketKind::kFabricMessage || packet.kind == PacketKind::kLinkFrame) {
+      if (!chip_.absorb(packet, context) && Chip::consume(packet, context)) take_message(packet, now);
+    } else if (format_.is_plain(packet)) {
+      chip_.forward(chip_.pick(packet.ip().destination, flow_hash(packet, chip_.hash_salt())), packet,
+                    context);
+    } else {
+      queues_.add(packet, context);
+    }
+    settle(now, context);
+  }
+
+  Time deadline() const {
+    return std::min({chip_.deadline(), scheduler_.deadline(), queues_.deadline(), reorderer_.deadline()});
+  }
+
+  // Does one thing that is due at `now`, which is deadline().
+  void step(Time now, UnitContext& context) {
+    if (chip_.deadline() <= now) {
+      chip_.step(now, context);
+    } else if (scheduler_.deadline() <= now) {
+      scheduler_.step(now);
+    } else if (queues_.deadline() <= now) {
+      queues_.step(now, context);
+    } else if (const auto stream = reorderer_.step(now, context)) {
+      scheduler_.handle_release(*stream, reorderer_.bytes_of(*stream), now);
+    }
+    settle(now, context);
+  }
+
+  Chip& chip() { return chip_; }
+  const Chip& chip() const { return chip_; }
+  std::uint64_t packets_queued() const {
+    return chip_.ports().packets_queued() + queues_.packets_queued() + reorderer_.packets_queued();
+  }
+
+ private:
+  // An address below the first wraps round to a port far beyond the last.
+  PortIndex port_of(const Packet& packet) const { return index_of(packet.ip().destination) - first_address_; }
+
+  std::uint32_t stream_of(const Packet& packet, bool control) {
+    const std::uint32_t source = chip_.config().edge_of(packet.ip().source);
+    const PortIndex port = port_of(packet);
+    const std::uint32_t number = streams_.number_of((source * hosts_ + port) * 2 + (control ? 1 : 0));
+    if (number == scheduler_.streams()) [[unlikely]] {
+      scheduler_.add_stream(source, port);
+      reorderer_.add_stream(port);
+    }
+    return number;
+  }
+
+  void take_data(const Packet& piece, std::uint32_t pieces, Time now, UnitContext& context) {
+    const std::uint32_t stream = stream_of(piece, is_control(piece));
+    reorderer_.add(stream, piece, pieces, now, context);
+    if (!is_control(piece)) scheduler_.handle_data(stream, piece, reorderer_.bytes_of(stream), now);
+  }
+
+  void take_message(const Packet& message, Time now) {
+    if (type_of(message) == MessageType::kRequest || type_of(message) == MessageType::kRepeat) {
+      scheduler_.handle_request(stream_of(message, false), message, now);
+    } else {
+      queues_.handle(message, now);
+    }
+  }
+
+  // Sends whatever has become ready.
+  void settle(Time now, UnitContext& context) {
+    for (;;) {
+      if (!messages_.empty()) {
+        send_message(now, context);
+      } else if (queues_.has_departure(chip_.ports().fabric_backlog() < most_backlog_)) {
+        send_packet(now, context);
+      } else {
+        return;
+      }
+    }
+  }
+
+  void send_message(Time now, UnitContext& context) {
+    const Packet message = messages_.front();
+    messages_.pop_front();
+    if (port_of(message) < hosts_) return take_message(message, now);
+    chip_.send_message(message, now, context);
+  }
+
+  void send_packet(Time now, UnitContext& context) {
+    auto departure = queues_.depart(now, context);
+    if (!departure) return;
+    Packet& packet = departure->packet;
+    if (port_of(packet) >= hosts_) return format_.launch(departure->queue, packet, now, context);
+    set_label(packet, {.frame_bytes = packet.wire_bytes});
+    take_data(packet, 1, now, context);
+  }
+
+  Chip chip_;
+  Format format_;
+  Ring<Packet> messages_;
+  IngressQueues queues_;
+  SparseIndex streams_;
+  GrantScheduler scheduler_;
+  Reorderer reorderer_;
+  std::uint32_t first_address_;
+  std::uint32_t hosts_;
+  std::int64_t most_backlog_;
+};
+
+}  // namespace weft::fabric::scheduled

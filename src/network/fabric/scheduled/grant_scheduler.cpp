@@ -1,0 +1,157 @@
+#include "network/fabric/scheduled/grant_scheduler.h"
+
+namespace weft::fabric::scheduled {
+namespace {
+
+// For each control loop with a mark, and without.
+constexpr double kCut = 0.9;
+constexpr double kRecovery = 0.02;
+constexpr double kLeastShare = 0.01;
+// In `repeat` times. A requester that has backed off further contends again when it next asks.
+constexpr std::int64_t kRepeatsUntilGone = 8;
+
+}  // namespace
+
+GrantScheduler::GrantScheduler(Chip& chip, const ChipSpec& spec, double overhead, Ring<Packet>& messages)
+    : chip_(chip),
+      config_(chip.config()),
+      messages_(messages),
+      edge_(spec.edge),
+      grant_(config_.scheduler.grant->count()),
+      overhead_(overhead + ratio(*config_.scheduler.message, *config_.scheduler.grant)),
+      patience_(*config_.scheduler.repeat * kRepeatsUntilGone),
+      deadlines_(spec.hosts) {
+  for (PortIndex port = 0; port < spec.hosts; ++port) {
+    const Rate rate = chip.ports().rate(port);
+    const Bytes least = (*config_.scheduler.grant + config_.largest_frame) * 2;
+    ports_.push_back({.window = std::max(rate.bytes_in(*config_.scheduler.window), least).count(),
+                      .pace = Serializer(rate.scaled(config_.scheduler.grant_speed_up))});
+  }
+}
+
+void GrantScheduler::add_stream(std::uint32_t source_edge, PortIndex port) {
+  streams_.push_back({.timer = {streams()}, .source_edge = source_edge, .port = port});
+}
+
+void GrantScheduler::handle_request(std::uint32_t number, const Packet& message, Time now) {
+  Stream& stream = streams_[number];
+  const auto demand = message.body_as<Demand>();
+  stream.heard_at = now;
+  stream.wanted = std::max(stream.wanted, demand.wanted);
+  stream.granted = std::max(stream.granted, demand.unscheduled);
+  if (type_of(message) == MessageType::kRepeat) {
+    // The queue has long sent nothing, so what has not come is lost, as is any grant it has not used.
+    stream.arrived = std::max(stream.arrived, demand.sent);
+    if (stream.granted > demand.sent) tell(stream, MessageType::kGrant);
+  }
+  settle(stream, now);
+}
+
+void GrantScheduler::handle_data(std::uint32_t number, const Packet& packet, std::int64_t reordering,
+                                 Time now) {
+  Stream& stream = streams_[number];
+  const Label label = label_of(packet);
+  adapt(label.congested, now);
+  if (label.later_cell) return handle_release(number, reordering, now);
+  stream.reordering = reordering;
+  stream.heard_at = now;
+  stream.arrived += std::max(bytes_ahead(offset_of(packet) + label.frame_bytes, stream.arrived), 0);
+  const bool unasked = stream.arrived > stream.wanted;
+  if (config_.create == QueueCreation::kOnCongestion && unasked && now >= stream.next_notice &&
+      is_backed_up(stream.port)) {
+    stream.next_notice = now + config_.control_loop;
+    ++chip_.stats().congestion_signals;
+    tell(stream, MessageType::kCongested);
+  }
+  settle(stream, now);
+}
+
+void GrantScheduler::handle_release(std::uint32_t number, std::int64_t reordering, Time now) {
+  Stream& stream = streams_[number];
+  if (std::exchange(stream.reordering, reordering) != reordering) settle(stream, now);
+}
+
+void GrantScheduler::adapt(bool congested, Time now) {
+  if (now >= round_end_) {
+    const auto clean_rounds = (now - round_end_) / config_.control_loop + (congested_ ? 0 : 1);
+    if (std::exchange(congested_, false)) fabric_share_ = std::max(fabric_share_ * kCut, kLeastShare);
+    fabric_share_ = std::min(fabric_share_ + kRecovery * static_cast<double>(clean_rounds), 1.0);
+    round_end_ = now + config_.control_loop;
+  }
+  congested_ = congested_ || congested;
+}
+
+bool GrantScheduler::has_room(const Stream& stream) const {
+  const Port& port = ports_[stream.port];
+  const std::int64_t outstanding = stream.granted - stream.arrived + stream.reordering;
+  return outstanding < grant_ || outstanding * port.contenders < port.window;
+}
+
+void GrantScheduler::settle(Stream& stream, Time now) {
+  Port& port = ports_[stream.port];
+  const bool contending = stream.wanted > stream.granted;
+  port.contenders += (contending ? 1 : 0) - (stream.contending ? 1 : 0);
+  stream.contending = contending;
+  if (!contending || stream.listed) return;
+  if (!has_room(stream)) return timers_.arm(stream.timer, std::max(now, stream.heard_at + patience_));
+  stream.listed = true;
+  if (port.turns.empty()) deadlines_.set(stream.port, std::max(now, port.next_grant));
+  port.turns.push_back(stream.timer.owner);
+}
+
+void GrantScheduler::step(Time now) {
+  if (deadlines_.earliest() <= now) return serve(deadlines_.earliest_index(), now);
+  forget_if_silent(now);
+}
+
+// A requester that has been cut off must not keep its part of the window.
+void GrantScheduler::forget_if_silent(Time now) {
+  const auto number =
+      timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return streams_[owner].timer; });
+  if (!number) return;
+  Stream& stream = streams_[*number];
+  if (!stream.listed && now >= stream.heard_at + patience_) stream.wanted = stream.granted;
+  settle(stream, now);
+}
+
+void GrantScheduler::serve(PortIndex index, Time now) {
+  Port& port = ports_[index];
+  if (is_backed_up(index)) {
+    port.next_grant = now + port.pace.time_for(static_cast<std::uint32_t>(config_.largest_frame.count()));
+  } else {
+    Stream& stream = streams_[port.turns.front()];
+    port.turns.pop_front();
+    stream.listed = false;
+    if (stream.contending && has_room(stream)) grant(stream, now);
+    settle(stream, now);
+  }
+  deadlines_.set(index, port.turns.empty() ? Time::never() : std::max(now, port.next_grant));
+}
+
+void GrantScheduler::grant(Stream& stream, Time now) {
+  Port& port = ports_[stream.port];
+  const std::int64_t bytes = std::min(grant_, stream.wanted - stream.granted);
+  stream.granted += bytes;
+  tell(stream, MessageType::kGrant);
+  // In parts, as a Serializer is for packets and a large grant on a slow port would overflow it.
+  constexpr std::uint32_t kPart = 1 << 16;
+  port.next_grant = now + port.pace.time_for(kPart) * (bytes / kPart) +
+                    port.pace.time_for(static_cast<std::uint32_t>(bytes % kPart));
+
+  const Rate capacity = chip_.reachability().capacity();
+  if (stream.source_edge == edge_ || capacity == Rate()) return;
+  const double nanoseconds =
+      static_cast<double>(bytes) * 8 * overhead_ / (capacity.in_gbps() * fabric_share_);
+  // Capacity that has lain idle for a moment is not lost, so ports that grant together need not wait.
+  fabric_booked_until_ =
+      std::max(fabric_booked_until_, now - config_.control_loop / 8) + Time::ns(1).scaled(nanoseconds);
+  port.next_grant = std::max(port.next_grant, fabric_booked_until_);
+}
+
+void GrantScheduler::tell(const Stream& stream, MessageType type) {
+  if (type == MessageType::kGrant) ++chip_.stats().grants;
+  const NicAddress port{index_of(config_.first_address(edge_)) + stream.port};
+  messages_.push_back(make_message(type, port, config_.first_address(stream.source_edge), stream.granted));
+}
+
+}  // namespace weft::fabric::scheduled

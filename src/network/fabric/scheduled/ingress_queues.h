@@ -1,0 +1,94 @@
+// An edge's VOQs or DGSQs: one for each destination port and class, which holds packets until they are
+// granted.
+//
+// A queue is live while it has a place in the device's pool of scheduled queues. One that neither has nor
+// awaits a place sends without grants, as the control class always does.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/containers/timer_queue.h"
+#include "network/fabric/scheduled/chip.h"
+#include "network/fabric/scheduled/sparse_index.h"
+
+namespace weft::fabric::scheduled {
+
+class IngressQueues {
+ public:
+  struct Departure {
+    Packet packet;  // with its offset
+    std::uint32_t queue = 0;
+  };
+
+  // Requests are added to `messages`.
+  IngressQueues(Chip& chip, const ChipSpec& spec, Ring<Packet>& messages);
+
+  void add(const Packet& packet, UnitContext& context);
+  // A grant, a notice of congestion or a hold.
+  void handle(const Packet& message, Time now);
+
+  // Queues that may send take turns. Those whose data must cross the fabric do so only if it has room.
+  bool has_departure(bool fabric_has_room) const {
+    return !unhindered_.empty() || (fabric_has_room && !crossing_.empty());
+  }
+  // Empty if the queue whose turn it is has been held or emptied since it was ready.
+  std::optional<Departure> depart(Time now, UnitContext& context);
+
+  Time deadline() const { return timers_.earliest(); }
+  void step(Time now, UnitContext& context);
+
+  std::uint64_t packets_queued() const;
+
+ private:
+  struct Queue {
+    Ring<Packet> packets;
+    Demand demand;
+    std::int64_t allowed = 0;  // a packet may start while less than this has been sent
+    std::int64_t requested = 0;
+    Time next_request;
+    Time moved_at;  // when it last sent, was granted more or began to wait
+    Time repeat_at;
+    Time held_until;
+    TimerQueue::Handle timer;
+    NicAddress destination{};
+    bool control = false;
+    bool local = false;
+    bool live = false;
+    bool awaits_place = false;
+    bool among_idlers = false;
+    bool listed = false;
+
+    bool lacks_grant() const { return live && demand.sent >= allowed; }
+    bool may_send(Time now) const {
+      return !packets.empty() && !lacks_grant() && !awaits_place && now >= held_until;
+    }
+  };
+
+  Queue& queue_for(NicAddress destination, bool control);
+  void ask_for_place(Queue& queue, Time now);
+  void make_live(Queue& queue, Time now);
+  void free(Queue& queue, Time now);
+  void note_movement(Queue& queue, Time now) const;
+  void request(Queue& queue, MessageType type, Time now);
+  void settle(Queue& queue, Time now);
+  Packet take(Queue& queue, Time now, UnitContext& context);
+
+  Chip& chip_;
+  const Config& config_;
+  Ring<Packet>& messages_;
+  std::uint32_t edge_;
+  EcnRule ecn_;
+  std::int64_t on_chip_;
+  SparseIndex index_;
+  std::vector<Queue> queues_;
+  Ring<std::uint32_t> unhindered_;
+  Ring<std::uint32_t> crossing_;
+  Ring<std::uint32_t> awaiting_;  // a place in the pool
+  Ring<std::uint32_t> idlers_;    // every live queue that is empty, and some that no longer are
+  TimerQueue timers_;
+  std::int64_t bytes_ = 0;
+  std::int64_t live_ = 0;
+};
+
+}  // namespace weft::fabric::scheduled

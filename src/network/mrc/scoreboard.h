@@ -1,0 +1,88 @@
+// The requestor's record of each packet from its first transmission until it is known to have arrived.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/containers/ring.h"
+#include "core/containers/sequence_set.h"
+#include "core/ev.h"
+#include "core/units.h"
+
+namespace weft::mrc {
+
+class Scoreboard {
+ public:
+  struct Record {
+    Time sent;  // most recently
+    std::uint16_t nominal_bytes = 0;
+    Ev ev;
+    std::uint8_t resends = 0;    // stops at 255
+    bool written_off = false;    // waits to be sent again
+    bool inferred_lost = false;  // fast detection has had its one turn
+    bool vanished = false;       // the last transmission was lost rather than refused
+  };
+
+  explicit Scoreboard(Sequence first) : arrived_(first), next_(first), scan_(first) {}
+
+  Sequence next() const { return next_; }
+  const SequenceSet& arrived() const { return arrived_; }
+  bool all_arrived() const { return arrived_.first_missing() == next_; }
+  std::uint32_t written_off() const { return written_off_; }
+  // Packets that are neither known to have arrived nor written off.
+  std::uint32_t in_network() const { return records_.size() - arrived_.held() - written_off_; }
+  // Nominal bytes ever sent, less those written off.
+  std::int64_t committed_bytes() const { return committed_bytes_; }
+
+  // Null for a packet that was never sent or lies below the first gap.
+  Record* find(Sequence sequence) {
+    const auto index = static_cast<std::uint64_t>(sequence - (next_ - records_.size()));
+    return index < records_.size() ? &records_[static_cast<std::uint32_t>(index)] : nullptr;
+  }
+
+  void add(Time now, std::uint32_t nominal_bytes, Ev ev) {
+    records_.push_back({now, static_cast<std::uint16_t>(nominal_bytes), ev});
+    committed_bytes_ += nominal_bytes;
+    ++next_;
+  }
+
+  // Everything below `end`, and base + i for each set bit i. All of them must have been sent.
+  void mark_arrived(Sequence end, Sequence base = 0, std::uint64_t bits = 0);
+
+  void write_off(Sequence sequence);
+  // The packet to send again next, if written_off() is not zero.
+  Sequence next_resend();
+  const Record& next_resend_record() const;
+  void resend(Time now, Ev ev);
+
+  // The packet that has been in the network longest; or of those, the one that fast detection may still
+  // judge.
+  std::optional<Sequence> oldest();
+  std::optional<Sequence> oldest_unjudged();
+
+  // Frees all memory, once all has arrived.
+  void shrink();
+
+ private:
+  struct Resend {
+    Sequence sequence = 0;
+    Time sent;
+  };
+
+  void cancel_write_off(Sequence sequence);
+  std::optional<Sequence> oldest_of(Ring<Resend>& resends);
+  std::optional<Sequence> earlier(std::optional<Sequence> a, std::optional<Sequence> b);
+
+  SequenceSet arrived_;
+  Ring<Record> records_;  // from the first gap on
+  Sequence next_;
+  Sequence scan_;  // no first transmission below it is still in the network
+  std::int64_t committed_bytes_ = 0;
+  std::uint32_t written_off_ = 0;
+  // Entries that events have overtaken stay in these until they reach the front.
+  Ring<Sequence> to_resend_;
+  Ring<Resend> unjudged_resends_;
+  Ring<Resend> judged_resends_;
+};
+
+}  // namespace weft::mrc

@@ -1,0 +1,118 @@
+// DCQCN as NICs run it. A CNP only sets flags, which two free-running timers act on: one updates alpha
+// and one cuts the rate. Timers that expire together run in the order alpha, increase, cut.
+#include <algorithm>
+#include <memory>
+
+#include "network/roce/dcqcn.h"
+
+namespace weft::roce {
+namespace {
+
+class NicDcqcn final : public Controller {
+ public:
+  explicit NicDcqcn(const CongestionConfig& config) : config_(&config.dcqcn), rates_(config.line_rate) {}
+
+  void handle_cnp(Time now) override {
+    if (started_at_ == Time::never()) {
+      started_at_ = alpha_at_ = now;
+    } else {
+      catch_up(now);
+      alpha_ = alpha(now);
+      alpha_at_ = last_tick(now, config_->alpha_period);
+      cnp_since_alpha_ = true;
+    }
+    cut_at_ = last_tick(now, config_->decrease_period) + config_->decrease_period;
+  }
+
+  Time handle_sent(Time now, std::uint32_t wire_bytes) override {
+    catch_up(now);
+    return rates_.time_for(wire_bytes);
+  }
+
+  Rate rate(Time now) const override {
+    NicDcqcn later = *this;
+    later.catch_up(now);
+    return later.rates_.current();
+  }
+
+ private:
+  Time last_tick(Time now, Time period) const { return now - (now - started_at_) % period; }
+
+  // Only a CNP stores the result, so its rounding does not depend on who else asked.
+  double alpha(Time now) const {
+    const std::int64_t periods = (now - alpha_at_) / config_->alpha_period;
+    if (periods == 0) return alpha_;
+    const double g = config_->g;
+    return decayed((1 - g) * alpha_ + (cnp_since_alpha_ ? g : 0), g, periods - 1);
+  }
+
+  void catch_up(Time now) {
+    if (cut_at_ <= now) {
+      increase_until(cut_at_);
+      cut();
+    }
+    increase_until(now);
+  }
+
+  void cut() {
+    // A burst of cuts keeps the target from before the first.
+    if (stage_ > 0) rates_.aim_at_current();
+    rates_.cut(alpha(cut_at_), config_->min_rate);
+    stage_ = 0;
+    increase_at_ = cut_at_ + config_->increase_period;
+    cut_at_ = Time::never();
+  }
+
+  void increase_until(Time now) {
+    while (increase_at_ <= now) {
+      rates_.increase(next_step());
+      ++stage_;
+      increase_at_ = rates_.limited() ? increase_at_ + config_->increase_period : Time::never();
+    }
+  }
+
+  Rate next_step() const {
+    if (stage_ < config_->fast_recovery_steps) return {};
+    return stage_ == config_->fast_recovery_steps ? config_->additive_step : config_->hyper_step;
+  }
+
+  const DcqcnConfig* config_;
+  DcqcnRates rates_;
+  Time started_at_ = Time::never();
+  Time cut_at_ = Time::never();
+  Time increase_at_ = Time::never();
+  Time alpha_at_;  // the tick at which `alpha_` held
+  double alpha_ = 1;
+  std::int64_t stage_ = 0;  // increases since the last cut
+  bool cnp_since_alpha_ = false;
+};
+
+std::unique_ptr<Controller> make_nic(const CongestionConfig& config) {
+  return std::make_unique<NicDcqcn>(config);
+}
+
+// Kmin is 400 KB from 100G to 200G, and in proportion to the rate on either side.
+Bytes kmin_for(Rate line_rate) {
+  return std::clamp(Bytes(400'000), line_rate.bytes_in(Time::us(16)), line_rate.bytes_in(Time::us(32)));
+}
+
+}  // namespace
+
+CongestionConfig nic_dcqcn_defaults(Rate line_rate) {
+  const Bytes kmin = kmin_for(line_rate);
+  return {
+      .make_controller = make_nic,
+      .line_rate = line_rate,
+      .cnp_interval = Time::us(4),
+      .dcqcn = {.alpha_period = Time::us(1),
+                .decrease_period = Time::us(4),
+                .increase_period = Time::us(300),
+                .fast_recovery_steps = 1,
+                .additive_step = line_rate / 5000,  // 5 Mb/s for each 25G
+                .hyper_step = line_rate / 500,
+                .min_rate = Rate::mbps(100)},
+      .ecn = {.kmin = kmin, .kmax = kmin * 4, .pmax = 0.2},
+  };
+}
+
+}  // namespace weft::roce

@@ -1,0 +1,155 @@
+#include "network/roce/requestor.h"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "core/error.h"
+
+namespace weft::roce {
+
+Requestor::Requestor(const Config& config)
+    : config_(&config),
+      acked_(config.first_psn.value()),
+      next_(acked_),
+      unsent_(acked_),
+      end_(acked_),
+      requested_(acked_) {
+  ensure(config.mtu > 0 && config.timeout > Time(), "a QP has an MTU and a timeout");
+  ensure(config.window() > 0 && config.window() <= kMaxWindow, "a QP's window fits the PSN space");
+}
+
+void Requestor::post(Bytes length, std::optional<std::uint32_t> immediate, std::uint64_t tag) {
+  ensure(length >= Bytes() && length <= kMaxMessage, "an RDMA Write has at most 2 GiB");
+  const Sequence first = end_;
+  end_ += std::max<Sequence>(1, divide_up<Sequence>(length.count(), config_->mtu));
+  messages_.push({first, end_, tag, static_cast<std::uint32_t>(length.count()), immediate});
+}
+
+std::optional<Transmit> Requestor::poll_transmit(Time now) {
+  handle_timeout(now);
+  if (now < ready_at()) return std::nullopt;
+
+  const bool fills_gap = resends_ != nullptr;
+  const Sequence sequence = fills_gap ? take_resend() : next_++;
+  const Message& message = messages_.holding(sequence);
+
+  Transmit packet;
+  packet.tag = message.tag;
+  packet.offset = static_cast<std::uint32_t>(sequence - message.first) * config_->mtu;
+  packet.payload_bytes = std::min(config_->mtu, message.length - packet.offset);
+  Write& header = packet.header;
+  header.psn = psn_of(sequence);
+  header.first = sequence == message.first;
+  header.last = sequence + 1 == message.end;
+  header.has_immediate = header.last && message.immediate;
+  header.immediate = header.has_immediate ? *message.immediate : 0;
+  header.retransmitted = sequence < unsent_;
+  packet.wire_bytes = wire_bytes(config_->framing, config_->ordering, header, packet.payload_bytes);
+  unsent_ = std::max(unsent_, next_);
+
+  // Counting from when the packet was due, not from when it left, keeps the rate of a QP that had to
+  // wait for its port. It can make up for one packet at most.
+  const Time duration = controller_ ? controller_->handle_sent(now, packet.wire_bytes) : Time();
+  paced_until_ = std::max(paced_until_ + duration, now);
+
+  header.ack_request = header.last || fills_gap || next_ == window_end() ||
+                       next_ - requested_ >= config_->ack_interval ||
+                       duration * (next_ - requested_) >= config_->ack_delay();
+  if (header.ack_request) {
+    requested_ = std::max(requested_, sequence + 1);
+    if (retry_at_ == Time::never()) start_timer(now);
+  }
+  return packet;
+}
+
+std::optional<std::uint64_t> Requestor::poll_completion() {
+  if (messages_.empty() || messages_.oldest().end > acked_) return std::nullopt;
+  const std::uint64_t tag = messages_.oldest().tag;
+  messages_.pop_oldest();
+  return tag;
+}
+
+void Requestor::handle_ack(Time now, const Ack& ack) {
+  handle_timeout(now);
+  const Sequence expected = unwrap(ack.expected, acked_);
+  if (failed_ || expected > unsent_) return;
+  if (expected > acked_) acknowledge(now, expected);
+  if (ack.kind == AckKind::kGoBack && expected == acked_) go_back();
+  if (ack.kind == AckKind::kGap) queue_resend(ack);
+}
+
+void Requestor::handle_cnp(Time now) {
+  const CongestionConfig& congestion = config_->congestion;
+  if (congestion.make_controller == nullptr) return;
+  if (!controller_) controller_ = congestion.make_controller(congestion);
+  controller_->handle_cnp(now);
+}
+
+void Requestor::acknowledge(Time now, Sequence expected) {
+  acked_ = expected;
+  next_ = std::max(next_, acked_);
+  requested_ = std::max(requested_, acked_);
+  if (resends_) drop_finished_resends();
+  retries_ = 0;
+  retry_at_ = give_up_at_ = Time::never();
+  if (requested_ > acked_) start_timer(now);
+}
+
+void Requestor::queue_resend(const Ack& nak) {
+  const Sequence start = unwrap(nak.gap_start, acked_);
+  // Packets from next_ on are due to be sent anyway.
+  const Range gap{std::max(start, acked_), std::min(start + nak.gap_length, next_)};
+  if (gap.first >= gap.end) return;
+  if (!resends_) resends_ = std::make_unique<Ring<Range>>();
+  resends_->push_back(gap);
+  // If this gap is what the timer waits for, the resend starts it afresh.
+  if (gap.first == acked_) retry_at_ = Time::never();
+}
+
+Sequence Requestor::take_resend() {
+  const Sequence sequence = resends_->front().first++;
+  drop_finished_resends();
+  return sequence;
+}
+
+// Leaves the front range starting at an unacknowledged packet.
+void Requestor::drop_finished_resends() {
+  for (; !resends_->empty(); resends_->pop_front()) {
+    Range& gap = resends_->front();
+    gap.first = std::max(gap.first, acked_);
+    if (gap.first < gap.end) return;
+  }
+  resends_.reset();
+}
+
+void Requestor::go_back() {
+  next_ = requested_ = acked_;
+  resends_.reset();
+  retry_at_ = Time::never();
+}
+
+void Requestor::start_timer(Time now) {
+  Time wait = config_->timeout;
+  const int doublings = config_->double_timeout ? retries_ : 0;
+  for (int done = 0; done < doublings && wait < config_->give_up_after; ++done) wait = wait * 2;
+  // Exact timers would keep step with a link that flaps, and find it down at every retry. Multiples of the
+  // golden ratio spread evenly over any period.
+  if (retries_ > 0) wait += config_->timer_slack.scaled(std::fmod(timeouts_ * std::numbers::phi, 1));
+  retry_at_ = now + wait;
+  if (give_up_at_ == Time::never()) give_up_at_ = now + config_->give_up_after;
+}
+
+void Requestor::expire(Time now) {
+  if (retry_at_ < give_up_at_) {
+    ++timeouts_;
+    if (retries_ < std::numeric_limits<std::uint8_t>::max()) ++retries_;
+    go_back();
+  }
+  if (now >= give_up_at_) {
+    failed_ = true;
+    retry_at_ = give_up_at_ = Time::never();
+  }
+}
+
+}  // namespace weft::roce

@@ -1,0 +1,106 @@
+// The sending end of one reliable QP. Time must not go back from one call to the next.
+//
+// The retransmission timer runs only while a packet that asked for an ACK is unanswered, so a QP that is
+// paused or slowly paced does not time out on packets that it has yet to send. After a timeout it sends
+// only its oldest packet, and goes on from there once that is acknowledged.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "core/containers/message_ring.h"
+#include "core/containers/ring.h"
+#include "core/psn.h"
+#include "core/units.h"
+#include "network/roce/config.h"
+#include "network/roce/congestion.h"
+#include "network/roce/messages.h"
+
+namespace weft::roce {
+
+inline constexpr Bytes kMaxMessage = Bytes::gib(2);
+
+struct Transmit {
+  Write header;
+  std::uint32_t payload_bytes = 0;
+  std::uint32_t wire_bytes = 0;
+  std::uint32_t offset = 0;  // of the payload within its message
+  std::uint64_t tag = 0;     // of the message
+};
+
+class Requestor {
+ public:
+  // `config` must outlive the requestor.
+  explicit Requestor(const Config& config);
+
+  // Queues a Write of 0 to kMaxMessage bytes.
+  void post(Bytes length, std::optional<std::uint32_t> immediate, std::uint64_t tag);
+
+  // When the next packet may leave, which may be in the past. Time::never() if there is none to send.
+  Time ready_at() const { return has_packet() ? paced_until_ : Time::never(); }
+  // Call it at the moment when the packet would start on the wire.
+  std::optional<Transmit> poll_transmit(Time now);
+  // The tags of acknowledged messages, in the order of posting.
+  std::optional<std::uint64_t> poll_completion();
+
+  void handle_ack(Time now, const Ack& ack);
+  void handle_cnp(Time now);
+
+  Time next_deadline() const { return std::min(retry_at_, give_up_at_); }
+  // Harmless before the deadline. handle_ack and poll_transmit begin with it, so a deadline always comes
+  // before a packet of the same instant.
+  void handle_timeout(Time now) {
+    if (now >= next_deadline()) expire(now);
+  }
+
+  // It gave up, for good: it sends nothing and has no deadline.
+  bool failed() const { return failed_; }
+  // Everything posted is acknowledged.
+  bool idle() const { return acked_ == end_; }
+  std::int64_t unacknowledged_packets() const { return unsent_ - acked_; }
+  std::uint32_t timeouts() const { return timeouts_; }
+  Rate rate(Time now) const { return controller_ ? controller_->rate(now) : config_->congestion.line_rate; }
+
+ private:
+  struct Message {
+    Sequence first = 0;
+    Sequence end = 0;
+    std::uint64_t tag = 0;
+    std::uint32_t length = 0;
+    std::optional<std::uint32_t> immediate;
+  };
+  struct Range {
+    Sequence first = 0;
+    Sequence end = 0;
+  };
+
+  Sequence window_end() const { return acked_ + (retries_ > 0 ? 1 : config_->window()); }
+  bool has_packet() const { return !failed_ && (resends_ || next_ < std::min(end_, window_end())); }
+  Sequence take_resend();
+  void drop_finished_resends();
+  void acknowledge(Time now, Sequence expected);
+  void queue_resend(const Ack& nak);
+  void go_back();
+  void start_timer(Time now);
+  void expire(Time now);
+
+  const Config* config_;
+  Sequence acked_;      // everything before it is acknowledged
+  Sequence next_;       // the next to send, resends of gaps aside
+  Sequence unsent_;     // the first that has never been sent
+  Sequence end_;        // one past the last that was posted
+  Sequence requested_;  // one past the highest that asked for an ACK since going back
+  Time paced_until_;
+  Time retry_at_ = Time::never();
+  Time give_up_at_ = Time::never();
+  MessageRing<Message> messages_;
+  std::unique_ptr<Ring<Range>> resends_;  // null when there are none
+  std::unique_ptr<Controller> controller_;
+  std::uint32_t timeouts_ = 0;
+  std::uint8_t retries_ = 0;  // timeouts since the last progress, saturating
+  bool failed_ = false;
+};
+
+}  // namespace weft::roce

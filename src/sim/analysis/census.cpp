@@ -1,0 +1,106 @@
+#include "sim/analysis/census.h"
+
+#include "sim/analysis/fault_impact.h"
+
+namespace weft::sim {
+namespace {
+
+fabric::SchedulingStats merge_scheduling(const Network& network) {
+  fabric::SchedulingStats whole;
+  for (const fabric::SchedulingStats& part : network.team().gather(network.scheduling())) merge(whole, part);
+  return whole;
+}
+
+Goodput sum_goodput(const Network& network) {
+  std::vector<Goodput> parts =
+      network.team().gather_all(std::vector(network.goodput().begin(), network.goodput().end()));
+  for (std::size_t index = 1; index < parts.size(); ++index) parts.front().add(std::move(parts[index]));
+  return std::move(parts.front());
+}
+
+std::vector<workload::JobOutcome> outcomes_of(const workload::Workload& workload, const Network& network) {
+  std::vector<Packer> reports(workload.job_count());
+  for (const HostGroup* hosts : network.hosts()) {
+    for (const HostGroup::Running& running : hosts->programs())
+      running.program->report(reports[index_of(running.job)]);
+  }
+  std::vector<workload::JobOutcome> outcomes;
+  outcomes.reserve(workload.job_count());
+  for (std::uint32_t job = 0; job < workload.job_count(); ++job) {
+    const Buffer all = network.team().join(reports[job].take());
+    outcomes.push_back(workload.job(JobId{job}).outcome(Unpacker(all)));
+  }
+  return outcomes;
+}
+
+std::vector<ConnectionTally> tallies_of(const workload::Workload& workload, const Network& network,
+                                        Time now) {
+  std::vector<ConnectionTally> tallies;
+  for (std::uint32_t index = 0; index < workload.connections().size(); ++index) {
+    const ConnectionId connection{index};
+    if (workload.connection(connection).scale_up) continue;
+    const TransferTally tally = network.flow_state(connection, now).transfers;
+    if (tally.transfers > 0) tallies.push_back({connection, tally});
+  }
+  return network.team().gather_all(std::move(tallies));
+}
+
+}  // namespace
+
+Counters count_packets(const Network& network, const engine::Scheduler& scheduler) {
+  Counters mine = scheduler.counters();
+  mine.packets_in_flight = scheduler.packets_on_links() + network.packets_queued();
+  Counters sum;
+  for (const Counters& part : network.team().gather(mine)) sum += part;
+  sum.drops = sum_of_drops(sum);
+  ensure(sum.packets_sent == sum.packets_delivered + sum.drops + sum.packets_in_flight,
+         "every packet is delivered, dropped for a counted cause, or in flight");
+  return sum;
+}
+
+PortReadings::PortReadings(const topology::Topology& topology, const Network& network, Time now)
+    : first_(topology.nodes()) {
+  engine::Team& team = network.team();
+  std::vector<std::size_t> sizes(team.size());
+  for (std::uint32_t node = 0; node < topology.nodes(); ++node) {
+    const unsigned process = network.process_of(NodeId{node});
+    first_[node] = {process, sizes[process]};
+    sizes[process] += topology.ports(NodeId{node}) * sizeof(PortReading);
+  }
+  Buffer mine(sizes[team.member()]);
+  for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
+    const NodeId node{number};
+    if (!network.holds(node)) continue;
+    for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
+      const fabric::Link& link = network.link(node, port);
+      const PortReading reading{link.bytes_sent(), link.free_at(), network.stats(node, port, now)};
+      std::memcpy(&mine[first_[number].offset + port * sizeof reading], &reading, sizeof reading);
+    }
+  }
+  std::vector<std::span<const std::byte>> outgoing(team.size(), mine);
+  outgoing[team.member()] = {};
+  parts_ = team.exchange(outgoing);
+  parts_[team.member()] = std::move(mine);
+}
+
+PortReading PortReadings::at(NodeId node, PortIndex port) const {
+  const auto [process, offset] = first_[index_of(node)];
+  return Unpacker(std::span(parts_[process]).subspan(offset + port * sizeof(PortReading)))
+      .next<PortReading>();
+}
+
+Census take_census(const Setup& setup, const Network& network, std::unique_ptr<engine::Scheduler> scheduler,
+                   Time now) {
+  const Counters counters = count_packets(network, *scheduler);
+  scheduler.reset();
+  return {counters,
+          merge_scheduling(network),
+          sum_goodput(network),
+          outcomes_of(*setup.workload, network),
+          network.unfinished(),
+          collect_tolls(setup, network),
+          tallies_of(*setup.workload, network, now),
+          PortReadings(*setup.topology, network, now)};
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,57 @@
+// All that is read off a network that has stopped, gathered from every process that holds a part of it.
+#pragma once
+
+#include <vector>
+
+#include "sim/assembly/network.h"
+#include "sim/engine/scheduler.h"
+
+namespace weft::sim {
+
+struct PortReading {
+  Bytes sent;  // on the wire
+  Time free_at;
+  fabric::PortStats stats;
+};
+
+class PortReadings {
+ public:
+  PortReadings(const topology::Topology& topology, const Network& network, Time now);
+
+  PortReading at(NodeId node, PortIndex port) const;
+
+ private:
+  struct First {
+    std::size_t process = 0;
+    std::size_t offset = 0;
+  };
+
+  // They stay as each process sent them, since a copy would be a large part of a process's memory.
+  std::vector<Buffer> parts_;
+  std::vector<First> first_;  // by node
+};
+
+struct ConnectionTally {
+  ConnectionId connection{};
+  TransferTally tally;
+};
+
+struct Census {
+  Counters counters;  // with packets_in_flight
+  fabric::SchedulingStats scheduling;
+  Goodput goodput;
+  std::vector<workload::JobOutcome> outcomes;  // by job
+  std::vector<Unfinished> unfinished;          // in order of connection
+  std::vector<fabric::FaultToll> tolls;        // by fault
+  std::vector<ConnectionTally> tallies;        // of the connections between NICs that finished a transfer
+  PortReadings ports;
+};
+
+// Of the whole team. It checks that no packet has gone missing.
+Counters count_packets(const Network& network, const engine::Scheduler& scheduler);
+
+// The scheduler goes first, which makes room.
+Census take_census(const Setup& setup, const Network& network, std::unique_ptr<engine::Scheduler> scheduler,
+                   Time now);
+
+}  // namespace weft::sim

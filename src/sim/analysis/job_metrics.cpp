@@ -1,0 +1,54 @@
+#include "sim/analysis/job_metrics.h"
+
+#include <utility>
+
+namespace weft::sim {
+namespace {
+
+using workload::Purpose;
+
+CollectiveResult judge(const workload::CollectiveWork& work, Time time, std::uint32_t gpus) {
+  CollectiveResult result{work.collective.kind, work.collective.size, gpus, time / work.iterations};
+  for (const workload::SweepPoint& point : work.listed) {
+    if (point.size == result.size) result.measured = point.measured;
+  }
+  if (time == Time()) return result;
+  result.algbw = work.collective.size.real() * work.iterations / time.in_seconds() / 1e9;
+  result.busbw = result.algbw * workload::bus_factor(result.kind, gpus);
+  return result;
+}
+
+// Without stages there is no bubble: a GPU that ends early waits for the traffic of those that have not.
+void count_idle_as_traffic(workload::GpuTime& time, const workload::TrainingWork& work, std::uint32_t gpus) {
+  if (work.pp == 1)
+    time[gpus > work.tp ? Purpose::kData : Purpose::kTensor] += std::exchange(time[Purpose::kIdle], Time());
+}
+
+TrainingResult judge(const workload::TrainingWork& work, const JobResult& job, std::uint32_t gpus) {
+  constexpr double kSecondsInDay = 86'400;
+  TrainingResult result{workload::shape_of(work, gpus), *job.time / work.iterations, *job.gpu_time};
+  for (Time& part : result.gpu_time.by_purpose) part = part / work.iterations;
+  if (work.tokens) {
+    const double steps = *work.tokens / static_cast<double>(result.shape.step_tokens);
+    result.days_to_train = steps * result.step_time.in_seconds() / kSecondsInDay;
+  }
+  return result;
+}
+
+}  // namespace
+
+void add_job_metrics(JobResult& job, const workload::JobSpec& spec, std::uint32_t gpus) {
+  if (!job.time || !job.gpu_time) return;
+  if (const auto* work = std::get_if<workload::CollectiveWork>(&spec.work)) {
+    job.collective = judge(*work, *job.time, gpus);
+  }
+  if (const auto* work = std::get_if<workload::TrainingWork>(&spec.work)) {
+    count_idle_as_traffic(*job.gpu_time, *work, gpus);
+    job.training = judge(*work, job, gpus);
+  }
+  const Time compute = (*job.gpu_time)[Purpose::kCompute];
+  if (compute == Time()) return;
+  job.utilization = {ratio(compute, *job.time), ratio(compute, compute + job.gpu_time->exposed())};
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,84 @@
+#include "sim/assembly/prepare.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "network/fabric/faults/fault_plan.h"
+#include "sim/assembly/equipment.h"
+#include "sim/assembly/fault_aim.h"
+#include "sim/assembly/given_graph.h"
+#include "sim/assembly/sampling_checks.h"
+#include "sim/assembly/sized_clos.h"
+#include "workload/jobs/idle_keys.h"
+#include "workload/jobs/workload.h"
+
+namespace weft::sim {
+namespace {
+
+// Fills in what depends on the GPUs that a job got, and warns of a job that cannot tell fabrics apart.
+void finish_job(Setup& setup, JobId id) {
+  workload::JobSpec& spec = setup.scenario.jobs[index_of(id)];
+  const workload::Job& job = setup.workload->job(id);
+  if (auto* training = std::get_if<workload::TrainingWork>(&spec.work)) {
+    const workload::TrainingWork full =
+        workload::completed(*training, static_cast<std::uint32_t>(job.gpus().size()));
+    training->sequence = full.sequence;
+    training->global_batch = full.global_batch;
+  }
+  if (const auto* traced = std::get_if<workload::TraceWork>(&spec.work)) {
+    for (const std::string& note : traced->trace->notes(traced->replay)) {
+      setup.notes.push_back(fmt::format("Job \"{}\": {}", spec.name, note));
+    }
+  }
+  for (const std::string_view idle : workload::idle_keys(spec))
+    setup.notes.push_back(fmt::format("Job \"{}\": {}.", spec.name, idle));
+  if (!std::ranges::all_of(job.connections(), &workload::Endpoints::scale_up)) return;
+  setup.notes.push_back(fmt::format(
+      "The traffic of job \"{}\" never leaves its servers: {}, so the fabric has no part in its time.",
+      spec.name,
+      job.connections().empty() ? "there is none between GPUs" : "all of it takes the scale-up network"));
+}
+
+}  // namespace
+
+Setup prepare(Scenario scenario) {
+  Setup setup{.scenario = std::move(scenario)};
+  Scenario& settings = setup.scenario;
+  std::vector<fabric::FaultSpec> faults = settings.faults;
+  const auto* list = settings.given<topology::LinkList>();
+  if (list != nullptr) adopt_cluster(setup, *list);
+  if (list != nullptr && !settings.fabric.rebuild) {
+    if (!settings.cluster.host_rates.empty()) {
+      throw SettingError({"cluster.host_rates"}, "the topology file gives each NIC's rate");
+    }
+    setup.topology = build_graph(setup, *list, faults);
+  } else {
+    setup.topology = build_clos(setup);
+  }
+  derive_defaults(setup);
+  settings.cluster.scale_up_gpus = settings.cluster.domain_size();
+  if (!settings.sampling.budget)
+    settings.sampling.budget = std::max(Bytes::mib(512), Bytes::gib(128) / setup.topology->gpus());
+  place_work(setup);
+  aim_at_traffic(faults, setup);
+  setup.faults = std::make_shared<fabric::FaultPlan>(faults, *setup.topology, settings.seed);
+  for (std::uint32_t job = 0; job < settings.jobs.size(); ++job) finish_job(setup, JobId{job});
+  return setup;
+}
+
+void place_work(Setup& setup) {
+  const Scenario& scenario = setup.scenario;
+  std::vector<workload::JobSpec> jobs = scenario.jobs;
+  for (workload::JobSpec& job : jobs) {
+    std::uint32_t* iterations = workload::iterations_of(job);
+    if (iterations != nullptr && scenario.fidelity == Fidelity::kSampled) *iterations = 1;
+  }
+  setup.workload =
+      std::make_shared<workload::Workload>(jobs, *setup.topology, scenario.cluster, scenario.seed);
+  if (scenario.fidelity == Fidelity::kSampled || scenario.operations.duration)
+    refuse_unless_it_can_be_sampled(setup);
+}
+
+}  // namespace weft::sim

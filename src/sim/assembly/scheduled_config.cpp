@@ -1,0 +1,201 @@
+#include "sim/assembly/scheduled_config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text/quantity_text.h"
+#include "network/fabric/ddc/cells.h"
+#include "network/fabric/faults/fault_plan.h"
+#include "network/topology/clos.h"
+#include "sim/assembly/roce_hosts.h"
+
+namespace weft::sim {
+namespace {
+
+bool has_cells(const Scenario& scenario) { return scenario.switching.kind == fabric::SwitchingKind::kCell; }
+
+// In the fabric.
+Bytes largest_packet(const Scenario& scenario) {
+  const Bytes frame = largest_roce_packet(scenario);
+  return has_cells(scenario) ? fabric::ddc::cell_bytes(scenario.switching.cell, frame)
+                             : frame + scenario.switching.container.header;
+}
+
+Bytes link_backlog(const Scenario& scenario) {
+  const Bytes frames = largest_roce_packet(scenario) * 8;
+  return has_cells(scenario) ? frames : std::max(frames, *scenario.switching.container.size * 2);
+}
+
+// A grant's way from edge to edge and its data's way back, with the backlog that an uplink usually has.
+Time control_loop(const Setup& setup) {
+  const std::vector<topology::Hop> path = setup.topology->longest_path();
+  const std::size_t outside = has_gsp_in_nic(setup.scenario) ? 0 : 1;
+  Time loop = path.front().rate.time_for(link_backlog(setup.scenario));
+  for (std::size_t hop = outside; hop + outside < path.size(); ++hop) {
+    loop += (path[hop].delay + path[hop].rate.time_for(largest_packet(setup.scenario))) * 2;
+  }
+  return loop;
+}
+
+void check_design(const Setup& setup) {
+  const Scenario& scenario = setup.scenario;
+  const std::string_view design = has_cells(scenario) ? "DDC" : "GSE";
+  const auto require = [&](bool holds, const char* key, std::string_view reason) {
+    if (!holds) throw SettingError({key, "switching.kind", "design"}, fmt::format("{} {}", design, reason));
+  };
+  require(scenario.transport.kind == TransportKind::kRoce, "transport.kind",
+          "carries RoCE; set transport.kind = roce");
+  require(!scenario.transport.infiniband, "transport.infiniband", "carries Ethernet, not InfiniBand");
+  require(scenario.switching.flow_control == fabric::FlowControl::kPfc, "switching.flow_control",
+          "pauses its hosts; set switching.flow_control = pfc");
+  require(!scenario.switching.trimming.value_or(false), "switching.trimming", "does not trim packets");
+  require(setup.topology->as_clos() != nullptr, "fabric.file",
+          "needs a Clos of edge and core devices, and a list of links need not be one; set fabric.rebuild = "
+          "true to keep only the file's GPUs and rates");
+  require(!has_gsp_in_nic(scenario) || setup.topology->planes() == 1, "fabric.planes",
+          "in the NIC needs one plane");
+  for (const GpuId gpu : scenario.switching.container.plain_gpus) {
+    require(index_of(gpu) < setup.topology->gpus(), "switching.container.plain_gpus",
+            fmt::format("has no GPU {} in this cluster", index_of(gpu)));
+  }
+}
+
+void derive_scheduler(Setup& setup) {
+  Scenario& scenario = setup.scenario;
+  fabric::SchedulerSettings& scheduler = scenario.switching.scheduler;
+  fabric::ContainerSettings& container = scenario.switching.container;
+  const bool cells = has_cells(scenario);
+  const Bytes frame = largest_roce_packet(scenario);
+  if (!cells) container.size = std::max(container.size.value_or(frame * 4), frame);
+  const Time loop = control_loop(setup);
+  fill(scheduler.grant, cells ? Bytes(4096) : *container.size);
+  fill(scheduler.window, loop * 2);
+  fill(scheduler.push, cells ? Bytes() : *container.size * 2);
+  fill(scheduler.request_interval, loop / 8);
+  fill(scheduler.repeat, std::max(Time::us(20), loop * 4));
+  fill(scheduler.message, Bytes(cells ? 32 : 64 + kPreambleAndGap));
+  fill(scheduler.congestion_threshold, loop * (cells ? 1 : 4));
+  fill(scheduler.reorder_timeout, std::max(Time::us(cells ? 100 : 50), loop * 12));
+  fill(scheduler.reorder_buffer,
+       has_gsp_in_nic(scenario) ? container.nic_buffer : *scenario.fabric.switch_buffer / 2);
+  fill(scheduler.keep_alive,
+       std::max(Time::us(cells ? 50 : 10), setup.topology->host_link_rate().time_for(frame * 4)));
+  fill(scheduler.silence, *scheduler.keep_alive * (cells ? 2 : 3));
+  if (*scheduler.silence < *scheduler.keep_alive) {
+    throw SettingError(
+        {"switching.scheduler.silence", "switching.scheduler.keep_alive"},
+        fmt::format("a healthy link is silent for {} between keep-alives, so silence must be at least that",
+                    to_text(*scheduler.keep_alive)));
+  }
+}
+
+void check_buffer(const Setup& setup, NodeId node) {
+  const fabric::BufferSpec buffer = scheduled_buffer(setup, node);
+  if (buffer.shared.scaled(std::min(1.0, buffer.alpha)) >= buffer.largest_packet * 2) return;
+  const char* key = setup.topology->is_nic(node) ? "switching.container.nic_buffer" : "fabric.switch_buffer";
+  throw SettingError(
+      {key, "switching.pfc.headroom", "fabric.link_delay", "switching.alpha"},
+      fmt::format("the buffer of {} ({}) is too small for its ports' headroom and a queue; raise {}",
+                  setup.topology->name(node), to_text(on_chip_memory(setup, node)), key));
+}
+
+void plan_keep_alives(fabric::scheduled::Config& config, const Setup& setup) {
+  const Time period = *config.scheduler.keep_alive;
+  // Silence is watched for only after a period and a loop of ticks.
+  const Time lead = period * 3 + config.control_loop;
+  config.settling =
+      lead + *config.scheduler.silence + period * (2 * setup.topology->tiers() + 2) + config.control_loop;
+  config.restless = {Time::never(), Time()};
+  const auto add_change = [&](Time at) {
+    config.changes.push_back({std::max(at - lead, Time()), at + config.settling});
+  };
+  for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
+    const fabric::FaultSpec& spec = fault.spec;
+    if (spec.kind == fabric::FaultKind::kSlow) continue;
+    add_change(spec.at);
+    if (spec.until) add_change(*spec.until);
+    if (spec.kind == fabric::FaultKind::kDown || spec.kind == fabric::FaultKind::kBlackhole) continue;
+    config.restless = {std::min(config.restless.from, spec.at),
+                       std::max(config.restless.until, spec.until.value_or(Time::never()))};
+  }
+  // Once there are keep-alives, a link can be too slow for them, and must be heard again when it recovers.
+  for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
+    if (!config.changes.empty() && fault.spec.kind == fabric::FaultKind::kSlow && fault.spec.until)
+      add_change(*fault.spec.until);
+  }
+  std::ranges::sort(config.changes, {}, &fabric::scheduled::Period::from);
+}
+
+}  // namespace
+
+bool has_gsp_in_nic(const Scenario& scenario) {
+  return !has_cells(scenario) && scenario.switching.container.in_nic;
+}
+
+void derive_scheduled_defaults(Setup& setup) {
+  check_design(setup);
+  setup.scenario.switching.trimming = false;
+  derive_roce_transport(setup);
+  derive_scheduler(setup);
+  const topology::Topology& topology = *setup.topology;
+  for (std::uint32_t node = has_gsp_in_nic(setup.scenario) ? 0 : topology.gpus(); node < topology.nodes();
+       ++node) {
+    check_buffer(setup, NodeId{node});
+  }
+  const auto& delays = setup.scenario.fabric.switch_delay;
+  if (!has_cells(setup.scenario) && setup.scenario.switching.container.latency_saving > 0 &&
+      std::ranges::max(delays) == Time()) {
+    setup.notes.emplace_back(
+        "Switches have no delay, so low-latency forwarding saves nothing. Set fabric.switch_delay.");
+  }
+}
+
+fabric::scheduled::Config scheduled_config(const Setup& setup) {
+  const Scenario& scenario = setup.scenario;
+  const topology::Clos& clos = *setup.topology->as_clos();
+  const std::uint32_t leaf_addresses = clos.shape().tiers.front().children;
+  const bool in_nic = has_gsp_in_nic(scenario);
+  fabric::scheduled::Config config{.scheduler = scenario.switching.scheduler,
+                                   .control_loop = control_loop(setup),
+                                   .largest_frame = largest_roce_packet(scenario),
+                                   .link_backlog = link_backlog(scenario),
+                                   .edge_addresses = in_nic ? 1 : leaf_addresses,
+                                   .edges = clos.switches_in(0) * (in_nic ? leaf_addresses : 1)};
+  if (!has_cells(scenario)) {
+    config.create = scenario.switching.container.create;
+    config.queues = scenario.switching.container.queues;
+    config.exhausted = scenario.switching.container.exhausted;
+    config.idle = scenario.switching.container.idle;
+  }
+  plan_keep_alives(config, setup);
+  return config;
+}
+
+Bytes on_chip_memory(const Setup& setup, NodeId node) {
+  return setup.topology->is_nic(node) ? setup.scenario.switching.container.nic_buffer
+                                      : *setup.scenario.fabric.switch_buffer;
+}
+
+fabric::BufferSpec scheduled_buffer(const Setup& setup, NodeId node) {
+  const topology::Topology& topology = *setup.topology;
+  const fabric::SwitchingSettings& switching = setup.scenario.switching;
+  fabric::BufferSpec buffer{fabric::FlowControl::kPfc, on_chip_memory(setup, node), switching.alpha,
+                            largest_packet(setup.scenario)};
+  const auto add_port = [&](Rate rate, Bytes headroom) {
+    buffer.ports.push_back({rate, headroom});
+    buffer.shared -= headroom;
+  };
+  if (topology.is_nic(node)) {
+    const Rate rate = topology.cable(node, 0).rate;
+    add_port(rate, fabric::pfc_headroom(rate, Time(), buffer.largest_packet));
+  }
+  for (PortIndex port = 0; port < topology.ports(node); ++port) {
+    const topology::Cable cable = topology.cable(node, port);
+    add_port(cable.rate, pfc_headroom(setup, node, cable, buffer.largest_packet));
+  }
+  if (has_cells(setup.scenario) && topology.level(node) == 1) buffer.shared += switching.cell.hbm;
+  return buffer;
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,30 @@
+// Puts a window's arrivals in order. They are spread over a known span of time, so one pass deals them into
+// buckets and a second mends the little disorder that is left.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/unit/unit.h"
+
+namespace weft::engine {
+
+class InboxSorter {
+ public:
+  // Keys hold the time since the window's start in their upper half.
+  static constexpr Time kLongestWindow = Time::ps(std::int64_t{1} << 31);
+
+  static std::uint64_t key(const Packet& packet, Time window_start) {
+    return static_cast<std::uint64_t>((packet.arrival - window_start).in_ps()) << 32 | packet.ingress;
+  }
+
+  // The result lies in `arrivals` or in the sorter, until its next use.
+  std::span<const InboxEntry> sort(std::span<InboxEntry> arrivals, Time window_length);
+
+ private:
+  std::vector<std::uint32_t> bucket_starts_;
+  std::vector<InboxEntry> dealt_;
+};
+
+}  // namespace weft::engine

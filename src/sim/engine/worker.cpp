@@ -1,0 +1,213 @@
+#include "sim/engine/worker.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+
+namespace weft::engine {
+namespace {
+
+bool arrives_later(const Packet& a, const Packet& b) { return a.arrival > b.arrival; }
+
+}  // namespace
+
+Worker::Worker(const Crew& crew, unsigned index, unsigned holders, std::size_t units, ChunkStore& store)
+    : crew_(crew), context_{Outbox(units, store), {}, index} {
+  for (auto& by_holder : mail_) by_holder.resize(holders);
+}
+
+std::uint32_t Worker::adopt(UnitId id, Unit& unit) {
+  const auto slot = static_cast<std::uint32_t>(slots_.size());
+  slots_.push_back({.unit = &unit, .id = id});
+  // The first window visits everyone, to learn their deadlines.
+  list(slot);
+  ++work_;
+  return slot;
+}
+
+void Worker::list(std::uint32_t slot) {
+  if (!std::exchange(slots_[slot].listed, true)) due_.push_back(slot);
+}
+
+void Worker::wake(std::uint32_t slot, Time time) {
+  next_event_ = std::min(next_event_, time);
+  if (time >= slots_[slot].wake) return;
+  slots_[slot].wake = time;
+  wakes_.emplace(time, slot);
+}
+
+void Worker::collect(Mail& mail) {
+  for (const Parcel& parcel : mail.parcels) {
+    slots_[parcel.slot].inbox.append(parcel.chunks);
+    list(parcel.slot);
+  }
+  for (const auto& [time, slot] : mail.deadlines) wake(slot, time);
+  mail.parcels.clear();
+  mail.deadlines.clear();
+}
+
+void Worker::list_woken(Time end) {
+  for (; !wakes_.empty() && wakes_.top().first < end; wakes_.pop()) {
+    const auto [time, slot] = wakes_.top();
+    if (slots_[slot].wake != time) continue;
+    slots_[slot].wake = Time::never();
+    list(slot);
+  }
+}
+
+// In a busy window, looking at every slot is quicker than sorting.
+void Worker::order_visits() {
+  if (visiting_.size() < slots_.size() / 8) {
+    std::ranges::sort(visiting_);
+    return;
+  }
+  visiting_.clear();
+  for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
+    if (slots_[slot].listed) visiting_.push_back(slot);
+  }
+}
+
+void Worker::run(const Window& window) {
+  for (const auto& sender : crew_.workers) collect(sender->mail_[window.parity() ^ 1][context_.thread]);
+  list_woken(window.end);
+  visiting_.swap(due_);
+  due_.clear();
+  // In order of id, packets that arrive at one instant reach an inbox in port order already.
+  order_visits();
+  if (shuffler_) shuffler_->shuffle(visiting_);
+  first_chunks_.clear();
+  for (const std::uint32_t slot : visiting_) first_chunks_.push_back(slots_[slot].inbox.first);
+  claimed_.store(0, std::memory_order_relaxed);
+  open_window_.store(window.number, std::memory_order_release);
+
+  work_ = 0;
+  next_event_ = wakes_.empty() ? Time::never() : wakes_.top().first;
+  visit_own(window);
+  const std::size_t workers = crew_.workers.size();
+  for (std::size_t step = 1; step < workers; ++step)
+    help(*crew_.workers[(context_.thread + step) % workers], window);
+  if (!due_.empty()) next_event_ = window.end;
+  post_parcels(window);
+}
+
+std::optional<std::uint32_t> Worker::claim() {
+  std::size_t next = claimed_.load(std::memory_order_relaxed);
+  if (next >= visiting_.size() || crew_.interrupted()) return std::nullopt;
+  if (crew_.workers.size() == 1) {
+    claimed_.store(next + 1, std::memory_order_relaxed);
+  } else {
+    next = claimed_.fetch_add(1, std::memory_order_relaxed);
+    if (next >= visiting_.size()) return std::nullopt;
+  }
+  if (next + 1 < visiting_.size() && first_chunks_[next + 1] != nullptr) first_chunks_[next + 1]->prefetch();
+  return visiting_[next];
+}
+
+void Worker::visit_own(const Window& window) {
+  while (const auto slot = claim()) {
+    const Time deadline = visit(slots_[*slot], window);
+    if (deadline < window.end + crew_.lookahead) {
+      list(*slot);
+    } else {
+      wake(*slot, deadline);
+    }
+  }
+}
+
+void Worker::help(Worker& other, const Window& window) {
+  if (other.open_window_.load(std::memory_order_acquire) != window.number) return;
+  while (const auto slot = other.claim()) {
+    const Time deadline = visit(other.slots_[*slot], window);
+    mail_[window.parity()][other.context_.thread].deadlines.emplace_back(deadline, *slot);
+    next_event_ = std::min(next_event_, deadline);
+  }
+}
+
+void Worker::post_parcels(const Window& window) {
+  context_.outbox.hand_over([&](UnitId unit, ChunkList chunks) {
+    const Address address = crew_.addresses[index_of(unit)];
+    mail_[window.parity()][address.holder].parcels.push_back({address.slot, chunks});
+    next_event_ = window.end;
+  });
+}
+
+// Returns when the unit is due again.
+Time Worker::visit(Slot& slot, const Window& window) {
+  slot.listed = false;
+  const auto inbox = sorter_.sort(gather(slot, window), window.end - window.start);
+  work_ += 1 + inbox.size();
+  const Time deadline = slot.unit->run(inbox, window.end, context_);
+  ensure(deadline >= window.end, "a unit leaves nothing undone in its window");
+  context_.outbox.recycle(std::exchange(slot.inbox, {}));
+  return slot.later.empty() ? deadline : std::min(deadline, slot.later.front().arrival);
+}
+
+std::span<InboxEntry> Worker::gather(Slot& slot, const Window& window) {
+  matured_.clear();
+  for (; !slot.later.empty() && slot.later.front().arrival < window.end; slot.later.pop_back()) {
+    std::ranges::pop_heap(slot.later, arrives_later);
+    matured_.push_back(slot.later.back());
+  }
+  const std::size_t most = matured_.size() + slot.inbox.packets;
+  if (arrivals_.size() < most) arrivals_.resize(most);
+
+  const Time start = window.start;
+  const auto length = static_cast<std::uint64_t>((window.end - start).in_ps());
+  InboxEntry* next = arrivals_.data();
+  for (Packet& packet : matured_) *next++ = {InboxSorter::key(packet, start), &packet};
+  for (Chunk* chunk = slot.inbox.first; chunk != nullptr; chunk = chunk->next) {
+    if (chunk->next != nullptr) chunk->next->prefetch();
+    for (Packet& packet : chunk->packets()) {
+      if (static_cast<std::uint64_t>((packet.arrival - start).in_ps()) < length) {
+        *next++ = {InboxSorter::key(packet, start), &packet};
+      } else {
+        postpone(slot, packet, window);
+      }
+    }
+  }
+  return {arrivals_.data(), next};
+}
+
+void Worker::postpone(Slot& slot, const Packet& packet, const Window& window) {
+  ensure(packet.arrival >= window.end, "no packet is faster than the lookahead");
+  if (packet.arrival < window.end + crew_.lookahead * 2) {
+    context_.outbox.append(slot.id) = packet;
+  } else {
+    slot.later.push_back(packet);
+    std::ranges::push_heap(slot.later, arrives_later);
+  }
+}
+
+bool Worker::export_packets(unsigned process, const Window& window, Packer& packer, std::size_t most) {
+  std::vector<Parcel>& parcels = mail_[window.parity()][crew_.workers.size() + process].parcels;
+  for (; !parcels.empty() && packer.size() < most; parcels.pop_back()) {
+    const Parcel& parcel = parcels.back();
+    packer(UnitId{parcel.slot}, parcel.chunks.packets);
+    for (Chunk* chunk = parcel.chunks.first; chunk != nullptr; chunk = chunk->next) {
+      packer.append(std::as_bytes(chunk->packets()));
+    }
+    context_.outbox.recycle(parcel.chunks);
+  }
+  return parcels.empty();
+}
+
+void Worker::import_packets(Unpacker unpacker, const Window& window) {
+  while (!unpacker.done()) {
+    const auto unit = unpacker.next<UnitId>();
+    for (auto left = unpacker.next<std::size_t>(); left > 0; --left) unpacker(context_.outbox.append(unit));
+  }
+  post_parcels(window);
+}
+
+std::uint64_t Worker::packets_held() const {
+  std::uint64_t count = 0;
+  for (const Slot& slot : slots_) count += slot.later.size() + slot.inbox.packets;
+  for (const auto& by_holder : mail_) {
+    for (const Mail& mail : by_holder) {
+      for (const Parcel& parcel : mail.parcels) count += parcel.chunks.packets;
+    }
+  }
+  return count;
+}
+
+}  // namespace weft::engine

@@ -1,0 +1,93 @@
+#include "sim/host/host_group.h"
+
+namespace weft::sim {
+
+void HostGroup::add_program(JobId job, std::unique_ptr<workload::Program> program) {
+  programs_.push_back({job, std::move(program)});
+  add_wake({workload_.start_of(job), wakes_asked_++, job, std::nullopt});
+}
+
+void HostGroup::add_wake(const Wake& wake) {
+  ensure(wake.time >= now_, "a program is not woken in the past");
+  wakes_.push(wake);
+  last_wake_ = std::max(last_wake_, wake.time);
+  plan_next_wake();
+}
+
+void HostGroup::plan_next_wake() {
+  next_wake_ = wakes_.empty() ? Time::never() : wakes_.top().time;
+  const Time scale_up = scale_up_ ? scale_up_->deadline() : Time::never();
+  if (scale_up == Time::never()) return;
+  next_wake_ = std::min(next_wake_, scale_up);
+  last_wake_ = std::max(last_wake_, scale_up);
+}
+
+void HostGroup::wake(NicOutput& output) {
+  const Time now = next_wake_;
+  if (!wakes_.empty() && wakes_.top().time == now) {
+    wake_program();
+    return;
+  }
+  scale_up_->run(now, output);
+  plan_next_wake();
+  dispatch(now);
+}
+
+void HostGroup::list_scale_up_unfinished(std::vector<Unfinished>& into) const {
+  if (scale_up_) scale_up_->list_unfinished(into);
+}
+
+workload::Program& HostGroup::enter(JobId job, Time now) {
+  now_ = now;
+  job_ = job;
+  return *std::ranges::lower_bound(programs_, job, {}, &Running::job)->program;
+}
+
+void HostGroup::wake_program() {
+  const Wake wake = wakes_.top();
+  wakes_.pop();
+  plan_next_wake();
+  workload::Program& program = enter(wake.job, wake.time);
+  if (wake.tag) {
+    program.on_wake(*this, *wake.tag);
+  } else {
+    program.start(*this);
+  }
+}
+
+void HostGroup::dispatch_events(Time now) {
+  for (const NicEvent& event : events_) {
+    workload::Program& program = enter(workload_.connection(event.connection).job, now);
+    const workload::JobConnection connection = workload_.local_id(event.connection);
+    if (event.kind == NicEvent::Kind::kSent) {
+      program.on_sent(*this, connection, event.tag);
+    } else {
+      program.on_received(*this, connection, event.tag);
+    }
+  }
+  events_.clear();
+}
+
+std::uint32_t HostGroup::position_of(GpuId gpu) const {
+  const auto found = std::ranges::lower_bound(gpus_, gpu);
+  ensure(found != gpus_.end() && *found == gpu, "a program sends only from its own hosts");
+  return static_cast<std::uint32_t>(found - gpus_.begin());
+}
+
+void HostGroup::send(workload::JobConnection connection, Bytes size, workload::Tag tag) {
+  const ConnectionId id = workload_.global_id(job_, connection);
+  const workload::Connection& ends = workload_.connection(id);
+  if (!ends.scale_up) {
+    post(position_of(ends.source), now_, id, size, tag);
+    return;
+  }
+  if (!scale_up_) {
+    const topology::ClusterSettings& cluster = workload_.cluster();
+    scale_up_ = std::make_unique<ScaleUpNetwork>(static_cast<std::uint32_t>(gpus_.size()),
+                                                 cluster.scale_up_rate, cluster.scale_up_latency);
+  }
+  scale_up_->post(now_, {id, job_, position_of(ends.source), position_of(ends.destination), size, tag});
+  plan_next_wake();
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,180 @@
+// Hosts that are simulated together: their NICs and scale-up network, and the jobs' programs that run on
+// them.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <queue>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "core/containers/deadlines.h"
+#include "core/error.h"
+#include "network/fabric/device.h"
+#include "sim/host/nic.h"
+#include "sim/host/scale_up.h"
+#include "workload/jobs/workload.h"
+
+namespace weft::sim {
+
+// The number of a NIC's port within its group.
+constexpr std::uint32_t host_ingress(std::uint32_t nic, PortIndex port) { return nic * kMaxPlanes + port; }
+
+// The part that is the same for every kind of NIC.
+class HostGroup : public fabric::Device, protected workload::Host {
+ public:
+  struct Running {
+    JobId job;
+    std::unique_ptr<workload::Program> program;
+  };
+
+  // Jobs are added in order.
+  void add_program(JobId job, std::unique_ptr<workload::Program> program);
+  const std::vector<Running>& programs() const { return programs_; }
+  // The latest that a program, or the scale-up network, has asked to be woken.
+  Time last_wake() const { return last_wake_; }
+  virtual void list_unfinished(std::vector<Unfinished>& into) const = 0;
+  virtual FlowState flow_state(std::uint32_t nic, ConnectionId connection, Time now) const = 0;
+
+ protected:
+  // `gpus` are in rising order, and `goodput` has one tally for each thread.
+  HostGroup(const workload::Workload& workload, std::vector<GpuId> gpus, std::span<Goodput> goodput)
+      : workload_(workload), gpus_(std::move(gpus)), goodput_(goodput) {}
+
+  NicOutput output_for(UnitContext& context) { return {context, goodput_[context.thread], events_}; }
+  Time next_wake() const { return next_wake_; }
+  // Runs the program, or the scale-up network, that is due at next_wake().
+  void wake(NicOutput& output);
+  void list_scale_up_unfinished(std::vector<Unfinished>& into) const;
+  // Tells the programs what the NICs have completed.
+  void dispatch(Time now) {
+    if (!events_.empty()) dispatch_events(now);
+  }
+
+  virtual void post(std::uint32_t nic, Time now, ConnectionId connection, Bytes size, workload::Tag tag) = 0;
+
+ private:
+  struct Wake {
+    Time time;
+    std::uint64_t order = 0;  // of asking, which settles ties
+    JobId job{};
+    std::optional<workload::Tag> tag;  // empty for the job's start
+
+    bool operator>(const Wake& other) const {
+      return std::tie(other.time, other.order) < std::tie(time, order);
+    }
+  };
+
+  Time now() const override { return now_; }
+  void send(workload::JobConnection connection, Bytes size, workload::Tag tag) override;
+  void wake_at(Time time, workload::Tag tag) override { add_wake({time, wakes_asked_++, job_, tag}); }
+
+  std::uint32_t position_of(GpuId gpu) const;
+  void add_wake(const Wake& wake);
+  void plan_next_wake();
+  void wake_program();
+  workload::Program& enter(JobId job, Time now);
+  void dispatch_events(Time now);
+
+  Time next_wake_ = Time::never();
+  std::vector<NicEvent> events_;
+  const workload::Workload& workload_;
+  std::vector<GpuId> gpus_;
+  std::span<Goodput> goodput_;
+  std::vector<Running> programs_;
+  std::priority_queue<Wake, std::vector<Wake>, std::greater<>> wakes_;
+  std::unique_ptr<ScaleUpNetwork> scale_up_;  // made on first use
+  std::uint64_t wakes_asked_ = 0;
+  Time last_wake_;
+  // Of the program that is running.
+  Time now_;
+  JobId job_{};
+};
+
+template <class Nic>
+class HostsWith final : public HostGroup {
+ public:
+  HostsWith(const workload::Workload& workload, std::vector<GpuId> gpus, std::span<Goodput> goodput,
+            std::vector<Nic> nics)
+      : HostGroup(workload, std::move(gpus), goodput),
+        nics_(std::move(nics)),
+        deadlines_(static_cast<std::uint32_t>(nics_.size())) {
+    // A GSP in a NIC has keep-alives to send whether or not it has traffic.
+    for (std::uint32_t nic = 0; nic < nics_.size(); ++nic) deadlines_.set(nic, nics_[nic].deadline());
+  }
+
+  Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
+    NicOutput output = output_for(context);
+    for (const InboxEntry& arrival : inbox) {
+      const Packet& packet = *arrival.packet;
+      advance(packet.arrival, output);
+      const std::uint32_t nic = packet.ingress / kMaxPlanes;
+      nics_[nic].receive(packet, output);
+      deadlines_.set(nic, nics_[nic].deadline());
+      dispatch(packet.arrival);
+    }
+    advance(end - Time::ps(1), output);
+    return std::min(deadlines_.earliest(), next_wake());
+  }
+
+  fabric::Link& link(std::uint32_t port) override {
+    return nics_[port / kMaxPlanes].ports()[port % kMaxPlanes];
+  }
+
+  fabric::PortStats stats(std::uint32_t port, Time now) const override {
+    return {.paused = nics_[port / kMaxPlanes].paused_time(port % kMaxPlanes, now)};
+  }
+  FlowState flow_state(std::uint32_t nic, ConnectionId connection, Time now) const override {
+    return nics_[nic].flow_state(connection, now);
+  }
+
+  // Only a NIC with a GSP in it queues packets.
+  std::uint64_t packets_queued() const override {
+    std::uint64_t count = 0;
+    if constexpr (requires { &Nic::packets_queued; }) {
+      for (const Nic& nic : nics_) count += nic.packets_queued();
+    }
+    return count;
+  }
+  fabric::SchedulingStats scheduling() const override {
+    fabric::SchedulingStats whole;
+    if constexpr (requires { &Nic::scheduling; }) {
+      for (const Nic& nic : nics_) merge(whole, nic.scheduling());
+    }
+    return whole;
+  }
+
+  void list_unfinished(std::vector<Unfinished>& into) const override {
+    for (const Nic& nic : nics_) nic.list_unfinished(into);
+    list_scale_up_unfinished(into);
+  }
+
+ private:
+  // Does what is due at `until` or before. Programs go first, so that flows that start together take turns.
+  void advance(Time until, NicOutput& output) {
+    for (;;) {
+      const Time due = deadlines_.earliest();
+      if (next_wake() <= std::min(due, until)) [[unlikely]] {
+        wake(output);
+        continue;
+      }
+      if (due > until) return;
+      const std::uint32_t nic = deadlines_.earliest_index();
+      nics_[nic].run(due, output);
+      deadlines_.set(nic, nics_[nic].deadline());
+      dispatch(due);
+    }
+  }
+
+  void post(std::uint32_t nic, Time now, ConnectionId connection, Bytes size, workload::Tag tag) override {
+    nics_[nic].post(now, connection, size, tag);
+    deadlines_.set(nic, nics_[nic].deadline());
+  }
+
+  std::vector<Nic> nics_;
+  Deadlines deadlines_;
+};
+
+}  // namespace weft::sim

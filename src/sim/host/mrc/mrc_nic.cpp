@@ -1,0 +1,338 @@
+#include "sim/host/mrc/mrc_nic.h"
+
+#include "core/error.h"
+#include "sim/host/mrc/mrc_packet.h"
+
+namespace weft::sim {
+namespace {
+
+// A work request's id is its transfer's tag, with this bit set if more of the transfer follows, and
+// the transfer's number at the top.
+constexpr std::uint64_t kMoreFollows = std::uint64_t{1} << 32;
+constexpr int kTransferShift = 40;
+
+struct Format {
+  PacketKind kind;
+  std::uint32_t bytes;
+};
+
+constexpr Format format_of(const mrc::Sack& /*unused*/) { return {PacketKind::kSack, mrc::kSackBytes}; }
+constexpr Format format_of(const mrc::Nack& /*unused*/) { return {PacketKind::kNack, mrc::kNackBytes}; }
+constexpr Format format_of(const mrc::Ack& /*unused*/) { return {PacketKind::kAck, mrc::kAckBytes}; }
+constexpr Format format_of(const mrc::Probe& /*unused*/) { return {PacketKind::kProbe, mrc::kProbeBytes}; }
+constexpr Format format_of(const mrc::EndpointRequest& /*unused*/) {
+  return {PacketKind::kEndpointRequest, mrc::kEndpointRequestBytes};
+}
+constexpr Format format_of(const mrc::EndpointResponse& /*unused*/) {
+  return {PacketKind::kEndpointResponse, mrc::kEndpointResponseBytes};
+}
+
+Packet make_header(ConnectionId connection, const Route& route, Ev ev, Format format) {
+  Packet packet;
+  packet.connection = connection;
+  packet.usids = route.paths.address(ev);
+  packet.wire_bytes = static_cast<std::uint16_t>(route.encapsulation + format.bytes);
+  packet.entropy = ev.bits();
+  packet.kind = format.kind;
+  return packet;
+}
+
+std::uint64_t key_of(const MrcNic::Shared& shared, ConnectionId id) {
+  return stream_key(shared.seed, Stream::kConnection, index_of(id));
+}
+
+}  // namespace
+
+MrcNic::MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::LinkSpec> links)
+    : shared_(&shared),
+      ports_(std::move(links)),
+      senders_(shared.workload->outgoing(gpu)),
+      receivers_(shared.workload->incoming(gpu)) {}
+
+std::vector<PortAndHeader> MrcNic::headers(const Shared& shared, ConnectionId id) {
+  const workload::Connection& connection = shared.workload->connection(id);
+  const Route route = shared.addressing->route(connection.source, connection.destination);
+  mrc::EvSet evs(shared.configs.between(connection.source, connection.destination), route.paths.paths(),
+                 key_of(shared, id));
+  std::vector<PortAndHeader> all;
+  for (std::uint32_t left = evs.active_count(); left > 0; --left) {
+    const Ev ev = evs.pick(evs.planes());
+    all.push_back({ev.plane(), make_header(id, route, ev, {PacketKind::kWrite, 0})});
+  }
+  return all;
+}
+
+MrcNic::Sender& MrcNic::sender_for(Time now, ConnectionId id) {
+  const workload::Connection& connection = shared_->workload->connection(id);
+  std::unique_ptr<Sender>& sender = senders_[connection.source_slot];
+  if (!sender) {
+    const Route route = shared_->addressing->route(connection.source, connection.destination);
+    const std::uint64_t key = key_of(*shared_, id);
+    sender =
+        std::make_unique<Sender>(Sender{{id, route},
+                                        {connection.source_slot},
+                                        false,
+                                        {shared_->configs.between(connection.source, connection.destination),
+                                         shared_->first_psn, route.paths.paths(), key, now}});
+    sender->qp.handle_local_ports(now, ports_.up());
+  }
+  return *sender;
+}
+
+MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
+  const workload::Connection& connection = shared_->workload->connection(id);
+  std::unique_ptr<Receiver>& receiver = receivers_[connection.destination_slot];
+  if (!receiver) [[unlikely]] {
+    const std::uint64_t key = ~key_of(*shared_, id);
+    const mrc::Config& config = shared_->configs.common();
+    const Route route = shared_->addressing->route(connection.destination, connection.source);
+    // The peer takes a port's number for that of its own, which holds only if both use the same ones.
+    const bool same_ports =
+        shared_->addressing->route(connection.source, connection.destination).ports == route.ports;
+    receiver = std::make_unique<Receiver>(
+        Receiver{{id, route},
+                 connection.job,
+                 {config, shared_->first_psn},
+                 {config, shared_->addressing->mirrored(), key},
+                 first_planes(config.evs.planes) & ~(same_ports ? route.ports : 0)});
+  }
+  return *receiver;
+}
+
+void MrcNic::refresh_ports(Time now) {
+  const bool changed = ports_.refresh(now);
+  bool busy = false;
+  for (const auto& sender : senders_) {
+    if (!sender) continue;
+    busy = busy || !sender->qp.idle();
+    if (!changed) continue;
+    sender->qp.handle_local_ports(now, ports_.up());
+    schedule(*sender, now);
+  }
+  port_watch_ = busy && ports_.up() == 0 ? ports_.next_change() : Time::never();
+}
+
+void MrcNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag tag) {
+  if (now >= ports_.next_change()) refresh_ports(now);
+  if (ports_.up() == 0) port_watch_ = ports_.next_change();
+  Sender& sender = sender_for(now, connection);
+  const std::uint64_t number = std::uint64_t{sender.clock.post(now, size).value()} << kTransferShift;
+  Bytes offset;
+  const auto post_part = [&](Bytes length, std::uint64_t id, std::optional<std::uint32_t> immediate) {
+    sender.qp.post({number | id, static_cast<std::uint64_t>(offset.count()),
+                    static_cast<std::uint32_t>(length.count()), immediate});
+    offset += length;
+  };
+  while (size - offset > kLongestMessage) post_part(kLongestMessage, kMoreFollows | tag, std::nullopt);
+  post_part(size - offset, tag, tag);
+  schedule(sender, now);
+}
+
+// An EV's plane is a port of the NIC that chose it. In a graph, this NIC may lack that port, or reach the
+// peer only through others.
+PortIndex MrcNic::control_port(const Route& route, Ev ev) const {
+  if (shared_->addressing->mirrored()) return ev.plane();
+  const PlaneMask working = route.ports & ports_.up();
+  const PlaneMask usable = working != 0 ? working : route.ports;
+  return (usable & plane_bit(ev.plane())) != 0 ? ev.plane()
+                                               : static_cast<PortIndex>(std::countr_zero(usable));
+}
+
+template <class Message>
+void MrcNic::send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
+                          NicOutput& output) {
+  Packet packet = make_header(from.connection, from.route, ev, format_of(message));
+  // A reliability probe queues behind the data that it asks about.
+  packet.traffic_class = packet.kind == PacketKind::kProbe ? shared_->data_class : TrafficClass::kControl;
+  packet.to_requestor = to_requestor;
+  pack(packet, message);
+  ++output.context.counters.control_packets;
+  ports_.send(control_port(from.route, ev), packet, now, output.context);
+}
+
+void MrcNic::receive(const Packet& packet, NicOutput& output) {
+  if (packet.arrival >= ports_.next_change()) [[unlikely]] {
+    refresh_ports(packet.arrival);
+  }
+  if (packet.corrupt) [[unlikely]] {
+    ++output.context.counters.corrupt_drops;
+    return;
+  }
+  ++output.context.counters.packets_delivered;
+  if (packet.to_requestor) {
+    receive_as_requestor(packet, output);
+  } else {
+    receive_as_responder(packet, output);
+  }
+}
+
+void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
+  Receiver& receiver = receiver_for(packet.connection);
+  const Time now = packet.arrival;
+  const Ev ev = Ev::from_bits(packet.entropy);
+  if (packet.kind == PacketKind::kEndpointResponse) {
+    return receiver.peer.handle_response(packet.body_as<mrc::EndpointResponse>());
+  }
+  if (packet.kind == PacketKind::kWrite) {
+    receive_write(receiver, packet, output);
+  } else {
+    // Trimming leaves the probe's id, and says as much about the path as a mark does.
+    const bool congested = packet.congestion_experienced || is_trimmed(packet.traffic_class);
+    const mrc::Sack sack = receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, congested);
+    send_control(receiver, true, sack, receiver.peer.reply_ev(ev), now, output);
+  }
+  while (const auto request = receiver.peer.poll_request(now, ev, ports_.up() | receiver.unreported)) {
+    Counters& counters = output.context.counters;
+    ++(request->message.op == mrc::EndpointOp::kPortStatus ? counters.port_status_updates : counters.probes);
+    send_control(receiver, true, request->message, request->ev, now, output);
+  }
+}
+
+void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& output) {
+  const Time now = packet.arrival;
+  const Ev ev = Ev::from_bits(packet.entropy);
+  const mrc::Write write = unpack_write(packet);
+  const auto reply = [&](const auto& message) {
+    send_control(receiver, true, message, receiver.peer.reply_ev(ev), now, output);
+  };
+  if (is_trimmed(packet.traffic_class)) {
+    const bool last_hop = packet.traffic_class == TrafficClass::kTrimmedLastHop;
+    if (const auto nack = receiver.qp.handle_trimmed(write, ev, last_hop)) reply(*nack);
+    return;
+  }
+  const mrc::Responder::Verdict verdict = receiver.qp.handle_write(write, packet.congestion_experienced);
+  if (verdict.place) output.goodput.add(receiver.job, now, Bytes(write.payload));
+  if (verdict.out_of_order) ++output.context.counters.out_of_order;
+  if (verdict.duplicate) ++output.context.counters.duplicates;
+  if (verdict.sack) reply(receiver.qp.make_sack(write, ev, packet.congestion_experienced));
+  if (!verdict.ack) return;
+  while (const auto tag = receiver.qp.poll_immediate()) {
+    output.events.push_back({NicEvent::Kind::kReceived, receiver.connection, *tag});
+  }
+  reply(receiver.qp.make_ack());
+}
+
+void MrcNic::receive_as_requestor(const Packet& packet, NicOutput& output) {
+  Sender& sender = *senders_[shared_->workload->connection(packet.connection).source_slot];
+  const Time now = packet.arrival;
+  if (packet.kind == PacketKind::kSack) {
+    const mrc::Sack sack = unpack_sack(packet);
+    if (sack.advice == mrc::PathAdvice::kSkipOnce) ++sender.marks;
+    sender.qp.handle_sack(now, sack, output.context.counters);
+  } else if (packet.kind == PacketKind::kAck) {
+    sender.qp.handle_ack(now, packet.body_as<mrc::Ack>());
+  } else if (packet.kind == PacketKind::kNack) {
+    sender.qp.handle_nack(now, packet.body_as<mrc::Nack>());
+  } else {
+    const auto request = packet.body_as<mrc::EndpointRequest>();
+    if (request.op == mrc::EndpointOp::kPortStatus) sender.qp.handle_port_status(request);
+    send_control(sender, false, mrc::EndpointResponse{request.op, request.id}, Ev::from_bits(packet.entropy),
+                 now, output);
+  }
+  if (packet.kind == PacketKind::kAck || sender.qp.failed()) take_completions(sender, now, output);
+  schedule(sender, now);
+}
+
+void MrcNic::take_completions(Sender& sender, Time now, NicOutput& output) {
+  if (sender.qp.failed() && !sender.failed_at) sender.failed_at = now;
+  while (const auto completion = sender.qp.poll_completion()) {
+    if (completion->status != mrc::CompletionStatus::kSuccess || (completion->id & kMoreFollows) != 0)
+      continue;
+    sender.clock.finish_oldest(now);
+    output.events.push_back(
+        {NicEvent::Kind::kSent, sender.connection, static_cast<workload::Tag>(completion->id)});
+  }
+}
+
+void MrcNic::schedule(Sender& sender, Time now) {
+  timers_.arm(sender.timer, sender.qp.next_deadline());
+  if (sender.listed || !sender.qp.ready()) return;
+  sender.listed = true;
+  ready_.push_back(&sender);
+  transmit_at_ = now;
+}
+
+void MrcNic::run(Time now, NicOutput& output) {
+  if (now >= ports_.next_change()) [[unlikely]] {
+    refresh_ports(now);
+  }
+  while (timers_.earliest() <= now) fire_timer(now, output);
+  if (transmit_at_ <= now) transmit(now, output);
+}
+
+void MrcNic::fire_timer(Time now, NicOutput& output) {
+  const auto slot =
+      timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return senders_[owner]->timer; });
+  if (!slot) return;
+  Sender& sender = *senders_[*slot];
+  if (sender.qp.next_deadline() <= now) {
+    sender.qp.handle_timeout(now, output.context.counters);
+    while (const auto probe = sender.qp.poll_probe(now)) {
+      ++output.context.counters.probes;
+      send_control(sender, false, probe->message, probe->ev, now, output);
+    }
+    take_completions(sender, now, output);
+    ensure(sender.qp.next_deadline() > now, "a QP's deadline moves on once it is handled");
+  }
+  schedule(sender, now);
+}
+
+// The QPs take turns, one packet each. One that can use no free port waits for the next round.
+void MrcNic::transmit(Time now, NicOutput& output) {
+  NicPorts::Room room = ports_.room(now);
+  for (std::uint32_t untried = ready_.size(); untried > 0 && room.free != 0; --untried) {
+    Sender& sender = *ready_.front();
+    ready_.pop_front();
+    if (sender.qp.ready() && (sender.qp.planes() & room.free) != 0) {
+      const PortIndex port = send_data(sender, now, room.free, output);
+      room.free &= ~plane_bit(port);
+      room.next_free = std::min(room.next_free, ports_[port].free_at());
+      untried = ready_.size() + (sender.qp.ready() ? 2 : 1);
+    }
+    sender.listed = sender.qp.ready();
+    if (sender.listed) ready_.push_back(&sender);
+  }
+  transmit_at_ = ready_.empty() ? Time::never() : room.next_free;
+}
+
+PortIndex MrcNic::send_data(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output) {
+  const mrc::Transmission data = sender.qp.poll_transmit(now, free_ports);
+  Packet packet = make_header(sender.connection, sender.route, data.ev,
+                              {PacketKind::kWrite, data.write.transport_bytes()});
+  packet.traffic_class = shared_->data_class;
+  pack(packet, data.write);
+  Counters& counters = output.context.counters;
+  ++(data.write.retransmission ? counters.retransmits : counters.data_packets);
+  ++counters.data_packet_hops;
+  sender.sent += Bytes(packet.wire_bytes);
+  const Psn transfer(static_cast<std::uint32_t>(data.request_id >> kTransferShift));
+  if (data.write.retransmission) {
+    sender.clock.on_resend(now, transfer);
+  } else {
+    sender.clock.on_new_packet(now, packet.wire_bytes);
+    if (data.write.last) sender.clock.on_last_packet(now, transfer);
+  }
+  ports_.send(data.ev.plane(), packet, now, output.context);
+  timers_.arm(sender.timer, sender.qp.next_deadline());
+  return data.ev.plane();
+}
+
+FlowState MrcNic::flow_state(ConnectionId connection, Time /*now*/) const {
+  const auto& sender = senders_[shared_->workload->connection(connection).source_slot];
+  if (!sender) return {};
+  FlowState state{sender->sent, Bytes(std::max<std::int64_t>(0, sender->qp.in_flight())), sender->marks};
+  if (const auto window = sender->qp.window(); window && !sender->qp.idle()) state.window = window;
+  state.transfers = sender->clock.tally();
+  return state;
+}
+
+void MrcNic::list_unfinished(std::vector<Unfinished>& into) const {
+  for (const auto& sender : senders_) {
+    if (!sender || (sender->qp.idle() && !sender->failed_at)) continue;
+    const mrc::Requestor& qp = sender->qp;
+    into.push_back({sender->connection, sender->failed_at, qp.unconfirmed_packets(), qp.planes() != 0,
+                    !shared_->configs.common().retries_forever() && qp.next_deadline() != Time::never()});
+  }
+}
+
+}  // namespace weft::sim

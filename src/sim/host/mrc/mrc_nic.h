@@ -1,0 +1,94 @@
+// A NIC that runs MRC: it drives the state machines, and shares its ports among its QPs packet by packet.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/containers/ring.h"
+#include "core/containers/timer_queue.h"
+#include "network/mrc/peer_link.h"
+#include "network/mrc/requestor.h"
+#include "network/mrc/responder.h"
+#include "sim/host/mrc/addressing.h"
+#include "sim/host/mrc/mrc_configs.h"
+#include "sim/host/nic.h"
+#include "workload/jobs/workload.h"
+
+namespace weft::sim {
+
+class MrcNic {
+ public:
+  // The same for all NICs of a run.
+  struct Shared {
+    MrcConfigs configs;
+    const Addressing* addressing = nullptr;
+    const workload::Workload* workload = nullptr;
+    std::uint64_t seed = 0;
+    Psn first_psn;
+    TrafficClass data_class = TrafficClass::kTrimmable;
+  };
+
+  MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::LinkSpec> links);
+
+  void post(Time now, ConnectionId connection, Bytes size, workload::Tag tag);
+  void receive(const Packet& packet, NicOutput& output);
+  // Does what is due at `now`, which is deadline().
+  void run(Time now, NicOutput& output);
+  Time deadline() const { return std::min({transmit_at_, timers_.earliest(), port_watch_}); }
+
+  NicPorts& ports() { return ports_; }
+  static Time paused_time(PortIndex /*port*/, Time /*now*/) { return {}; }
+  void list_unfinished(std::vector<Unfinished>& into) const;
+  FlowState flow_state(ConnectionId connection, Time now) const;
+
+  static std::vector<PortAndHeader> headers(const Shared& shared, ConnectionId id);
+
+ private:
+  // One end of a connection, made on first use.
+  struct End {
+    ConnectionId connection;
+    Route route;
+  };
+  struct Sender : End {
+    TimerQueue::Handle timer;
+    bool listed = false;  // in ready_
+    mrc::Requestor qp;
+    Bytes sent;
+    TransferClock clock;
+    std::uint64_t marks = 0;
+    std::optional<Time> failed_at;
+  };
+  struct Receiver : End {
+    JobId job;
+    mrc::Responder qp;
+    mrc::PeerLink peer;
+    PlaneMask unreported;  // ports whose state would mislead the peer, and which are said to be up
+  };
+
+  Sender& sender_for(Time now, ConnectionId id);
+  Receiver& receiver_for(ConnectionId id);
+  void refresh_ports(Time now);
+  void receive_as_requestor(const Packet& packet, NicOutput& output);
+  void receive_as_responder(const Packet& packet, NicOutput& output);
+  void receive_write(Receiver& receiver, const Packet& packet, NicOutput& output);
+  void take_completions(Sender& sender, Time now, NicOutput& output);
+  void schedule(Sender& sender, Time now);
+  void fire_timer(Time now, NicOutput& output);
+  void transmit(Time now, NicOutput& output);
+  PortIndex send_data(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
+  PortIndex control_port(const Route& route, Ev ev) const;
+  template <class Message>
+  void send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
+                    NicOutput& output);
+
+  const Shared* shared_;
+  NicPorts ports_;
+  Time transmit_at_ = Time::never();
+  Time port_watch_ = Time::never();  // with every port down no packet will come to make us look again
+  Ring<Sender*> ready_;
+  TimerQueue timers_;
+  std::vector<std::unique_ptr<Sender>> senders_;
+  std::vector<std::unique_ptr<Receiver>> receivers_;
+};
+
+}  // namespace weft::sim

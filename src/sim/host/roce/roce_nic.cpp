@@ -1,0 +1,350 @@
+#include "sim/host/roce/roce_nic.h"
+
+#include <bit>
+
+#include "core/random.h"
+
+namespace weft::sim {
+namespace {
+
+// The immediate of a transfer's part: the transfer's number in 24 bits, and how many parts it has, less one.
+std::uint32_t part_immediate(Psn transfer, std::uint32_t parts) {
+  return transfer.value() << 8 | (parts - 1);
+}
+
+// A message's id is the transfer's tag under the part's immediate, or this if more of the part follows.
+constexpr std::uint64_t kNotLast = ~std::uint64_t{0};
+
+std::optional<Psn> transfer_of(std::uint64_t message_id) {
+  if (message_id == kNotLast) return std::nullopt;
+  return Psn(static_cast<std::uint32_t>(message_id >> 40));
+}
+
+PortIndex nth_port(PlaneMask ports, std::uint32_t n) {
+  for (n %= static_cast<std::uint32_t>(std::popcount(ports)); n > 0; --n) ports &= ports - 1;
+  return static_cast<PortIndex>(std::countr_zero(ports));
+}
+
+template <class Path>
+Packet make_header(const Path& path, PacketKind kind, std::uint32_t wire_bytes) {
+  Packet packet;
+  packet.connection = path.connection;
+  packet.set_ip(path.ip);
+  packet.wire_bytes = static_cast<std::uint16_t>(wire_bytes);
+  packet.entropy = path.entropy;
+  packet.kind = kind;
+  return packet;
+}
+
+}  // namespace
+
+RoceNic::Transfers::Entry& RoceNic::Transfers::named_by(std::uint32_t immediate) {
+  const auto index = static_cast<std::uint32_t>(unwrap(Psn(immediate >> 8), first) - first);
+  while (entries.size() <= index) entries.push_back({});
+  entries[index].parts = (immediate & 0xFF) + 1;
+  return entries[index];
+}
+
+void RoceNic::Transfers::complete_part(std::uint32_t immediate, NicEvent event,
+                                       std::vector<NicEvent>& events) {
+  ++named_by(immediate).parts_done;
+  for (;
+       !entries.empty() && entries.front().parts != 0 && entries.front().parts_done == entries.front().parts;
+       ++first) {
+    event.tag = entries.front().tag;
+    events.push_back(event);
+    entries.pop_front();
+  }
+}
+
+RoceNic::RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::LinkSpec> links,
+                 std::span<const fabric::LinkGate> gates)
+    : shared_(&shared),
+      ports_(std::move(links)),
+      senders_(shared.workload->outgoing(gpu)),
+      receivers_(shared.workload->incoming(gpu)) {
+  for (PortIndex port = 0; port < ports_.count(); ++port) {
+    lanes_.push_back(
+        {.gate = gates[port], .config = &shared.configs.at(shared.topology->cable(node_of(gpu), port).rate)});
+  }
+}
+
+RoceNic::Path RoceNic::path_of(const Shared& shared, ConnectionId id, std::uint32_t index) {
+  const workload::Connection& connection = shared.workload->connection(id);
+  const topology::Topology& topology = *shared.topology;
+  // A NIC deals its QPs over its ports in turn, from a port of its own.
+  const auto first_port =
+      static_cast<std::uint32_t>(stream_key(shared.seed, Stream::kNic, index_of(connection.source)) >> 48);
+  const PortIndex port = nth_port(topology.ports_towards(connection.source, connection.destination),
+                                  first_port + connection.source_slot * shared.qps + index);
+  // Source ports count up from a random one, so that no two QPs of a connection share it.
+  const std::uint64_t key = stream_key(shared.seed, Stream::kConnection, index_of(id));
+  return {id,
+          {topology.address_of(connection.source), topology.address_of(connection.destination)},
+          static_cast<std::uint16_t>(index),
+          static_cast<std::uint16_t>(key + index),
+          port};
+}
+
+std::vector<PortAndHeader> RoceNic::headers(const Shared& shared, ConnectionId connection) {
+  std::vector<PortAndHeader> all;
+  for (std::uint32_t index = 0; index < shared.qps; ++index) {
+    const Path path = path_of(shared, connection, index);
+    all.push_back({path.port, make_header(path, PacketKind::kWrite, 0)});
+  }
+  return all;
+}
+
+RoceNic::SendQp& RoceNic::send_qp(ConnectionId id, SendEnd& end, std::uint32_t index) {
+  end.qps.resize(shared_->qps);
+  if (!end.qps[index]) {
+    const Path path = path_of(*shared_, id, index);
+    end.qps[index] = std::make_unique<SendQp>(SendQp{path,
+                                                     {static_cast<std::uint32_t>(timer_owners_.size())},
+                                                     false,
+                                                     roce::Requestor(*lanes_[path.port].config),
+                                                     end.clock.get()});
+    timer_owners_.emplace_back(end.qps[index].get(), nullptr);
+  }
+  return *end.qps[index];
+}
+
+RoceNic::ReceiveQp& RoceNic::receive_qp(const Packet& packet, End<ReceiveQp>& end, std::uint16_t index) {
+  if (end.qps.empty()) end.qps.resize(shared_->qps);
+  if (!end.qps[index]) [[unlikely]] {
+    const PortIndex port = packet.ingress % kMaxPlanes;
+    const Path path{
+        packet.connection, {packet.ip().destination, packet.ip().source}, index, packet.entropy, port};
+    end.qps[index] = std::make_unique<ReceiveQp>(ReceiveQp{
+        path, {static_cast<std::uint32_t>(timer_owners_.size())}, roce::Responder(*lanes_[port].config)});
+    timer_owners_.emplace_back(nullptr, end.qps[index].get());
+  }
+  return *end.qps[index];
+}
+
+void RoceNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag tag) {
+  SendEnd& end = senders_[shared_->workload->connection(connection).source_slot];
+  const std::int64_t mtu = lanes_.front().config->mtu;
+  const std::int64_t packets = divide_up(size.count(), mtu);
+  const auto parts = static_cast<std::uint32_t>(std::clamp<std::int64_t>(packets, 1, shared_->qps));
+  if (!end.clock) end.clock = std::make_unique<TransferClock>();
+  const std::uint32_t immediate = part_immediate(end.clock->post(now, size), parts);
+  end.transfers.entries.push_back({tag, parts});
+  Bytes posted;
+  for (std::uint32_t part = 1; part <= parts; ++part) {
+    SendQp& qp = send_qp(connection, end, end.next_qp++ % shared_->qps);
+    const Bytes part_end = std::min(size, Bytes(packets * part / parts * mtu));
+    for (; part_end - posted > kLongestMessage; posted += kLongestMessage) {
+      qp.requestor.post(kLongestMessage, std::nullopt, kNotLast);
+    }
+    qp.requestor.post(part_end - posted, immediate, std::uint64_t{immediate} << 32 | tag);
+    posted = part_end;
+    schedule(qp, now);
+  }
+}
+
+void RoceNic::receive(const Packet& packet, NicOutput& output) {
+  if (packet.corrupt) [[unlikely]] {
+    ++output.context.counters.corrupt_drops;
+    return;
+  }
+  ++output.context.counters.packets_delivered;
+  if (packet.kind == PacketKind::kWrite) {
+    receive_write(packet, output);
+  } else if (packet.kind == PacketKind::kLinkFrame) {
+    obey(packet);
+  } else {
+    receive_reply(packet, output);
+  }
+}
+
+void RoceNic::obey(const Packet& packet) {
+  const PortIndex port = packet.ingress % kMaxPlanes;
+  lanes_[port].gate.handle(packet.arrival, packet.body_as<fabric::LinkFrame>());
+  wake_lane(port, packet.arrival);
+}
+
+void RoceNic::receive_write(const Packet& packet, NicOutput& output) {
+  const auto body = packet.body_as<RoceBody<roce::Write>>();
+  const workload::Connection& connection = shared_->workload->connection(packet.connection);
+  End<ReceiveQp>& end = receivers_[connection.destination_slot];
+  ReceiveQp& qp = receive_qp(packet, end, body.qp);
+  // Where routes lead to either port of a NIC, the one that works is the one that the data comes by.
+  qp.path.port = packet.ingress % kMaxPlanes;
+  const Time now = packet.arrival;
+  const roce::Arrival arrival = qp.responder.handle_write(now, body.header, packet.congestion_experienced);
+  Counters& counters = output.context.counters;
+  if (arrival.placement == roce::Placement::kNew) {
+    output.goodput.add(connection.job, now, Bytes(packet.payload_bytes));
+    if (body.header.has_immediate) end.transfers.named_by(body.header.immediate).tag = body.tag;
+  } else {
+    ++(arrival.placement == roce::Placement::kDuplicate ? counters.duplicates : counters.discarded);
+  }
+  if (arrival.out_of_order) ++counters.out_of_order;
+  if (arrival.send_cnp) {
+    ++counters.cnps;
+    send_reply(qp, PacketKind::kCnp, roce::Cnp{}, now, output);
+  }
+  while (const auto immediate = qp.responder.poll_immediate()) {
+    end.transfers.complete_part(*immediate, {NicEvent::Kind::kReceived, packet.connection}, output.events);
+  }
+  answer(qp, now, output);
+}
+
+void RoceNic::answer(ReceiveQp& qp, Time now, NicOutput& output) {
+  while (const auto ack = qp.responder.poll_ack()) send_reply(qp, PacketKind::kAck, *ack, now, output);
+  timers_.arm(qp.timer, qp.responder.next_deadline());
+}
+
+template <class Header>
+void RoceNic::send_reply(const ReceiveQp& qp, PacketKind kind, const Header& header, Time now,
+                         NicOutput& output) {
+  Packet packet = make_header(qp.path, kind, roce::wire_bytes(lanes_.front().config->framing, header));
+  packet.traffic_class = TrafficClass::kControl;
+  packet.to_requestor = true;
+  packet.set_body(RoceBody<Header>{header, qp.path.qp});
+  ++output.context.counters.control_packets;
+  ports_.send(qp.path.port, packet, now, output.context);
+}
+
+void RoceNic::receive_reply(const Packet& packet, NicOutput& output) {
+  SendEnd& end = senders_[shared_->workload->connection(packet.connection).source_slot];
+  const Time now = packet.arrival;
+  if (packet.kind == PacketKind::kCnp) {
+    SendQp& qp = *end.qps[packet.body_as<RoceBody<roce::Cnp>>().qp];
+    ++qp.notifications;
+    return qp.requestor.handle_cnp(now);
+  }
+  const auto body = packet.body_as<RoceBody<roce::Ack>>();
+  SendQp& qp = *end.qps[body.qp];
+  qp.requestor.handle_ack(now, body.header);
+  while (const auto id = qp.requestor.poll_completion()) {
+    if (*id == kNotLast) continue;
+    end.transfers.complete_part(static_cast<std::uint32_t>(*id >> 32),
+                                {NicEvent::Kind::kSent, packet.connection}, output.events);
+    while (end.clock->finished() < end.transfers.first) end.clock->finish_oldest(now);
+  }
+  settle(qp, now, output.context.counters);
+}
+
+void RoceNic::settle(SendQp& qp, Time now, Counters& counters) {
+  counters.timeouts += qp.requestor.timeouts() - std::exchange(qp.timeouts_counted, qp.requestor.timeouts());
+  if (qp.requestor.failed() && !qp.failed_at) qp.failed_at = now;
+  schedule(qp, now);
+}
+
+// A QP that its pacer holds back waits on its timer, and one that may send waits in its lane.
+void RoceNic::schedule(SendQp& qp, Time now) {
+  const Time ready_at = qp.requestor.ready_at();
+  timers_.arm(qp.timer, std::min(qp.requestor.next_deadline(), ready_at > now ? ready_at : Time::never()));
+  if (qp.listed || ready_at > now) return;
+  qp.listed = true;
+  lanes_[qp.path.port].ready.push_back(&qp);
+  wake_lane(qp.path.port, now);
+}
+
+void RoceNic::wake_lane(PortIndex port, Time now) {
+  Lane& lane = lanes_[port];
+  if (lane.ready.empty()) return;
+  lane.transmit_at = std::max({now, ports_[port].free_at(), lane.idle_until});
+  transmit_at_ = std::min(transmit_at_, lane.transmit_at);
+}
+
+void RoceNic::run(Time now, NicOutput& output) {
+  while (timers_.earliest() <= now) fire_timer(now, output);
+  if (transmit_at_ > now) return;
+  Time next = Time::never();
+  for (PortIndex port = 0; port < lanes_.size(); ++port) {
+    if (lanes_[port].transmit_at <= now) transmit(port, now, output);
+    next = std::min(next, lanes_[port].transmit_at);
+  }
+  transmit_at_ = next;
+}
+
+void RoceNic::fire_timer(Time now, NicOutput& output) {
+  const auto owner = timers_.pop([&](std::uint32_t number) -> TimerQueue::Handle& {
+    const auto [sender, receiver] = timer_owners_[number];
+    return sender != nullptr ? sender->timer : receiver->timer;
+  });
+  if (!owner) return;
+  if (const auto [sender, receiver] = timer_owners_[*owner]; sender != nullptr) {
+    sender->requestor.handle_timeout(now);
+    settle(*sender, now, output.context.counters);
+  } else {
+    receiver->responder.handle_timeout(now);
+    answer(*receiver, now, output);
+  }
+}
+
+void RoceNic::transmit(PortIndex port, Time now, NicOutput& output) {
+  Lane& lane = lanes_[port];
+  lane.transmit_at = Time::never();
+  while (!lane.ready.empty() && ports_[port].free_at() <= now && lane.idle_until <= now) {
+    if (!lane.gate.is_open(now)) {
+      lane.transmit_at = lane.gate.wait(now, ports_[port], output.context);
+      return;
+    }
+    SendQp& qp = *lane.ready.front();
+    if (std::exchange(lane.current, &qp) != &qp && shared_->qp_cost != Time()) {
+      lane.idle_until = now + shared_->qp_cost;
+      break;
+    }
+    lane.ready.pop_front();
+    qp.listed = false;
+    if (const auto data = qp.requestor.poll_transmit(now)) send_data(qp, *data, now, output);
+    settle(qp, now, output.context.counters);
+  }
+  wake_lane(port, now);
+}
+
+void RoceNic::send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOutput& output) {
+  Packet packet = make_header(qp.path, PacketKind::kWrite, data.wire_bytes);
+  packet.payload_bytes = static_cast<std::uint16_t>(data.payload_bytes);
+  packet.adaptive = shared_->adaptive;
+  packet.set_body(RoceBody<roce::Write>{data.header, qp.path.qp, static_cast<workload::Tag>(data.tag)});
+  Counters& counters = output.context.counters;
+  ++(data.header.retransmitted ? counters.retransmits : counters.data_packets);
+  ++counters.data_packet_hops;
+  qp.sent += Bytes(data.wire_bytes);
+  if (data.header.retransmitted) {
+    qp.clock->on_resend(now, transfer_of(data.tag));
+  } else {
+    qp.clock->on_new_packet(now, data.wire_bytes);
+    if (data.header.has_immediate) qp.clock->on_last_packet(now, *transfer_of(data.tag));
+  }
+  lanes_[qp.path.port].gate.count_sent(data.wire_bytes);
+  ports_.send(qp.path.port, packet, now, output.context);
+}
+
+void RoceNic::list_unfinished(std::vector<Unfinished>& into) const {
+  for (const SendEnd& end : senders_) {
+    if (end.transfers.entries.empty()) continue;
+    Unfinished unfinished;
+    for (const auto& qp : end.qps) {
+      if (!qp) continue;
+      unfinished.connection = qp->path.connection;
+      unfinished.unacknowledged_packets += qp->requestor.unacknowledged_packets();
+      if (qp->failed_at)
+        unfinished.failed_at = std::min(*qp->failed_at, unfinished.failed_at.value_or(Time::never()));
+      if (qp->requestor.next_deadline() != Time::never()) unfinished.retry_limit_pending = true;
+    }
+    into.push_back(unfinished);
+  }
+}
+
+FlowState RoceNic::flow_state(ConnectionId connection, Time now) const {
+  FlowState state;
+  const SendEnd& end = senders_[shared_->workload->connection(connection).source_slot];
+  if (end.clock) state.transfers = end.clock->tally();
+  for (const auto& qp : end.qps) {
+    if (!qp) continue;
+    state.sent += qp->sent;
+    state.marks += qp->notifications;
+    state.in_flight += Bytes(qp->requestor.unacknowledged_packets() * lanes_.front().config->mtu);
+    state.paused = std::max(state.paused, paused_time(qp->path.port, now));
+    if (!qp->requestor.idle()) state.rate = state.rate.value_or(Rate()) + qp->requestor.rate(now);
+  }
+  return state;
+}
+
+}  // namespace weft::sim

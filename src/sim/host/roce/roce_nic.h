@@ -1,0 +1,141 @@
+// A NIC that runs RoCE or InfiniBand. A connection has one or more QPs, each kept to one port and one path.
+// A transfer is cut into equal parts for them, and is complete when all its parts are.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "core/containers/ring.h"
+#include "core/containers/timer_queue.h"
+#include "network/fabric/ports/link_gate.h"
+#include "network/roce/requestor.h"
+#include "network/roce/responder.h"
+#include "sim/host/nic.h"
+#include "workload/jobs/workload.h"
+
+namespace weft::sim {
+
+// The body of a simulated RoCE packet.
+template <class Header>
+struct RoceBody {
+  Header header;
+  std::uint16_t qp = 0;   // among those of its connection
+  workload::Tag tag = 0;  // of a Write's transfer; it stands for what the payload would say
+};
+
+class RoceNic {
+ public:
+  // The same for all NICs of a run.
+  struct Shared {
+    std::map<Rate, roce::Config> configs;  // by the rate of the port
+    const topology::Topology* topology = nullptr;
+    const workload::Workload* workload = nullptr;
+    std::uint64_t seed = 0;
+    std::uint32_t qps = 1;
+    Time qp_cost;  // for which a port stands idle when it turns from one QP to another
+    bool adaptive = false;
+  };
+
+  RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::LinkSpec> links,
+          std::span<const fabric::LinkGate> gates);
+
+  void post(Time now, ConnectionId connection, Bytes size, workload::Tag tag);
+  void receive(const Packet& packet, NicOutput& output);
+  // Does what is due at `now`, which is deadline().
+  void run(Time now, NicOutput& output);
+  Time deadline() const { return std::min(transmit_at_, timers_.earliest()); }
+
+  NicPorts& ports() { return ports_; }
+  Time paused_time(PortIndex port, Time now) const { return lanes_[port].gate.closed_time(now); }
+  void list_unfinished(std::vector<Unfinished>& into) const;
+  FlowState flow_state(ConnectionId connection, Time now) const;
+
+  static std::vector<PortAndHeader> headers(const Shared& shared, ConnectionId connection);
+
+ private:
+  // What both ends of a QP know.
+  struct Path {
+    ConnectionId connection{};
+    IpHeader ip;
+    std::uint16_t qp = 0;
+    std::uint16_t entropy = 0;
+    PortIndex port = 0;
+  };
+  struct SendQp {
+    Path path;
+    TimerQueue::Handle timer;
+    bool listed = false;  // in its lane
+    roce::Requestor requestor;
+    TransferClock* clock = nullptr;  // its connection's
+    std::uint32_t timeouts_counted = 0;
+    std::uint32_t notifications = 0;
+    Bytes sent;
+    std::optional<Time> failed_at;
+  };
+  struct ReceiveQp {
+    Path path;
+    TimerQueue::Handle timer;
+    roce::Responder responder;
+  };
+  // A connection's transfers in order, from the oldest that is not complete.
+  struct Transfers {
+    struct Entry {
+      workload::Tag tag = 0;
+      std::uint32_t parts = 0;  // zero until one of them has told
+      std::uint32_t parts_done = 0;
+    };
+    Ring<Entry> entries;
+    Sequence first = 0;
+
+    Entry& named_by(std::uint32_t immediate);
+    void complete_part(std::uint32_t immediate, NicEvent event, std::vector<NicEvent>& events);
+  };
+  // One end of a connection. Its QPs are made on first use.
+  template <class Qp>
+  struct End {
+    std::vector<std::unique_ptr<Qp>> qps;
+    Transfers transfers;
+    std::uint32_t next_qp = 0;
+  };
+  struct SendEnd : End<SendQp> {
+    std::unique_ptr<TransferClock> clock;  // made on first use
+  };
+  // The QPs that are ready to send on one port, in turn.
+  struct Lane {
+    Ring<SendQp*> ready;
+    fabric::LinkGate gate;
+    const roce::Config* config = nullptr;
+    const SendQp* current = nullptr;
+    Time idle_until;
+    Time transmit_at = Time::never();
+  };
+
+  static Path path_of(const Shared& shared, ConnectionId id, std::uint32_t index);
+  SendQp& send_qp(ConnectionId id, SendEnd& end, std::uint32_t index);
+  ReceiveQp& receive_qp(const Packet& packet, End<ReceiveQp>& end, std::uint16_t index);
+  void receive_write(const Packet& packet, NicOutput& output);
+  void receive_reply(const Packet& packet, NicOutput& output);
+  void obey(const Packet& packet);
+  void answer(ReceiveQp& qp, Time now, NicOutput& output);
+  template <class Header>
+  void send_reply(const ReceiveQp& qp, PacketKind kind, const Header& header, Time now, NicOutput& output);
+  void settle(SendQp& qp, Time now, Counters& counters);
+  void schedule(SendQp& qp, Time now);
+  void wake_lane(PortIndex port, Time now);
+  void fire_timer(Time now, NicOutput& output);
+  void transmit(PortIndex port, Time now, NicOutput& output);
+  void send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOutput& output);
+
+  const Shared* shared_;
+  NicPorts ports_;
+  std::vector<Lane> lanes_;
+  Time transmit_at_ = Time::never();
+  TimerQueue timers_;
+  std::vector<SendEnd> senders_;
+  std::vector<End<ReceiveQp>> receivers_;
+  // The owners of the timers, by number: one of the two is set.
+  std::vector<std::pair<SendQp*, ReceiveQp*>> timer_owners_;
+};
+
+}  // namespace weft::sim

@@ -1,0 +1,1 @@
+weft_library(result USES core fabric program training)

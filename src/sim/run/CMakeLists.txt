@@ -1,0 +1,1 @@
+weft_library(run USES core wire topology fabric jobs engine result scenario host assembly analysis)

@@ -1,0 +1,20 @@
+// A rough forecast of a run, from the packets to be sent and the size of the fabric.
+#pragma once
+
+#include "sim/scenario/setup.h"
+
+namespace weft::sim {
+
+struct Estimate {
+  std::uint64_t flows = 0;
+  Bytes payload;
+  std::uint64_t data_packets = 0;
+  Time ideal;              // a lower bound on the simulated time
+  double cpu_seconds = 0;  // on one core
+  Bytes memory;
+  Bytes unshared_memory;  // the part of it that every process of a team needs
+};
+
+Estimate estimate(const Setup& setup);
+
+}  // namespace weft::sim

@@ -1,0 +1,107 @@
+#include "sim/run/watcher.h"
+
+#include <algorithm>
+
+namespace weft::sim {
+namespace {
+
+constexpr std::size_t kSamplesPerDoubling = 1000;
+constexpr std::int64_t kFewestSamples = 200;
+
+// The longest round step that gives enough samples.
+Time first_step(const Setup& setup) {
+  if (setup.scenario.timeline_step) return *setup.scenario.timeline_step;
+  const Time longest = std::max(setup.workload->ideal_end(), setup.round_trip) / kFewestSamples;
+  Time decade = Time::ns(1);
+  while (decade * 10 <= longest) decade = decade * 10;
+  for (const int factor : {5, 2}) {
+    if (decade * factor <= longest) return decade * factor;
+  }
+  return decade;
+}
+
+template <class Quantity>
+void add_if_any(std::optional<Quantity>& sum, const std::optional<Quantity>& part) {
+  if (part) sum = sum.value_or(Quantity()) + *part;
+}
+
+}  // namespace
+
+Watcher::Watcher(const Setup& setup, const Network& network, std::span<const Watch> watches)
+    : setup_(setup),
+      network_(network),
+      step_(first_step(setup)),
+      next_(watches.empty() ? Time::never() : step_) {
+  for (const Watch& watch : watches) series_.push_back({&watch});
+}
+
+void Watcher::sample() {
+  sample_at(next_);
+  if (series_.front().samples.size() % kSamplesPerDoubling == 0) step_ = step_ * 2;
+  next_ += step_;
+}
+
+void Watcher::sample_at(Time now) {
+  for (Series& series : series_) {
+    const WatchSample before = series.totals;
+    series.totals = read_totals(*series.watch, now);
+    // On a link that a fault has slowed, less has yet to leave than its rate suggests.
+    series.totals.sent = std::max(series.totals.sent, before.sent);
+    WatchSample step = series.totals;
+    step.start = last_;
+    step.end = now;
+    step.sent -= before.sent;
+    step.paused -= before.paused;
+    step.marks -= before.marks;
+    series.samples.push_back(step);
+  }
+  last_ = now;
+}
+
+WatchSample Watcher::read_totals(const Watch& watch, Time now) const {
+  WatchSample totals;
+  const auto ports = std::ssize(watch.ports);
+  for (const PortIndex port : watch.ports) {
+    if (!network_.holds(watch.node)) break;
+    const fabric::PortStats stats = network_.stats(watch.node, port, now);
+    // A link counts a packet as it starts, so take off what has yet to leave.
+    const fabric::Link& link = network_.link(watch.node, port);
+    totals.sent += link.bytes_sent() - (watch.rate / ports).bytes_in(std::max(link.free_at() - now, Time()));
+    totals.queue += stats.queue;
+    totals.paused += stats.paused / ports;
+    totals.marks += stats.ecn_marks;
+  }
+  for (const ConnectionId connection : watch.connections) {
+    const FlowState state = network_.flow_state(connection, now);
+    totals.sent += state.sent;
+    totals.queue += state.in_flight;
+    totals.paused = std::max(totals.paused, state.paused);
+    totals.marks += state.marks;
+    add_if_any(totals.rate, state.rate);
+    add_if_any(totals.window, state.window);
+  }
+  // The connections of a watch have one sender, so one process has read all there is.
+  const NodeId node = watch.ports.empty()
+                          ? node_of(setup_.workload->connection(watch.connections.front()).source)
+                          : watch.node;
+  return network_.team().gather(totals)[network_.process_of(node)];
+}
+
+std::vector<WatchResult> Watcher::finish(Time stopped, Time end) {
+  if (last_ < stopped) sample_at(stopped);
+  std::vector<WatchResult> results;
+  for (Series& series : series_) {
+    std::erase_if(series.samples, [&](const WatchSample& step) { return step.start >= end; });
+    for (WatchSample& step : series.samples) {
+      step.end = std::min(step.end, end);
+      const Time length = step.end - step.start;
+      // A port's earlier pauses show at once when a flow first uses it.
+      step.paused = std::min(step.paused, length);
+      step.load = ratio(series.watch->rate.time_for(step.sent), length);
+    }
+    results.push_back({series.watch->name, series.watch->ports.empty(), std::move(series.samples)});
+  }
+  return results;
+}
+
+}  // namespace weft::sim

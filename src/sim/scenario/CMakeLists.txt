@@ -1,0 +1,1 @@
+weft_library(scenario USES core topology fabric jobs result)

@@ -1,0 +1,92 @@
+#include "sim/study/answer.h"
+
+#include <fmt/core.h>
+
+#include "core/text/text.h"
+#include "sim/assembly/prepare.h"
+#include "sim/study/operations/costing.h"
+#include "sim/study/sampled/sampled_run.h"
+
+namespace weft::study {
+namespace {
+
+// The scenario's own faults happen once, and must not be charged to every step of a training.
+std::vector<std::optional<double>> days_without_faults(const Answer& answer, const sim::Setup& setup,
+                                                       Sampler& sampler) {
+  const std::vector<sim::JobResult>& jobs = answer.result.jobs;
+  Assignment assignment;
+  for (std::size_t job = 0; job < jobs.size(); ++job)
+    assignment.jobs.push_back({jobs[job].start, steps_of(setup.scenario.jobs[job])});
+  const std::optional<Composition> healthy =
+      answer.result.faults.empty() ? std::nullopt : std::optional(sampler.answer(assignment));
+  std::vector<std::optional<double>> days(jobs.size());
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    const sim::JobResult& job = jobs[index];
+    if (job.training) days[index] = job.training->days_to_train;
+    if (days[index] && healthy)
+      *days[index] *= ratio(healthy->jobs[index].end.value() - job.start, *job.time);
+  }
+  return days;
+}
+
+void note_unsettled_costs(Answer& answer) {
+  std::uint64_t unsettled = 0;
+  for (const Operations& operations : answer.operations) {
+    for (const FailureClass& each : operations.classes)
+      unsettled += static_cast<std::uint64_t>(std::ranges::count(each.costs, false, &FailureCost::settled));
+  }
+  if (unsettled == 0) return;
+  answer.result.notes.push_back(
+      fmt::format("The samples of {} did not settle, so the slow-downs are rough. Raise sampling.budget.",
+                  counted(unsettled, "failure")));
+}
+
+void add_operations(Answer& answer, const sim::Setup& setup, Sampler& sampler) {
+  try {
+    const std::vector<std::optional<double>> days = days_without_faults(answer, setup, sampler);
+    for (std::uint32_t index = 0; index < answer.result.jobs.size(); ++index) {
+      const JobId job{index};
+      answer.operations.push_back(operate(setup, job, cost_failures(setup, sampler, job), days[index]));
+    }
+    note_unsettled_costs(answer);
+    answer.result.notes.emplace_back(
+        "The defaults of [operations] are estimates, and public figures differ by orders of magnitude. Set "
+        "your own rates and times.");
+  } catch (const SamplingInterrupted&) {
+    answer.operations.clear();
+    answer.result.status = sim::Status::kInterrupted;
+    answer.result.diagnosis = "It was interrupted before the failures of [operations] were sampled.";
+  }
+}
+
+}  // namespace
+
+Answer answer(const sim::Setup& setup, const sim::RunOptions& options) {
+  const bool operates = setup.scenario.operations.duration.has_value();
+  const sim::RunOptions for_samples{.threads = options.threads,
+                                    .on_progress = options.on_progress,
+                                    .team = options.team,
+                                    .interrupt = options.interrupt,
+                                    .make_scheduler = options.make_scheduler};
+  Answer answer;
+  if (setup.scenario.fidelity == sim::Fidelity::kSampled) {
+    Sampler sampler(setup, for_samples);
+    std::tie(answer.result, answer.sampling) = run_sampled(setup, sampler);
+    if (operates && answer.result.status == sim::Status::kFinished) add_operations(answer, setup, sampler);
+    answer.packets_simulated = sampler.trials().counters().packets_sent;
+    return answer;
+  }
+  answer.result = sim::run(setup, options);
+  answer.packets_simulated = answer.result.counters.packets_sent;
+  if (!operates || answer.result.status != sim::Status::kFinished) return answer;
+  sim::Setup sampled = setup;
+  sampled.scenario.fidelity = sim::Fidelity::kSampled;
+  sampled.scenario.faults.clear();
+  place_work(sampled);
+  Sampler sampler(sampled, for_samples);
+  add_operations(answer, sampled, sampler);
+  answer.packets_simulated += sampler.trials().counters().packets_sent;
+  return answer;
+}
+
+}  // namespace weft::study

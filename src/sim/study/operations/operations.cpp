@@ -1,0 +1,57 @@
+#include "sim/study/operations/operations.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/study/operations/history.h"
+#include "workload/jobs/workload.h"
+
+namespace weft::study {
+namespace {
+
+// Histories with many events vary little, so fewer of them show the spread.
+std::uint32_t count_histories(std::span<const FailureClass> classes, Period duration) {
+  constexpr double kEventsInAll = 2e7;
+  double expected = 1;
+  for (const FailureClass& each : classes) expected += expected_events(each, duration);
+  return static_cast<std::uint32_t>(std::clamp(kEventsInAll / expected, 20.0, 1000.0));
+}
+
+template <class Read>
+Operations::Figure figure_over(const std::vector<History>& histories, Read read) {
+  std::vector<double> values(histories.size());
+  std::ranges::transform(histories, values.begin(), read);
+  const double drawn = values.front();
+  std::ranges::sort(values);
+  const std::size_t tail = values.size() / 20;
+  return {drawn, std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()),
+          values[tail], values[values.size() - 1 - tail]};
+}
+
+}  // namespace
+
+Operations operate(const sim::Setup& setup, JobId job, std::vector<FailureClass> classes,
+                   std::optional<double> days_to_train) {
+  const sim::OperationsSettings& settings = setup.scenario.operations;
+  Operations result{*settings.duration, count_histories(classes, *settings.duration), std::move(classes)};
+  const std::uint64_t key = stream_key(setup.scenario.seed, Stream::kOperations, index_of(job));
+  std::vector<History> histories;
+  histories.reserve(result.histories);
+  for (std::uint32_t number = 0; number < result.histories; ++number)
+    histories.push_back(draw_history(result.classes, settings, Random(mix(key, number))));
+
+  const double gpu_hours =
+      static_cast<double>(setup.workload->job(job).gpus().size()) * result.duration.in_seconds() / 3600;
+  result.events = histories.front().events;
+  result.availability = figure_over(histories, &History::availability);
+  result.restarts =
+      figure_over(histories, [](const History& each) { return static_cast<double>(each.restarts); });
+  result.gpu_hours_lost =
+      figure_over(histories, [&](const History& each) { return (1 - each.availability) * gpu_hours; });
+  if (days_to_train && std::ranges::min(histories, {}, &History::availability).availability > 0)
+    result.days_to_train =
+        figure_over(histories, [&](const History& each) { return *days_to_train / each.availability; });
+  return result;
+}
+
+}  // namespace weft::study

@@ -1,0 +1,35 @@
+// What weeks of failures cost a job.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sim/scenario/setup.h"
+#include "sim/study/operations/failure_class.h"
+
+namespace weft::study {
+
+struct Operations {
+  // The figure of the seed's own history, and its spread over many histories.
+  struct Figure {
+    double drawn = 0;
+    double mean = 0;
+    double p5 = 0;
+    double p95 = 0;
+  };
+
+  Period duration;
+  std::uint32_t histories = 0;
+  std::vector<FailureClass> classes;
+  std::vector<std::uint64_t> events;  // by class
+  Figure availability;
+  Figure restarts;
+  Figure gpu_hours_lost;
+  std::optional<Figure> days_to_train;  // if the job has `tokens`, and makes progress in every history
+};
+
+// `days_to_train` is without failures.
+Operations operate(const sim::Setup& setup, JobId job, std::vector<FailureClass> classes,
+                   std::optional<double> days_to_train);
+
+}  // namespace weft::study

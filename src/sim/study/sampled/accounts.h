@@ -1,0 +1,21 @@
+// The phases of a composition, in words and figures.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/study/sampled/sampler.h"
+#include "sim/study/sampled/sampling.h"
+
+namespace weft::study {
+
+// "expert ", or nothing.
+std::string_view adjective_for(workload::Purpose purpose);
+
+// "expert all-to-all of 448MiB from GPU 0".
+std::string describe(const sim::Setup& setup, const Catalogue& catalogue, ExchangeId id);
+
+std::vector<PhaseAccount> account_for_phases(const sim::Setup& setup, const Sampler& sampler,
+                                             const Composition& composition);
+
+}  // namespace weft::study

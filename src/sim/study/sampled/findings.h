@@ -1,0 +1,11 @@
+// The sentences of a sampled result: what held it back, and what its reader must know.
+#pragma once
+
+#include "sim/scenario/setup.h"
+#include "sim/study/sampled/sampling.h"
+
+namespace weft::study {
+
+void add_findings(sim::Result& result, const sim::Setup& setup, const Sampling& sampling);
+
+}  // namespace weft::study

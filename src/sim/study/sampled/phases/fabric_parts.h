@@ -1,0 +1,40 @@
+// The parts of a cluster that traffic can compete for: each direction of a GPU's scale-up port, of its NIC,
+// and of all the links above a leaf or a pod. Operations that share no part cannot slow each other down.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "network/fabric/faults/fault_plan.h"
+#include "network/topology/topology.h"
+#include "workload/program/job.h"
+
+namespace weft::study {
+
+enum class PartId : std::uint32_t {};
+using PartSet = std::vector<PartId>;  // in order, once `tidy` has been applied
+
+void tidy(PartSet& parts);
+bool overlap(const PartSet& one, const PartSet& other);
+
+class FabricParts {
+ public:
+  explicit FabricParts(const topology::Topology& topology);
+
+  void add_path(const workload::Endpoints& ends, PartSet& into) const;
+  PartSet parts_of(std::span<const fabric::LinkKey> links) const;
+
+ private:
+  enum class Way : std::uint8_t { kOut, kIn };
+
+  // Layer 0 is the scale-up network, and layer n + 1 the links above level n.
+  PartId part(std::uint32_t layer, Way way, std::uint32_t block) const;
+  void add_links_above(std::uint32_t level, NodeId node, Way way, PartSet& into) const;
+
+  const topology::Topology& topology_;
+  // By level, and then by node: the lowest node that it reaches without climbing above that level.
+  std::vector<std::vector<std::uint32_t>> blocks_;
+};
+
+}  // namespace weft::study

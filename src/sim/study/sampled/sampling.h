@@ -1,0 +1,46 @@
+// What a sampled result rests on: what was simulated, what was extrapolated, and how wrong that may be.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/study/sampled/composer/job_course.h"
+
+namespace weft::study {
+
+struct PhaseAccount {
+  JobId job{};
+  std::string operation;    // "expert all-to-all of 448MiB from GPU 0"
+  std::uint64_t sites = 0;  // groups or pairs that run it at once
+  std::vector<std::string> beside;
+  std::vector<std::uint32_t> faults;  // positions in the scenario
+  double share_of_step = 0;
+  double times_simulated =
+      0;  // in its longest sample: below 1 for a part, and 0 if it borrows another's time
+  std::int64_t times_run = 0;  // by the job, in this phase or another
+  std::optional<Time> time;    // at its slowest site; empty if one cannot finish
+  double uncertainty = 0;
+  bool settled = true;
+};
+
+struct SampledJob {
+  std::uint32_t gpus = 0;
+  std::int64_t steps = 0;
+  std::int64_t steps_walked = 0;
+  std::optional<double> error;       // of its time, as a share
+  std::optional<Time> healthy_time;  // without the faults
+  std::optional<double> gpu_hours_lost;
+  std::uint64_t restarts = 0;
+  std::vector<Stretch> stretches;
+};
+
+struct Sampling {
+  std::uint64_t runs = 0;
+  std::uint64_t packets_simulated = 0;  // data packets
+  double packets_represented = 0;       // that a run of every packet would have
+  std::vector<PhaseAccount> phases;     // by falling share of a step
+  std::vector<SampledJob> jobs;
+};
+
+}  // namespace weft::study

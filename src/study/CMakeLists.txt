@@ -1,1 +1,0 @@
-weft_library(study USES core engine topology fabric workload sim)

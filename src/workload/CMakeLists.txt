@@ -1,1 +1,0 @@
-weft_library(workload USES core topology)

@@ -1,0 +1,15 @@
+// The job that a set of flows makes.
+#pragma once
+
+#include <memory>
+
+#include "network/topology/topology.h"
+#include "workload/flows/flow_set.h"
+#include "workload/program/job.h"
+
+namespace weft::workload {
+
+// Throws an InputError at the line of a flow whose GPU the cluster lacks.
+std::unique_ptr<Job> make_flow_job(std::shared_ptr<const FlowSet> set, const topology::Topology& topology);
+
+}  // namespace weft::workload

@@ -1,0 +1,29 @@
+#include "workload/jobs/idle_keys.h"
+
+namespace weft::workload {
+
+std::vector<std::string_view> idle_keys(const JobSpec& spec) {
+  std::vector<std::string_view> found;
+  const auto add_if = [&](bool is_idle, std::string_view clause) {
+    if (is_idle) found.push_back(clause);
+  };
+  if (const auto* work = std::get_if<CollectiveWork>(&spec.work)) {
+    const CollectiveWork usual;
+    const bool is_exchange = work->collective.kind == CollectiveKind::kAllToAll;
+    add_if(work->sweep_factor != usual.sweep_factor && !work->sweep_from,
+           "sweep_factor has no effect without sweep_from");
+    add_if(work->tuning.pxn != usual.tuning.pxn && !is_exchange, "pxn has no effect but on an all-to-all");
+    add_if(work->tuning.channels_per_nic != usual.tuning.channels_per_nic && is_exchange,
+           "channels_per_nic has no effect on an all-to-all");
+  }
+  if (const auto* work = std::get_if<TrainingWork>(&spec.work)) {
+    const Model& model = work->model;
+    add_if(work->expert_skew != 0 && work->ep == 1, "expert_skew has no effect with ep = 1");
+    add_if(model.experts == 0 &&
+               (model.top_k != 1 || model.shared_experts != 0 || model.expert_ffn || model.dense_layers != 0),
+           "top_k, shared_experts, expert_ffn and dense_layers have no effect in a model without experts");
+  }
+  return found;
+}
+
+}  // namespace weft::workload

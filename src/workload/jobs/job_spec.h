@@ -1,0 +1,87 @@
+// A job as the user describes it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/ids.h"
+#include "core/units.h"
+#include "workload/flows/flow_set.h"
+#include "workload/flows/poisson.h"
+#include "workload/library/collective.h"
+#include "workload/placement/placement.h"
+#include "workload/traces/trace.h"
+#include "workload/training/training.h"
+
+namespace weft::workload {
+
+// Flows listed in the scenario or read from a file. They reserve no GPU.
+struct ListedFlows {
+  std::shared_ptr<const FlowSet> set;
+};
+
+// Every GPU of the job sends to one other and receives from one other.
+struct Permutation {
+  Bytes size;
+};
+
+// Every other GPU of the job sends to its first.
+struct Incast {
+  Bytes size;
+};
+
+struct SweepPoint {
+  Bytes size;
+  std::optional<Time> measured;  // on a real cluster
+};
+
+// One collective on all the job's GPUs.
+struct CollectiveWork {
+  Collective collective;
+  std::uint32_t iterations = 1;
+  Tuning tuning;
+  std::optional<Bytes> sweep_from;  // the smallest of the sizes that a study is to run too
+  std::uint32_t sweep_factor = 2;
+  std::vector<SweepPoint> listed;  // or a sweep of exactly these rising sizes, the last being its own
+};
+
+struct TraceWork {
+  std::shared_ptr<const Trace> trace;
+  Replay replay;
+  Tuning tuning;
+};
+
+struct JobSpec {
+  std::string name;
+  Time start;
+  std::optional<std::uint32_t> gpus;  // default: all that are free
+  std::vector<GpuId> on;              // or exactly these
+  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, TrainingWork, TraceWork> work;
+};
+
+// How often the job repeats its step. Null for work that has no such setting.
+template <class Spec>
+auto* iterations_of(Spec& spec) {
+  auto* training = std::get_if<TrainingWork>(&spec.work);
+  auto* collective = std::get_if<CollectiveWork>(&spec.work);
+  if (training != nullptr) return &training->iterations;
+  return collective != nullptr ? &collective->iterations : nullptr;
+}
+
+inline std::uint32_t steps_of(const JobSpec& spec) {
+  const std::uint32_t* iterations = iterations_of(spec);
+  return iterations != nullptr ? *iterations : 1;
+}
+
+// What each job asks of the placement.
+std::vector<GpuRequest> gpu_requests(std::span<const JobSpec> jobs);
+
+// The GPUs that the jobs need the cluster to have, if they all say.
+std::optional<std::uint32_t> gpus_needed(std::span<const JobSpec> jobs);
+
+}  // namespace weft::workload

@@ -1,0 +1,226 @@
+#include "workload/jobs/workload.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/containers/disjoint_sets.h"
+#include "core/error.h"
+#include "core/text/text.h"
+#include "workload/flows/flow_job.h"
+#include "workload/flows/patterns.h"
+#include "workload/flows/poisson.h"
+#include "workload/jobs/collective_plan.h"
+#include "workload/placement/placement.h"
+#include "workload/ranks/rank_job.h"
+#include "workload/training/step_plan.h"
+
+namespace weft::workload {
+namespace {
+
+// Well inside the range of Time, so that no run can overflow it.
+constexpr Time kLongestJob = Time::seconds(86'400);
+
+// Makes the Job for each kind of work.
+struct JobMaker {
+  const JobSpec& spec;
+  std::size_t index;
+  std::span<const GpuId> gpus;
+  const topology::Topology& topology;
+  const topology::ClusterSettings& cluster;
+  Random random;
+
+  std::unique_ptr<Job> operator()(const ListedFlows& listed) const {
+    return make_flow_job(listed.set, topology);
+  }
+  std::unique_ptr<Job> operator()(const Permutation& pattern) const {
+    return from(permutation_flows(at_least_two(), pattern.size, random));
+  }
+  std::unique_ptr<Job> operator()(const Incast& pattern) const {
+    return from(incast_flows(at_least_two(), pattern.size));
+  }
+  std::unique_ptr<Job> operator()(const Poisson& pattern) const {
+    const double expected = expected_flows(pattern, at_least_two(), topology);
+    if (expected > kMaxPoissonFlows) {
+      throw SettingError(
+          keys({"duration"}),
+          fmt::format("job \"{}\" would start about {:.3g} flows, and the limit is {}: shorten it, "
+                      "or lower its load",
+                      spec.name, expected, grouped(kMaxPoissonFlows)));
+    }
+    FlowSet set = poisson_flows(pattern, gpus, topology, random);
+    if (!set.flows.empty()) return from(std::move(set));
+    throw SettingError(
+        keys({"duration"}),
+        fmt::format("job \"{}\" starts no flow, where {:.2g} are expected: lengthen it, or raise its load",
+                    spec.name, expected));
+  }
+  std::unique_ptr<Job> operator()(const CollectiveWork& work) const {
+    if (work.tuning.algorithm != Algorithm::kRing && work.collective.kind != CollectiveKind::kAllReduce) {
+      throw SettingError(keys({"algorithm"}),
+                         fmt::format("only all-reduce has a choice of algorithm, and this is {}",
+                                     name_of(work.collective.kind)));
+    }
+    if (work.sweep_from > work.collective.size)
+      throw SettingError(keys({"sweep_from"}), "sweep_from must not be above size");
+    if (static_cast<double>(ranks()) * work.iterations > kMostOperations) {
+      throw SettingError(keys({"iterations"}), fmt::format("job \"{}\": {}", spec.name, kTooLongForPackets));
+    }
+    return from(repeat_collective(work.collective, ranks(), work.iterations), work.tuning);
+  }
+  std::unique_ptr<Job> operator()(const TrainingWork& work) const {
+    return from(plan_training(checked(work, ranks()), ranks(), random), work.tuning);
+  }
+  std::unique_ptr<Job> operator()(const TraceWork& work) const {
+    return from(plan_of(work, ranks()), work.tuning);
+  }
+
+  std::unique_ptr<Job> from(const std::shared_ptr<const Plan>& plan, const Tuning& tuning) const {
+    if (plan->ranks() != ranks()) {
+      throw SettingError(keys({"gpus", "on", "file"}), fmt::format("job \"{}\" has {} ranks and gets {} GPUs",
+                                                                   spec.name, plan->ranks(), ranks()));
+    }
+    try {
+      return make_rank_job(plan, {gpus.begin(), gpus.end()}, tuning, topology, cluster);
+    } catch (const InputError& error) {
+      throw SettingError(keys({"file", "collective", "model"}),
+                         fmt::format("job \"{}\": {}", spec.name, error.what()));
+    }
+  }
+
+  std::shared_ptr<const Plan> plan_of(const TraceWork& work, std::uint32_t count) const {
+    try {
+      return work.trace->plan(count, work.replay);
+    } catch (const InputError& error) {
+      throw SettingError(keys({"file"}), fmt::format("job \"{}\": {}", spec.name, error.what()));
+    }
+  }
+
+  TrainingWork checked(const TrainingWork& work, std::uint32_t count) const {
+    try {
+      const TrainingWork full = completed(work, count);
+      check_length(full);
+      return full;
+    } catch (const SettingError& error) {
+      throw SettingError(keys(error.keys()), fmt::format("job \"{}\": {}", spec.name, error.what()));
+    }
+  }
+
+  std::uint32_t ranks() const {
+    if (!gpus.empty()) return static_cast<std::uint32_t>(gpus.size());
+    throw SettingError(keys({"gpus", "file", "collective", "model"}),
+                       fmt::format("no GPU is left for job \"{}\"", spec.name));
+  }
+
+  void check_route(const Endpoints& ends) const {
+    if (ends.scale_up || topology.ports_towards(ends.source, ends.destination) != 0) return;
+    throw SettingError(
+        keys({"on", "gpus", "flows", "file", "pattern", "collective", "model"}),
+        fmt::format("job \"{}\" sends from GPU {} to GPU {}, but the fabric has no route from {} to "
+                    "{}, and GPUs do not forward",
+                    spec.name, index_of(ends.source), index_of(ends.destination),
+                    topology.name(node_of(ends.source)), topology.name(node_of(ends.destination))));
+  }
+
+  std::unique_ptr<Job> from(FlowSet set) const {
+    return make_flow_job(std::make_shared<const FlowSet>(std::move(set)), topology);
+  }
+
+  std::span<const GpuId> at_least_two() const {
+    if (gpus.size() >= 2) return gpus;
+    throw SettingError(keys({"gpus", "on", "pattern"}),
+                       fmt::format("job \"{}\" needs at least 2 GPUs and gets {}", spec.name, gpus.size()));
+  }
+
+  std::vector<std::string> keys(std::vector<std::string> names) const {
+    for (std::string& name : names) name = fmt::format("job.{}.{}", index, name);
+    return names;
+  }
+};
+
+}  // namespace
+
+Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& topology,
+                   const topology::ClusterSettings& cluster, std::uint64_t seed)
+    : cluster_(cluster), outgoing_(topology.gpus()), incoming_(topology.gpus()) {
+  const std::vector<std::vector<GpuId>> placed = place_jobs(gpu_requests(specs), topology, cluster, seed);
+  Bytes total;
+  for (std::uint32_t index = 0; index < specs.size(); ++index) {
+    const JobSpec& spec = specs[index];
+    const JobMaker maker{spec,     index,   placed[index],
+                         topology, cluster, Random(seed, Stream::kWorkload, index)};
+    jobs_.push_back(
+        {std::visit(maker, spec.work), spec.start, static_cast<std::uint32_t>(connections_.size())});
+    const Job& made = *jobs_.back().job;
+    if (spec.start + made.ideal_time() > kLongestJob) {
+      throw SettingError(
+          maker.keys({"size", "flows", "file", "model", "start"}),
+          fmt::format("job \"{}\" cannot end within the limit of one simulated day", spec.name));
+    }
+    total += made.payload();
+    if (total > kMostPayload) {
+      throw SettingError(maker.keys({"size", "flows", "file", "model"}),
+                         "the payload of all jobs may total at most 2^60 bytes");
+    }
+    for (const Endpoints& ends : made.connections()) {
+      maker.check_route(ends);
+      if (ends.scale_up) {
+        ensure(cluster.domain_of(ends.source) == cluster.domain_of(ends.destination),
+               "a scale-up connection stays in its domain");
+        connections_.push_back({ends.source, ends.destination, 0, 0, JobId{index}, true});
+        continue;
+      }
+      connections_.push_back({ends.source, ends.destination, outgoing_[index_of(ends.source)]++,
+                              incoming_[index_of(ends.destination)]++, JobId{index}});
+    }
+  }
+}
+
+Workload Workload::alone(JobId id, const topology::Topology& topology) const {
+  const std::shared_ptr<const Job> nothing = make_flow_job(std::make_shared<const FlowSet>(), topology);
+  Workload result = *this;
+  for (std::uint32_t index = 0; index < jobs_.size(); ++index) {
+    if (JobId{index} != id) result.replace(JobId{index}, nothing);
+  }
+  return result;
+}
+
+void Workload::replace(JobId id, std::shared_ptr<const Job> job) {
+  jobs_[index_of(id)].job = std::move(job);
+  jobs_[index_of(id)].start = Time();
+}
+
+Bytes Workload::payload() const {
+  Bytes sum;
+  for (const Entry& entry : jobs_) sum += entry.job->payload();
+  return sum;
+}
+
+Time Workload::ideal_end() const {
+  Time end;
+  for (const Entry& entry : jobs_) end = std::max(end, entry.start + entry.job->ideal_time());
+  return end;
+}
+
+std::vector<std::vector<GpuId>> Workload::host_groups() const {
+  DisjointSets joined(outgoing_.size());
+  const auto join = [&](GpuId one, GpuId other) { joined.join(index_of(one), index_of(other)); };
+  for (const Entry& entry : jobs_) {
+    for (const Endpoints& pair : entry.job->joined_gpus()) join(pair.source, pair.destination);
+  }
+  for (const Connection& each : connections_) {
+    if (each.scale_up) join(each.source, each.destination);
+  }
+  std::vector<std::vector<GpuId>> groups;
+  std::vector<std::size_t> group_of(outgoing_.size());
+  for (std::uint32_t gpu = 0; gpu < outgoing_.size(); ++gpu) {
+    if (joined.lowest_with(gpu) == gpu) {
+      group_of[gpu] = groups.size();
+      groups.emplace_back();
+    }
+    groups[group_of[joined.lowest_with(gpu)]].push_back(GpuId{gpu});
+  }
+  return groups;
+}
+
+}  // namespace weft::workload

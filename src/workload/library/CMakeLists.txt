@@ -1,0 +1,1 @@
+weft_library(library USES core topology)

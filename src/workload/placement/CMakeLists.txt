@@ -1,0 +1,1 @@
+weft_library(placement USES core topology)

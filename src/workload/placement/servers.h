@@ -1,0 +1,48 @@
+// The servers of a cluster: which of their GPUs are free, and which of them a job gets.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/random.h"
+#include "network/topology/settings.h"
+#include "network/topology/topology.h"
+
+namespace weft::workload {
+
+class Servers {
+ public:
+  Servers(const topology::Topology& topology, const topology::ClusterSettings& cluster);
+
+  std::uint32_t gpus() const { return static_cast<std::uint32_t>(taken_.size()); }
+  std::uint32_t free_gpus() const { return free_gpus_; }
+  bool is_taken(GpuId gpu) const { return taken_[index_of(gpu)]; }
+  void take(GpuId gpu);
+
+  // Takes the cluster's `occupied` share of the servers, from those that are wholly free. The draw does not
+  // depend on the fabric, and a larger share takes the same servers and more.
+  void occupy(Random random);
+
+  // `count` of the free GPUs, by rank, as the cluster's `placement` says.
+  std::vector<GpuId> allot(std::uint32_t count, Random random);
+
+ private:
+  using Server = std::uint32_t;
+
+  bool is_untouched(Server server) const;
+  NodeId tor_of(Server server) const;
+  // The servers in `from`, grouped by ToR. The groups are in the order of their first servers.
+  std::vector<std::vector<Server>> by_tor(const std::vector<Server>& from) const;
+  std::vector<Server> under_fewest_tors(const std::vector<Server>& from, std::size_t count) const;
+  std::vector<Server> choose(std::vector<Server> from, std::size_t count, Random& random) const;
+  // Takes free GPUs of `server` until there are `count` in `into`.
+  void take_from(Server server, std::uint32_t count, std::vector<GpuId>& into);
+
+  const topology::Topology& topology_;
+  const topology::ClusterSettings& cluster_;
+  std::vector<bool> taken_;
+  std::vector<std::uint32_t> free_in_;  // by server; the last may have fewer GPUs than the others
+  std::uint32_t free_gpus_;
+};
+
+}  // namespace weft::workload

@@ -1,0 +1,116 @@
+// A job, and the programs that carry it out on the hosts.
+//
+// A Job describes the work and never changes. Each group of hosts runs its own Program for it, which sees
+// only what happens on those hosts; whatever else it needs to know must reach it as a transfer.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/archive.h"
+#include "core/ids.h"
+#include "core/units.h"
+#include "workload/program/gpu_time.h"
+
+namespace weft::workload {
+
+// Of one job, and of all together.
+inline constexpr Bytes kMostPayload = Bytes::gib(1 << 30);
+
+class Layout;
+
+// A position in Job::connections().
+enum class JobConnection : std::uint32_t {};
+
+struct Endpoints {
+  GpuId source{};
+  GpuId destination{};
+  // It takes the scale-up network and not the NICs. Both ends must be in one scale-up domain, and they get
+  // one program.
+  bool scale_up = false;
+};
+
+// A program's own name for a transfer or a timer. A transfer's tag travels as its immediate.
+using Tag = std::uint32_t;
+
+// What a program can do. Nothing calls back into the program before these return.
+class Host {
+ public:
+  virtual Time now() const = 0;
+  // Transfers on one connection complete in order, at both ends.
+  virtual void send(JobConnection connection, Bytes size, Tag tag) = 0;
+  virtual void wake_at(Time time, Tag tag) = 0;
+
+ protected:
+  ~Host() = default;
+};
+
+class Program {
+ public:
+  Program() = default;
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  virtual ~Program() = default;
+
+  // At the job's start.
+  virtual void start(Host& host) = 0;
+  virtual void on_wake(Host& host, Tag tag) = 0;
+  // The sender has the acknowledgement of the last byte.
+  virtual void on_sent(Host& host, JobConnection connection, Tag tag) = 0;
+  // The receiver has every byte.
+  virtual void on_received(Host& host, JobConnection connection, Tag tag) = 0;
+
+  // What it has seen, for Job::outcome().
+  virtual void report(Packer& packer) const = 0;
+};
+
+struct Transfer {
+  Endpoints ends;
+  Bytes size;
+  std::optional<Time> start;
+  std::optional<Time> received;
+  std::optional<Time> end;
+};
+
+struct JobOutcome {
+  std::optional<Time> end;  // empty unless all of the job is done
+  std::vector<Transfer> transfers;
+  std::optional<GpuTime> gpu_time;  // the mean over its ranks, if it has any and is done
+  std::string blockage;             // why it cannot end, if that is its own fault and not the network's
+};
+
+class Job {
+ public:
+  Job() = default;
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  virtual ~Job() = default;
+
+  // The GPUs that have a part in it, in rising order.
+  virtual const std::vector<GpuId>& gpus() const = 0;
+  // Every connection that it may use. The NICs make one only when it is used.
+  virtual const std::vector<Endpoints>& connections() const = 0;
+  // Pairs of GPUs that affect each other with no delay, and so must have one program.
+  virtual std::vector<Endpoints> joined_gpus() const = 0;
+
+  // The payload and the number of all its transfers.
+  virtual Bytes payload() const = 0;
+  virtual std::uint64_t transfers() const = 0;
+  // The part of the payload that takes the scale-up network.
+  virtual Bytes scale_up_payload() const { return {}; }
+  // No network with these NICs can do the job in less.
+  virtual Time ideal_time() const = 0;
+  // Null unless it is made of ranks that follow scripts.
+  virtual const Layout* layout() const { return nullptr; }
+
+  // `gpus` are those of the job's GPUs that one group of hosts holds, in rising order.
+  virtual std::unique_ptr<Program> make_program(std::span<const GpuId> gpus) const = 0;
+  // From the reports of all its programs, in any order.
+  virtual JobOutcome outcome(Unpacker reports) const = 0;
+};
+
+}  // namespace weft::workload

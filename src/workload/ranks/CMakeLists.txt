@@ -1,0 +1,1 @@
+weft_library(ranks USES core topology program library)

@@ -1,0 +1,37 @@
+#include "workload/traces/trace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text/text.h"
+
+namespace weft::workload {
+
+Time Replay::scaled(Time recorded) const {
+  if (compute_scale == 1) return recorded;
+  const bool overflows = recorded.in_seconds() * compute_scale >= Time::never().in_seconds();
+  return overflows ? Time::never() : recorded.scaled(compute_scale);
+}
+
+void Census::add(std::string_view kind, Bytes size) {
+  Tally& tally = tallies_[kind];
+  ++tally.count;
+  tally.bytes += size.real();
+}
+
+std::string Census::text() const {
+  constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB", "PB", "EB", "ZB"};
+  std::string text;
+  for (const auto& [kind, tally] : tallies_) {
+    double amount = tally.bytes;
+    std::size_t unit = 0;
+    for (; amount >= 999.5; ++unit) amount /= 1000;
+    text += fmt::format("{}{} {} ({:.3g} {})", text.empty() ? "" : ", ", grouped(tally.count), kind, amount,
+                        kUnits.at(unit));
+  }
+  return text.empty() ? "none" : text;
+}
+
+}  // namespace weft::workload

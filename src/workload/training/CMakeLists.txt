@@ -1,0 +1,1 @@
+weft_library(training USES core library ranks)

@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "app/cli/program.h"
+#include "app/formats/scenario/designs.h"
+
+namespace weft::test {
+namespace {
+
+class Plan : public Program {
+ protected:
+  nlohmann::json fabric_of(const std::string& arguments) const {
+    const Outcome outcome = weft(arguments + " --json -");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return nlohmann::json::parse(outcome.out)["fabric"];
+  }
+};
+
+TEST_F(Plan, GivesTheFabricsOfTheMrcPaper) {
+  const nlohmann::json planes = fabric_of("plan --set cluster.gpus=131072");
+  EXPECT_EQ(planes["tiers"], 2);
+  EXPECT_EQ(planes["switches"], 6144);
+  EXPECT_EQ(planes["transceivers"], 4 * 131072);
+  EXPECT_EQ(planes["paths"], 2048);
+  EXPECT_EQ(planes["switches_on_longest_path"], 3);
+  EXPECT_EQ(planes["nic_link_share"], 1.0 / 8);
+  EXPECT_EQ(planes["uplink_share"], 1.0 / 256);
+  EXPECT_NEAR(planes["power_kw"], 6144 * 0.8 + 4 * 131072 * 0.017, 0.001);
+
+  const nlohmann::json single = fabric_of("plan --design roce --set cluster.gpus=65536");
+  EXPECT_EQ(single["tiers"], 3);
+  EXPECT_EQ(single["switches"], 5120);
+  EXPECT_EQ(single["transceivers"], 6 * 65536);
+  EXPECT_EQ(single["paths"], 1024);
+  EXPECT_EQ(single["switches_on_longest_path"], 5);
+  EXPECT_EQ(single["nic_link_share"], 1);
+  EXPECT_EQ(single["uplink_share"], 1.0 / 32);
+
+  const nlohmann::json doubled = fabric_of("plan --design roce --set cluster.gpus=131072");
+  EXPECT_EQ(doubled["tiers"], 4);
+  EXPECT_GT(doubled["power_kw"], 2 * single["power_kw"].get<double>());
+}
+
+TEST_F(Plan, SaysWhatToChangeWhenAClusterDoesNotFit) {
+  const Outcome outcome = weft("plan --design roce --set cluster.gpus=131072 --set fabric.tiers=3");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_TRUE(contains(outcome.err, "can hold 65536; add tiers or planes"));
+}
+
+TEST_F(Plan, CountsWhatRunBuildsForEveryDesign) {
+  folder.write("s.toml",
+               "[cluster]\ngpus = 44\ngpus_per_server = 4\n[fabric]\nleaf_down = 6\n"
+               "[[job]]\nflows = [{ src = 0, dst = 43, size = 1 }]\n");
+  for (const formats::BuiltInDesign& design : formats::built_in_designs()) {
+    const std::string scenario = "s.toml --design " + std::string(design.name);
+    const nlohmann::json planned = fabric_of("plan " + scenario);
+    const nlohmann::json built = fabric_of("run --out out " + scenario);
+    for (const auto& item : built.items()) EXPECT_EQ(planned[item.key()], item.value()) << design.name;
+    int switches = 0;
+    for (const nlohmann::json& tier : planned["by_tier"]) switches += tier["switches"].get<int>();
+    EXPECT_EQ(switches, built["switches"]) << design.name;
+    // links.csv has a row for each end of a link, and with one plane each end is a module.
+    const auto ends = std::ranges::count(folder.read("out/links.csv"), '\n') - 1;
+    EXPECT_EQ(ends, 2 * planned["links"].get<int>()) << design.name;
+    EXPECT_TRUE(planned["planes"] != 1 || planned["transceivers"] == ends) << design.name;
+  }
+}
+
+TEST_F(Plan, TakesTheUsersPricesAndMarksItsOwnAsEstimates) {
+  // Two leaves and two spines, with 12 ports of 400G in use, and eight links.
+  const std::string plan =
+      "plan --design roce --set cluster.gpus=4 --set cluster.nic_rate=400G "
+      "--set fabric.leaf_down=2 --set fabric.switch_capacity=3.2T";
+  folder.write("p.toml",
+               "switch = { capacity = \"3.2T\", cost_usd = 8000, power_w = 80 }\n"
+               "transceiver = { rate = \"400G\", cost_usd = 100, power_w = 5 }\ncable.cost_usd = 1\n");
+  const nlohmann::json fabric = fabric_of(plan + " --prices p.toml");
+  EXPECT_EQ(fabric["cost_usd"], 12 * 1000 + 16 * 100 + 8);
+  EXPECT_EQ(fabric["power_kw"], 0.2);
+  EXPECT_EQ(fabric["with_idle_ports"]["cost_usd"], 4 * 8000 + 16 * 100 + 8);
+  EXPECT_FALSE(contains(weft(plan + " --prices p.toml").out, "ESTIMATED"));
+  EXPECT_TRUE(contains(weft(plan).out, "ESTIMATED"));
+
+  folder.write("p.toml", "[switch]\ncost = 5\n");
+  const Outcome misspelt = weft(plan + " --prices p.toml");
+  EXPECT_EQ(misspelt.status, 2);
+  EXPECT_TRUE(contains(misspelt.err, "p.toml:2"));
+}
+
+}  // namespace
+}  // namespace weft::test

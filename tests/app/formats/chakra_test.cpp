@@ -1,0 +1,198 @@
+// Chakra traces, written here field by field.
+#include <fmt/core.h>
+
+#include <map>
+#include <protozero/pbf_writer.hpp>
+
+#include "app/formats/trace_fixture.h"
+#include "support/gzip.h"
+
+namespace weft::test {
+namespace {
+
+enum NodeType : std::uint8_t { kMetadata = 1, kCompute = 4, kSend, kReceive, kCollective };
+enum CommType : std::uint8_t { kAllReduce, kAllGather = 2, kGather, kAllToAll = 6 };
+
+struct Node {
+  std::uint64_t id = 0;
+  NodeType type = kCompute;
+  std::vector<std::uint64_t> after;
+  std::uint64_t micros = 0;
+  std::map<std::string, std::int64_t> numbers;
+  std::string group;
+  std::string inputs;
+};
+
+Node collective(std::uint64_t id, CommType type, std::int64_t size, const std::string& group = "") {
+  return {
+      .id = id, .type = kCollective, .numbers = {{"comm_type", type}, {"comm_size", size}}, .group = group};
+}
+
+std::string framed(const std::string& message) {
+  std::string frame;
+  protozero::add_varint_to_buffer(&frame, message.size());
+  return frame + message;
+}
+
+// `number_field` is the attribute's field for every number: 9 is int64.
+std::string encoded(const std::vector<Node>& nodes, std::uint32_t number_field = 9) {
+  std::string file = framed(
+      "\x0a\x05"
+      "0.0.4");
+  for (const Node& node : nodes) {
+    std::string message;
+    protozero::pbf_writer writer(message);
+    if (node.id != 0) writer.add_uint64(1, node.id);
+    writer.add_enum(3, node.type);
+    writer.add_uint64(4, 999);  // a parent in the tree of calls, which is absent
+    writer.add_packed_uint64(5, node.after.begin(), node.after.end());
+    if (node.micros != 0) writer.add_uint64(7, node.micros);
+    if (!node.inputs.empty()) protozero::pbf_writer(writer, 8).add_string(1, node.inputs);
+    for (const auto& [name, number] : node.numbers) {
+      protozero::pbf_writer attribute(writer, 10);
+      attribute.add_string(1, name);
+      if (number_field == 17) {
+        attribute.add_sint64(number_field, number);
+      } else if (number_field == 19) {
+        attribute.add_fixed32(number_field, static_cast<std::uint32_t>(number));
+      } else {
+        attribute.add_int64(number_field, number);
+      }
+    }
+    if (!node.group.empty()) {
+      protozero::pbf_writer attribute(writer, 10);
+      attribute.add_string(1, "pg_name");
+      attribute.add_string(29, node.group);
+    }
+    file += framed(message);
+  }
+  return file;
+}
+
+class Chakra : public TraceFixture {
+ protected:
+  Chakra() { file_name = "step.0.et"; }
+
+  // Writes the other ranks' files, and returns rank 0's content.
+  std::string ranks(const std::vector<std::vector<Node>>& nodes) const {
+    for (std::size_t rank = 1; rank < nodes.size(); ++rank) {
+      folder.write(fmt::format("step.{}.et", rank), encoded(nodes[rank]));
+    }
+    return encoded(nodes.front());
+  }
+};
+
+TEST_F(Chakra, AnyRanksFileNamesTheSetInAnyIntegerTypeGzippedOrNot) {
+  const std::vector nodes{collective(0, kAllGather, 1000)};
+  folder.write("step.0.et", encoded(nodes, 13));
+  folder.write("other.3.et", encoded(nodes));
+  folder.write("step.2.et.gz", gzipped(encoded(nodes, 19)));
+  file_name = "step.1.et";
+  // The size is each rank's input, which two others receive.
+  EXPECT_EQ(run(encoded(nodes, 17)).jobs[0].bytes, Bytes(1000) * 3 * 2);
+}
+
+TEST_F(Chakra, TheCpuWorksBesideTheGpuAndItsWrappersAreNoTraffic) {
+  const std::vector<Node> nodes{{.id = 0, .after = {7}, .micros = 10},
+                                {.id = 7, .micros = 20},
+                                {.id = 2, .type = kCollective, .micros = 40, .numbers = {{"is_cpu_op", 1}}},
+                                {.id = 3, .after = {55}, .micros = 5}};
+  const sim::Result result = run(encoded(nodes));
+  EXPECT_EQ(result.time, Time::us(40));
+  EXPECT_EQ(result.jobs[0].gpu_time.value()[workload::Purpose::kCompute], Time::us(35));
+  EXPECT_TRUE(contains(warnings.at(0), "\"node 3\" depends on a node that the file lacks"));
+}
+
+TEST_F(Chakra, ComputeWithoutADurationNeedsARate) {
+  const std::string file = encoded({{.numbers = {{"num_ops", 2'000'000'000}}}});
+  EXPECT_TRUE(contains(error_of(file), "set the job's gpu_tflops"));
+  EXPECT_EQ(run(file, {"job.0.gpu_tflops=100"}).time, Time::us(20));
+  EXPECT_EQ(warnings, formats::Warnings());
+}
+
+TEST_F(Chakra, CollectivesOfOverlappingGroupsMatchByGroupWhateverTheirOrder) {
+  const Node a = collective(1, kAllReduce, 1000, "a");
+  const Node b = collective(1, kAllReduce, 20'000, "b");
+  const Node c = collective(1, kAllReduce, 300'000, "c");
+  const auto second = [](Node node) { return node.id = 2, node; };
+  const sim::Result result = run(ranks({{a, second(c)}, {b, second(a)}, {c, second(b)}}));
+  EXPECT_EQ(result.jobs[0].bytes, Bytes(321'000) * 2);
+  for (const sim::FlowResult& flow : result.flows) {
+    EXPECT_EQ(flow.size > Bytes(20'000), index_of(flow.source) + index_of(flow.destination) == 2);
+  }
+  EXPECT_TRUE(contains(result.notes.at(0), "does not define 3 groups"));
+}
+
+TEST_F(Chakra, GroupsComeFromMetadataOrAFileAndEveryMemberMustCall) {
+  const Node defined{.id = 9, .type = kMetadata, .inputs = R"(['[{"pg_name": "0", "ranks": [0, 2]}]'])"};
+  const Node call = collective(1, kAllToAll, 1000, "0");
+  const std::string file = ranks({{defined, call}, {defined}, {collective(1, kAllToAll, 3000, "0")}});
+  const sim::Result result = run(file);
+  EXPECT_EQ(peers_of_gpu_0(result), (Peers{2}));
+  EXPECT_EQ(result.jobs[0].bytes, Bytes(2000));
+  EXPECT_TRUE(contains(result.notes.at(0), "Group \"0\" has 2 ranks"));
+  const auto with_groups = [&](const char* json) {
+    return error_of(file, {"job.0.groups=" + folder.write("groups.json", json)});
+  };
+  EXPECT_TRUE(contains(with_groups(R"({"0": [0, 1, 2]})"), "ranks 0 and 1 disagree"));
+  EXPECT_TRUE(contains(with_groups(R"({"0": [0, 1]})"), "rank 2 calls a collective of group \"0\""));
+  EXPECT_TRUE(contains(with_groups(R"({"0": [0, 2, 3]})"), "rank files are missing"));
+  EXPECT_TRUE(contains(with_groups(R"({"0": [0, 0]})"), "a list of different ranks"));
+  EXPECT_TRUE(contains(with_groups("{\n\"0\": [0,"), "line 2"));
+}
+
+TEST_F(Chakra, ASendDoesNotWaitForItsReceive) {
+  const auto exchange = [](std::int64_t peer) -> std::vector<Node> {
+    return {
+        {.id = 0, .type = kSend, .numbers = {{"comm_dst", peer}, {"comm_size", 500'000}, {"comm_type", 5}}},
+        {.id = 1, .type = kReceive, .after = {0}, .numbers = {{"comm_src", peer}}}};
+  };
+  EXPECT_EQ(run(ranks({exchange(1), exchange(0)})).jobs[0].bytes, Bytes(1'000'000));
+}
+
+TEST_F(Chakra, MissingRankFilesAreNamed) {
+  const std::string file = encoded({collective(0, kAllReduce, 4)});
+  EXPECT_TRUE(contains(error_of(file), "the other ranks' files are missing"));
+  EXPECT_TRUE(contains(error_of(encoded({{.type = kReceive, .numbers = {{"comm_src", 5}}}})),
+                       "names rank 5, but rank files are missing"));
+  folder.write("step.3.et", file);
+  EXPECT_TRUE(contains(error_of(file), "none for 2 ranks below it, the first being rank 1"));
+}
+
+TEST_F(Chakra, ATarArchiveStandsForItsFiles) {
+  folder.write("step.0.et", ranks({{collective(0, kAllReduce, 400)}, {collective(0, kAllReduce, 400)}}));
+  ASSERT_EQ(std::system(("cd '" + folder.path() + "' && tar cf packed step.1.et step.0.et").c_str()), 0);
+  file_name = "archive";
+  EXPECT_EQ(run(folder.read("packed")).jobs[0].bytes, Bytes(800));
+  EXPECT_TRUE(contains(error_of(folder.read("packed").substr(0, 1024)), "cut short"));
+}
+
+TEST_F(Chakra, BrokenTracesAreRefusedWithTheCause) {
+  const std::string good = encoded({{.id = 1, .micros = 5}});
+  for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
+           {encoded({{.id = 1, .after = {2}}, {.id = 2, .after = {1}}}),
+            R"(cycle: "node 1" waits for "node 2")"},
+           {encoded({{.id = 1}, {.id = 1}}), "two nodes have the id 1"},
+           {encoded({{.type = kSend, .numbers = {{"comm_size", 8}}}}), "names no peer in comm_dst"},
+           {encoded({{.type = kReceive, .numbers = {{"comm_src", 0}}}}), "no send matches rank 0's receive"},
+           {encoded({collective(0, kGather, 8)}), "a gather or a scatter"},
+           {encoded({collective(0, kAllReduce, -8)}), "negative"},
+           {good.substr(0, good.size() - 1), "the node at byte 8 is cut short"},
+           {encoded({}) + "\xff\xff\xff\xff\xff\xff\xff\xff\x7f", "cut short or damaged"},
+           {good + std::string(100, '\0'), "a zero in place of the node"},
+           {replaced(good, "0.0.4", "0.0.1"), "Schema 0.0.1"},
+           {R"({"schema": "1.0.1", "nodes": []})", "raw PyTorch or Kineto trace"}}) {
+    EXPECT_TRUE(contains(error_of(file), message));
+  }
+}
+
+using ChakraSlow = Chakra;
+
+TEST_F(ChakraSlow, NodesAreCountedBeforeTheyAreParsed) {
+  std::string file = encoded({});
+  for (std::size_t node = 0; node <= formats::kMaxChakraNodes; ++node) file += "\x02\x08\x01";
+  EXPECT_TRUE(contains(error_of(file), "at most 10,000,000 nodes"));
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,1 +1,0 @@
-weft_tests(sim USES sim)
