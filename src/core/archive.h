@@ -1,4 +1,4 @@
-// Values to bytes and back, between processes of one build of the program. It is no file format.
+// Values to bytes and back, between processes of one build of the program. The bytes are not a file format.
 //
 // A value is trivially copyable and holds no pointer, or is a standard container, or lists its members in
 // `static void members(auto& self, auto& archive)`.

@@ -7,7 +7,7 @@
 
 namespace weft {
 
-// With mean 1, by von Neumann's method. It only compares uniform draws, so no library's logarithm has a say.
+// With mean 1, by von Neumann's method, which needs no logarithm and so is the same with every maths library.
 // A falling run of draws that starts at x has an odd length with probability e^-x.
 inline double exponential(Random& random) {
   for (std::uint32_t whole = 0;; ++whole) {

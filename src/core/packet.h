@@ -55,7 +55,8 @@ inline constexpr std::uint32_t kUdpSize = 8;
 inline constexpr std::uint32_t kSmallestWireSize = 26;
 
 struct alignas(64) Packet {
-  // Written by each link. No two packets reach one port at the same instant, so the two order an inbox.
+  // Written by each link. No two packets reach one port at the same instant, so these two fields put
+  // an inbox in order.
   Time arrival;
   std::uint32_t ingress = 0;  // the receiving unit's port
 

@@ -56,7 +56,7 @@ class PathSet {
   std::uint32_t first_path_;
 };
 
-// Counts the paths between two NICs from the same place in both directions.
+// The path from which two NICs count their EVs. Both get the same answer, so an EV means the same to both.
 inline std::uint32_t first_path_between(GpuId a, GpuId b, std::uint64_t paths) {
   if (paths <= Ev::kMaxPaths) return 0;
   const std::uint64_t pair = mix(index_of(std::min(a, b)), index_of(std::max(a, b)));

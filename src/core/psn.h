@@ -27,7 +27,7 @@ class Psn {
   std::uint32_t value_ = 0;
 };
 
-// A PSN that does not wrap, for an endpoint's own books. Its low 24 bits are the PSN.
+// A PSN that does not wrap, for use inside an endpoint. Its low 24 bits are the PSN.
 using Sequence = std::int64_t;
 
 constexpr Psn psn_of(Sequence sequence) { return Psn(static_cast<std::uint32_t>(sequence)); }

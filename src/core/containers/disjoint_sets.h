@@ -18,7 +18,7 @@ class DisjointSets {
     parent_[std::max(a, b)] = std::min(a, b);
   }
 
-  // The lowest member of a set stands for it.
+  // The lowest number in the same set as `member`, which serves as the name of the set.
   std::uint32_t lowest_with(std::uint32_t member) {
     while (parent_[member] != member) member = parent_[member] = parent_[parent_[member]];
     return member;

@@ -8,7 +8,7 @@
 
 namespace weft {
 
-// A message has `first`, and `end` past its last packet.
+// A Message has the members `first`, its first sequence number, and `end`, the one after its last.
 template <class Message>
 class MessageRing {
  public:

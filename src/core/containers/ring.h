@@ -1,4 +1,4 @@
-// A queue with random access that grows with its contents and, unlike std::deque, is free while empty.
+// A queue with random access that grows with its contents and, unlike std::deque, allocates nothing at first.
 #pragma once
 
 #include <cstdint>

@@ -15,7 +15,7 @@ namespace weft {
 
 class TimerQueue {
  public:
-  // Kept with each owner.
+  // Each QP or queue keeps one. `owner` is its number, and `armed` the time of its entry that counts.
   struct Handle {
     std::uint32_t owner = 0;
     Time armed = Time::never();

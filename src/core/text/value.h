@@ -55,7 +55,7 @@ struct Value {
   // Removes an entry of a table, and returns it, or a null value if there was none.
   Value take(std::string_view key);
 
-  // For another process, which has no use for the place.
+  // `where` is left out, since the process that receives a value reports no errors about it.
   static void members(auto& self, auto& archive) {
     archive(self.kind, self.integer, self.real, self.text, self.items, self.entries);
   }

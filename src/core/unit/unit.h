@@ -22,7 +22,8 @@ inline void prefetch_after(const InboxEntry& current, std::span<const InboxEntry
   if (inbox.data() + inbox.size() - &current > kAhead) __builtin_prefetch((&current)[kAhead].packet, 1);
 }
 
-// What belongs to the thread on which a unit happens to run. Only sums may be kept for each thread.
+// What belongs to the thread on which a unit happens to run. Results must not depend on which thread that is,
+// so what is recorded here can only be summed over all threads.
 struct UnitContext {
   Outbox outbox;
   Counters counters;

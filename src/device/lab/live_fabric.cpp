@@ -195,10 +195,11 @@ void LiveFabric::note_order(const Handle& handle) {
 }
 
 Outcome LiveFabric::outcome() const {
-  Outcome outcome{.time = std::max(now_ - kFaultOrigin, Time()),
-                  .counters = engine_.counters(),
-                  .faults = sim::describe_faults(plan_.setup, sim::collect_tolls(plan_.setup, network_)),
-                  .punctuality = {.missed_frames = frames_given_up_}};
+  Outcome outcome{
+      .time = std::max(now_ - kFaultOrigin, Time()),
+      .counters = engine_.counters(),
+      .faults = sim::describe_faults(plan_.setup, sim::collect_fault_losses(plan_.setup, network_)),
+      .punctuality = {.missed_frames = frames_given_up_}};
   if (fabric::is_scheduled(plan_.setup.scenario.switching.kind)) outcome.scheduling = network_.scheduling();
   Counters& counters = outcome.counters += counters_;
   counters.drops = sum_of_drops(counters);

@@ -317,12 +317,12 @@ class Judge {
 
   std::optional<std::size_t> fault_that_killed(const fabric::LinkKey& link) const {
     // A flapping link may have been up for all of a short run.
-    const auto at_start = setup_.faults->condition_of(link).believed_dead(Time(), Time(), Time());
+    const auto at_start = setup_.faults->condition_of(link).detected_outage(Time(), Time(), Time());
     if (!at_start.dead && at_start.until >= result_.time) return std::nullopt;
     const std::vector<fabric::ResolvedFault>& faults = setup_.faults->faults();
     for (std::size_t index = 0; index < faults.size(); ++index) {
       const fabric::ResolvedFault& each = faults[index];
-      if (fabric::kills_link(each.spec.kind) && each.spec.at < result_.time &&
+      if (fabric::causes_outage(each.spec.kind) && each.spec.at < result_.time &&
           std::ranges::binary_search(each.links, link))
         return index;
     }

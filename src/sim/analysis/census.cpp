@@ -98,7 +98,7 @@ Census take_census(const Setup& setup, const Network& network, std::unique_ptr<e
           sum_goodput(network),
           outcomes_of(*setup.workload, network),
           network.unfinished(),
-          collect_tolls(setup, network),
+          collect_fault_losses(setup, network),
           tallies_of(*setup.workload, network, now),
           PortReadings(*setup.topology, network, now)};
 }

@@ -40,10 +40,10 @@ struct Census {
   Counters counters;  // with packets_in_flight
   fabric::SchedulingStats scheduling;
   Goodput goodput;
-  std::vector<workload::JobOutcome> outcomes;  // by job
-  std::vector<Unfinished> unfinished;          // in order of connection
-  std::vector<fabric::FaultToll> tolls;        // by fault
-  std::vector<ConnectionTally> tallies;        // of the connections between NICs that finished a transfer
+  std::vector<workload::JobOutcome> outcomes;     // by job
+  std::vector<Unfinished> unfinished;             // in order of connection
+  std::vector<fabric::FaultLosses> fault_losses;  // by fault
+  std::vector<ConnectionTally> tallies;           // of the connections between NICs that finished a transfer
   PortReadings ports;
 };
 

@@ -23,16 +23,17 @@ std::string describe_fault(const FaultResult& fault, std::size_t index) {
                      in_us(fault.at));
 }
 
-std::string blame(const Result& result, ConnectionId connection, std::span<const fabric::FaultToll> tolls) {
+std::string blame(const Result& result, ConnectionId connection,
+                  std::span<const fabric::FaultLosses> fault_losses) {
   std::string faults;
-  for (std::size_t index = 0; index < tolls.size(); ++index) {
-    if (!tolls[index].connections.contains(connection)) continue;
+  for (std::size_t index = 0; index < fault_losses.size(); ++index) {
+    if (!fault_losses[index].connections.contains(connection)) continue;
     faults += (faults.empty() ? "" : " and ") + describe_fault(result.faults[index], index);
   }
   if (!faults.empty()) return fmt::format(" Its packets were lost to {}.", faults);
   if (result.counters.no_route_drops > 0) {
-    for (std::size_t index = 0; index < tolls.size(); ++index) {
-      if (!fabric::kills_link(result.faults[index].kind)) continue;
+    for (std::size_t index = 0; index < fault_losses.size(); ++index) {
+      if (!fabric::causes_outage(result.faults[index].kind)) continue;
       faults += (faults.empty() ? "" : " and ") + describe_fault(result.faults[index], index);
     }
     return fmt::format(" Switches were left with no route by {}.", faults);
@@ -60,7 +61,7 @@ std::string describe_connection(const Result& result, const Setup& setup, const 
 }  // namespace
 
 std::string diagnose(const Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
-                     std::span<const fabric::FaultToll> tolls, Time last_delivery) {
+                     std::span<const fabric::FaultLosses> fault_losses, Time last_delivery) {
   if (result.status == Status::kInterrupted) {
     return fmt::format("The run was interrupted at {}, which some of the fabric had not yet reached.",
                        in_us(result.time));
@@ -89,12 +90,12 @@ std::string diagnose(const Result& result, const Setup& setup, std::span<const U
 
   // The first to give up, or else the first that a fault has touched.
   const Unfinished& stuck = *std::ranges::min_element(unfinished, {}, [&](const Unfinished& each) {
-    const auto touches = [&](const fabric::FaultToll& toll) {
-      return toll.connections.contains(each.connection);
+    const auto touches = [&](const fabric::FaultLosses& losses) {
+      return losses.connections.contains(each.connection);
     };
-    return std::pair(each.failed_at.value_or(Time::never()), std::ranges::none_of(tolls, touches));
+    return std::pair(each.failed_at.value_or(Time::never()), std::ranges::none_of(fault_losses, touches));
   });
-  return text + describe_connection(result, setup, stuck) + blame(result, stuck.connection, tolls) +
+  return text + describe_connection(result, setup, stuck) + blame(result, stuck.connection, fault_losses) +
          (blockage.empty() ? "" : " " + blockage);
 }
 

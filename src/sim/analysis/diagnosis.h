@@ -13,6 +13,6 @@ namespace weft::sim {
 
 // `result` is complete but for its diagnosis.
 std::string diagnose(const Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
-                     std::span<const fabric::FaultToll> tolls, Time last_delivery);
+                     std::span<const fabric::FaultLosses> fault_losses, Time last_delivery);
 
 }  // namespace weft::sim

@@ -78,10 +78,11 @@ bool may_have_missed(const fabric::FaultSpec& fault) {
 }
 
 // Of the jobs that lost packets to the fault, or of all if none did.
-std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::FaultToll& toll,
+std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::FaultLosses& losses,
                                    const Setup& setup) {
-  std::vector<bool> touched(timeline.delivered.size(), toll.connections.empty());
-  for (const ConnectionId id : toll.connections) touched[index_of(setup.workload->connection(id).job)] = true;
+  std::vector<bool> touched(timeline.delivered.size(), losses.connections.empty());
+  for (const ConnectionId id : losses.connections)
+    touched[index_of(setup.workload->connection(id).job)] = true;
   std::vector<Bytes> sum;
   for (std::size_t job = 0; job < touched.size(); ++job) {
     if (!touched[job]) continue;
@@ -93,30 +94,30 @@ std::vector<Bytes> goodput_touched(const Timeline& timeline, const fabric::Fault
 
 }  // namespace
 
-void add_toll(fabric::FaultToll& sum, const fabric::FaultToll& part) {
+void add_losses(fabric::FaultLosses& sum, const fabric::FaultLosses& part) {
   sum.packets += part.packets;
   sum.connections.insert(part.connections.begin(), part.connections.end());
 }
 
-std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& network) {
+std::vector<fabric::FaultLosses> collect_fault_losses(const Setup& setup, const Network& network) {
   const std::vector<fabric::ResolvedFault>& faults = setup.faults->faults();
-  std::vector<fabric::FaultToll> tolls(faults.size());
+  std::vector<fabric::FaultLosses> fault_losses(faults.size());
   for (std::uint32_t index = 0; index < faults.size(); ++index) {
     for (const fabric::LinkKey link : faults[index].links) {
       const topology::Cable cable = setup.topology->cable(link.node, link.port);
       for (const fabric::LinkKey end : {link, fabric::LinkKey{cable.peer, cable.peer_port}}) {
         if (!network.holds(end.node)) continue;
-        const auto& on_wire = *network.link(end.node, end.port).tolls();
-        const auto toll = on_wire.find(fabric::FaultIndex{index});
-        if (toll != on_wire.end()) add_toll(tolls[index], toll->second);
+        const auto& on_wire = *network.link(end.node, end.port).fault_losses();
+        const auto losses = on_wire.find(fabric::FaultIndex{index});
+        if (losses != on_wire.end()) add_losses(fault_losses[index], losses->second);
       }
     }
   }
-  const std::vector<fabric::FaultToll> parts =
-      network.team().gather_all(std::exchange(tolls, std::vector<fabric::FaultToll>(faults.size())));
+  const std::vector<fabric::FaultLosses> parts =
+      network.team().gather_all(std::exchange(fault_losses, std::vector<fabric::FaultLosses>(faults.size())));
   for (std::size_t index = 0; index < parts.size(); ++index)
-    add_toll(tolls[index % faults.size()], parts[index]);
-  return tolls;
+    add_losses(fault_losses[index % faults.size()], parts[index]);
+  return fault_losses;
 }
 
 std::optional<Time> recovery_time(std::span<const Bytes> delivered, Time step, Time onset, Time round_trip) {
@@ -147,7 +148,8 @@ std::optional<Time> recovery_time(std::span<const Bytes> delivered, Time step, T
   return std::nullopt;
 }
 
-std::vector<FaultResult> describe_faults(const Setup& setup, std::span<const fabric::FaultToll> tolls) {
+std::vector<FaultResult> describe_faults(const Setup& setup,
+                                         std::span<const fabric::FaultLosses> fault_losses) {
   const std::vector<fabric::ResolvedFault>& faults = setup.faults->faults();
   if (faults.empty()) return {};
   const auto bandwidth = bandwidth_by_level(*setup.topology);
@@ -159,8 +161,8 @@ std::vector<FaultResult> describe_faults(const Setup& setup, std::span<const fab
                        .until = spec.until,
                        .elements = faults[index].elements,
                        .links = faults[index].links.size(),
-                       .packets_lost = tolls[index].packets,
-                       .connections_touched = tolls[index].connections.size()});
+                       .packets_lost = fault_losses[index].packets,
+                       .connections_touched = fault_losses[index].connections.size()});
     add_shares(results.back(), faults[index], *setup.topology, bandwidth);
   }
   return results;
@@ -170,16 +172,16 @@ std::string note_on_late_fault(std::size_t index) {
   return fmt::format("Fault {} begins after the run had ended, and so had no effect.", index);
 }
 
-void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
+void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultLosses> fault_losses,
                        const Goodput& goodput) {
-  result.faults = describe_faults(setup, tolls);
+  result.faults = describe_faults(setup, fault_losses);
   if (result.faults.empty()) return;
   const Timeline fine = goodput.timeline(Time(), Goodput::kMostSteps);
   for (std::size_t index = 0; index < result.faults.size(); ++index) {
     const fabric::ResolvedFault& cause = setup.faults->faults()[index];
     FaultResult& fault = result.faults[index];
-    fault.recovery =
-        recovery_time(goodput_touched(fine, tolls[index], setup), fine.step, fault.at, setup.round_trip);
+    fault.recovery = recovery_time(goodput_touched(fine, fault_losses[index], setup), fine.step, fault.at,
+                                   setup.round_trip);
     if (fault.at > result.time) {
       result.notes.push_back(note_on_late_fault(index));
     } else if (slows_nothing(cause, *setup.topology)) {

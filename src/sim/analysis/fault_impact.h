@@ -10,17 +10,18 @@
 
 namespace weft::sim {
 
-void add_toll(fabric::FaultToll& sum, const fabric::FaultToll& part);
+void add_losses(fabric::FaultLosses& sum, const fabric::FaultLosses& part);
 
 // For each fault, summed over its links.
-std::vector<fabric::FaultToll> collect_tolls(const Setup& setup, const Network& network);
+std::vector<fabric::FaultLosses> collect_fault_losses(const Setup& setup, const Network& network);
 
 // All but the recovery, which takes the jobs' goodput.
-std::vector<FaultResult> describe_faults(const Setup& setup, std::span<const fabric::FaultToll> tolls);
+std::vector<FaultResult> describe_faults(const Setup& setup,
+                                         std::span<const fabric::FaultLosses> fault_losses);
 
 std::string note_on_late_fault(std::size_t index);
 
-void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultToll> tolls,
+void add_fault_results(Result& result, const Setup& setup, std::span<const fabric::FaultLosses> fault_losses,
                        const Goodput& goodput);
 
 // The time from `onset` until goodput was back at its rate: the first moment from which each of four round

@@ -121,11 +121,11 @@ Result measure(const Setup& setup, Census census, const Stop& stop, bool list_li
   result.link_summary = survey.summary;
 
   add_timeline(result, setup, census.goodput);
-  add_fault_results(result, setup, census.tolls, census.goodput);
+  add_fault_results(result, setup, census.fault_losses, census.goodput);
   result.bottleneck = find_bottleneck(result, setup, census.ports, survey);
   if (result.status != Status::kFinished) {
     result.diagnosis =
-        diagnose(result, setup, census.unfinished, census.tolls, census.goodput.last_delivery());
+        diagnose(result, setup, census.unfinished, census.fault_losses, census.goodput.last_delivery());
   }
   if (stop.deadlock) {
     const std::string found = fmt::format("Flow control deadlocked in the cycle {}", *stop.deadlock);

@@ -209,7 +209,7 @@ Sample run_sample(const Setup& setup, const RunOptions& options, const std::func
   const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, is_enough).run();
   Sample sample{.interrupted = stop.unfinished_as == Status::kInterrupted,
                 .counters = count_packets(network, *scheduler),
-                .tolls = collect_tolls(setup, network)};
+                .fault_losses = collect_fault_losses(setup, network)};
   for (const Unfinished& each : network.unfinished()) {
     if (each.failed_at) sample.failures.push_back({each.connection, *each.failed_at});
   }

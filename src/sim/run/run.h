@@ -69,8 +69,8 @@ struct Sample {
 
   bool interrupted = false;
   Counters counters;
-  std::vector<Failure> failures;         // the connections that gave up
-  std::vector<fabric::FaultToll> tolls;  // by fault
+  std::vector<Failure> failures;                  // the connections that gave up
+  std::vector<fabric::FaultLosses> fault_losses;  // by fault
 };
 
 // Runs until nothing can progress or `is_enough` says so, which it asks every few round trips while no unit

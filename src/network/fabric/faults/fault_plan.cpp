@@ -20,8 +20,8 @@ FaultPlan::FaultPlan(std::span<const FaultSpec> specs, const topology::Topology&
   }
   std::ranges::sort(hits_);
   for (const Hit& hit : hits_) {
-    const bool listed = !links_that_die_.empty() && links_that_die_.back() == hit.link;
-    if (!listed && kills_link(faults_[index_of(hit.fault)].spec.kind)) links_that_die_.push_back(hit.link);
+    const bool listed = !failing_links_.empty() && failing_links_.back() == hit.link;
+    if (!listed && causes_outage(faults_[index_of(hit.fault)].spec.kind)) failing_links_.push_back(hit.link);
   }
 }
 

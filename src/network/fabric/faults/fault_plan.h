@@ -24,7 +24,7 @@ LinkKey link_key(const topology::Topology& topology, NodeId node, PortIndex port
 struct ResolvedFault {
   FaultSpec spec;
   std::vector<LinkKey> links;         // in order
-  std::vector<std::string> elements;  // what to call them
+  std::vector<std::string> elements;  // the names by which results list the target
 };
 
 class FaultPlan {
@@ -33,11 +33,11 @@ class FaultPlan {
   FaultPlan(std::span<const FaultSpec> specs, const topology::Topology& topology, std::uint64_t seed);
 
   const std::vector<ResolvedFault>& faults() const { return faults_; }
-  // Refers to this plan.
+  // This plan must outlive the result.
   LinkCondition condition_of(LinkKey link) const;
 
   // The links that carry nothing at some time, in order.
-  const std::vector<LinkKey>& links_that_die() const { return links_that_die_; }
+  const std::vector<LinkKey>& failing_links() const { return failing_links_; }
 
   // After this, nothing changes but the flapping that goes on for good.
   Time last_change() const;
@@ -52,7 +52,7 @@ class FaultPlan {
 
   std::uint64_t seed_;
   std::vector<ResolvedFault> faults_;
-  std::vector<LinkKey> links_that_die_;
+  std::vector<LinkKey> failing_links_;
   std::vector<Hit> hits_;  // in order
 };
 

@@ -24,7 +24,7 @@ constexpr std::string_view name_of(FaultKind kind) {
   return kNames.at(index_of(kind));
 }
 
-constexpr bool kills_link(FaultKind kind) {
+constexpr bool causes_outage(FaultKind kind) {
   return kind == FaultKind::kDown || kind == FaultKind::kBlackhole || kind == FaultKind::kFlap;
 }
 
@@ -48,7 +48,7 @@ struct ElementOfGpu {
   enum class Element : std::uint8_t { kNicLink, kLeaf, kUplink, kSpine };
   Element element = Element::kNicLink;
   GpuId gpu{};
-  // Where that traffic leaves the NIC and then the leaf. Without any, the first ways out stand in.
+  // Where that traffic leaves the NIC and then the leaf. The default is the first port of each.
   PortIndex nic_port = 0;
   std::optional<PortIndex> uplink;
 };

@@ -5,12 +5,13 @@
 namespace weft::fabric {
 namespace {
 
-struct Spell {
+// Whether a fault is in force at some time, and when that next changes.
+struct Interval {
   bool active;
   Time until;
 };
 
-Spell spell_at(const LinkCondition::Effect& effect, Time time) {
+Interval interval_at(const LinkCondition::Effect& effect, Time time) {
   const FaultSpec& spec = *effect.spec;
   const Time start = spec.at + effect.phase;
   const Time end = spec.until.value_or(Time::never());
@@ -22,7 +23,7 @@ Spell spell_at(const LinkCondition::Effect& effect, Time time) {
   return {down, std::min(end, cycle_start + (down ? spec.down_for : spec.every))};
 }
 
-void worsen(LinkState::Chance& chance, const LinkCondition::Effect& effect) {
+void keep_worst(LinkState::Chance& chance, const LinkCondition::Effect& effect) {
   if (effect.spec->probability > chance.probability) chance = {effect.spec->probability, effect.fault};
 }
 
@@ -31,9 +32,9 @@ void worsen(LinkState::Chance& chance, const LinkCondition::Effect& effect) {
 LinkState LinkCondition::at(Time time) const {
   LinkState state;
   for (const Effect& effect : effects_) {
-    const Spell spell = spell_at(effect, time);
-    state.until = std::min(state.until, spell.until);
-    if (!spell.active) continue;
+    const Interval interval = interval_at(effect, time);
+    state.until = std::min(state.until, interval.until);
+    if (!interval.active) continue;
     switch (effect.spec->kind) {
       case FaultKind::kDown:
       case FaultKind::kFlap:
@@ -43,10 +44,10 @@ LinkState LinkCondition::at(Time time) const {
         if (!state.dead) state.dead = effect.fault;
         break;
       case FaultKind::kLoss:
-        worsen(state.loss, effect);
+        keep_worst(state.loss, effect);
         break;
       case FaultKind::kCorrupt:
-        worsen(state.corruption, effect);
+        keep_worst(state.corruption, effect);
         break;
       case FaultKind::kSlow:
         state.rate = std::min(state.rate.value_or(effect.spec->rate), effect.spec->rate);
@@ -56,19 +57,20 @@ LinkState LinkCondition::at(Time time) const {
   return state;
 }
 
-LinkCondition::Belief LinkCondition::believed_dead(Time time, Time noticed, Time silent) const {
-  Belief belief;
+LinkCondition::DetectedOutage LinkCondition::detected_outage(Time time, Time carrier_delay,
+                                                             Time silent_delay) const {
+  DetectedOutage detected;
   for (const Effect& effect : effects_) {
     const FaultSpec& spec = *effect.spec;
-    const Time delay = spec.kind == FaultKind::kBlackhole ? silent : noticed;
+    const Time delay = spec.kind == FaultKind::kBlackhole ? silent_delay : carrier_delay;
     Time outage = spec.until.value_or(Time::never()) - spec.at;
     if (spec.kind == FaultKind::kFlap) outage = std::min(outage, spec.down_for);
-    if (!kills_link(spec.kind) || outage <= delay) continue;
-    const Spell spell = spell_at(effect, time - delay);
-    belief.dead = belief.dead || spell.active;
-    belief.until = std::min(belief.until, spell.until + delay);
+    if (!causes_outage(spec.kind) || outage <= delay) continue;
+    const Interval interval = interval_at(effect, time - delay);
+    detected.dead = detected.dead || interval.active;
+    detected.until = std::min(detected.until, interval.until + delay);
   }
-  return belief;
+  return detected;
 }
 
 }  // namespace weft::fabric

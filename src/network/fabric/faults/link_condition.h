@@ -1,5 +1,5 @@
-// The health of one link as a function of time. It needs no events, so a link that nobody uses flaps for
-// free.
+// The health of one link as a function of time. It is computed when asked for and needs no events, so a
+// flapping link that carries no traffic costs nothing to simulate.
 #pragma once
 
 #include <cstdint>
@@ -20,8 +20,8 @@ struct LinkState {
     FaultIndex fault{};
   };
 
-  std::optional<FaultIndex> dead;  // carries nothing
-  bool down = false;               // and both ends know
+  std::optional<FaultIndex> dead;  // the fault by which the link carries nothing
+  bool down = false;               // dead, and both ends have lost their carrier
   Chance loss;
   Chance corruption;
   std::optional<Rate> rate;
@@ -41,13 +41,13 @@ class LinkCondition {
 
   LinkState at(Time time) const;
 
-  // What is believed by someone who learns of every change late: after `noticed` if the link's ends see it,
-  // and else after `silent`. An outage that is over by then is never believed.
-  struct Belief {
+  // The link as seen by a device that detects every change late: by `carrier_delay` if the link's ends lose
+  // their carrier, and else by `silent_delay`. An outage that is over by then is never detected.
+  struct DetectedOutage {
     bool dead = false;
-    Time until = Time::never();
+    Time until = Time::never();  // when `dead` may next change
   };
-  Belief believed_dead(Time time, Time noticed, Time silent) const;
+  DetectedOutage detected_outage(Time time, Time carrier_delay, Time silent_delay) const;
 
  private:
   std::vector<Effect> effects_;

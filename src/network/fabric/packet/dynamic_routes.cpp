@@ -22,20 +22,21 @@ void DynamicRoutes::update(Time now) {
   next_change_ = next_convergence_;
   removed_ports_.clear();
   for (const auto& [port, condition] : faulty_ports_) {
-    const LinkCondition::Belief belief = condition.believed_dead(now, delays_.local_repair, Time::never());
-    if (belief.dead) removed_ports_.push_back(port);
-    next_change_ = std::min(next_change_, belief.until);
+    const LinkCondition::DetectedOutage detected =
+        condition.detected_outage(now, delays_.local_repair, Time::never());
+    if (detected.dead) removed_ports_.push_back(port);
+    next_change_ = std::min(next_change_, detected.until);
   }
 }
 
 void DynamicRoutes::converge(Time now) {
   next_convergence_ = Time::never();
   std::vector<LinkKey> dead;
-  for (const LinkKey link : faults_->links_that_die()) {
-    const LinkCondition::Belief belief =
-        faults_->condition_of(link).believed_dead(now, delays_.convergence, delays_.silent_convergence);
-    if (belief.dead) dead.push_back(link);
-    next_convergence_ = std::min(next_convergence_, belief.until);
+  for (const LinkKey link : faults_->failing_links()) {
+    const LinkCondition::DetectedOutage detected =
+        faults_->condition_of(link).detected_outage(now, delays_.convergence, delays_.silent_convergence);
+    if (detected.dead) dead.push_back(link);
+    next_convergence_ = std::min(next_convergence_, detected.until);
   }
   if (dead == withdrawn_) return;
   withdrawn_ = std::move(dead);

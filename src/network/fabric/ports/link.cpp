@@ -10,28 +10,28 @@ namespace weft::fabric {
 Link::Link(LinkSpec spec)
     : serializer_(spec.rate), latency_(spec.latency), receiver_(spec.receiver), ingress_(spec.ingress) {
   if (spec.condition.always_healthy() && spec.sink == nullptr) return;
-  unusual_ = std::make_unique<Unusual>();
-  unusual_->condition = std::move(spec.condition);
-  unusual_->random_key = spec.random_key;
-  unusual_->cell_bytes = spec.cell_bytes;
-  unusual_->sink = spec.sink;
+  slow_path_ = std::make_unique<SlowPath>();
+  slow_path_->condition = std::move(spec.condition);
+  slow_path_->random_key = spec.random_key;
+  slow_path_->cell_bytes = spec.cell_bytes;
+  slow_path_->sink = spec.sink;
 }
 
 Link::Carrier Link::carrier(Time now) const {
-  if (!unusual_) return {};
-  const LinkState state = unusual_->condition.at(now);
+  if (!slow_path_) return {};
+  const LinkState state = slow_path_->condition.at(now);
   return {!state.down, state.until};
 }
 
 void Link::tap(TapEnd end) {
-  if (!unusual_) unusual_ = std::make_unique<Unusual>();
-  unusual_->tap = end;
+  if (!slow_path_) slow_path_ = std::make_unique<SlowPath>();
+  slow_path_->tap = end;
 }
 
-std::vector<Packet> Link::take_tapped() { return std::exchange(unusual_->tapped, {}); }
+std::vector<Packet> Link::take_tapped() { return std::exchange(slow_path_->tapped, {}); }
 
-void Link::transmit_unusually(const Packet& packet, Time start, UnitContext& context) {
-  Unusual& link = *unusual_;
+void Link::transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context) {
+  SlowPath& link = *slow_path_;
   if (start >= link.state.until) link.state = link.condition.at(start);
   Time duration = serializer_.time_for(packet.wire_bytes);
   if (link.state.rate) duration = std::max(duration, link.state.rate->time_for(Bytes(packet.wire_bytes)));
@@ -44,8 +44,8 @@ void Link::transmit_unusually(const Packet& packet, Time start, UnitContext& con
   }
   if (link.tap == TapEnd::kNear) link.tapped.emplace_back(packet).arrival = start;
 
-  if (const auto fault = killer(packet, start)) {
-    if (!packet.corrupt) charge(*fault, packet);
+  if (const auto fault = fault_that_drops(packet, start)) {
+    if (!packet.corrupt) record_loss(*fault, packet);
     ++context.counters.fault_drops;
     return;
   }
@@ -53,38 +53,38 @@ void Link::transmit_unusually(const Packet& packet, Time start, UnitContext& con
   const double draw = bits_to_unit(mix(~link.random_key, static_cast<std::uint64_t>(start.in_ps())));
   if (!sent.corrupt && draw < chance_of(link.state.corruption, packet)) {
     sent.corrupt = true;
-    charge(link.state.corruption.fault, packet);
+    record_loss(link.state.corruption.fault, packet);
   }
   if (link.tap == TapEnd::kFar) link.tapped.push_back(sent);
 }
 
 // A packet is lost if the link is dead at any time between its first bit leaving and its last bit arriving.
-std::optional<FaultIndex> Link::killer(const Packet& packet, Time start) const {
-  const LinkState& now = unusual_->state;
+std::optional<FaultIndex> Link::fault_that_drops(const Packet& packet, Time start) const {
+  const LinkState& now = slow_path_->state;
   if (now.dead) return now.dead;
   for (Time change = now.until; change < free_at_ + latency_;) {
-    const LinkState later = unusual_->condition.at(change);
+    const LinkState later = slow_path_->condition.at(change);
     if (later.dead) return later.dead;
     change = later.until;
   }
   // No two packets start together, so the time serves as the position in this link's random stream.
-  const double draw = bits_to_unit(mix(unusual_->random_key, static_cast<std::uint64_t>(start.in_ps())));
+  const double draw = bits_to_unit(mix(slow_path_->random_key, static_cast<std::uint64_t>(start.in_ps())));
   return draw < chance_of(now.loss, packet) ? std::optional(now.loss.fault) : std::nullopt;
 }
 
-double Link::chance_of(const LinkState::Chance& each, const Packet& packet) const {
-  double chance = each.probability;
-  const std::uint32_t cell = unusual_->cell_bytes;
+double Link::chance_of(const LinkState::Chance& per_cell, const Packet& packet) const {
+  double chance = per_cell.probability;
+  const std::uint32_t cell = slow_path_->cell_bytes;
   if (cell == 0 || chance == 0) return chance;
   for (std::uint32_t end = cell; end < packet.wire_bytes; end += cell)
-    chance += (1 - chance) * each.probability;
+    chance += (1 - chance) * per_cell.probability;
   return chance;
 }
 
-void Link::charge(FaultIndex fault, const Packet& packet) {
-  FaultToll& toll = unusual_->tolls[fault];
-  ++toll.packets;
-  if (packet.connection != kNoConnection) toll.connections.insert(packet.connection);
+void Link::record_loss(FaultIndex fault, const Packet& packet) {
+  FaultLosses& losses = slow_path_->fault_losses[fault];
+  ++losses.packets;
+  if (packet.connection != kNoConnection) losses.connections.insert(packet.connection);
 }
 
 }  // namespace weft::fabric

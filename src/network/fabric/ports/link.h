@@ -27,8 +27,8 @@ struct LinkSpec {
   Ring<Packet>* sink = nullptr;
 };
 
-// What one fault did on one link.
-struct FaultToll {
+// The packets that one fault dropped or corrupted, and the connections that they belonged to.
+struct FaultLosses {
   std::uint64_t packets = 0;
   std::set<ConnectionId> connections;
 
@@ -47,8 +47,8 @@ class Link {
   // `start` is free_at() or later.
   [[gnu::always_inline]] void transmit(const Packet& packet, Time start, UnitContext& context) {
     bytes_sent_ += packet.wire_bytes;
-    if (unusual_) [[unlikely]] {
-      transmit_unusually(packet, start, context);
+    if (slow_path_) [[unlikely]] {
+      transmit_on_slow_path(packet, start, context);
       return;
     }
     free_at_ = start + serializer_.time_for(packet.wire_bytes);
@@ -64,21 +64,23 @@ class Link {
 
   Bytes bytes_sent() const { return Bytes(bytes_sent_); }
   // Not null if a fault lies on this link.
-  const std::map<FaultIndex, FaultToll>* tolls() const { return unusual_ ? &unusual_->tolls : nullptr; }
+  const std::map<FaultIndex, FaultLosses>* fault_losses() const {
+    return slow_path_ ? &slow_path_->fault_losses : nullptr;
+  }
 
   void tap(TapEnd end);
   // The packets recorded since the last call, each with the time at which it was seen as its `arrival`.
   std::vector<Packet> take_tapped();
 
  private:
-  // Kept out of line, so that a healthy link is small and its packets pay for one test.
-  struct Unusual {
+  // Only a link with a fault, a tap or a sink has this, so any other is small and costs its packets one test.
+  struct SlowPath {
     LinkCondition condition;
     std::uint64_t random_key = 0;
     std::uint32_t cell_bytes = 0;
     Ring<Packet>* sink = nullptr;
     LinkState state{.until = Time()};
-    std::map<FaultIndex, FaultToll> tolls;
+    std::map<FaultIndex, FaultLosses> fault_losses;
     TapEnd tap = TapEnd::kNone;
     std::vector<Packet> tapped;
   };
@@ -91,10 +93,10 @@ class Link {
     return sent;
   }
 
-  void transmit_unusually(const Packet& packet, Time start, UnitContext& context);
-  std::optional<FaultIndex> killer(const Packet& packet, Time start) const;
-  double chance_of(const LinkState::Chance& each, const Packet& packet) const;
-  void charge(FaultIndex fault, const Packet& packet);
+  void transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context);
+  std::optional<FaultIndex> fault_that_drops(const Packet& packet, Time start) const;
+  double chance_of(const LinkState::Chance& per_cell, const Packet& packet) const;
+  void record_loss(FaultIndex fault, const Packet& packet);
 
   Time free_at_;
   Serializer serializer_;
@@ -102,7 +104,7 @@ class Link {
   UnitId receiver_;
   std::uint32_t ingress_;
   std::int64_t bytes_sent_ = 0;
-  std::unique_ptr<Unusual> unusual_;
+  std::unique_ptr<SlowPath> slow_path_;
 };
 
 }  // namespace weft::fabric

@@ -136,7 +136,7 @@ class SampledRun {
   }
 
   void add_faults(const std::vector<Encounter>& encounters) {
-    std::vector<fabric::FaultToll> tolls;
+    std::vector<fabric::FaultLosses> tolls;
     tolls.reserve(assignment_.outages.size());
     for (const Outage& outage : assignment_.outages) tolls.push_back(sampler_.faults().toll(outage.fault));
     result_.faults = sim::describe_faults(setup_, tolls);

@@ -39,14 +39,14 @@ class FaultList {
   fabric::FaultSpec spec_of(const Outage& outage) const;
 
   // Over all samples.
-  fabric::FaultToll& toll(FaultId fault) { return entries_[index_of(fault)].toll; }
+  fabric::FaultLosses& toll(FaultId fault) { return entries_[index_of(fault)].toll; }
 
  private:
   struct Entry {
     fabric::FaultSpec spec;
     bool is_local = false;
     std::vector<bool> touches;  // by family
-    fabric::FaultToll toll;
+    fabric::FaultLosses toll;
   };
 
   const topology::Topology& topology_;

@@ -56,8 +56,8 @@ class Trials::Pack {
     owner_.counters_ += sample.counters;
     ++owner_.runs_;
     if (sample.interrupted) throw SamplingInterrupted();
-    for (std::size_t index = 0; index < sample.tolls.size(); ++index)
-      sim::add_toll(owner_.faults_.toll(circumstances_.outages[index].fault), sample.tolls[index]);
+    for (std::size_t index = 0; index < sample.fault_losses.size(); ++index)
+      sim::add_losses(owner_.faults_.toll(circumstances_.outages[index].fault), sample.fault_losses[index]);
     for (const Entry& entry : entries_) {
       read(entry);
       entry.result->timeouts = sample.counters.timeouts;
