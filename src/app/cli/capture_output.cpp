@@ -28,7 +28,7 @@ CaptureOutput::CaptureOutput(const sim::Setup& setup, const RunCommand& command)
       builder_(setup, command.dscps.value_or(wire::Dscps())),
       draft_(checked_path(command)),
       writer_(draft_.written_path(), *command.pcap) {
-  tap_.on_packet = [this](const sim::Sighting& seen) {
+  tap_.on_packet = [this](const sim::TappedPacket& seen) {
     writer_.write(seen.packet.arrival, builder_.build(seen));
   };
 }

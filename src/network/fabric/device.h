@@ -30,7 +30,7 @@ class Device : public Unit {
   // `port` is numbered as in Packet::ingress.
   virtual Link& link(std::uint32_t port) = 0;
   virtual PortStats stats(std::uint32_t port, Time now) const = 0;
-  // Those that have lasted since `since` or longer.
+  // The blockages that have lasted since `since` or longer.
   virtual std::vector<Blockage> blockages(Time /*since*/) const { return {}; }
   virtual std::uint64_t packets_queued() const = 0;
   virtual SchedulingStats scheduling() const { return {}; }

@@ -104,7 +104,7 @@ void Graph::find_levels() {
       if (port < ports(NodeId{gpu})) reach(cable(NodeId{gpu}, port).peer, 1, port);
     }
   }
-  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop appends to `reached`.
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const Node& node = at(reached[next]);
     for (const Cable& each : node.cables) reach(each.peer, node.level + 1, node.plane);
@@ -121,7 +121,7 @@ void Graph::walk_shortest_paths(NodeId from, const IsDead& is_dead, const Visit&
   std::vector<std::uint32_t> distance(nodes_.size(), kUnreached);
   distance[index_of(from)] = 0;
   std::vector<NodeId> reached{from};
-  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop appends to `reached`.
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const NodeId node = reached[next];
     const std::uint32_t onward = distance[index_of(node)] + 1;
@@ -193,7 +193,7 @@ std::vector<Graph::Arrival> Graph::arrivals_from(NodeId leaf) const {
 }
 
 void Graph::find_longest_path() {
-  // Stands if no two NICs are connected.
+  // This remains the answer if no two NICs are connected.
   const Cable first = cable(NodeId{0}, 0);
   longest_path_ = {hop_to(first.peer, first), hop_to(NodeId{0}, first)};
   Time longest;

@@ -37,7 +37,7 @@ class Graph final : public Topology {
   std::optional<NodeId> find(std::string_view name) const override;
   NicAddress address_of(GpuId gpu) const override { return NicAddress{index_of(gpu)}; }
   RouteTable routes(NodeId switch_node) const override;
-  // Detours included.
+  // The routes may take detours that are longer than the healthy paths.
   RouteTable routes_without(NodeId switch_node, const LinkIsDead& link_is_dead) const override;
   PlaneMask ports_towards(GpuId from, GpuId to) const override;
   // Of all shortest paths, the one that a full packet takes longest over.
@@ -69,7 +69,7 @@ class Graph final : public Topology {
   void plug_cables();
   void find_levels();
   void find_longest_path();
-  // From NICs, the slowest first.
+  // The links from NICs into `leaf`, the slowest first.
   std::vector<Arrival> entries_into(NodeId leaf) const;
   // By node. The time is zero where there is no path.
   std::vector<Arrival> arrivals_from(NodeId leaf) const;

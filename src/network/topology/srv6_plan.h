@@ -24,7 +24,7 @@ class Srv6Plan {
 
   Srv6Table table(NodeId switch_node) const;
   Usid nic_usid(GpuId gpu) const;
-  // It refers to this plan.
+  // This plan must outlive the result.
   PathSet paths(GpuId from, GpuId to) const;
   // The uSIDs of the longest path.
   unsigned longest_list() const { return static_cast<unsigned>(clos_->longest_path().size()); }

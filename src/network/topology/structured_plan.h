@@ -23,7 +23,7 @@ class StructuredPlan {
 
   // For the links between `tier` and the one above it. The top tier's is empty.
   Field field(std::uint32_t tier) const { return fields_[tier]; }
-  // Its addresses are IpHeaders. It refers to this plan.
+  // The addresses of these paths are IpHeaders. This plan must outlive the result.
   PathSet paths(GpuId from, GpuId to) const;
 
  private:

@@ -28,7 +28,7 @@ struct CapturedFrame {
   std::size_t wire_size = 0;  // before the snap length cut it
 };
 
-// Whether they start as pcap or pcapng does.
+// Whether `bytes` start as pcap or pcapng does.
 bool looks_like_capture(std::string_view bytes);
 // The same of a regular file. A pipe is left unread.
 bool is_capture_file(const std::string& path);

@@ -35,7 +35,7 @@ Verdict check_lengths(const Datagram& datagram, Decoded& decoded) {
   if (datagram.size_on_wire < datagram.size_by_outer) return Verdict::kShorterThanIpLength;
   if (datagram.size_by_inner != datagram.size_by_outer) return Verdict::kBadInnerLength;
   if (decoded.udp_length == kUdpSize + datagram.size_by_inner) return Verdict::kMrc;
-  // Where the capture cut off the reason, it keeps its default and the odd length is given the benefit.
+  // Where the capture cut off the reason, the default is a trim, so the odd length is accepted.
   auto* const nack = std::get_if<Nack>(&decoded.transport.body);
   if (nack == nullptr || !is_trim(nack->nack_reason)) return Verdict::kBadUdpLength;
   nack->trimmed_udp_length = decoded.udp_length;

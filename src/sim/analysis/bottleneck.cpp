@@ -18,10 +18,10 @@ constexpr double kClearlyMore = 1.25;  // well above what headers add
 constexpr double kHiddenTraffic = 0.1;
 constexpr double kFewResends = 0.001;  // of the data packets
 
-using Verdict = std::optional<Bottleneck>;
+using Finding = std::optional<Bottleneck>;
 
 template <class... Arguments>
-Bottleneck say(Cause cause, fmt::format_string<Arguments...> sentence, Arguments&&... arguments) {
+Bottleneck explain(Cause cause, fmt::format_string<Arguments...> sentence, Arguments&&... arguments) {
   return {cause, fmt::format(sentence, std::forward<Arguments>(arguments)...)};
 }
 
@@ -31,9 +31,10 @@ std::string percent(Time part, Time whole) {
 
 Time busy_time(const LinkResult& link) { return link.rate.time_for(link.wire_bytes); }
 
-class Judge {
+class BottleneckFinder {
  public:
-  Judge(const Result& result, const Setup& setup, const PortReadings& readings, const LinkSurvey& survey)
+  BottleneckFinder(const Result& result, const Setup& setup, const PortReadings& readings,
+                   const LinkSurvey& survey)
       : result_(result),
         counters_(result.counters),
         setup_(setup),
@@ -45,13 +46,15 @@ class Judge {
   // The first rule that applies.
   Bottleneck decide() const {
     for (const auto rule :
-         {&Judge::off_the_network, &Judge::timeouts, &Judge::go_back_n, &Judge::nic, &Judge::slowed_link,
-          &Judge::early_timers, &Judge::nic_port, &Judge::fabric_link, &Judge::losses, &Judge::pauses,
-          &Judge::exposed_traffic, &Judge::latency, &Judge::congestion_control}) {
-      if (const Verdict verdict = (this->*rule)()) return *verdict;
+         {&BottleneckFinder::off_the_network, &BottleneckFinder::timeouts, &BottleneckFinder::go_back_n,
+          &BottleneckFinder::nic, &BottleneckFinder::slowed_link, &BottleneckFinder::early_timers,
+          &BottleneckFinder::nic_port, &BottleneckFinder::fabric_link, &BottleneckFinder::losses,
+          &BottleneckFinder::pauses, &BottleneckFinder::exposed_traffic, &BottleneckFinder::latency,
+          &BottleneckFinder::congestion_control}) {
+      if (const Finding finding = (this->*rule)()) return *finding;
     }
-    return say(Cause::kUnclear, "No single cause: the busiest NIC needed {} of the time, and {}.",
-               share(traffic_.needed()), busiest_link());
+    return explain(Cause::kUnclear, "No single cause: the busiest NIC needed {} of the time, and {}.",
+                   share(traffic_.needed()), busiest_link());
   }
 
  private:
@@ -67,65 +70,66 @@ class Judge {
     });
   }
 
-  // Of the last job. Its connections stay open meanwhile, so this is part of the span.
+  // The last job's compute time. The job's connections stay open meanwhile, so it is part of traffic_.span.
   Time compute() const {
     const std::optional<workload::GpuTime>& time = last_job().gpu_time;
     return time ? (*time)[workload::Purpose::kCompute] : Time();
   }
 
-  Verdict off_the_network() const {
+  Finding off_the_network() const {
     const JobResult& last = last_job();
     if (last.time && compute() > Time() && last.gpu_time->exposed() <= last.time->scaled(kHiddenTraffic)) {
-      return say(Cause::kCompute, "Compute-bound: the GPUs waited for traffic for only {} of the time.",
-                 percent(last.gpu_time->exposed(), *last.time));
+      return explain(Cause::kCompute, "Compute-bound: the GPUs waited for traffic for only {} of the time.",
+                     percent(last.gpu_time->exposed(), *last.time));
     }
     const Time whole = last.time.value_or(result_.time);
     const Time waiting = compute() > Time() ? last.gpu_time->exposed() : whole;
     if (last.scale_up_bytes > last.bytes / 2 && traffic_.span < waiting / 2) {
-      return say(
+      return explain(
           Cause::kScaleUp,
           "Limited by the scale-up network: it carried {:.0f}% of the payload, and the NICs were in use "
           "for {} of the time.",
           ratio(last.scale_up_bytes, last.bytes) * 100, percent(traffic_.span, whole));
     }
-    if (traffic_.span == Time()) return say(Cause::kUnclear, "No transfer used the NICs.");
+    if (traffic_.span == Time()) return explain(Cause::kUnclear, "No transfer used the NICs.");
     return std::nullopt;
   }
 
-  Verdict timeouts() const {
+  Finding timeouts() const {
     if (counters_.timeouts == 0 ||
         traffic_.silent - compute() - setup_.round_trip < traffic_.span.scaled(kLargePart))
       return std::nullopt;
-    return say(Cause::kTimeouts, "Waiting on timeouts: nothing arrived for {} of the time, with {}{}.",
-               share(traffic_.silent), counted(counters_.timeouts, "timeout"), after_losses());
+    return explain(Cause::kTimeouts, "Waiting on timeouts: nothing arrived for {} of the time, with {}{}.",
+                   share(traffic_.silent), counted(counters_.timeouts, "timeout"), after_losses());
   }
 
-  Verdict go_back_n() const {
+  Finding go_back_n() const {
     if (counters_.discarded == 0 ||
         static_cast<double>(counters_.retransmits) < static_cast<double>(counters_.data_packets) * kLargePart)
       return std::nullopt;
-    return say(
+    return explain(
         Cause::kGoBackN,
         "Go-back-N resending: receivers discarded {} out of order, and {} went again for {} sent once{}.",
         counted(counters_.discarded, "packet"), grouped(counters_.retransmits),
         grouped(counters_.data_packets), after_losses());
   }
 
-  Verdict nic() const {
+  Finding nic() const {
     const Time needed = traffic_.needed();
     if (needed < setup_.round_trip || needed < (traffic_.span - setup_.round_trip).scaled(kSaturated))
       return std::nullopt;
     const bool receiving = traffic_.receiver.needed > traffic_.sender.needed;
     const std::string nic = name(node_of((receiving ? traffic_.receiver : traffic_.sender).gpu));
     if (traffic_.senders_to_receiver > 1 && needed > traffic_.sender.needed.scaled(kClearlyMore)) {
-      return say(Cause::kIncast, "Incast at {}: the payload of {} senders filled its NIC for {} of the time.",
-                 nic, grouped(traffic_.senders_to_receiver), share(needed));
+      return explain(Cause::kIncast,
+                     "Incast at {}: the payload of {} senders filled its NIC for {} of the time.", nic,
+                     grouped(traffic_.senders_to_receiver), share(needed));
     }
-    return say(Cause::kNic, "NIC-limited: {} was {} payload at its full rate for {} of the time.", nic,
-               receiving ? "receiving" : "sending", share(needed));
+    return explain(Cause::kNic, "NIC-limited: {} was {} payload at its full rate for {} of the time.", nic,
+                   receiving ? "receiving" : "sending", share(needed));
   }
 
-  Verdict slowed_link() const {
+  Finding slowed_link() const {
     const std::vector<fabric::ResolvedFault>& faults = setup_.faults->faults();
     for (std::size_t index = 0; index < faults.size(); ++index) {
       const fabric::FaultSpec& spec = faults[index].spec;
@@ -139,23 +143,24 @@ class Judge {
       }
       needed = std::min(needed, std::min(spec.until.value_or(result_.time), result_.time) - spec.at);
       if (needed < traffic_.span / 2) continue;
-      return say(Cause::kFault, "A slow link: under {}, what it carried took up to {} of the time.",
-                 fault(index), share(needed));
+      return explain(Cause::kFault, "A slow link: under {}, what it carried took up to {} of the time.",
+                     fault(index), share(needed));
     }
     return std::nullopt;
   }
 
-  Verdict early_timers() const {
+  Finding early_timers() const {
     const std::uint64_t resends = needless_resends(counters_);
     if (resends == 0 ||
         static_cast<double>(resends) < static_cast<double>(counters_.data_packets) * kLargePart)
       return std::nullopt;
-    return say(Cause::kTimeouts,
-               "Timers that expire too soon: no packet was lost, yet {} went again for {} sent once.",
-               grouped(resends), grouped(counters_.data_packets));
+    return explain(Cause::kTimeouts,
+                   "Timers that expire too soon: no packet was lost, yet {} went again for {} sent once.",
+                   grouped(resends), grouped(counters_.data_packets));
   }
 
-  // Whether a link's work explains more of the span than what it leaves unexplained.
+  // Whether the link was clearly busier than the busiest NIC had to be, and by a larger factor than the one
+  // by which the span exceeds the link's busy time.
   bool stands_out(const std::optional<LinkResult>& link) const {
     if (!link || traffic_.needed() == Time()) return false;
     const Time busy = busy_time(*link);
@@ -164,24 +169,24 @@ class Judge {
            excess >= ratio(traffic_.span - setup_.round_trip, busy);
   }
 
-  Verdict nic_port() const {
+  Finding nic_port() const {
     const std::optional<LinkResult>& link = survey_.busiest_nic_link;
     if (!stands_out(link)) return std::nullopt;
     const Time busy = busy_time(*link);
-    const std::optional<LinkResult>& rival = survey_.busiest_between_switches;
-    if (rival && busy_time(*rival) >= busy.scaled(kClearlyMore)) return std::nullopt;
+    const std::optional<LinkResult>& between = survey_.busiest_between_switches;
+    if (between && busy_time(*between) >= busy.scaled(kClearlyMore)) return std::nullopt;
     const bool up = topology_.is_nic(link->from);
     const NodeId nic = up ? link->from : link->to;
     const Siblings siblings = siblings_of(nic, up ? link->to : link->from, up);
     if (siblings.fault || busy < siblings.mean_busy.scaled(kClearlyMore)) return std::nullopt;
-    return say(Cause::kNic,
-               "One port of a NIC: {} was busy for {} of the time, {:.1f} times the mean of {}'s ports.",
-               name(*link), share(busy), ratio(busy, siblings.mean_busy), name(nic));
+    return explain(Cause::kNic,
+                   "One port of a NIC: {} was busy for {} of the time, {:.1f} times the mean of {}'s ports.",
+                   name(*link), share(busy), ratio(busy, siblings.mean_busy), name(nic));
   }
 
   // The span over the NICs' need is a product of factors, of which the greatest names the cause: the
   // siblings' mean over the NICs' need, this link over that mean, and the span over this link.
-  Verdict fabric_link() const {
+  Finding fabric_link() const {
     const std::optional<LinkResult>& link = survey_.busiest_between_switches;
     if (!stands_out(link)) return std::nullopt;
     const Time busy = busy_time(*link);
@@ -190,13 +195,13 @@ class Judge {
     const Siblings siblings = siblings_of(lower, up ? link->to : link->from, up);
     const std::string place = fmt::format("the {} {}", up ? "uplink" : "downlink", name(*link));
     if (siblings.fault) {
-      return say(Cause::kFault, "Capacity lost to a fault: after {}, {} was busy for {} of the time.",
-                 fault(*siblings.fault), place, share(busy));
+      return explain(Cause::kFault, "Capacity lost to a fault: after {}, {} was busy for {} of the time.",
+                     fault(*siblings.fault), place, share(busy));
     }
     const std::string group = fmt::format("the {} {}", up ? "uplinks of" : "downlinks to", name(lower));
     const double imbalance = ratio(busy, siblings.mean_busy);
     if (imbalance < ratio(siblings.mean_busy, traffic_.needed())) {
-      return say(
+      return explain(
           Cause::kOversubscription,
           "Oversubscription: {} were busy for {} of the time on average, and the busiest NIC for {}.{}",
           group, share(siblings.mean_busy), share(traffic_.needed()), throttling(busy));
@@ -204,10 +209,10 @@ class Judge {
     const fabric::SwitchingKind kind = setup_.scenario.switching.kind;
     const bool hashed = kind == fabric::SwitchingKind::kEcmp ||
                         (kind == fabric::SwitchingKind::kDlb && !*setup_.scenario.transport.adaptive_routing);
-    return say(hashed ? Cause::kCollision : Cause::kUnevenBalance,
-               "{} on {}: it was busy for {} of the time, {:.1f} times the mean of {}.{}",
-               hashed ? "Hash collision" : "Uneven balancing", place, share(busy), imbalance, group,
-               throttling(busy));
+    return explain(hashed ? Cause::kCollision : Cause::kUnevenBalance,
+                   "{} on {}: it was busy for {} of the time, {:.1f} times the mean of {}.{}",
+                   hashed ? "Hash collision" : "Uneven balancing", place, share(busy), imbalance, group,
+                   throttling(busy));
   }
 
   // A link that idles while it is the limit may owe that to the senders' controller.
@@ -218,7 +223,7 @@ class Judge {
         counted(counters_.cnps, "CNP"));
   }
 
-  Verdict losses() const {
+  Finding losses() const {
     const std::optional<std::size_t> worst = worst_fault();
     const bool few = static_cast<double>(counters_.retransmits) <
                      static_cast<double>(counters_.data_packets) * kFewResends;
@@ -229,20 +234,20 @@ class Judge {
     if (!worst || ((few || cheap) && counters_.timeouts == 0)) return std::nullopt;
     // Then congestion, and not the fault, caused most of the resends.
     if (counters_.trims > counters_.fault_drops + counters_.corrupt_drops) return std::nullopt;
-    return say(Cause::kFault, "Losses to a fault: {} destroyed {}, and {} sent again.", fault(*worst),
-               counted(result_.faults[*worst].packets_lost, "packet"),
-               counted(counters_.retransmits, "was", "were"));
+    return explain(Cause::kFault, "Losses to a fault: {} destroyed {}, and {} sent again.", fault(*worst),
+                   counted(result_.faults[*worst].packets_lost, "packet"),
+                   counted(counters_.retransmits, "was", "were"));
   }
 
-  Verdict pauses() const {
+  Finding pauses() const {
     const std::optional<LinkResult>& link = survey_.summary.most_paused;
     if (!link || link->paused < traffic_.span.scaled(kLargePart)) return std::nullopt;
-    return say(Cause::kPauses, "Pauses spreading: flow control held {} for {} of the time, while {}.",
-               name(*link), share(link->paused), busiest_link());
+    return explain(Cause::kPauses, "Pauses spreading: flow control held {} for {} of the time, while {}.",
+                   name(*link), share(link->paused), busiest_link());
   }
 
   // Links are idle while such a job computes, so their load is no sign of a fault in the fabric.
-  Verdict exposed_traffic() const {
+  Finding exposed_traffic() const {
     using workload::Purpose;
     const JobResult& last = last_job();
     if (!last.time || compute() <= last.time->scaled(kHiddenTraffic)) return std::nullopt;
@@ -254,8 +259,8 @@ class Judge {
                           {Purpose::kData, ", most of all for data-parallel traffic"},
                           {Purpose::kExpert, ", most of all for expert traffic"}},
                          {}, [&](const auto& each) { return time[each.first]; });
-    return say(Cause::kExposedTraffic, "Exposed traffic: the GPUs waited for {} of the job's time{}.{}",
-               percent(time.exposed(), *last.time), words, where_transfers_waited(last));
+    return explain(Cause::kExposedTraffic, "Exposed traffic: the GPUs waited for {} of the job's time{}.{}",
+                   percent(time.exposed(), *last.time), words, where_transfers_waited(last));
   }
 
   static std::string where_transfers_waited(const JobResult& job) {
@@ -270,33 +275,33 @@ class Judge {
   }
 
   // Transfers that are short against the round trip, and that little else delayed.
-  Verdict latency() const {
+  Finding latency() const {
     const Time round_trip = setup_.round_trip;
     // The flows of a collective or a trace are whole connections.
     if (const JobResult& last = last_job(); last.gpu_time && last.transfer_time) {
       const Time mean = last.transfer_time->total();
       if (mean > round_trip * 2) return std::nullopt;
-      return say(Cause::kLatency,
-                 "Latency-bound: the mean transfer took {:.2f} us, with round trips of up to {:.2f} us.",
-                 mean.in_us(), round_trip.in_us());
+      return explain(Cause::kLatency,
+                     "Latency-bound: the mean transfer took {:.2f} us, with round trips of up to {:.2f} us.",
+                     mean.in_us(), round_trip.in_us());
     }
     if (traffic_.mean_ideal > round_trip * 2 || traffic_.mean_time > (traffic_.mean_ideal + round_trip) * 2)
       return std::nullopt;
-    return say(
+    return explain(
         Cause::kLatency,
         "Latency-bound: the mean transfer has {:.2f} us of payload and took {:.2f} us, with round trips of "
         "up to {:.2f} us.",
         traffic_.mean_ideal.in_us(), traffic_.mean_time.in_us(), round_trip.in_us());
   }
 
-  Verdict congestion_control() const {
+  Finding congestion_control() const {
     const std::uint64_t signals = counters_.ecn_marks + counters_.trims;
     if (signals == 0 || setup_.scenario.transport.congestion_control == kNoCongestionControl ||
         busy_time(*survey_.summary.busiest) >= traffic_.span.scaled(kSaturated))
       return std::nullopt;
-    return say(Cause::kCongestionControl,
-               "Congestion control held back an idle fabric: after {} marked or trimmed, {}.",
-               counted(signals, "packet was", "packets were"), busiest_link());
+    return explain(Cause::kCongestionControl,
+                   "Congestion control held back an idle fabric: after {} marked or trimmed, {}.",
+                   counted(signals, "packet was", "packets were"), busiest_link());
   }
 
   Siblings siblings_of(NodeId lower, NodeId upper, bool up) const {
@@ -309,13 +314,13 @@ class Judge {
       const PortReading& link = up ? readings_.at(lower, port) : readings_.at(cable.peer, cable.peer_port);
       sum += cable.rate.time_for(link.sent);
       ++count;
-      if (!siblings.fault) siblings.fault = fault_that_killed(fabric::link_key(topology_, lower, port));
+      if (!siblings.fault) siblings.fault = fault_that_took_down(fabric::link_key(topology_, lower, port));
     }
     siblings.mean_busy = sum / count;
     return siblings;
   }
 
-  std::optional<std::size_t> fault_that_killed(const fabric::LinkKey& link) const {
+  std::optional<std::size_t> fault_that_took_down(const fabric::LinkKey& link) const {
     // A flapping link may have been up for all of a short run.
     const auto at_start = setup_.faults->condition_of(link).detected_outage(Time(), Time(), Time());
     if (!at_start.dead && at_start.until >= result_.time) return std::nullopt;
@@ -375,7 +380,7 @@ class Judge {
 Bottleneck find_bottleneck(const Result& result, const Setup& setup, const PortReadings& readings,
                            const LinkSurvey& survey) {
   if (result.jobs.empty()) return {Cause::kUnclear, "There was no work."};
-  return Judge(result, setup, readings, survey).decide();
+  return BottleneckFinder(result, setup, readings, survey).decide();
 }
 
 }  // namespace weft::sim

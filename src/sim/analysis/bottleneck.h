@@ -6,7 +6,7 @@
 
 namespace weft::sim {
 
-// `result` is complete but for this.
+// `result` is complete but for its bottleneck.
 Bottleneck find_bottleneck(const Result& result, const Setup& setup, const PortReadings& readings,
                            const LinkSurvey& survey);
 

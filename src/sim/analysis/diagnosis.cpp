@@ -23,8 +23,8 @@ std::string describe_fault(const FaultResult& fault, std::size_t index) {
                      in_us(fault.at));
 }
 
-std::string blame(const Result& result, ConnectionId connection,
-                  std::span<const fabric::FaultLosses> fault_losses) {
+std::string describe_cause(const Result& result, ConnectionId connection,
+                           std::span<const fabric::FaultLosses> fault_losses) {
   std::string faults;
   for (std::size_t index = 0; index < fault_losses.size(); ++index) {
     if (!fault_losses[index].connections.contains(connection)) continue;
@@ -95,8 +95,8 @@ std::string diagnose(const Result& result, const Setup& setup, std::span<const U
     };
     return std::pair(each.failed_at.value_or(Time::never()), std::ranges::none_of(fault_losses, touches));
   });
-  return text + describe_connection(result, setup, stuck) + blame(result, stuck.connection, fault_losses) +
-         (blockage.empty() ? "" : " " + blockage);
+  return text + describe_connection(result, setup, stuck) +
+         describe_cause(result, stuck.connection, fault_losses) + (blockage.empty() ? "" : " " + blockage);
 }
 
 }  // namespace weft::sim

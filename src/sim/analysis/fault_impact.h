@@ -15,7 +15,7 @@ void add_losses(fabric::FaultLosses& sum, const fabric::FaultLosses& part);
 // For each fault, summed over its links.
 std::vector<fabric::FaultLosses> collect_fault_losses(const Setup& setup, const Network& network);
 
-// All but the recovery, which takes the jobs' goodput.
+// Leaves out each fault's recovery time, which needs the jobs' goodput.
 std::vector<FaultResult> describe_faults(const Setup& setup,
                                          std::span<const fabric::FaultLosses> fault_losses);
 

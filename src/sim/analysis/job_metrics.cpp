@@ -7,7 +7,7 @@ namespace {
 
 using workload::Purpose;
 
-CollectiveResult judge(const workload::CollectiveWork& work, Time time, std::uint32_t gpus) {
+CollectiveResult metrics_of(const workload::CollectiveWork& work, Time time, std::uint32_t gpus) {
   CollectiveResult result{work.collective.kind, work.collective.size, gpus, time / work.iterations};
   for (const workload::SweepPoint& point : work.listed) {
     if (point.size == result.size) result.measured = point.measured;
@@ -24,7 +24,7 @@ void count_idle_as_traffic(workload::GpuTime& time, const workload::TrainingWork
     time[gpus > work.tp ? Purpose::kData : Purpose::kTensor] += std::exchange(time[Purpose::kIdle], Time());
 }
 
-TrainingResult judge(const workload::TrainingWork& work, const JobResult& job, std::uint32_t gpus) {
+TrainingResult metrics_of(const workload::TrainingWork& work, const JobResult& job, std::uint32_t gpus) {
   constexpr double kSecondsInDay = 86'400;
   TrainingResult result{workload::shape_of(work, gpus), *job.time / work.iterations, *job.gpu_time};
   for (Time& part : result.gpu_time.by_purpose) part = part / work.iterations;
@@ -40,11 +40,11 @@ TrainingResult judge(const workload::TrainingWork& work, const JobResult& job, s
 void add_job_metrics(JobResult& job, const workload::JobSpec& spec, std::uint32_t gpus) {
   if (!job.time || !job.gpu_time) return;
   if (const auto* work = std::get_if<workload::CollectiveWork>(&spec.work)) {
-    job.collective = judge(*work, *job.time, gpus);
+    job.collective = metrics_of(*work, *job.time, gpus);
   }
   if (const auto* work = std::get_if<workload::TrainingWork>(&spec.work)) {
     count_idle_as_traffic(*job.gpu_time, *work, gpus);
-    job.training = judge(*work, job, gpus);
+    job.training = metrics_of(*work, job, gpus);
   }
   const Time compute = (*job.gpu_time)[Purpose::kCompute];
   if (compute == Time()) return;

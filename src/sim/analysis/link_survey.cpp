@@ -15,7 +15,7 @@ struct Uplinks {
   double most = 0;  // bytes for each Gb/s
 };
 
-// The first of equals stays.
+// On a tie, the link that was kept first stays.
 template <class Measure>
 void keep_greatest(std::optional<LinkResult>& kept, const LinkResult& link, Measure LinkResult::* measure) {
   if (link.*measure > (kept ? *kept.*measure : Measure())) kept = link;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "sim/analysis/census.h"
+#include "sim/analysis/readings.h"
 #include "sim/result/result.h"
 
 namespace weft::sim {

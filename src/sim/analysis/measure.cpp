@@ -68,8 +68,8 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
   result.jobs.push_back(std::move(summary));
 }
 
-void settle_status(Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
-                   const Stop& stop) {
+void set_status(Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
+                const Stop& stop) {
   for (JobResult& job : result.jobs) {
     if (!job.time) job.status = stop.unfinished_as;
   }
@@ -107,25 +107,25 @@ void add_timeline(Result& result, const Setup& setup, const Goodput& goodput) {
 
 }  // namespace
 
-Result measure(const Setup& setup, Census census, const Stop& stop, bool list_links) {
-  Result result{.fabric = summarize_fabric(setup), .counters = census.counters, .notes = setup.notes};
-  for (std::uint32_t job = 0; job < census.outcomes.size(); ++job)
-    add_job(result, setup, JobId{job}, std::exchange(census.outcomes[job], {}));
-  settle_status(result, setup, census.unfinished, stop);
+Result measure(const Setup& setup, NetworkReadings readings, const Stop& stop, bool list_links) {
+  Result result{.fabric = summarize_fabric(setup), .counters = readings.counters, .notes = setup.notes};
+  for (std::uint32_t job = 0; job < readings.outcomes.size(); ++job)
+    add_job(result, setup, JobId{job}, std::exchange(readings.outcomes[job], {}));
+  set_status(result, setup, readings.unfinished, stop);
 
-  add_transfer_times(result.jobs, setup, census.tallies);
-  if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = census.scheduling;
+  add_transfer_times(result.jobs, setup, readings.tallies);
+  if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = readings.scheduling;
   add_roce_notes(result, setup);
-  LinkSurvey survey = survey_links(*setup.topology, census.ports, result.time, list_links);
+  LinkSurvey survey = survey_links(*setup.topology, readings.ports, result.time, list_links);
   result.links = std::move(survey.links);
   result.link_summary = survey.summary;
 
-  add_timeline(result, setup, census.goodput);
-  add_fault_results(result, setup, census.fault_losses, census.goodput);
-  result.bottleneck = find_bottleneck(result, setup, census.ports, survey);
+  add_timeline(result, setup, readings.goodput);
+  add_fault_results(result, setup, readings.fault_losses, readings.goodput);
+  result.bottleneck = find_bottleneck(result, setup, readings.ports, survey);
   if (result.status != Status::kFinished) {
     result.diagnosis =
-        diagnose(result, setup, census.unfinished, census.fault_losses, census.goodput.last_delivery());
+        diagnose(result, setup, readings.unfinished, readings.fault_losses, readings.goodput.last_delivery());
   }
   if (stop.deadlock) {
     const std::string found = fmt::format("Flow control deadlocked in the cycle {}", *stop.deadlock);

@@ -1,7 +1,7 @@
-// Makes the result from the census of a network, and checks what every run must keep.
+// Makes the result from the readings of a network, and checks the invariants of every run.
 #pragma once
 
-#include "sim/analysis/census.h"
+#include "sim/analysis/readings.h"
 #include "sim/result/result.h"
 
 namespace weft::sim {
@@ -12,6 +12,6 @@ struct Stop {
   std::optional<std::string> deadlock;      // the first cycle that was found
 };
 
-Result measure(const Setup& setup, Census census, const Stop& stop, bool list_links);
+Result measure(const Setup& setup, NetworkReadings readings, const Stop& stop, bool list_links);
 
 }  // namespace weft::sim

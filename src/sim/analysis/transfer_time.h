@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "sim/analysis/census.h"
+#include "sim/analysis/readings.h"
 #include "sim/result/result.h"
 
 namespace weft::sim {

@@ -104,11 +104,11 @@ void plan_keep_alives(fabric::scheduled::Config& config, const Setup& setup) {
   const Time period = *config.scheduler.keep_alive;
   // Silence is watched for only after a period and a loop of ticks.
   const Time lead = period * 3 + config.control_loop;
-  config.settling =
+  config.convergence =
       lead + *config.scheduler.silence + period * (2 * setup.topology->tiers() + 2) + config.control_loop;
-  config.restless = {Time::never(), Time()};
+  config.intermittent_faults = {Time::never(), Time()};
   const auto add_change = [&](Time at) {
-    config.changes.push_back({std::max(at - lead, Time()), at + config.settling});
+    config.fault_changes.push_back({std::max(at - lead, Time()), at + config.convergence});
   };
   for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
     const fabric::FaultSpec& spec = fault.spec;
@@ -116,15 +116,16 @@ void plan_keep_alives(fabric::scheduled::Config& config, const Setup& setup) {
     add_change(spec.at);
     if (spec.until) add_change(*spec.until);
     if (spec.kind == fabric::FaultKind::kDown || spec.kind == fabric::FaultKind::kBlackhole) continue;
-    config.restless = {std::min(config.restless.from, spec.at),
-                       std::max(config.restless.until, spec.until.value_or(Time::never()))};
+    config.intermittent_faults = {
+        std::min(config.intermittent_faults.from, spec.at),
+        std::max(config.intermittent_faults.until, spec.until.value_or(Time::never()))};
   }
   // Once there are keep-alives, a link can be too slow for them, and must be heard again when it recovers.
   for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
-    if (!config.changes.empty() && fault.spec.kind == fabric::FaultKind::kSlow && fault.spec.until)
+    if (!config.fault_changes.empty() && fault.spec.kind == fabric::FaultKind::kSlow && fault.spec.until)
       add_change(*fault.spec.until);
   }
-  std::ranges::sort(config.changes, {}, &fabric::scheduled::Period::from);
+  std::ranges::sort(config.fault_changes, {}, &fabric::scheduled::TimeRange::from);
 }
 
 }  // namespace

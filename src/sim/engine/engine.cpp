@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kBytesPerRound = std::size_t{1} << 21;
 
 // What a process tells the others after each round's packets.
-struct Tidings {
+struct RoundStatus {
   Time next_event;
   bool more_packets = false;
   bool interrupted = false;
@@ -25,35 +25,35 @@ Engine::Engine(std::span<Unit* const> units, const EngineOptions& options)
     : lookahead_(std::min(options.lookahead, InboxSorter::kLongestWindow)),
       least_shared_work_(options.least_shared_work),
       team_(*options.team),
-      crew_{.lookahead = lookahead_, .interrupt = options.interrupt} {
+      pool_{.lookahead = lookahead_, .interrupt = options.interrupt} {
   ensure(lookahead_ > Time() && options.threads > 0, "the engine has a lookahead and a thread");
   for (unsigned index = 0; index < options.threads; ++index) {
-    crew_.workers.push_back(
-        std::make_unique<Worker>(crew_, index, options.threads + team_.size(), units.size(), store_));
-    if (options.shuffle_visits) crew_.workers.back()->shuffle_visits(mix(*options.shuffle_visits, index));
+    pool_.workers.push_back(
+        std::make_unique<Worker>(pool_, index, options.threads + team_.size(), units.size(), store_));
+    if (options.shuffle_visits) pool_.workers.back()->shuffle_visits(mix(*options.shuffle_visits, index));
   }
-  crew_.addresses.reserve(units.size());
+  pool_.addresses.reserve(units.size());
   for (std::uint32_t unit = 0; unit < units.size(); ++unit) {
     const Place place = options.places.empty() ? Place{0, unit % options.threads} : options.places[unit];
     if (place.process == team_.member()) {
-      crew_.addresses.push_back(
-          {place.thread, crew_.workers[place.thread]->adopt(UnitId{unit}, *units[unit])});
+      pool_.addresses.push_back(
+          {place.thread, pool_.workers[place.thread]->add_unit(UnitId{unit}, *units[unit])});
     } else {
-      crew_.addresses.push_back({options.threads + place.process, unit});
+      pool_.addresses.push_back({options.threads + place.process, unit});
     }
   }
 }
 
 Time Engine::next_event() const {
   Time earliest = next_event_elsewhere_;
-  for (const auto& worker : crew_.workers) earliest = std::min(earliest, worker->next_event());
+  for (const auto& worker : pool_.workers) earliest = std::min(earliest, worker->next_event());
   return earliest;
 }
 
 void Engine::wake(UnitId unit, Time time) {
   ensure(time >= window_.end, "a unit is not woken in the past");
-  const Address address = crew_.addresses[index_of(unit)];
-  crew_.workers.at(address.holder)->wake(address.slot, time);
+  const Address address = pool_.addresses[index_of(unit)];
+  pool_.workers.at(address.owner)->wake(address.slot, time);
 }
 
 bool Engine::open_window(Time end) {
@@ -64,19 +64,19 @@ bool Engine::open_window(Time end) {
 }
 
 void Engine::close_window() {
-  if (crew_.interrupted()) interrupted_at_ = window_.end;
-  if (team_.size() > 1) trade_packets();
+  if (pool_.interrupted()) interrupted_at_ = window_.end;
+  if (team_.size() > 1) exchange_packets();
 }
 
-void Engine::trade_packets() {
+void Engine::exchange_packets() {
   next_event_elsewhere_ = Time::never();
-  Tidings mine{next_event(), false, interrupted_at_.has_value()};
-  Worker& receiver = *crew_.workers.front();
+  RoundStatus mine{next_event(), false, interrupted_at_.has_value()};
+  Worker& receiver = *pool_.workers.front();
   for (bool more = true; std::exchange(more, false);) {
     std::vector<Packer> packers(team_.size());
     mine.more_packets = false;
     for (unsigned process = 0; process < team_.size(); ++process) {
-      for (const auto& worker : crew_.workers) {
+      for (const auto& worker : pool_.workers) {
         if (!worker->export_packets(process, window_, packers[process], kBytesPerRound))
           mine.more_packets = true;
       }
@@ -88,9 +88,9 @@ void Engine::trade_packets() {
     }
     for (const Buffer& message :
          team_.exchange(std::vector<std::span<const std::byte>>(outgoing.begin(), outgoing.end()))) {
-      const std::size_t packet_bytes = message.size() - sizeof(Tidings);
+      const std::size_t packet_bytes = message.size() - sizeof(RoundStatus);
       receiver.import_packets(Unpacker(std::span(message).first(packet_bytes)), window_);
-      const auto theirs = Unpacker(std::span(message).subspan(packet_bytes)).next<Tidings>();
+      const auto theirs = Unpacker(std::span(message).subspan(packet_bytes)).next<RoundStatus>();
       next_event_elsewhere_ = std::min(next_event_elsewhere_, theirs.next_event);
       more = more || theirs.more_packets;
       if (theirs.interrupted) interrupted_at_ = window_.end;
@@ -98,13 +98,13 @@ void Engine::trade_packets() {
   }
 }
 
-// True if it has left a window open that is worth sharing.
+// Runs windows on this thread while they hold little work. True if one with more has been left open.
 bool Engine::run_light_windows(Time end) {
   while (open_window(end)) {
     std::size_t work = 0;
-    for (const auto& worker : crew_.workers) work += worker->recent_work();
-    if (crew_.workers.size() > 1 && work >= least_shared_work_) return true;
-    for (const auto& worker : crew_.workers) worker->run(window_);
+    for (const auto& worker : pool_.workers) work += worker->recent_work();
+    if (pool_.workers.size() > 1 && work >= least_shared_work_) return true;
+    for (const auto& worker : pool_.workers) worker->run(window_);
     close_window();
   }
   return false;
@@ -115,7 +115,7 @@ void Engine::run_until(Time end) {
 }
 
 void Engine::run_threads(Time end) {
-  const auto threads = static_cast<unsigned>(crew_.workers.size());
+  const auto threads = static_cast<unsigned>(pool_.workers.size());
   std::vector<std::exception_ptr> errors(threads);
   const auto guarded = [&](unsigned index, const auto& work) {
     try {
@@ -128,8 +128,8 @@ void Engine::run_threads(Time end) {
   Barrier barrier(threads);
   run_on_threads(threads, [&](unsigned index) {
     while (open) {
-      guarded(index, [&] { crew_.workers[index]->run(window_); });
-      barrier.meet([&] {
+      guarded(index, [&] { pool_.workers[index]->run(window_); });
+      barrier.arrive_and_wait([&] {
         open = false;
         if (std::ranges::any_of(errors, [](const auto& error) { return error != nullptr; })) return;
         guarded(index, [&] {
@@ -146,13 +146,13 @@ void Engine::run_threads(Time end) {
 
 Counters Engine::counters() const {
   Counters sum;
-  for (const auto& worker : crew_.workers) sum += worker->counters();
+  for (const auto& worker : pool_.workers) sum += worker->counters();
   return sum;
 }
 
 std::uint64_t Engine::packets_on_links() const {
   std::uint64_t count = 0;
-  for (const auto& worker : crew_.workers) count += worker->packets_held();
+  for (const auto& worker : pool_.workers) count += worker->packets_held();
   return count;
 }
 

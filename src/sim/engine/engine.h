@@ -1,7 +1,7 @@
 // Runs units in windows of time, on one or more threads of one or more processes.
 //
 // Nothing sent now arrives sooner than the lookahead. So within a window of that length every unit can handle
-// its own inbox alone, and threads meet only between windows. Empty stretches of time are jumped over.
+// its own inbox alone, and threads synchronise only between windows. Empty stretches of time are jumped over.
 #pragma once
 
 #include <atomic>
@@ -20,7 +20,7 @@ namespace weft::engine {
 // Where a unit runs.
 struct Place {
   std::uint32_t process = 0;
-  std::uint32_t thread = 0;  // that it belongs to; another may help out
+  std::uint32_t thread = 0;  // that owns it, though another may steal its visit
 };
 
 struct EngineOptions {
@@ -51,7 +51,7 @@ class Engine final : public Scheduler {
  private:
   bool open_window(Time end);
   void close_window();
-  void trade_packets();
+  void exchange_packets();
   bool run_light_windows(Time end);
   void run_threads(Time end);
 
@@ -59,7 +59,7 @@ class Engine final : public Scheduler {
   std::size_t least_shared_work_;
   Team& team_;
   ChunkStore store_;
-  Crew crew_;
+  WorkerPool pool_;
   Window window_;
   Time next_event_elsewhere_ = Time::never();
   std::optional<Time> interrupted_at_;

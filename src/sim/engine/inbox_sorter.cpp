@@ -8,8 +8,8 @@ namespace {
 
 constexpr std::size_t kFewArrivals = 12;
 
-// Insertion sort, which gives up and sorts properly if the arrivals turn out to be far from in order.
-void mend(std::span<InboxEntry> arrivals) {
+// Falls back on std::sort if the arrivals turn out to be far from in order.
+void insertion_sort(std::span<InboxEntry> arrivals) {
   auto moves_left = static_cast<std::ptrdiff_t>(arrivals.size()) * 16;
   InboxEntry* const first = arrivals.data();
   InboxEntry* const end = first + arrivals.size();
@@ -33,7 +33,7 @@ std::span<const InboxEntry> InboxSorter::sort(std::span<InboxEntry> arrivals, Ti
   const std::size_t count = arrivals.size();
   if (count < 2 || std::ranges::is_sorted(arrivals, {}, &InboxEntry::order)) return arrivals;
   if (count <= kFewArrivals) {
-    mend(arrivals);
+    insertion_sort(arrivals);
     return arrivals;
   }
 
@@ -46,11 +46,11 @@ std::span<const InboxEntry> InboxSorter::sort(std::span<InboxEntry> arrivals, Ti
   std::uint32_t sum = 0;
   for (std::uint32_t& start : bucket_starts_) sum += std::exchange(start, sum);
 
-  if (dealt_.size() < count) dealt_.resize(count);
-  const std::span<InboxEntry> dealt(dealt_.data(), count);
-  for (const InboxEntry& arrival : arrivals) dealt[starts[bucket(arrival)]++] = arrival;
-  mend(dealt);
-  return dealt;
+  if (bucketed_.size() < count) bucketed_.resize(count);
+  const std::span<InboxEntry> bucketed(bucketed_.data(), count);
+  for (const InboxEntry& arrival : arrivals) bucketed[starts[bucket(arrival)]++] = arrival;
+  insertion_sort(bucketed);
+  return bucketed;
 }
 
 }  // namespace weft::engine

@@ -1,5 +1,5 @@
-// Puts a window's arrivals in order. They are spread over a known span of time, so one pass deals them into
-// buckets and a second mends the little disorder that is left.
+// Puts a window's arrivals in order. They are spread over a known span of time, so a bucket sort leaves
+// little disorder, and an insertion sort removes that.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,7 @@ class InboxSorter {
 
  private:
   std::vector<std::uint32_t> bucket_starts_;
-  std::vector<InboxEntry> dealt_;
+  std::vector<InboxEntry> bucketed_;
 };
 
 }  // namespace weft::engine

@@ -20,11 +20,11 @@ class Scheduler {
   virtual void run_until(Time end) = 0;
   // Nothing happens before this. Time::never() once nothing is left to happen.
   virtual Time next_event() const = 0;
-  // Set once an interrupt has stopped it for good. No unit has got beyond this time, and some may not have
-  // reached it.
+  // Set once an interrupt has stopped the run for good. No unit has got beyond this time, and some may not
+  // have reached it.
   virtual std::optional<Time> interrupted_at() const { return std::nullopt; }
 
-  // Of this process.
+  // These two cover this process only.
   virtual Counters counters() const = 0;
   virtual std::uint64_t packets_on_links() const = 0;
 };

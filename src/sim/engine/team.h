@@ -1,4 +1,5 @@
-// The processes that share one run. All of them make the same calls in the same order.
+// The processes that share one run, as an MPI communicator holds them. All of them make the same calls in the
+// same order.
 #pragma once
 
 #include <span>

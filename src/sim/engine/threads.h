@@ -1,4 +1,4 @@
-// Starting threads, and making them meet.
+// Starting threads, and a barrier for them.
 #pragma once
 
 #include <atomic>
@@ -7,7 +7,7 @@
 
 namespace weft::engine {
 
-// Those that this process may run on.
+// The number of cores that this process may run on.
 unsigned usable_cores();
 
 // Calls work(0) here and work(1), work(2) and so on each on a thread of its own, or none if one cannot start.
@@ -20,12 +20,12 @@ class Barrier {
  public:
   explicit Barrier(unsigned threads);
 
-  // The last thread to arrive calls `between`, which must not throw, while the others wait.
-  template <class Between>
-  void meet(Between between) {
+  // The last thread to arrive calls `completion`, which must not throw, while the others wait.
+  template <class Completion>
+  void arrive_and_wait(Completion completion) {
     const std::uint32_t round = round_.load(std::memory_order_relaxed);
     if (arrived_.fetch_add(1, std::memory_order_acq_rel) + 1 < threads_) return wait_past(round);
-    between();
+    completion();
     arrived_.store(0, std::memory_order_relaxed);
     round_.store(round + 1);
     round_.notify_all();

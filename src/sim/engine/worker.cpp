@@ -11,21 +11,21 @@ bool arrives_later(const Packet& a, const Packet& b) { return a.arrival > b.arri
 
 }  // namespace
 
-Worker::Worker(const Crew& crew, unsigned index, unsigned holders, std::size_t units, ChunkStore& store)
-    : crew_(crew), context_{Outbox(units, store), {}, index} {
-  for (auto& by_holder : mail_) by_holder.resize(holders);
+Worker::Worker(const WorkerPool& pool, unsigned index, unsigned owners, std::size_t units, ChunkStore& store)
+    : pool_(pool), context_{Outbox(units, store), {}, index} {
+  for (auto& by_owner : mailboxes_) by_owner.resize(owners);
 }
 
-std::uint32_t Worker::adopt(UnitId id, Unit& unit) {
+std::uint32_t Worker::add_unit(UnitId id, Unit& unit) {
   const auto slot = static_cast<std::uint32_t>(slots_.size());
   slots_.push_back({.unit = &unit, .id = id});
   // The first window visits everyone, to learn their deadlines.
-  list(slot);
+  mark_due(slot);
   ++work_;
   return slot;
 }
 
-void Worker::list(std::uint32_t slot) {
+void Worker::mark_due(std::uint32_t slot) {
   if (!std::exchange(slots_[slot].listed, true)) due_.push_back(slot);
 }
 
@@ -36,22 +36,22 @@ void Worker::wake(std::uint32_t slot, Time time) {
   wakes_.emplace(time, slot);
 }
 
-void Worker::collect(Mail& mail) {
-  for (const Parcel& parcel : mail.parcels) {
-    slots_[parcel.slot].inbox.append(parcel.chunks);
-    list(parcel.slot);
+void Worker::collect(Mailbox& mailbox) {
+  for (const PacketBatch& batch : mailbox.batches) {
+    slots_[batch.slot].inbox.append(batch.chunks);
+    mark_due(batch.slot);
   }
-  for (const auto& [time, slot] : mail.deadlines) wake(slot, time);
-  mail.parcels.clear();
-  mail.deadlines.clear();
+  for (const auto& [time, slot] : mailbox.deadlines) wake(slot, time);
+  mailbox.batches.clear();
+  mailbox.deadlines.clear();
 }
 
-void Worker::list_woken(Time end) {
+void Worker::mark_woken_due(Time end) {
   for (; !wakes_.empty() && wakes_.top().first < end; wakes_.pop()) {
     const auto [time, slot] = wakes_.top();
     if (slots_[slot].wake != time) continue;
     slots_[slot].wake = Time::never();
-    list(slot);
+    mark_due(slot);
   }
 }
 
@@ -68,8 +68,8 @@ void Worker::order_visits() {
 }
 
 void Worker::run(const Window& window) {
-  for (const auto& sender : crew_.workers) collect(sender->mail_[window.parity() ^ 1][context_.thread]);
-  list_woken(window.end);
+  for (const auto& sender : pool_.workers) collect(sender->mailboxes_[window.parity() ^ 1][context_.thread]);
+  mark_woken_due(window.end);
   visiting_.swap(due_);
   due_.clear();
   // In order of id, packets that arrive at one instant reach an inbox in port order already.
@@ -83,17 +83,17 @@ void Worker::run(const Window& window) {
   work_ = 0;
   next_event_ = wakes_.empty() ? Time::never() : wakes_.top().first;
   visit_own(window);
-  const std::size_t workers = crew_.workers.size();
+  const std::size_t workers = pool_.workers.size();
   for (std::size_t step = 1; step < workers; ++step)
-    help(*crew_.workers[(context_.thread + step) % workers], window);
+    steal_from(*pool_.workers[(context_.thread + step) % workers], window);
   if (!due_.empty()) next_event_ = window.end;
-  post_parcels(window);
+  post_batches(window);
 }
 
 std::optional<std::uint32_t> Worker::claim() {
   std::size_t next = claimed_.load(std::memory_order_relaxed);
-  if (next >= visiting_.size() || crew_.interrupted()) return std::nullopt;
-  if (crew_.workers.size() == 1) {
+  if (next >= visiting_.size() || pool_.interrupted()) return std::nullopt;
+  if (pool_.workers.size() == 1) {
     claimed_.store(next + 1, std::memory_order_relaxed);
   } else {
     next = claimed_.fetch_add(1, std::memory_order_relaxed);
@@ -106,27 +106,27 @@ std::optional<std::uint32_t> Worker::claim() {
 void Worker::visit_own(const Window& window) {
   while (const auto slot = claim()) {
     const Time deadline = visit(slots_[*slot], window);
-    if (deadline < window.end + crew_.lookahead) {
-      list(*slot);
+    if (deadline < window.end + pool_.lookahead) {
+      mark_due(*slot);
     } else {
       wake(*slot, deadline);
     }
   }
 }
 
-void Worker::help(Worker& other, const Window& window) {
+void Worker::steal_from(Worker& other, const Window& window) {
   if (other.open_window_.load(std::memory_order_acquire) != window.number) return;
   while (const auto slot = other.claim()) {
     const Time deadline = visit(other.slots_[*slot], window);
-    mail_[window.parity()][other.context_.thread].deadlines.emplace_back(deadline, *slot);
+    mailboxes_[window.parity()][other.context_.thread].deadlines.emplace_back(deadline, *slot);
     next_event_ = std::min(next_event_, deadline);
   }
 }
 
-void Worker::post_parcels(const Window& window) {
+void Worker::post_batches(const Window& window) {
   context_.outbox.hand_over([&](UnitId unit, ChunkList chunks) {
-    const Address address = crew_.addresses[index_of(unit)];
-    mail_[window.parity()][address.holder].parcels.push_back({address.slot, chunks});
+    const Address address = pool_.addresses[index_of(unit)];
+    mailboxes_[window.parity()][address.owner].batches.push_back({address.slot, chunks});
     next_event_ = window.end;
   });
 }
@@ -143,18 +143,18 @@ Time Worker::visit(Slot& slot, const Window& window) {
 }
 
 std::span<InboxEntry> Worker::gather(Slot& slot, const Window& window) {
-  matured_.clear();
+  from_later_.clear();
   for (; !slot.later.empty() && slot.later.front().arrival < window.end; slot.later.pop_back()) {
     std::ranges::pop_heap(slot.later, arrives_later);
-    matured_.push_back(slot.later.back());
+    from_later_.push_back(slot.later.back());
   }
-  const std::size_t most = matured_.size() + slot.inbox.packets;
+  const std::size_t most = from_later_.size() + slot.inbox.packets;
   if (arrivals_.size() < most) arrivals_.resize(most);
 
   const Time start = window.start;
   const auto length = static_cast<std::uint64_t>((window.end - start).in_ps());
   InboxEntry* next = arrivals_.data();
-  for (Packet& packet : matured_) *next++ = {InboxSorter::key(packet, start), &packet};
+  for (Packet& packet : from_later_) *next++ = {InboxSorter::key(packet, start), &packet};
   for (Chunk* chunk = slot.inbox.first; chunk != nullptr; chunk = chunk->next) {
     if (chunk->next != nullptr) chunk->next->prefetch();
     for (Packet& packet : chunk->packets()) {
@@ -170,7 +170,7 @@ std::span<InboxEntry> Worker::gather(Slot& slot, const Window& window) {
 
 void Worker::postpone(Slot& slot, const Packet& packet, const Window& window) {
   ensure(packet.arrival >= window.end, "no packet is faster than the lookahead");
-  if (packet.arrival < window.end + crew_.lookahead * 2) {
+  if (packet.arrival < window.end + pool_.lookahead * 2) {
     context_.outbox.append(slot.id) = packet;
   } else {
     slot.later.push_back(packet);
@@ -179,16 +179,16 @@ void Worker::postpone(Slot& slot, const Packet& packet, const Window& window) {
 }
 
 bool Worker::export_packets(unsigned process, const Window& window, Packer& packer, std::size_t most) {
-  std::vector<Parcel>& parcels = mail_[window.parity()][crew_.workers.size() + process].parcels;
-  for (; !parcels.empty() && packer.size() < most; parcels.pop_back()) {
-    const Parcel& parcel = parcels.back();
-    packer(UnitId{parcel.slot}, parcel.chunks.packets);
-    for (Chunk* chunk = parcel.chunks.first; chunk != nullptr; chunk = chunk->next) {
+  std::vector<PacketBatch>& batches = mailboxes_[window.parity()][pool_.workers.size() + process].batches;
+  for (; !batches.empty() && packer.size() < most; batches.pop_back()) {
+    const PacketBatch& batch = batches.back();
+    packer(UnitId{batch.slot}, batch.chunks.packets);
+    for (Chunk* chunk = batch.chunks.first; chunk != nullptr; chunk = chunk->next) {
       packer.append(std::as_bytes(chunk->packets()));
     }
-    context_.outbox.recycle(parcel.chunks);
+    context_.outbox.recycle(batch.chunks);
   }
-  return parcels.empty();
+  return batches.empty();
 }
 
 void Worker::import_packets(Unpacker unpacker, const Window& window) {
@@ -196,15 +196,15 @@ void Worker::import_packets(Unpacker unpacker, const Window& window) {
     const auto unit = unpacker.next<UnitId>();
     for (auto left = unpacker.next<std::size_t>(); left > 0; --left) unpacker(context_.outbox.append(unit));
   }
-  post_parcels(window);
+  post_batches(window);
 }
 
 std::uint64_t Worker::packets_held() const {
   std::uint64_t count = 0;
   for (const Slot& slot : slots_) count += slot.later.size() + slot.inbox.packets;
-  for (const auto& by_holder : mail_) {
-    for (const Mail& mail : by_holder) {
-      for (const Parcel& parcel : mail.parcels) count += parcel.chunks.packets;
+  for (const auto& by_owner : mailboxes_) {
+    for (const Mailbox& mailbox : by_owner) {
+      for (const PacketBatch& batch : mailbox.batches) count += batch.chunks.packets;
     }
   }
   return count;

@@ -1,5 +1,5 @@
 // One thread's share of the units, and what it does in one window. A worker that has visited its own units
-// goes on with those that another has not got to, so the load evens out however it falls.
+// steals those that another has not got to, so the load evens out however it falls.
 #pragma once
 
 #include <array>
@@ -25,19 +25,20 @@ struct Window {
   Time end;
   std::uint64_t number = 0;
 
-  // Mail is double-buffered: one window's is read while the next one's is written.
+  // Mailboxes are double-buffered: one window's is read while the next one's is written.
   std::size_t parity() const { return number % 2; }
 };
 
+// Where the packets for a unit go.
 struct Address {
-  std::uint32_t holder = 0;  // a worker, or past them a process
-  std::uint32_t slot = 0;    // of the worker; for another process, the unit's id
+  std::uint32_t owner = 0;  // a worker, or the number of workers plus a process
+  std::uint32_t slot = 0;   // of the worker; for another process, the unit's id
 };
 
 class Worker;
 
 // What the workers of one process know of each other.
-struct Crew {
+struct WorkerPool {
   Time lookahead;
   const std::atomic<bool>* interrupt = nullptr;
   std::vector<std::unique_ptr<Worker>> workers;
@@ -48,10 +49,10 @@ struct Crew {
 
 class alignas(64) Worker {
  public:
-  Worker(const Crew& crew, unsigned index, unsigned holders, std::size_t units, ChunkStore& store);
+  Worker(const WorkerPool& pool, unsigned index, unsigned owners, std::size_t units, ChunkStore& store);
 
   // Returns the unit's slot.
-  std::uint32_t adopt(UnitId id, Unit& unit);
+  std::uint32_t add_unit(UnitId id, Unit& unit);
   // From now on visits each window's units in random order, which must make no difference.
   void shuffle_visits(std::uint64_t key) { shuffler_.emplace(key); }
 
@@ -79,42 +80,42 @@ class alignas(64) Worker {
     UnitId id{};
     bool listed = false;  // in due_
   };
-  struct Parcel {
+  struct PacketBatch {
     std::uint32_t slot;
     ChunkList chunks;
   };
   using Wake = std::pair<Time, std::uint32_t>;
-  // For one holder.
-  struct Mail {
-    std::vector<Parcel> parcels;
+  // What this worker leaves for one owner to collect in the next window.
+  struct Mailbox {
+    std::vector<PacketBatch> batches;
     std::vector<Wake> deadlines;  // of its units that this worker visited
   };
 
-  void list(std::uint32_t slot);
-  void collect(Mail& mail);
-  void list_woken(Time end);
+  void mark_due(std::uint32_t slot);
+  void collect(Mailbox& mailbox);
+  void mark_woken_due(Time end);
   void order_visits();
   void visit_own(const Window& window);
-  void help(Worker& other, const Window& window);
+  void steal_from(Worker& other, const Window& window);
   std::optional<std::uint32_t> claim();
   Time visit(Slot& slot, const Window& window);
   std::span<InboxEntry> gather(Slot& slot, const Window& window);
   void postpone(Slot& slot, const Packet& packet, const Window& window);
-  void post_parcels(const Window& window);
+  void post_batches(const Window& window);
 
-  const Crew& crew_;
+  const WorkerPool& pool_;
   UnitContext context_;
   std::vector<std::uint32_t> due_;
   std::priority_queue<Wake, std::vector<Wake>, std::greater<>> wakes_;
-  std::array<std::vector<Mail>, 2> mail_;  // by parity, then by holder
+  std::array<std::vector<Mailbox>, 2> mailboxes_;  // by parity, then by owner
   Time next_event_;
   std::size_t work_ = 0;
   std::vector<InboxEntry> arrivals_;
-  std::vector<Packet> matured_;
+  std::vector<Packet> from_later_;  // the packets of a slot's `later` that arrive in this window
   InboxSorter sorter_;
   std::optional<Random> shuffler_;
 
-  // What helpers use too. A slot belongs to whoever has claimed it.
+  // Other workers use these when they steal. A slot belongs to whoever has claimed it.
   alignas(64) std::atomic<std::uint64_t> open_window_ = 0;  // the one that visiting_ is for
   std::atomic<std::size_t> claimed_ = 0;
   std::vector<std::uint32_t> visiting_;

@@ -55,8 +55,8 @@ class MpiWorld final : public World {
   unsigned member() const override { return static_cast<unsigned>(member_); }
 
   std::vector<Buffer> exchange(std::span<const std::span<const std::byte>> outgoing) override {
-    std::vector<Buffer> incoming = trade(outgoing, false);
-    if (verdict_) throw Abandoned();
+    std::vector<Buffer> incoming = all_to_all(outgoing, false);
+    if (agreed_ending_) throw PeerEnded();
     return incoming;
   }
 
@@ -64,8 +64,8 @@ class MpiWorld final : public World {
     Packer packer;
     packer(mine.status, mine.message);
     const Buffer packed = packer.take();
-    if (!verdict_) trade(std::vector<std::span<const std::byte>>(size(), packed), true);
-    return *verdict_;
+    if (!agreed_ending_) all_to_all(std::vector<std::span<const std::byte>>(size(), packed), true);
+    return *agreed_ending_;
   }
 
  private:
@@ -84,7 +84,8 @@ class MpiWorld final : public World {
   }
 
   // Once the headers are out the others are committed, so a process that cannot go on must take all down.
-  std::vector<Buffer> trade(std::span<const std::span<const std::byte>> outgoing, bool is_ending) noexcept {
+  std::vector<Buffer> all_to_all(std::span<const std::span<const std::byte>> outgoing,
+                                 bool is_ending) noexcept {
     std::vector<Header> sent(size());
     std::vector<Header> received(size());
     for (unsigned other = 0; other < size(); ++other)
@@ -111,14 +112,14 @@ class MpiWorld final : public World {
       Ending ending;
       Unpacker unpacker(incoming[other]);
       unpacker(ending.status, ending.message);
-      if (!verdict_ || (verdict_->status == 0 && ending.status != 0)) verdict_ = ending;
+      if (!agreed_ending_ || (agreed_ending_->status == 0 && ending.status != 0)) agreed_ending_ = ending;
     }
     return incoming;
   }
 
   int size_ = 1;
   int member_ = 0;
-  std::optional<Ending> verdict_;
+  std::optional<Ending> agreed_ending_;
 };
 
 }  // namespace

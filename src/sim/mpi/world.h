@@ -16,7 +16,7 @@ struct Ending {
 };
 
 // Another process has ended before this one, which should call World::end() and nothing else.
-struct Abandoned : std::exception {};
+struct PeerEnded : std::exception {};
 
 class World : public engine::Team {
  public:
@@ -24,7 +24,7 @@ class World : public engine::Team {
   static std::unique_ptr<World> join_if_launched();
   static bool available();
 
-  // Every process calls it last, at whatever point it has got to, and the others learn of it in their next
+  // Every process calls this last, at whatever point it has got to, and the others learn so in their next
   // exchange. All get the same answer: the ending of the lowest that failed, or else of the first.
   virtual Ending end(const Ending& mine) = 0;
 };

@@ -1,4 +1,4 @@
-// What a run measured. It holds no wall-clock figure, so equal scenarios give equal results.
+// What a run measured. There is no wall-clock figure, so equal scenarios give equal results.
 #pragma once
 
 #include <cstdint>

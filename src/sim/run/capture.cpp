@@ -47,8 +47,8 @@ wire::Transport transport_of(const Packet& packet, wire::QpPair qps, const auto&
   fail_invariant("a captured packet is one of MRC's");
 }
 
-// Packets count no hops, but in a Clos the place tells.
-std::uint32_t switches_passed(const topology::Topology& topology, const Sighting& seen, GpuId from,
+// Simulated packets carry no hop limit, but in a Clos the link tells how many switches they have passed.
+std::uint32_t switches_passed(const topology::Topology& topology, const TappedPacket& seen, GpuId from,
                               GpuId to) {
   const topology::Clos* const clos = topology.as_clos();
   if (clos == nullptr) return 0;
@@ -97,7 +97,7 @@ void FrameBuilder::add_srv6(const Packet& packet, GpuId from, GpuId to, wire::En
   }
 }
 
-wire::Envelope FrameBuilder::make_envelope(const Sighting& seen, GpuId from, GpuId to) const {
+wire::Envelope FrameBuilder::make_envelope(const TappedPacket& seen, GpuId from, GpuId to) const {
   const topology::Topology& topology = *setup_->topology;
   const Packet& packet = seen.packet;
   const TrafficClass as_sent =
@@ -120,7 +120,7 @@ wire::Envelope FrameBuilder::make_envelope(const Sighting& seen, GpuId from, Gpu
   return envelope;
 }
 
-wire::ByteView FrameBuilder::build(const Sighting& seen) {
+wire::ByteView FrameBuilder::build(const TappedPacket& seen) {
   const Packet& packet = seen.packet;
   const workload::Connection& connection = setup_->workload->connection(packet.connection);
   const GpuId requestor = connection.source;

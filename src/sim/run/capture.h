@@ -19,11 +19,11 @@ class FrameBuilder {
   FrameBuilder(const Setup& setup, const wire::Dscps& dscps);
 
   // Without the frame check sequence, and valid until the next call.
-  wire::ByteView build(const Sighting& seen);
+  wire::ByteView build(const TappedPacket& seen);
 
  private:
   std::uint32_t wire_entropy(GpuId from, GpuId to, Ev ev) const;
-  wire::Envelope make_envelope(const Sighting& seen, GpuId from, GpuId to) const;
+  wire::Envelope make_envelope(const TappedPacket& seen, GpuId from, GpuId to) const;
   void add_srv6(const Packet& packet, GpuId from, GpuId to, wire::Envelope& envelope) const;
 
   const Setup* setup_;

@@ -19,13 +19,13 @@ namespace {
 constexpr std::int64_t kTimeoutsUntilStalled = 1000;
 // Links that have held each other up for this many round trips will not stop by themselves.
 constexpr std::int64_t kRoundTripsUntilDeadlock = 500;
-constexpr std::int64_t kRoundTripsBetweenQuestions = 2;
+constexpr std::int64_t kRoundTripsBetweenStopChecks = 2;
 // Keeps every sum of times far from overflow.
 constexpr Time kLatestEnd = Time::seconds(86'400) * 10;
 
-// A thread pays for its hand-over in each window once it has about this many sending hosts.
-// The members of a team are taken to have a core each.
-unsigned helpful_threads(const Setup& setup, const engine::Team& team) {
+// A thread gains more than its barriers cost once it has about kSendersPerThread sending hosts. The processes
+// of a team are taken to have one core each.
+unsigned default_threads(const Setup& setup, const engine::Team& team) {
   if (team.size() > 1) return 1;
   constexpr unsigned kSendersPerThread = 128;
   unsigned senders = 0;
@@ -36,7 +36,7 @@ unsigned helpful_threads(const Setup& setup, const engine::Team& team) {
 }
 
 // How long nothing may be delivered before a run counts as stalled.
-Time patience(const Setup& setup) {
+Time stall_timeout(const Setup& setup) {
   const TransportSettings& transport = setup.scenario.transport;
   Time step = std::max(*transport.timeout, setup.round_trip);
   for (const fabric::FaultSpec& fault : setup.scenario.faults) {
@@ -51,13 +51,13 @@ Time patience(const Setup& setup) {
 class Supervisor {
  public:
   Supervisor(const Setup& setup, const RunOptions& options, Network& network, engine::Scheduler& scheduler,
-             Watcher& watcher, std::function<bool()> is_enough = {})
+             Watcher& watcher, std::function<bool()> should_stop = {})
       : setup_(setup),
         options_(options),
         network_(network),
         scheduler_(scheduler),
         watcher_(watcher),
-        is_enough_(std::move(is_enough)),
+        should_stop_(std::move(should_stop)),
         slice_(network.lookahead()) {
     if (options.tap) tap_.emplace(*options.tap, *setup.topology, network);
   }
@@ -67,40 +67,41 @@ class Supervisor {
       return run_to_the_end();
     } catch (const Interrupted&) {
       return {*scheduler_.interrupted_at(), Status::kInterrupted, deadlock_};
-    } catch (const Enough&) {
+    } catch (const StoppedEarly&) {
       return {reached_, Status::kFinished, deadlock_};
     }
   }
 
  private:
   struct Interrupted : std::exception {};
-  struct Enough : std::exception {};
+  struct StoppedEarly : std::exception {};
 
   Stop run_to_the_end() {
     const Time limit =
-        is_enough_ ? kLatestEnd : std::min(setup_.scenario.time_limit.value_or(kLatestEnd), kLatestEnd);
-    const Time wait = patience(setup_);
+        should_stop_ ? kLatestEnd : std::min(setup_.scenario.time_limit.value_or(kLatestEnd), kLatestEnd);
+    const Time wait = stall_timeout(setup_);
     for (Time checkpoint;;) {
-      const Time next = last_hope(checkpoint) + wait;
+      const Time next = recovery_deadline(checkpoint) + wait;
       if (next <= checkpoint) return {checkpoint, Status::kStalled, deadlock_};
       checkpoint = std::min(next, limit + Time::ps(1));
-      if (const auto stuck = advance_watchfully(checkpoint)) return {*stuck, Status::kStalled, deadlock_};
+      if (const auto stuck = advance_checking_for_deadlock(checkpoint))
+        return {*stuck, Status::kStalled, deadlock_};
       if (next > limit) return {limit, Status::kTimeLimit, deadlock_};
     }
   }
 
-  // Looks for a deadlock at regular times. Returns one of them if the run can go no further.
-  std::optional<Time> advance_watchfully(Time end) {
+  // Looks for a deadlock at regular times. Returns the time of the check if the run can go no further.
+  std::optional<Time> advance_checking_for_deadlock(Time end) {
     const fabric::SwitchingSettings& switching = setup_.scenario.switching;
     const Time period = setup_.round_trip * kRoundTripsUntilDeadlock;
     while (switching.flow_control != fabric::FlowControl::kNone && scheduler_.next_event() < end) {
       // A deadlock keeps renewing its pauses, so there is none in a period without events.
-      const Time look = period * (scheduler_.next_event() / period + 1);
-      if (look >= end) break;
-      advance(look);
-      const auto cycle = find_deadlock(*setup_.topology, network_, look - period);
+      const Time check = period * (scheduler_.next_event() / period + 1);
+      if (check >= end) break;
+      advance(check);
+      const auto cycle = find_deadlock(*setup_.topology, network_, check - period);
       if (!deadlock_) deadlock_ = cycle;
-      if (cycle && !switching.pfc.watchdog && last_progress() < look - period) return look;
+      if (cycle && !switching.pfc.watchdog && last_progress() < check - period) return check;
     }
     advance(end);
     return std::nullopt;
@@ -115,8 +116,8 @@ class Supervisor {
     return last;
   }
 
-  // The same, with the route changes, watchdogs and retries that may yet follow.
-  Time last_hope(Time now) const {
+  // The time by which the route changes, watchdogs and retries that follow the last progress have all acted.
+  Time recovery_deadline(Time now) const {
     const fabric::SwitchingSettings& switching = setup_.scenario.switching;
     Time last = last_progress();
     if (setup_.scenario.transport.kind == TransportKind::kRoce && !fabric::is_scheduled(switching.kind)) {
@@ -128,11 +129,11 @@ class Supervisor {
   }
 
   void advance(Time end) {
-    const Time period = setup_.round_trip * kRoundTripsBetweenQuestions;
-    while (is_enough_ && scheduler_.next_event() < end) {
+    const Time period = setup_.round_trip * kRoundTripsBetweenStopChecks;
+    while (should_stop_ && scheduler_.next_event() < end) {
       reached_ = std::min(period * (scheduler_.next_event() / period + 1), end);
       run_until(reached_);
-      if (is_enough_()) throw Enough();
+      if (should_stop_()) throw StoppedEarly();
     }
     while (watcher_.next_sample() < end) {
       advance_in_slices(watcher_.next_sample());
@@ -177,7 +178,7 @@ class Supervisor {
   Network& network_;
   engine::Scheduler& scheduler_;
   Watcher& watcher_;
-  std::function<bool()> is_enough_;
+  std::function<bool()> should_stop_;
   std::optional<TapReader> tap_;
   Time slice_;
   Time reached_;
@@ -185,7 +186,7 @@ class Supervisor {
 };
 
 unsigned threads_for(const Setup& setup, const RunOptions& options) {
-  return options.threads ? *options.threads : helpful_threads(setup, *options.team);
+  return options.threads ? *options.threads : default_threads(setup, *options.team);
 }
 
 std::unique_ptr<engine::Scheduler> make_scheduler(const Network& network, unsigned threads,
@@ -201,12 +202,12 @@ std::unique_ptr<engine::Scheduler> make_scheduler(const Network& network, unsign
 
 }  // namespace
 
-Sample run_sample(const Setup& setup, const RunOptions& options, const std::function<bool()>& is_enough) {
+Sample run_sample(const Setup& setup, const RunOptions& options, const std::function<bool()>& should_stop) {
   const unsigned threads = threads_for(setup, options);
   Network network(setup, threads, *options.team);
   const std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
   Watcher watcher(setup, network, {});
-  const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, is_enough).run();
+  const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, should_stop).run();
   Sample sample{.interrupted = stop.unfinished_as == Status::kInterrupted,
                 .counters = count_packets(network, *scheduler),
                 .fault_losses = collect_fault_losses(setup, network)};
@@ -226,7 +227,7 @@ Result run(const Setup& setup, const RunOptions& options) {
   // A list of millions of links would take seconds to write.
   const bool list_links = options.list_links && stop.unfinished_as != Status::kInterrupted;
   Result result =
-      measure(setup, take_census(setup, network, std::move(scheduler), stop.time), stop, list_links);
+      measure(setup, take_readings(setup, network, std::move(scheduler), stop.time), stop, list_links);
   result.watches = watcher.finish(stop.time, result.time);
   return result;
 }

@@ -28,7 +28,7 @@ struct Progress {
 };
 
 // A packet as seen at one end of a link.
-struct Sighting {
+struct TappedPacket {
   NodeId from{};
   NodeId to{};
   PortIndex port = 0;  // of `from`
@@ -39,7 +39,7 @@ struct Sighting {
 struct Tap {
   NodeId node{};
   std::optional<NodeId> neighbour;
-  std::function<void(const Sighting&)> on_packet;  // in time order, on the caller's thread
+  std::function<void(const TappedPacket&)> on_packet;  // in time order, on the caller's thread
 };
 
 // Makes a scheduler for the units, given the shortest delay between them.
@@ -52,7 +52,7 @@ struct RunOptions {
   std::function<void(const Progress&)> on_progress;  // called several times a second, on the caller's thread
   std::optional<Tap> tap;
   std::vector<Watch> watches;
-  // Every member of it calls run() alike, simulates its share and gets the whole result.
+  // Every member of the team calls run() alike, simulates its share and gets the whole result.
   engine::Team* team = &engine::Team::alone();
   const std::atomic<bool>* interrupt = nullptr;  // once it is set, the run ends as Status::kInterrupted
   SchedulerMaker make_scheduler;                 // in place of the engine; it may use up to `threads` threads
@@ -73,8 +73,8 @@ struct Sample {
   std::vector<fabric::FaultLosses> fault_losses;  // by fault
 };
 
-// Runs until nothing can progress or `is_enough` says so, which it asks every few round trips while no unit
-// runs. It ignores the time limit.
-Sample run_sample(const Setup& setup, const RunOptions& options, const std::function<bool()>& is_enough);
+// Runs until nothing can progress or `should_stop` returns true. That is called every few round trips, while
+// no unit runs. The time limit is ignored.
+Sample run_sample(const Setup& setup, const RunOptions& options, const std::function<bool()>& should_stop);
 
 }  // namespace weft::sim

@@ -22,7 +22,7 @@ TapReader::TapReader(const Tap& tap, const topology::Topology& topology, Network
 }
 
 void TapReader::flush(Time end) {
-  std::vector<Sighting> fresh;
+  std::vector<TappedPacket> fresh;
   for (const Source& source : sources_) {
     for (const Packet& packet : source.link->take_tapped()) {
       fresh.push_back({source.from, source.to, source.port, packet});
@@ -31,7 +31,7 @@ void TapReader::flush(Time end) {
   fresh = team_.gather_all(std::move(fresh));
   waiting_.insert(waiting_.end(), fresh.begin(), fresh.end());
   // What a node receives comes before what it sends in answer.
-  std::ranges::sort(waiting_, {}, [&](const Sighting& seen) {
+  std::ranges::sort(waiting_, {}, [&](const TappedPacket& seen) {
     return std::tuple(seen.packet.arrival, seen.from == tap_.node, seen.from, seen.port);
   });
   auto next = waiting_.begin();

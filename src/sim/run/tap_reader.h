@@ -26,7 +26,7 @@ class TapReader {
   const Tap& tap_;
   engine::Team& team_;
   std::vector<Source> sources_;
-  std::vector<Sighting> waiting_;
+  std::vector<TappedPacket> waiting_;
 };
 
 }  // namespace weft::sim

@@ -9,7 +9,7 @@
 
 namespace weft::sim {
 
-// It has either ports or connections.
+// A watch has either ports or connections.
 struct Watch {
   std::string name;
   NodeId node{};                          // that sends

@@ -16,7 +16,7 @@ class Watcher {
 
   // Time::never() if nothing is watched.
   Time next_sample() const { return next_; }
-  // Call it when everything before next_sample() has happened, and nothing after.
+  // Call this when everything before next_sample() has happened, and nothing after.
   void sample();
   // The network has run until `stopped`, and the samples are cut off at `end`.
   std::vector<WatchResult> finish(Time stopped, Time end);

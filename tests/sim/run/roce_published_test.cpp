@@ -84,7 +84,7 @@ TEST(RocePublishedSlow, DcqcnKeepsAnIncastsQueueShortAndItsLinkFull) {
     double byte_seconds = 0;
     double queue = 0;
     Time last;
-    const auto observe = [&](const sim::Sighting& seen) {
+    const auto observe = [&](const sim::TappedPacket& seen) {
       if (seen.packet.kind != PacketKind::kWrite) return;
       const bool counts = last >= Time::ms(200);
       if (counts) byte_seconds += queue * (seen.packet.arrival - last).in_seconds();

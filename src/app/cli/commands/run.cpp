@@ -77,7 +77,7 @@ std::optional<sim::Tap> tap_of(const sim::Setup& setup, const RunCommand& comman
   if (capture) return capture->tap();
   if (!command.pcap) return std::nullopt;
   sim::Tap tap = find_tap(setup, command);
-  tap.on_packet = [](const sim::Sighting& /*seen*/) {};
+  tap.on_packet = [](const sim::TappedPacket& /*seen*/) {};
   return tap;
 }
 

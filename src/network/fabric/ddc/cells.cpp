@@ -11,28 +11,28 @@ using scheduled::Label;
 
 constexpr std::uint32_t kSmallestCell = 64;
 
-class Cutter {
+class Segmenter {
  public:
-  struct Cut {
+  struct Segments {
     std::uint32_t cells;
     std::uint32_t last_bytes;
   };
 
-  explicit Cutter(const CellSettings& cells)
+  explicit Segmenter(const CellSettings& cells)
       : size_(static_cast<std::uint32_t>(cells.size.count())),
         header_(static_cast<std::uint32_t>(cells.header.count())),
         packet_header_(static_cast<std::uint32_t>(cells.packet_header.count())) {}
 
   std::uint32_t full_bytes() const { return size_ + header_; }
 
-  Cut cut(std::uint32_t frame_bytes) const {
+  Segments segment(std::uint32_t frame_bytes) const {
     const std::uint32_t content = frame_bytes - kPreambleAndGap + packet_header_;
     const std::uint32_t cells = divide_up(content, size_);
     return {cells, std::max(content - (cells - 1) * size_, kSmallestCell) + header_};
   }
 
   std::uint32_t train_bytes(std::uint32_t frame_bytes) const {
-    const Cut train = cut(frame_bytes);
+    const Segments train = segment(frame_bytes);
     return (train.cells - 1) * full_bytes() + train.last_bytes;
   }
 
@@ -46,27 +46,29 @@ class Cells {
  public:
   using Config = CellSettings;
 
-  Cells(const Config& config, scheduled::Chip& chip) : chip_(chip), config_(config), cutter_(config) {}
+  Cells(const Config& config, scheduled::Chip& chip) : chip_(chip), config_(config), segmenter_(config) {}
 
   double overhead() const {
     return ratio(cell_bytes(config_, chip_.config().largest_frame), chip_.config().largest_frame);
   }
   static bool is_plain(const Packet& /*packet*/) { return false; }
-  std::uint32_t pieces(Label label) const { return config_.exact ? cutter_.cut(label.frame_bytes).cells : 1; }
-  PortIndex route(const Packet& packet) { return chip_.rotate(packet); }
+  std::uint32_t pieces(Label label) const {
+    return config_.exact ? segmenter_.segment(label.frame_bytes).cells : 1;
+  }
+  PortIndex route(const Packet& packet) { return chip_.next_in_turn(packet); }
 
   void launch(std::uint32_t /*queue*/, Packet& packet, Time now, UnitContext& context) {
     const std::uint16_t frame_bytes = packet.wire_bytes;
     const auto send = [&](std::uint32_t bytes, bool later_cell) {
       scheduled::set_label(packet, {.frame_bytes = frame_bytes, .later_cell = later_cell});
       packet.wire_bytes = static_cast<std::uint16_t>(bytes);
-      chip_.send(chip_.rotate(packet), packet, now, context);
+      chip_.send(chip_.next_in_turn(packet), packet, now, context);
     };
-    if (!config_.exact) return send(cutter_.train_bytes(frame_bytes), false);
-    const Cutter::Cut cut = cutter_.cut(frame_bytes);
-    context.counters.packets_sent += cut.cells - 1;
-    for (std::uint32_t cell = 1; cell <= cut.cells; ++cell) {
-      send(cell == cut.cells ? cut.last_bytes : cutter_.full_bytes(), cell > 1);
+    if (!config_.exact) return send(segmenter_.train_bytes(frame_bytes), false);
+    const Segmenter::Segments segments = segmenter_.segment(frame_bytes);
+    context.counters.packets_sent += segments.cells - 1;
+    for (std::uint32_t cell = 1; cell <= segments.cells; ++cell) {
+      send(cell == segments.cells ? segments.last_bytes : segmenter_.full_bytes(), cell > 1);
     }
   }
 
@@ -80,19 +82,19 @@ class Cells {
  private:
   scheduled::Chip& chip_;
   Config config_;
-  Cutter cutter_;
+  Segmenter segmenter_;
 };
 
 }  // namespace
 
 Bytes cell_bytes(const CellSettings& cells, Bytes frame) {
-  return Bytes(Cutter(cells).train_bytes(static_cast<std::uint32_t>(frame.count())));
+  return Bytes(Segmenter(cells).train_bytes(static_cast<std::uint32_t>(frame.count())));
 }
 
 std::unique_ptr<Device> make_device(const scheduled::Config& config, scheduled::ChipSpec spec,
                                     const CellSettings& cells) {
   for (PortIndex port = spec.hosts; port < spec.ports.size(); ++port) {
-    spec.ports[port].link.cell_bytes = Cutter(cells).full_bytes();
+    spec.ports[port].link.cell_bytes = Segmenter(cells).full_bytes();
   }
   if (spec.hosts == 0)
     return std::make_unique<scheduled::ChipDevice<scheduled::Core<Cells>>>(config, spec, cells);

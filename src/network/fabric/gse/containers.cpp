@@ -6,8 +6,8 @@
 namespace weft::fabric::gse {
 namespace {
 
-// A container that loses its entry to another has its port chosen again, which the egress puts right.
-constexpr std::size_t kPins = 8192;
+// A container that loses its entry to another has its port chosen again, and the egress restores the order.
+constexpr std::size_t kPathTableSize = 8192;
 
 }  // namespace
 
@@ -20,7 +20,7 @@ double Containers::overhead() const {
 
 void Containers::launch(std::uint32_t queue, Packet& packet, Time now, UnitContext& context) {
   if (queue >= open_.size()) open_.resize(queue + 1);
-  Open& open = open_[queue];
+  OpenContainer& open = open_[queue];
   const bool opens = packet.wire_bytes > open.room;
   if (opens) {
     ++open.number;
@@ -30,17 +30,18 @@ void Containers::launch(std::uint32_t queue, Packet& packet, Time now, UnitConte
   scheduled::set_label(
       packet, {.frame_bytes = packet.wire_bytes, .container = open.number, .opens_container = opens});
   packet.wire_bytes = static_cast<std::uint16_t>(packet.wire_bytes + config_.settings.header.count());
-  chip_.send(follow(open.port, packet), packet, now, context);
+  chip_.send(container_port(open.port, packet), packet, now, context);
 }
 
 PortIndex Containers::route(const Packet& packet) {
-  if (chip_.reachability().ports_towards(packet.ip().destination).size() <= 1) return chip_.rotate(packet);
-  if (pins_.empty()) pins_.resize(kPins);
+  if (chip_.reachability().ports_towards(packet.ip().destination).size() <= 1)
+    return chip_.next_in_turn(packet);
+  if (path_table_.empty()) path_table_.resize(kPathTableSize);
   const std::uint64_t hash = container_hash(packet);
   const auto fingerprint = static_cast<std::uint32_t>(hash >> 32);
-  Pin& pin = pins_[hash % kPins];
-  if (pin.fingerprint != fingerprint) pin = {fingerprint};
-  return follow(pin.port, packet);
+  PathEntry& entry = path_table_[hash % kPathTableSize];
+  if (entry.fingerprint != fingerprint) entry = {fingerprint};
+  return container_port(entry.port, packet);
 }
 
 std::uint64_t Containers::container_hash(const Packet& packet) const {
@@ -52,21 +53,22 @@ std::uint64_t Containers::container_hash(const Packet& packet) const {
 }
 
 // The port of the packet's container, which is chosen if the container is new or its port has failed.
-PortIndex Containers::follow(PortIndex& pinned, const Packet& packet) {
+PortIndex Containers::container_port(PortIndex& pinned, const Packet& packet) {
   const NicAddress destination = packet.ip().destination;
   if (!scheduled::label_of(packet).opens_container && pinned != kNoRoute &&
       chip_.reachability().leads_to(pinned, chip_.config().edge_of(destination))) {
     return pinned;
   }
   const ContainerPath path = config_.settings.path;
-  if (path == ContainerPath::kRoundRobin) return pinned = chip_.rotate(packet);
-  if (path == ContainerPath::kHash) return pinned = chip_.pick(destination, container_hash(packet));
+  if (path == ContainerPath::kRoundRobin) return pinned = chip_.next_in_turn(packet);
+  if (path == ContainerPath::kHash) return pinned = chip_.port_by_hash(destination, container_hash(packet));
   // Acknowledgements are too few to stand for a container's worth in a round.
   return pinned =
              chooser_.choose(destination, path == ContainerPath::kRounds && !scheduled::is_control(packet));
 }
 
-// Holds the sender's queue for this destination until the port's should have fallen to half the threshold.
+// Tells the sending GSP to hold its queue for this destination, for as long as this port's backlog needs to
+// fall to half the threshold.
 void Containers::signal_congestion(const Packet& packet, PortIndex port, UnitContext& context) {
   if (!scheduled::label_of(packet).opens_container) return;
   const Time backlog = chip_.ports().rate(port).time_for(Bytes(chip_.ports().backlog(port)));

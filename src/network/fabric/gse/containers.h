@@ -17,7 +17,7 @@ class Containers {
     std::vector<bool> plain;     // by address; empty if all traffic is GSE's
   };
 
-  // It refers to both.
+  // `config` and `chip` must outlive this object.
   Containers(const Config& config, scheduled::Chip& chip);
 
   double overhead() const;
@@ -32,30 +32,30 @@ class Containers {
 
  private:
   // The container that one of a GSP's queues is filling.
-  struct Open {
+  struct OpenContainer {
     std::int64_t room = 0;
     PortIndex port = kNoRoute;
     std::uint8_t number = 0;
   };
   // A container that is passing through a GSF.
-  struct Pin {
+  struct PathEntry {
     std::uint32_t fingerprint = 0;
     PortIndex port = kNoRoute;
   };
 
   std::uint64_t container_hash(const Packet& packet) const;
-  PortIndex follow(PortIndex& pinned, const Packet& packet);
+  PortIndex container_port(PortIndex& pinned, const Packet& packet);
 
   const Config& config_;
   scheduled::Chip& chip_;
   PortChooser chooser_;
-  std::vector<Open> open_;  // by queue
-  std::vector<Pin> pins_;   // by hash; made on first use
+  std::vector<OpenContainer> open_;    // by queue
+  std::vector<PathEntry> path_table_;  // by hash; made on first use
 };
 
 using Gsp = scheduled::Edge<Containers>;
 
-// A GSP if the spec has hosts, and else a GSF. It refers to both configurations.
+// A GSP if the spec has hosts, and else a GSF. Both configurations must outlive the device.
 std::unique_ptr<Device> make_device(const scheduled::Config& config, scheduled::ChipSpec spec,
                                     const Containers::Config& containers);
 

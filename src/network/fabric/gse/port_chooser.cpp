@@ -23,7 +23,7 @@ PortIndex PortChooser::choose(NicAddress destination, bool in_rounds) {
   const std::size_t ports = chip_.ports().count();
   if (used_.empty()) used_.resize(chip_.config().entries() * ports);
   const std::size_t round = scheduled::Config::entry_of(edge) * ports;
-  keep_those_due(round);
+  keep_unused_in_round(round);
   const PortIndex port = draw_lightest();
   used_[round + port] = true;
   return port;
@@ -34,13 +34,13 @@ std::int64_t PortChooser::least_backlog() const {
 }
 
 // A port that has fallen far behind the others misses its turn.
-void PortChooser::keep_those_due(std::size_t round) {
+void PortChooser::keep_unused_in_round(std::size_t round) {
   const std::int64_t most = least_backlog() + span_;
-  const auto is_passed = [&](PortIndex port) { return used_[round + port] || backlog(port) > most; };
-  if (std::ranges::all_of(candidates_, is_passed)) {
+  const auto is_skipped = [&](PortIndex port) { return used_[round + port] || backlog(port) > most; };
+  if (std::ranges::all_of(candidates_, is_skipped)) {
     for (const PortIndex port : candidates_) used_[round + port] = false;
   }
-  std::erase_if(candidates_, is_passed);
+  std::erase_if(candidates_, is_skipped);
 }
 
 PortIndex PortChooser::draw_lightest() {

@@ -21,12 +21,12 @@ class PortChooser {
  private:
   std::int64_t backlog(PortIndex port) const { return chip_.ports().backlog(port); }
   std::int64_t least_backlog() const;
-  void keep_those_due(std::size_t round);
+  void keep_unused_in_round(std::size_t round);
   PortIndex draw_lightest();
 
   scheduled::Chip& chip_;
   std::uint32_t levels_;
-  std::int64_t span_;  // of all the levels together
+  std::int64_t span_;  // the backlog that all the levels cover together
   Random random_;
   std::vector<PortIndex> candidates_;
   std::vector<bool> used_;  // in the current round: by edge, then by port. Made on first use.

@@ -9,7 +9,7 @@ Chip::Chip(const Config& config, ChipSpec& spec)
       random_key_(spec.random_key),
       hash_salt_(spec.hash_salt) {}
 
-PortIndex Chip::rotate(const Packet& packet) {
+PortIndex Chip::next_in_turn(const Packet& packet) {
   const NicAddress destination = packet.ip().destination;
   const auto cabled = reachability_.ports_towards(destination);
   const auto count = static_cast<std::uint32_t>(cabled.size());
@@ -34,7 +34,7 @@ PortIndex Chip::rotate(const Packet& packet) {
   return best;
 }
 
-PortIndex Chip::pick(NicAddress destination, std::uint64_t hash) const {
+PortIndex Chip::port_by_hash(NicAddress destination, std::uint64_t hash) const {
   const auto cabled = reachability_.ports_towards(destination);
   const std::uint32_t edge = config_.edge_of(destination);
   const auto works = [&](PortIndex port) { return reachability_.leads_to(port, edge); };
@@ -48,17 +48,17 @@ PortIndex Chip::pick(NicAddress destination, std::uint64_t hash) const {
 void Chip::send_message(Packet message, Time now, UnitContext& context) {
   message.wire_bytes = static_cast<std::uint16_t>(config_.scheduler.message->count());
   ++context.counters.packets_sent;
-  send(rotate(message), message, now, context);
+  send(next_in_turn(message), message, now, context);
 }
 
-bool Chip::absorb(const Packet& packet, UnitContext& context) {
+bool Chip::handle_link_local(const Packet& packet, UnitContext& context) {
   if (packet.kind == PacketKind::kLinkFrame) {
     if (consume(packet, context)) ports_.obey(packet, context);
     return true;
   }
   if (packet.kind != PacketKind::kFabricMessage || type_of(packet) != MessageType::kReachability)
     return false;
-  if (consume(packet, context)) reachability_.hear(packet);
+  if (consume(packet, context)) reachability_.handle_advertisement(packet);
   return true;
 }
 

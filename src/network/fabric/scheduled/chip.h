@@ -23,9 +23,9 @@ class Chip {
   std::uint64_t hash_salt() const { return hash_salt_; }
 
   // The next port in turn towards the packet's edge, past those that are backed up, or kNoRoute.
-  PortIndex rotate(const Packet& packet);
+  PortIndex next_in_turn(const Packet& packet);
   // One of the ports towards `destination`, by a hash, or kNoRoute.
-  PortIndex pick(NicAddress destination, std::uint64_t hash) const;
+  PortIndex port_by_hash(NicAddress destination, std::uint64_t hash) const;
 
   // As Ports::send and Ports::forward, but the port may be kNoRoute.
   void send(PortIndex port, const Packet& packet, Time now, UnitContext& context) {
@@ -36,8 +36,8 @@ class Chip {
   }
   void send_message(Packet message, Time now, UnitContext& context);
 
-  // Deals with a packet that is for the neighbour alone. False for any other.
-  bool absorb(const Packet& packet, UnitContext& context);
+  // Handles a pause or a keep-alive, which is never forwarded. False for any other packet.
+  bool handle_link_local(const Packet& packet, UnitContext& context);
   // Counts a packet of the fabric's own that has come to its end. False if it is damaged.
   static bool consume(const Packet& packet, UnitContext& context) {
     ++(packet.corrupt ? context.counters.corrupt_drops : context.counters.packets_delivered);
@@ -60,7 +60,8 @@ class Chip {
   const Config& config_;
   Reachability reachability_;
   Ports ports_;
-  // For each edge, one for data and one for control, lest the two fall into step. Made on first use.
+  // Round-robin positions, made on first use. Each edge has one for data and one for control: with a single
+  // one, data that alternates with acknowledgements would use only every other port.
   std::vector<std::uint16_t> turns_;
   std::uint64_t random_key_;
   std::uint64_t hash_salt_;

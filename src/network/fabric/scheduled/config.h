@@ -13,7 +13,7 @@
 
 namespace weft::fabric::scheduled {
 
-struct Period {
+struct TimeRange {
   Time from;
   Time until;
 };
@@ -35,10 +35,10 @@ struct Config {
   PoolExhaustion exhausted = PoolExhaustion::kWait;
   Time idle = Time::never();
 
-  // When keep-alives are simulated: see Reachability.
-  Time settling;                // for news of a link to reach every device
-  std::vector<Period> changes;  // in order of their starts
-  Period restless;              // empty unless links flap or lose packets
+  // These decide when keep-alives are simulated: see Reachability.
+  Time convergence;                      // for news of a link to reach every device
+  std::vector<TimeRange> fault_changes;  // round the start and end of each fault, in order
+  TimeRange intermittent_faults;         // while links flap or lose packets; else empty
 
   std::uint32_t edge_of(NicAddress address) const { return index_of(address) / edge_addresses; }
   // A table with an entry for each edge has this many, which the edges of a larger fabric share.
@@ -53,7 +53,7 @@ struct ChipSpec {
   struct Port {
     LinkSpec link;
     bool leaf_uplink = false;
-    bool inside_nic = false;   // so what it sends has made no hop that the NIC has not counted
+    bool inside_nic = false;   // part of a GSP in a NIC, which counts the hop itself
     std::uint32_t bundle = 1;  // parallel links to the same neighbour
     std::uint32_t member = 0;
   };
@@ -66,7 +66,7 @@ struct ChipSpec {
   Bytes on_chip;  // the part of the buffer that is not HBM
   EcnRule ecn;    // for the ingress queues
   std::uint64_t random_key = 0;
-  std::uint64_t hash_salt = 0;  // which chips may share
+  std::uint64_t hash_salt = 0;  // the same on all chips if they share a hash
 };
 
 }  // namespace weft::fabric::scheduled

@@ -16,12 +16,12 @@ class Core {
   }
 
   void receive(Packet& packet, UnitContext& context) {
-    if (chip_.absorb(packet, context)) return;
+    if (chip_.handle_link_local(packet, context)) return;
     if (packet.kind == PacketKind::kFabricMessage)
-      return chip_.forward(chip_.rotate(packet), packet, context);
+      return chip_.forward(chip_.next_in_turn(packet), packet, context);
     if (!is_labelled(packet)) [[unlikely]] {
-      return chip_.forward(chip_.pick(packet.ip().destination, flow_hash(packet, chip_.hash_salt())), packet,
-                           context);
+      return chip_.forward(chip_.port_by_hash(packet.ip().destination, flow_hash(packet, chip_.hash_salt())),
+                           packet, context);
     }
     const PortIndex port = format_.route(packet);
     if (port != kNoRoute && chip_.ports().backlog(port) > thresholds_[port] && !is_control(packet)) {

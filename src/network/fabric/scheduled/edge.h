@@ -35,16 +35,17 @@ class Edge {
     const Time now = packet.arrival;
     if (packet.ingress < hosts_) chip_.reachability().note_traffic(now);
     if (is_labelled(packet)) {
-      take_data(packet, format_.pieces(label_of(packet)), now, context);
+      receive_data(packet, format_.pieces(label_of(packet)), now, context);
     } else if (packet.kind == PacketKind::kFabricMessage || packet.kind == PacketKind::kLinkFrame) {
-      if (!chip_.absorb(packet, context) && Chip::consume(packet, context)) take_message(packet, now);
+      if (!chip_.handle_link_local(packet, context) && Chip::consume(packet, context))
+        receive_message(packet, now);
     } else if (format_.is_plain(packet)) {
-      chip_.forward(chip_.pick(packet.ip().destination, flow_hash(packet, chip_.hash_salt())), packet,
+      chip_.forward(chip_.port_by_hash(packet.ip().destination, flow_hash(packet, chip_.hash_salt())), packet,
                     context);
     } else {
       queues_.add(packet, context);
     }
-    settle(now, context);
+    send_ready(now, context);
   }
 
   Time deadline() const {
@@ -62,7 +63,7 @@ class Edge {
     } else if (const auto stream = reorderer_.step(now, context)) {
       scheduler_.handle_release(*stream, reorderer_.bytes_of(*stream), now);
     }
-    settle(now, context);
+    send_ready(now, context);
   }
 
   Chip& chip() { return chip_; }
@@ -86,13 +87,13 @@ class Edge {
     return number;
   }
 
-  void take_data(const Packet& piece, std::uint32_t pieces, Time now, UnitContext& context) {
+  void receive_data(const Packet& piece, std::uint32_t pieces, Time now, UnitContext& context) {
     const std::uint32_t stream = stream_of(piece, is_control(piece));
     reorderer_.add(stream, piece, pieces, now, context);
     if (!is_control(piece)) scheduler_.handle_data(stream, piece, reorderer_.bytes_of(stream), now);
   }
 
-  void take_message(const Packet& message, Time now) {
+  void receive_message(const Packet& message, Time now) {
     if (type_of(message) == MessageType::kRequest || type_of(message) == MessageType::kRepeat) {
       scheduler_.handle_request(stream_of(message, false), message, now);
     } else {
@@ -100,8 +101,7 @@ class Edge {
     }
   }
 
-  // Sends whatever has become ready.
-  void settle(Time now, UnitContext& context) {
+  void send_ready(Time now, UnitContext& context) {
     for (;;) {
       if (!messages_.empty()) {
         send_message(now, context);
@@ -116,7 +116,7 @@ class Edge {
   void send_message(Time now, UnitContext& context) {
     const Packet message = messages_.front();
     messages_.pop_front();
-    if (port_of(message) < hosts_) return take_message(message, now);
+    if (port_of(message) < hosts_) return receive_message(message, now);
     chip_.send_message(message, now, context);
   }
 
@@ -126,7 +126,7 @@ class Edge {
     Packet& packet = departure->packet;
     if (port_of(packet) >= hosts_) return format_.launch(departure->queue, packet, now, context);
     set_label(packet, {.frame_bytes = packet.wire_bytes});
-    take_data(packet, 1, now, context);
+    receive_data(packet, 1, now, context);
   }
 
   Chip chip_;

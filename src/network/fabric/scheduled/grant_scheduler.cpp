@@ -3,9 +3,10 @@
 namespace weft::fabric::scheduled {
 namespace {
 
-// For each control loop with a mark, and without.
-constexpr double kCut = 0.9;
-constexpr double kRecovery = 0.02;
+// The share of the uplinks' capacity that is granted follows AIMD: it is multiplied by the first after a
+// control loop in which a cell was marked as congested, and grows by the second after any other.
+constexpr double kShareDecrease = 0.9;
+constexpr double kShareIncrease = 0.02;
 constexpr double kLeastShare = 0.01;
 // In `repeat` times. A requester that has backed off further contends again when it next asks.
 constexpr std::int64_t kRepeatsUntilGone = 8;
@@ -19,7 +20,7 @@ GrantScheduler::GrantScheduler(Chip& chip, const ChipSpec& spec, double overhead
       edge_(spec.edge),
       grant_(config_.scheduler.grant->count()),
       overhead_(overhead + ratio(*config_.scheduler.message, *config_.scheduler.grant)),
-      patience_(*config_.scheduler.repeat * kRepeatsUntilGone),
+      silence_timeout_(*config_.scheduler.repeat * kRepeatsUntilGone),
       deadlines_(spec.hosts) {
   for (PortIndex port = 0; port < spec.hosts; ++port) {
     const Rate rate = chip.ports().rate(port);
@@ -42,40 +43,41 @@ void GrantScheduler::handle_request(std::uint32_t number, const Packet& message,
   if (type_of(message) == MessageType::kRepeat) {
     // The queue has long sent nothing, so what has not come is lost, as is any grant it has not used.
     stream.arrived = std::max(stream.arrived, demand.sent);
-    if (stream.granted > demand.sent) tell(stream, MessageType::kGrant);
+    if (stream.granted > demand.sent) send(stream, MessageType::kGrant);
   }
-  settle(stream, now);
+  reschedule(stream, now);
 }
 
 void GrantScheduler::handle_data(std::uint32_t number, const Packet& packet, std::int64_t reordering,
                                  Time now) {
   Stream& stream = streams_[number];
   const Label label = label_of(packet);
-  adapt(label.congested, now);
+  adapt_fabric_share(label.congested, now);
   if (label.later_cell) return handle_release(number, reordering, now);
   stream.reordering = reordering;
   stream.heard_at = now;
   stream.arrived += std::max(bytes_ahead(offset_of(packet) + label.frame_bytes, stream.arrived), 0);
-  const bool unasked = stream.arrived > stream.wanted;
-  if (config_.create == QueueCreation::kOnCongestion && unasked && now >= stream.next_notice &&
+  const bool unrequested = stream.arrived > stream.wanted;
+  if (config_.create == QueueCreation::kOnCongestion && unrequested && now >= stream.next_notification &&
       is_backed_up(stream.port)) {
-    stream.next_notice = now + config_.control_loop;
+    stream.next_notification = now + config_.control_loop;
     ++chip_.stats().congestion_signals;
-    tell(stream, MessageType::kCongested);
+    send(stream, MessageType::kCongested);
   }
-  settle(stream, now);
+  reschedule(stream, now);
 }
 
 void GrantScheduler::handle_release(std::uint32_t number, std::int64_t reordering, Time now) {
   Stream& stream = streams_[number];
-  if (std::exchange(stream.reordering, reordering) != reordering) settle(stream, now);
+  if (std::exchange(stream.reordering, reordering) != reordering) reschedule(stream, now);
 }
 
-void GrantScheduler::adapt(bool congested, Time now) {
+void GrantScheduler::adapt_fabric_share(bool congested, Time now) {
   if (now >= round_end_) {
     const auto clean_rounds = (now - round_end_) / config_.control_loop + (congested_ ? 0 : 1);
-    if (std::exchange(congested_, false)) fabric_share_ = std::max(fabric_share_ * kCut, kLeastShare);
-    fabric_share_ = std::min(fabric_share_ + kRecovery * static_cast<double>(clean_rounds), 1.0);
+    if (std::exchange(congested_, false))
+      fabric_share_ = std::max(fabric_share_ * kShareDecrease, kLeastShare);
+    fabric_share_ = std::min(fabric_share_ + kShareIncrease * static_cast<double>(clean_rounds), 1.0);
     round_end_ = now + config_.control_loop;
   }
   congested_ = congested_ || congested;
@@ -87,31 +89,33 @@ bool GrantScheduler::has_room(const Stream& stream) const {
   return outstanding < grant_ || outstanding * port.contenders < port.window;
 }
 
-void GrantScheduler::settle(Stream& stream, Time now) {
+// Queues the stream for a grant if it wants one and has room in the window. If it has no room, sets the timer
+// that notices when its requester has gone silent.
+void GrantScheduler::reschedule(Stream& stream, Time now) {
   Port& port = ports_[stream.port];
   const bool contending = stream.wanted > stream.granted;
   port.contenders += (contending ? 1 : 0) - (stream.contending ? 1 : 0);
   stream.contending = contending;
   if (!contending || stream.listed) return;
-  if (!has_room(stream)) return timers_.arm(stream.timer, std::max(now, stream.heard_at + patience_));
+  if (!has_room(stream)) return timers_.arm(stream.timer, std::max(now, stream.heard_at + silence_timeout_));
   stream.listed = true;
-  if (port.turns.empty()) deadlines_.set(stream.port, std::max(now, port.next_grant));
-  port.turns.push_back(stream.timer.owner);
+  if (port.round_robin.empty()) deadlines_.set(stream.port, std::max(now, port.next_grant));
+  port.round_robin.push_back(stream.timer.owner);
 }
 
 void GrantScheduler::step(Time now) {
   if (deadlines_.earliest() <= now) return serve(deadlines_.earliest_index(), now);
-  forget_if_silent(now);
+  expire_silent_requester(now);
 }
 
 // A requester that has been cut off must not keep its part of the window.
-void GrantScheduler::forget_if_silent(Time now) {
+void GrantScheduler::expire_silent_requester(Time now) {
   const auto number =
       timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return streams_[owner].timer; });
   if (!number) return;
   Stream& stream = streams_[*number];
-  if (!stream.listed && now >= stream.heard_at + patience_) stream.wanted = stream.granted;
-  settle(stream, now);
+  if (!stream.listed && now >= stream.heard_at + silence_timeout_) stream.wanted = stream.granted;
+  reschedule(stream, now);
 }
 
 void GrantScheduler::serve(PortIndex index, Time now) {
@@ -119,20 +123,20 @@ void GrantScheduler::serve(PortIndex index, Time now) {
   if (is_backed_up(index)) {
     port.next_grant = now + port.pace.time_for(static_cast<std::uint32_t>(config_.largest_frame.count()));
   } else {
-    Stream& stream = streams_[port.turns.front()];
-    port.turns.pop_front();
+    Stream& stream = streams_[port.round_robin.front()];
+    port.round_robin.pop_front();
     stream.listed = false;
     if (stream.contending && has_room(stream)) grant(stream, now);
-    settle(stream, now);
+    reschedule(stream, now);
   }
-  deadlines_.set(index, port.turns.empty() ? Time::never() : std::max(now, port.next_grant));
+  deadlines_.set(index, port.round_robin.empty() ? Time::never() : std::max(now, port.next_grant));
 }
 
 void GrantScheduler::grant(Stream& stream, Time now) {
   Port& port = ports_[stream.port];
   const std::int64_t bytes = std::min(grant_, stream.wanted - stream.granted);
   stream.granted += bytes;
-  tell(stream, MessageType::kGrant);
+  send(stream, MessageType::kGrant);
   // In parts, as a Serializer is for packets and a large grant on a slow port would overflow it.
   constexpr std::uint32_t kPart = 1 << 16;
   port.next_grant = now + port.pace.time_for(kPart) * (bytes / kPart) +
@@ -148,7 +152,7 @@ void GrantScheduler::grant(Stream& stream, Time now) {
   port.next_grant = std::max(port.next_grant, fabric_booked_until_);
 }
 
-void GrantScheduler::tell(const Stream& stream, MessageType type) {
+void GrantScheduler::send(const Stream& stream, MessageType type) {
   if (type == MessageType::kGrant) ++chip_.stats().grants;
   const NicAddress port{index_of(config_.first_address(edge_)) + stream.port};
   messages_.push_back(make_message(type, port, config_.first_address(stream.source_edge), stream.granted));

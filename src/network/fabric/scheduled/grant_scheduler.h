@@ -33,18 +33,18 @@ class GrantScheduler {
   struct Stream {
     std::int64_t wanted = 0;
     std::int64_t granted = 0;
-    std::int64_t arrived = 0;  // or is known to be lost
+    std::int64_t arrived = 0;  // including what is known to be lost
     std::int64_t reordering = 0;
     Time heard_at;
-    Time next_notice;
+    Time next_notification;
     TimerQueue::Handle timer;
     std::uint32_t source_edge = 0;
     PortIndex port = 0;
-    bool contending = false;
-    bool listed = false;
+    bool contending = false;  // wants more than it has been granted
+    bool listed = false;      // in its port's round_robin
   };
   struct Port {
-    Ring<std::uint32_t> turns;
+    Ring<std::uint32_t> round_robin;
     std::int64_t contenders = 0;
     std::int64_t window = 0;
     Serializer pace;
@@ -53,12 +53,12 @@ class GrantScheduler {
 
   bool has_room(const Stream& stream) const;
   bool is_backed_up(PortIndex port) const { return chip_.ports().backlog(port) * 2 > ports_[port].window; }
-  void settle(Stream& stream, Time now);
+  void reschedule(Stream& stream, Time now);
   void serve(PortIndex index, Time now);
   void grant(Stream& stream, Time now);
-  void tell(const Stream& stream, MessageType type);
-  void adapt(bool congested, Time now);
-  void forget_if_silent(Time now);
+  void send(const Stream& stream, MessageType type);
+  void adapt_fabric_share(bool congested, Time now);
+  void expire_silent_requester(Time now);
 
   Chip& chip_;
   const Config& config_;
@@ -66,7 +66,7 @@ class GrantScheduler {
   std::uint32_t edge_;
   std::int64_t grant_;
   double overhead_;
-  Time patience_;
+  Time silence_timeout_;
   std::vector<Stream> streams_;
   std::vector<Port> ports_;
   Deadlines deadlines_;

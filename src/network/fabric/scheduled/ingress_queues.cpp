@@ -34,10 +34,10 @@ void IngressQueues::add(const Packet& packet, UnitContext& context) {
   Queue& queue = queue_for(packet.ip().destination, control);
   SchedulingStats& stats = chip_.stats();
   if (!control && config_.create == QueueCreation::kOnTraffic && !queue.live) {
-    ask_for_place(queue, now);
+    allocate(queue, now);
     if (!queue.live) ++stats.packets_without_queue;
   }
-  if (queue.packets.empty()) note_movement(queue, now);
+  if (queue.packets.empty()) note_progress(queue, now);
   queue.packets.push_back(packet);
   queue.demand.wanted += packet.wire_bytes;
   bytes_ += packet.wire_bytes;
@@ -45,24 +45,25 @@ void IngressQueues::add(const Packet& packet, UnitContext& context) {
     stats.peak_queued_bytes = bytes_;
     stats.peak_hbm_bytes = std::max<std::int64_t>(bytes_ - on_chip_, 0);
   }
-  settle(queue, now);
+  reschedule(queue, now);
 }
 
-void IngressQueues::ask_for_place(Queue& queue, Time now) {
+void IngressQueues::allocate(Queue& queue, Time now) {
   if (live_ < config_.queues) {
-    make_live(queue, now);
-    // Not for one that has waited, or queues that took turns at a place would never need a grant.
+    activate(queue, now);
+    // Only a queue that gets its place at once may push data without a grant. If those that had waited could
+    // too, queues that took turns at one place would never need a grant.
     if (config_.create == QueueCreation::kOnTraffic) queue.allowed += config_.scheduler.push->count();
     return;
   }
-  if (config_.exhausted == PoolExhaustion::kPush || queue.awaits_place) return;
-  queue.awaits_place = true;
+  if (config_.exhausted == PoolExhaustion::kPush || queue.awaits_allocation) return;
+  queue.awaits_allocation = true;
   awaiting_.push_back(queue.timer.owner);
-  // Those that are only kept in case more comes must make room now.
-  for (; !idlers_.empty(); idlers_.pop_front()) {
-    Queue& idler = queues_[idlers_.front()];
-    idler.among_idlers = false;
-    if (idler.live && idler.packets.empty()) timers_.arm(idler.timer, now);
+  // Empty queues keep their places only in case more data comes, so they give them up now.
+  for (; !idle_.empty(); idle_.pop_front()) {
+    Queue& idle = queues_[idle_.front()];
+    idle.in_idle_list = false;
+    if (idle.live && idle.packets.empty()) timers_.arm(idle.timer, now);
   }
 }
 
@@ -73,15 +74,15 @@ void IngressQueues::free(Queue& queue, Time now) {
   if (awaiting_.empty()) return;
   Queue& next = queues_[awaiting_.front()];
   awaiting_.pop_front();
-  next.awaits_place = false;
-  make_live(next, now);
-  settle(next, now);
+  next.awaits_allocation = false;
+  activate(next, now);
+  reschedule(next, now);
 }
 
-void IngressQueues::make_live(Queue& queue, Time now) {
+void IngressQueues::activate(Queue& queue, Time now) {
   queue.live = true;
   queue.allowed = queue.requested = queue.demand.unscheduled = queue.demand.sent;
-  note_movement(queue, now);
+  note_progress(queue, now);
   chip_.stats().peak_live_queues = std::max(chip_.stats().peak_live_queues, ++live_);
 }
 
@@ -91,17 +92,17 @@ void IngressQueues::handle(const Packet& message, Time now) {
     const auto granted = message.body_as<std::int64_t>();
     if (granted <= queue.allowed) return;
     queue.allowed = granted;
-    note_movement(queue, now);
+    note_progress(queue, now);
   } else {
-    if (!queue.live) ask_for_place(queue, now);
+    if (!queue.live) allocate(queue, now);
     if (type_of(message) == MessageType::kHold)
       queue.held_until = std::max(queue.held_until, now + message.body_as<Time>());
   }
-  settle(queue, now);
+  reschedule(queue, now);
 }
 
 std::optional<IngressQueues::Departure> IngressQueues::depart(Time now, UnitContext& context) {
-  Ring<std::uint32_t>& list = unhindered_.empty() ? crossing_ : unhindered_;
+  Ring<std::uint32_t>& list = ready_.empty() ? ready_for_uplinks_ : ready_;
   Queue& queue = queues_[list.front()];
   list.pop_front();
   queue.listed = false;
@@ -111,7 +112,7 @@ std::optional<IngressQueues::Departure> IngressQueues::depart(Time now, UnitCont
     Packet& packet = departure->packet;
     set_offset(packet, queue.demand.sent);
     queue.demand.sent += packet.wire_bytes;
-    note_movement(queue, now);
+    note_progress(queue, now);
     const auto behind =
         static_cast<std::uint32_t>(std::min(queue.demand.wanted - queue.demand.sent, Bytes::gib(3).count()));
     if (!queue.control &&
@@ -120,7 +121,7 @@ std::optional<IngressQueues::Departure> IngressQueues::depart(Time now, UnitCont
       ++context.counters.ecn_marks;
     }
   }
-  settle(queue, now);
+  reschedule(queue, now);
   return departure;
 }
 
@@ -137,7 +138,7 @@ void IngressQueues::step(Time now, UnitContext& context) {
       timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return queues_[owner].timer; });
   if (!number) return;
   Queue& queue = queues_[*number];
-  const Time waited = now - queue.moved_at;
+  const Time waited = now - queue.progress_at;
   if (queue.packets.empty()) {
     if (queue.live && (waited >= config_.idle || !awaiting_.empty())) free(queue, now);
   } else if (queue.lacks_grant() && waited >= config_.scheduler.starvation_timeout) {
@@ -148,11 +149,11 @@ void IngressQueues::step(Time now, UnitContext& context) {
     request(queue, MessageType::kRepeat, now);
     queue.repeat_at = now + std::min(waited, *config_.scheduler.repeat * kLongestRepeat);
   }
-  settle(queue, now);
+  reschedule(queue, now);
 }
 
-void IngressQueues::note_movement(Queue& queue, Time now) const {
-  queue.moved_at = now;
+void IngressQueues::note_progress(Queue& queue, Time now) const {
+  queue.progress_at = now;
   queue.repeat_at = now + *config_.scheduler.repeat;
 }
 
@@ -163,11 +164,11 @@ void IngressQueues::request(Queue& queue, MessageType type, Time now) {
   messages_.push_back(make_message(type, config_.first_address(edge_), queue.destination, queue.demand));
 }
 
-// Lists the queue if it may send, asks for what it has not asked for, and notes when to look at it again.
-void IngressQueues::settle(Queue& queue, Time now) {
+// Marks the queue as ready if it may send, requests what it has not yet requested, and sets its timer.
+void IngressQueues::reschedule(Queue& queue, Time now) {
   if (!queue.listed && queue.may_send(now)) {
     queue.listed = true;
-    (queue.control || queue.local ? unhindered_ : crossing_).push_back(queue.timer.owner);
+    (queue.control || queue.local ? ready_ : ready_for_uplinks_).push_back(queue.timer.owner);
   }
   Time next = queue.held_until > now ? queue.held_until : Time::never();
   if (queue.live) {
@@ -175,10 +176,10 @@ void IngressQueues::settle(Queue& queue, Time now) {
       request(queue, MessageType::kRequest, now);
     if (queue.demand.wanted > queue.requested) next = std::min(next, queue.next_request);
     if (queue.packets.empty()) {
-      next = std::min(next, awaiting_.empty() ? queue.moved_at + config_.idle : now);
-      if (!std::exchange(queue.among_idlers, true)) idlers_.push_back(queue.timer.owner);
+      next = std::min(next, awaiting_.empty() ? queue.progress_at + config_.idle : now);
+      if (!std::exchange(queue.in_idle_list, true)) idle_.push_back(queue.timer.owner);
     } else if (queue.lacks_grant()) {
-      next = std::min({next, queue.repeat_at, queue.moved_at + config_.scheduler.starvation_timeout});
+      next = std::min({next, queue.repeat_at, queue.progress_at + config_.scheduler.starvation_timeout});
     }
   }
   timers_.arm(queue.timer, std::max(next, now));

@@ -25,12 +25,12 @@ class IngressQueues {
   IngressQueues(Chip& chip, const ChipSpec& spec, Ring<Packet>& messages);
 
   void add(const Packet& packet, UnitContext& context);
-  // A grant, a notice of congestion or a hold.
+  // A grant, a congestion notification or a hold.
   void handle(const Packet& message, Time now);
 
   // Queues that may send take turns. Those whose data must cross the fabric do so only if it has room.
   bool has_departure(bool fabric_has_room) const {
-    return !unhindered_.empty() || (fabric_has_room && !crossing_.empty());
+    return !ready_.empty() || (fabric_has_room && !ready_for_uplinks_.empty());
   }
   // Empty if the queue whose turn it is has been held or emptied since it was ready.
   std::optional<Departure> depart(Time now, UnitContext& context);
@@ -47,7 +47,7 @@ class IngressQueues {
     std::int64_t allowed = 0;  // a packet may start while less than this has been sent
     std::int64_t requested = 0;
     Time next_request;
-    Time moved_at;  // when it last sent, was granted more or began to wait
+    Time progress_at;  // when it last sent, was granted more or began to wait
     Time repeat_at;
     Time held_until;
     TimerQueue::Handle timer;
@@ -55,23 +55,23 @@ class IngressQueues {
     bool control = false;
     bool local = false;
     bool live = false;
-    bool awaits_place = false;
-    bool among_idlers = false;
-    bool listed = false;
+    bool awaits_allocation = false;
+    bool in_idle_list = false;
+    bool listed = false;  // in one of the two lists of ready queues
 
     bool lacks_grant() const { return live && demand.sent >= allowed; }
     bool may_send(Time now) const {
-      return !packets.empty() && !lacks_grant() && !awaits_place && now >= held_until;
+      return !packets.empty() && !lacks_grant() && !awaits_allocation && now >= held_until;
     }
   };
 
   Queue& queue_for(NicAddress destination, bool control);
-  void ask_for_place(Queue& queue, Time now);
-  void make_live(Queue& queue, Time now);
+  void allocate(Queue& queue, Time now);
+  void activate(Queue& queue, Time now);
   void free(Queue& queue, Time now);
-  void note_movement(Queue& queue, Time now) const;
+  void note_progress(Queue& queue, Time now) const;
   void request(Queue& queue, MessageType type, Time now);
-  void settle(Queue& queue, Time now);
+  void reschedule(Queue& queue, Time now);
   Packet take(Queue& queue, Time now, UnitContext& context);
 
   Chip& chip_;
@@ -82,10 +82,10 @@ class IngressQueues {
   std::int64_t on_chip_;
   SparseIndex index_;
   std::vector<Queue> queues_;
-  Ring<std::uint32_t> unhindered_;
-  Ring<std::uint32_t> crossing_;
-  Ring<std::uint32_t> awaiting_;  // a place in the pool
-  Ring<std::uint32_t> idlers_;    // every live queue that is empty, and some that no longer are
+  Ring<std::uint32_t> ready_;              // control queues, and those for a port of this edge
+  Ring<std::uint32_t> ready_for_uplinks_;  // the other queues that may send
+  Ring<std::uint32_t> awaiting_;           // those that wait for a place in the pool
+  Ring<std::uint32_t> idle_;               // every live queue that is empty, and some that no longer are
   TimerQueue timers_;
   std::int64_t bytes_ = 0;
   std::int64_t live_ = 0;

@@ -66,12 +66,12 @@ using EdgeBits = std::array<std::uint64_t, kEdgesPerBlock / 64>;
 // The edges of one block that the sender is not to be used for. The block's number is the packet's offset.
 struct Withdrawals {
   EdgeBits edges{};
-  Time busy_until;  // see Reachability
+  Time keep_alives_until;  // see Reachability
 };
 
 inline MessageType type_of(const Packet& message) { return static_cast<MessageType>(message.entropy); }
 
-// Whoever sends it gives it its size.
+// The sender must still set wire_bytes.
 template <class Body>
 Packet make_message(MessageType type, NicAddress from, NicAddress to, const Body& body) {
   Packet packet;

@@ -19,13 +19,13 @@ Time Reachability::tick_after(Time time) const {
 }
 
 Time Reachability::next_change() const {
-  if (changes_passed_ == config_.changes.size()) return Time::never();
-  return tick_after(config_.changes[changes_passed_].from - Time::ps(1));
+  if (fault_changes_passed_ == config_.fault_changes.size()) return Time::never();
+  return tick_after(config_.fault_changes[fault_changes_passed_].from - Time::ps(1));
 }
 
-void Reachability::stay_busy(Time until, Time now) {
-  if (until <= busy_until_) return;
-  busy_until_ = until;
+void Reachability::extend_keep_alives(Time until, Time now) {
+  if (until <= keep_alives_until_) return;
+  keep_alives_until_ = until;
   next_tick_ = std::min(next_tick_, tick_after(now));
 }
 
@@ -33,43 +33,44 @@ void Reachability::set_alive(LinkStatus& link, bool alive) {
   if (link.alive == alive) return;
   link.alive = alive;
   capacity_ += link.rate * (alive ? 1 : -1);
-  untouched_ = false;
+  all_healthy_ = false;
   stale_ = true;
 }
 
-void Reachability::hear(const Packet& message) {
-  const auto news = message.body_as<Withdrawals>();
+void Reachability::handle_advertisement(const Packet& message) {
+  const auto withdrawals = message.body_as<Withdrawals>();
   LinkStatus& link = links_[message.ingress];
-  link.heard = message.arrival;
+  link.heard_at = message.arrival;
   set_alive(link, true);
-  stay_busy(news.busy_until, message.arrival);
+  extend_keep_alives(withdrawals.keep_alives_until, message.arrival);
   const std::uint32_t block = offset_of(message);
-  if (news.edges == (block < link.withdrawn.size() ? link.withdrawn[block] : EdgeBits{})) return;
+  if (withdrawals.edges == (block < link.withdrawn.size() ? link.withdrawn[block] : EdgeBits{})) return;
   if (block >= link.withdrawn.size()) link.withdrawn.resize(block + 1);
-  link.withdrawn[block] = news.edges;
-  untouched_ = false;
+  link.withdrawn[block] = withdrawals.edges;
+  all_healthy_ = false;
   stale_ = true;
 }
 
 void Reachability::tick(Time now, Ports& ports, SchedulingStats& stats, UnitContext& context) {
-  for (; next_change() <= now; ++changes_passed_) {
-    busy_until_ = std::max(busy_until_, config_.changes[changes_passed_].until);
+  for (; next_change() <= now; ++fault_changes_passed_) {
+    keep_alives_until_ = std::max(keep_alives_until_, config_.fault_changes[fault_changes_passed_].until);
   }
-  if (now <= busy_until_) check_links(now, ports, stats);
+  if (now <= keep_alives_until_) check_links(now, ports, stats);
   // An edge carries nothing for others, so it has nothing to withdraw.
   if (std::exchange(stale_, false) && hosts_ == 0) find_impaired();
   for (PortIndex port = hosts_; port < links_.size(); ++port) advertise(port, now, ports, context);
-  // It speaks for longer than it listens, so that no neighbour takes the end of the ticks for a fault.
-  next_tick_ = now <= busy_until_ + config_.settling ? tick_after(now) : next_change();
+  // A device goes on sending keep-alives for a while after it has stopped checking for silence. Otherwise a
+  // neighbour that still checks would take the end of the keep-alives for a fault.
+  next_tick_ = now <= keep_alives_until_ + config_.convergence ? tick_after(now) : next_change();
 }
 
 void Reachability::check_links(Time now, Ports& ports, SchedulingStats& stats) {
   const bool resumed = std::exchange(next_check_, tick_after(now)) != now;
   for (PortIndex port = hosts_; port < links_.size(); ++port) {
     LinkStatus& link = links_[port];
-    // The neighbour may have yet to hear that the ticks have begun.
-    if (resumed) link.heard = now + *config_.scheduler.keep_alive + config_.control_loop;
-    const bool silent = now - link.heard > *config_.scheduler.silence;
+    // When keep-alives begin again, the neighbour is given time to learn of it and to start sending its own.
+    if (resumed) link.heard_at = now + *config_.scheduler.keep_alive + config_.control_loop;
+    const bool silent = now - link.heard_at > *config_.scheduler.silence;
     if (!link.alive || (!silent && ports.link(port).carrier(now).up)) continue;
     set_alive(link, false);
     ++stats.ports_removed;
@@ -92,19 +93,19 @@ void Reachability::find_impaired() {
 // A device that has lost part of its way to an edge withdraws the edge from as large a part of each bundle,
 // so that it is not sent more than it can pass on.
 void Reachability::advertise(PortIndex port, Time now, Ports& ports, UnitContext& context) {
-  // A link too slow even for these must not pile them up.
+  // Keep-alives must not pile up on a link that is too slow to carry them.
   if (ports.link(port).free_at() > tick_after(now) || !ports.link(port).carrier(now).up) return;
   const LinkStatus& link = links_[port];
   auto next = impaired_.begin();
   for (std::uint32_t block = 0; block < announced_.size(); ++block) {
     if (!announced_[block]) continue;
-    Withdrawals news{.busy_until = busy_until_};
+    Withdrawals withdrawals{.keep_alives_until = keep_alives_until_};
     for (; next != impaired_.end() && next->edge / kEdgesPerBlock == block; ++next) {
       if ((link.member + next->edge) % link.bundle < divide_up(link.bundle * next->left, next->cabled))
         continue;
-      news.edges[next->edge % kEdgesPerBlock / 64] |= std::uint64_t{1} << next->edge % 64;
+      withdrawals.edges[next->edge % kEdgesPerBlock / 64] |= std::uint64_t{1} << next->edge % 64;
     }
-    Packet message = make_message(MessageType::kReachability, {}, {}, news);
+    Packet message = make_message(MessageType::kReachability, {}, {}, withdrawals);
     set_offset(message, block);
     message.wire_bytes = static_cast<std::uint16_t>(config_.scheduler.message->count());
     ++context.counters.packets_sent;

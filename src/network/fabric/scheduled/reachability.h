@@ -2,8 +2,8 @@
 //
 // At every tick a device tells each neighbour which edges to keep away from it, and drops the links that have
 // lost their carrier or gone silent. On a healthy fabric that changes nothing, so ticks are simulated only
-// round the start and end of each fault, and while there is traffic and links flap or lose packets. For that
-// last case the messages also spread until when the fabric is busy.
+// round the start and end of each fault, and while there is traffic and links flap or lose packets. In that
+// last case only the edges see the traffic, so the messages tell the other devices how long to keep ticking.
 #pragma once
 
 #include <span>
@@ -16,16 +16,16 @@ namespace weft::fabric::scheduled {
 
 class Reachability {
  public:
-  // It takes the spec's routes.
+  // Moves the routes out of `spec`. `config` must outlive this object.
   Reachability(const Config& config, ChipSpec& spec);
 
-  // As cabled. Each must still pass leads_to().
+  // The ports that lead there in a healthy fabric. leads_to() tells which of them still do.
   std::span<const std::uint16_t> ports_towards(NicAddress address) const {
     return routes_.next_hops(address);
   }
 
   bool leads_to(PortIndex port, std::uint32_t edge) const {
-    if (untouched_) return true;
+    if (all_healthy_) return true;
     const LinkStatus& link = links_[port];
     const std::uint32_t block = edge / kEdgesPerBlock;
     return link.alive && (block >= link.withdrawn.size() ||
@@ -36,9 +36,10 @@ class Reachability {
   Rate capacity() const { return capacity_; }
 
   void note_traffic(Time now) {
-    if (now < config_.restless.until && now >= config_.restless.from) stay_busy(now + config_.settling, now);
+    if (now < config_.intermittent_faults.until && now >= config_.intermittent_faults.from)
+      extend_keep_alives(now + config_.convergence, now);
   }
-  void hear(const Packet& message);
+  void handle_advertisement(const Packet& message);
 
   Time deadline() const { return next_tick_; }
   void tick(Time now, Ports& ports, SchedulingStats& stats, UnitContext& context);
@@ -47,7 +48,7 @@ class Reachability {
   struct LinkStatus {
     bool alive = true;
     std::vector<EdgeBits> withdrawn;  // by block
-    Time heard;
+    Time heard_at;
     Rate rate;
     std::uint32_t bundle = 1;
     std::uint32_t member = 0;
@@ -61,7 +62,7 @@ class Reachability {
 
   Time tick_after(Time time) const;
   Time next_change() const;
-  void stay_busy(Time until, Time now);
+  void extend_keep_alives(Time until, Time now);
   void set_alive(LinkStatus& link, bool alive);
   void check_links(Time now, Ports& ports, SchedulingStats& stats);
   void find_impaired();
@@ -72,13 +73,13 @@ class Reachability {
   std::vector<LinkStatus> links_;
   std::uint32_t hosts_;
   Rate capacity_;
-  bool untouched_ = true;
-  bool stale_ = false;
+  bool all_healthy_ = true;            // no link has ever been removed, and no edge withdrawn
+  bool stale_ = false;                 // impaired_ is out of date
   std::vector<Impaired> impaired_;     // in order
   std::vector<bool> announced_{true};  // the blocks that have ever had an impaired edge, and the first
-  std::size_t changes_passed_ = 0;
-  Time busy_until_ = Time::ps(-1);
-  Time next_check_ = Time::never();  // if silence has been watched for up to now
+  std::size_t fault_changes_passed_ = 0;
+  Time keep_alives_until_ = Time::ps(-1);
+  Time next_check_ = Time::never();  // the next tick, unless checks for silence are interrupted
   Time next_tick_;
 };
 

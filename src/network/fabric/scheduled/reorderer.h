@@ -1,5 +1,5 @@
 // Puts an edge's arriving packets together from their pieces, and hands them to their ports in each stream's
-// order. It gives up on what is missing after a time, or when its memory is full.
+// order. The reorderer gives up on what is missing after a time, or when its memory is full.
 #pragma once
 
 #include <optional>
@@ -23,7 +23,7 @@ class Reorderer {
   void add(std::uint32_t number, const Packet& piece, std::uint32_t pieces, Time now, UnitContext& context);
 
   Time deadline() const { return timers_.earliest(); }
-  // Returns the stream that it has looked at, if any.
+  // Handles the timer that is due. Returns its stream, unless that has nothing waiting.
   std::optional<std::uint32_t> step(Time now, UnitContext& context);
 
   std::int64_t bytes_of(std::uint32_t number) const { return streams_[number].bytes; }

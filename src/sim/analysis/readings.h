@@ -26,7 +26,7 @@ class PortReadings {
     std::size_t offset = 0;
   };
 
-  // They stay as each process sent them, since a copy would be a large part of a process's memory.
+  // The readings stay as each process sent them, since a copy would be a large part of a process's memory.
   std::vector<Buffer> parts_;
   std::vector<First> first_;  // by node
 };
@@ -36,7 +36,7 @@ struct ConnectionTally {
   TransferTally tally;
 };
 
-struct Census {
+struct NetworkReadings {
   Counters counters;  // with packets_in_flight
   fabric::SchedulingStats scheduling;
   Goodput goodput;
@@ -47,11 +47,11 @@ struct Census {
   PortReadings ports;
 };
 
-// Of the whole team. It checks that no packet has gone missing.
+// Sums the counters of the whole team, and checks that no packet has gone missing.
 Counters count_packets(const Network& network, const engine::Scheduler& scheduler);
 
-// The scheduler goes first, which makes room.
-Census take_census(const Setup& setup, const Network& network, std::unique_ptr<engine::Scheduler> scheduler,
-                   Time now);
+// Destroys the scheduler early, so that its memory is free for the readings.
+NetworkReadings take_readings(const Setup& setup, const Network& network,
+                              std::unique_ptr<engine::Scheduler> scheduler, Time now);
 
 }  // namespace weft::sim

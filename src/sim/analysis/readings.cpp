@@ -1,4 +1,4 @@
-#include "sim/analysis/census.h"
+#include "sim/analysis/readings.h"
 
 #include "sim/analysis/fault_impact.h"
 
@@ -89,8 +89,8 @@ PortReading PortReadings::at(NodeId node, PortIndex port) const {
       .next<PortReading>();
 }
 
-Census take_census(const Setup& setup, const Network& network, std::unique_ptr<engine::Scheduler> scheduler,
-                   Time now) {
+NetworkReadings take_readings(const Setup& setup, const Network& network,
+                              std::unique_ptr<engine::Scheduler> scheduler, Time now) {
   const Counters counters = count_packets(network, *scheduler);
   scheduler.reset();
   return {counters,
