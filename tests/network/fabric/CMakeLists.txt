@@ -1,0 +1,1 @@
+weft_tests(fabric USES fabric)
