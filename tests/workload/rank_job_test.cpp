@@ -168,7 +168,7 @@ TEST(RankJob, ABrokenNetworkIsNotBlamedOnTheTrace) {
   scenario.time_limit = Time::us(2);
   const sim::Result result = test::simulate(scenario);
   EXPECT_EQ(result.status, sim::Status::kTimeLimit);
-  EXPECT_EQ(result.jobs[0].blockage, "");
+  EXPECT_EQ(result.jobs[0].hang_reason, "");
 }
 
 }  // namespace

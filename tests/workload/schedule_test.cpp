@@ -59,17 +59,17 @@ Shape first_gpus(std::uint32_t count, std::uint32_t per_server) {
   return shape;
 }
 
-// Takes the steps of all members under the rules of a real run: pipes keep their order, and a sender may send
-// only for a step within its receiver's slots.
+// Takes the steps of all members under the rules of a real run: peer channels keep their order, and a sender
+// may send only for a step within its receiver's slots.
 class Walk {
  public:
-  using PipeName = std::tuple<Member, Member, std::uint32_t>;
+  using PeerChannelKey = std::tuple<Member, Member, std::uint32_t>;
 
   Walk(const Collective& collective, const Shape& shape, const Tuning& tuning = {})
       : group_(shape.group()), schedule_(make_schedule(collective, group_, tuning)), members_(shape.size()) {
     for (Member member = 0; member < shape.size(); ++member) {
-      for (Strand& strand : schedule_->strands(member))
-        members_[member].strands.push_back({std::move(strand)});
+      for (ThreadBlock& thread_block : schedule_->thread_blocks(member))
+        members_[member].thread_blocks.push_back({std::move(thread_block)});
     }
   }
 
@@ -80,26 +80,26 @@ class Walk {
   void run() {
     for (bool moved = true; std::exchange(moved, false);) {
       for (Member member = 0; member < members_.size(); ++member) {
-        for (Running& running : members_[member].strands) moved |= advance(member, running);
+        for (Running& running : members_[member].thread_blocks) moved |= advance(member, running);
       }
     }
     for (Member member = 0; member < members_.size(); ++member) {
-      for (const Running& running : members_[member].strands)
+      for (const Running& running : members_[member].thread_blocks)
         ASSERT_TRUE(running.window.empty()) << "deadlock";
-      for (const Outflow& outflow : schedule_->outflows(member))
-        pipes_[{member, outflow.to, outflow.channel}].announced += outflow.bytes;
+      for (const SendTotal& total : schedule_->send_totals(member))
+        peer_channels_[{member, total.to, total.channel}].announced += total.bytes;
     }
-    for (const auto& [name, pipe] : pipes_) {
-      ASSERT_TRUE(pipe.credits == 0 && pipe.pieces.empty());
-      ASSERT_EQ(pipe.sent, pipe.announced);
+    for (const auto& [key, peer_channel] : peer_channels_) {
+      ASSERT_TRUE(peer_channel.credits == 0 && peer_channel.pieces.empty());
+      ASSERT_EQ(peer_channel.sent, peer_channel.announced);
     }
   }
 
   template <class Test>
   Bytes sent(Test counts) const {
     Bytes sum;
-    for (const auto& [name, pipe] : pipes_) {
-      if (counts(std::get<0>(name), std::get<1>(name))) sum += pipe.sent;
+    for (const auto& [key, peer_channel] : peer_channels_) {
+      if (counts(std::get<0>(key), std::get<1>(key))) sum += peer_channel.sent;
     }
     return sum;
   }
@@ -112,15 +112,15 @@ class Walk {
 
  private:
   struct Running {
-    Strand strand;
+    ThreadBlock thread_block;
     std::deque<std::pair<std::int64_t, Step>> window;
     std::int64_t produced = 0;
   };
   struct State {
-    std::vector<Running> strands;
+    std::vector<Running> thread_blocks;
     std::map<std::pair<Member, Member>, Buffer> buffers;
   };
-  struct Pipe {
+  struct PeerChannel {
     std::deque<std::pair<Piece, Value>> pieces;
     int credits = 0;
     Bytes sent;
@@ -128,25 +128,26 @@ class Walk {
   };
 
   bool advance(Member member, Running& running) {
-    const std::uint32_t channel = running.strand.channel;
-    if (running.window.size() < running.strand.slots) {
-      if (const Step* step = running.strand.steps.next()) {
+    const std::uint32_t channel = running.thread_block.channel;
+    if (running.window.size() < running.thread_block.slots) {
+      if (const Step* step = running.thread_block.steps.next()) {
         const std::int64_t number = running.produced++;
         if (step->piece.length == Bytes()) return true;
         running.window.emplace_back(number, *step);
-        for (const Member from : step->from.all()) ++pipes_[{from, member, channel}].credits;
+        for (const Member from : step->from.all()) ++peer_channels_[{from, member, channel}].credits;
         return true;
       }
     }
     if (running.window.empty()) return false;
     const Step& step = running.window.front().second;
-    const Running& other = members_[member].strands[step.after.strand];
+    const Running& other = members_[member].thread_blocks[step.after.thread_block];
     const bool ready =
         (other.window.empty() ? other.produced : other.window.front().first) >= step.after.steps &&
-        std::ranges::none_of(step.from.all(),
-                             [&](Member from) { return pipes_[{from, member, channel}].pieces.empty(); }) &&
+        std::ranges::none_of(
+            step.from.all(),
+            [&](Member from) { return peer_channels_[{from, member, channel}].pieces.empty(); }) &&
         std::ranges::all_of(step.to.all(),
-                            [&](Member to) { return pipes_[{member, to, channel}].credits > 0; });
+                            [&](Member to) { return peer_channels_[{member, to, channel}].credits > 0; });
     if (!ready) return false;
     take(member, channel, step);
     running.window.pop_front();
@@ -157,24 +158,24 @@ class Walk {
     Buffer& own = buffer(member, step.piece.origin, step.piece.target);
     Value value = step.reduces || step.from.all().empty() ? own.get(step.piece) : Value();
     for (const Member from : step.from.all()) {
-      auto& pieces = pipes_[{from, member, channel}].pieces;
+      auto& pieces = peer_channels_[{from, member, channel}].pieces;
       EXPECT_TRUE(pieces.front().first == step.piece);
       value.merge(pieces.front().second);
       pieces.pop_front();
     }
     own.set(step.piece, value);
     for (const Member to : step.to.all()) {
-      Pipe& pipe = pipes_[{member, to, channel}];
-      --pipe.credits;
-      pipe.sent += step.piece.length;
-      pipe.pieces.emplace_back(step.piece, value);
+      PeerChannel& peer_channel = peer_channels_[{member, to, channel}];
+      --peer_channel.credits;
+      peer_channel.sent += step.piece.length;
+      peer_channel.pieces.emplace_back(step.piece, value);
     }
   }
 
   Group group_;
   std::unique_ptr<Schedule> schedule_;
   std::vector<State> members_;
-  std::map<PipeName, Pipe> pipes_;
+  std::map<PeerChannelKey, PeerChannel> peer_channels_;
 };
 
 Value everyone(const Shape& shape) {
@@ -317,7 +318,7 @@ TEST(ScheduleSlow, AllToAllDeliversEveryPairsBlockWithAndWithoutPxn) {
   for_all_cases([](const Shape& shape, Bytes size) {
     const Group group = shape.group();
     const auto between_hosts = [&](Member from, Member to) {
-      return group.seat_of(from).host != group.seat_of(to).host;
+      return group.coords_of(from).host != group.coords_of(to).host;
     };
     const auto size_of = [&](Member, Member target) { return block(shape, size, target).length; };
     Walk direct({CollectiveKind::kAllToAll, size}, shape, {.pxn = false});
@@ -389,8 +390,8 @@ TEST(SmallestCollective, KeepsEveryLaneOfAHierarchicalAllReduceInAWideDomain) {
   const Collective whole{CollectiveKind::kAllReduce, Bytes::gib(1)};
   const Collective smallest = smallest_like(whole, group, tuning);
   EXPECT_LT(smallest.size, Bytes::mib(8));
-  EXPECT_EQ(make_schedule(smallest, group, tuning)->strands(0).size(),
-            make_schedule(whole, group, tuning)->strands(0).size());
+  EXPECT_EQ(make_schedule(smallest, group, tuning)->thread_blocks(0).size(),
+            make_schedule(whole, group, tuning)->thread_blocks(0).size());
 }
 
 }  // namespace

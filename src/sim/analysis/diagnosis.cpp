@@ -67,11 +67,11 @@ std::string diagnose(const Result& result, const Setup& setup, std::span<const U
                        in_us(result.time));
   }
   const auto blocked =
-      std::ranges::find_if(result.jobs, [](const JobResult& job) { return !job.blockage.empty(); });
-  std::string blockage = blocked == result.jobs.end()
-                             ? ""
-                             : fmt::format("Job \"{}\" cannot finish. {}", blocked->name, blocked->blockage);
-  if (unfinished.empty() && !blockage.empty()) return blockage;
+      std::ranges::find_if(result.jobs, [](const JobResult& job) { return !job.hang_reason.empty(); });
+  std::string hang_reason = blocked == result.jobs.end() ? ""
+                                                         : fmt::format("Job \"{}\" cannot finish. {}",
+                                                                       blocked->name, blocked->hang_reason);
+  if (unfinished.empty() && !hang_reason.empty()) return hang_reason;
 
   std::uint64_t all = 0;
   std::uint64_t finished = 0;
@@ -96,7 +96,8 @@ std::string diagnose(const Result& result, const Setup& setup, std::span<const U
     return std::pair(each.failed_at.value_or(Time::never()), std::ranges::none_of(fault_losses, touches));
   });
   return text + describe_connection(result, setup, stuck) +
-         describe_cause(result, stuck.connection, fault_losses) + (blockage.empty() ? "" : " " + blockage);
+         describe_cause(result, stuck.connection, fault_losses) +
+         (hang_reason.empty() ? "" : " " + hang_reason);
 }
 
 }  // namespace weft::sim

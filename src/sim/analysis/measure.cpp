@@ -43,7 +43,7 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
                     .flows = job.transfers(),
                     .scale_up_bytes = job.scale_up_payload(),
                     .gpu_time = outcome.gpu_time,
-                    .blockage = outcome.blockage};
+                    .hang_reason = outcome.hang_reason};
   std::vector<Time> times;
   for (const workload::Transfer& transfer : outcome.transfers) {
     const auto [source, destination, scale_up] = transfer.ends;

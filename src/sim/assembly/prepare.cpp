@@ -11,7 +11,7 @@
 #include "sim/assembly/given_graph.h"
 #include "sim/assembly/sampling_checks.h"
 #include "sim/assembly/sized_clos.h"
-#include "workload/jobs/idle_keys.h"
+#include "workload/jobs/unused_keys.h"
 #include "workload/jobs/workload.h"
 
 namespace weft::sim {
@@ -32,8 +32,8 @@ void finish_job(Setup& setup, JobId id) {
       setup.notes.push_back(fmt::format("Job \"{}\": {}", spec.name, note));
     }
   }
-  for (const std::string_view idle : workload::idle_keys(spec))
-    setup.notes.push_back(fmt::format("Job \"{}\": {}.", spec.name, idle));
+  for (const std::string_view warning : workload::unused_keys(spec))
+    setup.notes.push_back(fmt::format("Job \"{}\": {}.", spec.name, warning));
   if (!std::ranges::all_of(job.connections(), &workload::Endpoints::scale_up)) return;
   setup.notes.push_back(fmt::format(
       "The traffic of job \"{}\" never leaves its servers: {}, so the fabric has no part in its time.",

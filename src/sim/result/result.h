@@ -111,7 +111,7 @@ struct JobResult {
   std::optional<CompletionTimes> fct;         // over the finished flows
   Bytes scale_up_bytes;                       // the part of `bytes` that took the scale-up network
   std::optional<workload::GpuTime> gpu_time;  // the mean over its ranks, if it has any and finished
-  std::string blockage;                       // why it cannot finish, if that is not the network's fault
+  std::string hang_reason;                    // why it cannot finish, if that is not the network's fault
   // Each only for a finished job to which it applies.
   std::optional<CollectiveResult> collective;
   std::optional<TrainingResult> training;

@@ -14,11 +14,11 @@ namespace {
 std::vector<std::optional<double>> days_without_faults(const Answer& answer, const sim::Setup& setup,
                                                        Sampler& sampler) {
   const std::vector<sim::JobResult>& jobs = answer.result.jobs;
-  Assignment assignment;
+  CompositionRequest request;
   for (std::size_t job = 0; job < jobs.size(); ++job)
-    assignment.jobs.push_back({jobs[job].start, steps_of(setup.scenario.jobs[job])});
+    request.jobs.push_back({jobs[job].start, steps_of(setup.scenario.jobs[job])});
   const std::optional<Composition> healthy =
-      answer.result.faults.empty() ? std::nullopt : std::optional(sampler.answer(assignment));
+      answer.result.faults.empty() ? std::nullopt : std::optional(sampler.answer(request));
   std::vector<std::optional<double>> days(jobs.size());
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     const sim::JobResult& job = jobs[index];
@@ -46,7 +46,8 @@ void add_operations(Answer& answer, const sim::Setup& setup, Sampler& sampler) {
     const std::vector<std::optional<double>> days = days_without_faults(answer, setup, sampler);
     for (std::uint32_t index = 0; index < answer.result.jobs.size(); ++index) {
       const JobId job{index};
-      answer.operations.push_back(operate(setup, job, cost_failures(setup, sampler, job), days[index]));
+      answer.operations.push_back(
+          simulate_operations(setup, job, cost_failures(setup, sampler, job), days[index]));
     }
     note_unsettled_costs(answer);
     answer.result.notes.emplace_back(
@@ -73,7 +74,7 @@ Answer answer(const sim::Setup& setup, const sim::RunOptions& options) {
     Sampler sampler(setup, for_samples);
     std::tie(answer.result, answer.sampling) = run_sampled(setup, sampler);
     if (operates && answer.result.status == sim::Status::kFinished) add_operations(answer, setup, sampler);
-    answer.packets_simulated = sampler.trials().counters().packets_sent;
+    answer.packets_simulated = sampler.runner().counters().packets_sent;
     return answer;
   }
   answer.result = sim::run(setup, options);
@@ -85,7 +86,7 @@ Answer answer(const sim::Setup& setup, const sim::RunOptions& options) {
   place_work(sampled);
   Sampler sampler(sampled, for_samples);
   add_operations(answer, sampled, sampler);
-  answer.packets_simulated += sampler.trials().counters().packets_sent;
+  answer.packets_simulated += sampler.runner().counters().packets_sent;
   return answer;
 }
 

@@ -1,4 +1,4 @@
-// Runs a scenario at its fidelity, with its weeks of failures if it asks for them.
+// Runs a scenario at its fidelity, and then simulates weeks of random failures if it has [operations].
 #pragma once
 
 #include <optional>
@@ -17,7 +17,7 @@ struct Answer {
   std::uint64_t packets_simulated = 0;  // of every kind, with the samples of [operations]
 };
 
-// Taps, watches and the list of links are for runs of every packet.
+// The taps, watches and list of links in `options` apply only at packet fidelity.
 Answer answer(const sim::Setup& setup, const sim::RunOptions& options = {});
 
 }  // namespace weft::study

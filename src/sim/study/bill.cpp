@@ -10,30 +10,30 @@ namespace weft::study {
 namespace {
 
 // A node that stands for `count` with the same ports.
-struct Specimen {
+struct Representative {
   NodeId node{};
   std::uint64_t count = 1;
 };
 
-std::vector<Specimen> specimens_of(const topology::Topology& topology) {
-  std::vector<Specimen> specimens;
+std::vector<Representative> representatives_of(const topology::Topology& topology) {
+  std::vector<Representative> representatives;
   const topology::Clos* clos = topology.as_clos();
   if (clos == nullptr || !clos->shape().host_rates.empty()) {
-    for (std::uint32_t node = 0; node < topology.nodes(); ++node) specimens.push_back({NodeId{node}});
-    return specimens;
+    for (std::uint32_t node = 0; node < topology.nodes(); ++node) representatives.push_back({NodeId{node}});
+    return representatives;
   }
-  specimens.push_back({NodeId{0}, clos->gpus()});
+  representatives.push_back({NodeId{0}, clos->gpus()});
   for (std::uint32_t tier = 0; tier < clos->tiers(); ++tier) {
     const std::uint32_t width = clos->pod_width(tier);
-    std::map<std::uint32_t, Specimen> by_ports;
+    std::map<std::uint32_t, Representative> by_ports;
     for (std::uint32_t pod = 0; pod < clos->switches_in(tier) / width; ++pod) {
-      const Specimen first{clos->node_at({.tier = tier, .pod = pod}), 0};
+      const Representative first{clos->node_at({.tier = tier, .pod = pod}), 0};
       by_ports.try_emplace(clos->down_ports(tier, pod), first).first->second.count +=
           std::uint64_t{width} * clos->planes();
     }
-    for (const auto& [ports, specimen] : by_ports) specimens.push_back(specimen);
+    for (const auto& [ports, representative] : by_ports) representatives.push_back(representative);
   }
-  return specimens;
+  return representatives;
 }
 
 struct PortCount {
@@ -88,7 +88,7 @@ Bill bill_of(const topology::Topology& topology, Rate switch_capacity, const Pri
   Expense ports_in_use;
   Expense whole_parts;
   const Rate nic_rate = topology.nic_rate(GpuId{0});
-  for (const auto [node, count] : specimens_of(topology)) {
+  for (const auto [node, count] : representatives_of(topology)) {
     const PortCount ports = count_ports(topology, node);
     if (ports.ports > 0) {
       const Rate module = std::max(nic_rate, ports.fastest);

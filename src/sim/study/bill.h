@@ -1,4 +1,4 @@
-// What a fabric is made of, and what that draws and costs.
+// A fabric's bill of materials: its switches and transceivers, their power and their cost.
 #pragma once
 
 #include <cstdint>
@@ -39,7 +39,7 @@ struct Bill {
   std::vector<TierBill> tiers;  // leaves first
   // Physical modules at both ends of every link. One is as fast as a NIC, and breaks out into slower links.
   std::uint64_t transceivers = 0;
-  // Of the ports in use, so that a scale model costs what its share of a full fabric does.
+  // Counts only the ports in use, so that a scale model costs what its share of a full fabric does.
   Expense expense;
   Expense with_idle_ports;             // of whole switches and whole modules
   std::optional<std::uint64_t> paths;  // link by link, between NICs that meet at the top of a Clos
@@ -49,7 +49,7 @@ struct Bill {
   std::optional<double> uplink_share;
 };
 
-// It takes time by the pods of a Clos, and not by its switches.
+// For a Clos, the running time grows with the number of pods and not of switches.
 Bill bill_of(const topology::Topology& topology, Rate switch_capacity, const Prices& prices);
 
 }  // namespace weft::study

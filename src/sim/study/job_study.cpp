@@ -56,7 +56,7 @@ void run_smaller_sizes(JobStudy& study, const sim::Setup& setup, JobId id, const
   }
 }
 
-// Samples end at their budget, which the healthy fabric and each set of faults have for themselves.
+// Sampling stops at its budget. The healthy fabric and each set of faults have one budget each.
 double cpu_seconds_for(const sim::Setup& setup) {
   const sim::Scenario& scenario = setup.scenario;
   const sim::Estimate estimate = sim::estimate(setup);
@@ -94,7 +94,7 @@ sim::Estimate estimate_with_studies(const sim::Setup& setup) {
   sim::Estimate estimate = sim::estimate(setup);
   estimate.cpu_seconds = cpu_seconds_for(setup);
   const std::vector<workload::JobSpec>& jobs = setup.scenario.jobs;
-  // One after another, the jobs send what they send together.
+  // Running each job alone sends as much again as running them together.
   if (setup.scenario.slowdown && jobs.size() > 1) estimate.cpu_seconds *= 2;
   for (std::uint32_t index = 0; index < jobs.size(); ++index) {
     const auto* work = std::get_if<workload::CollectiveWork>(&jobs[index].work);

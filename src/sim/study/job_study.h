@@ -11,7 +11,8 @@
 namespace weft::study {
 
 struct JobStudy {
-  // With the same GPUs, connections and faults, and no other job. Empty unless asked for and finished.
+  // The job's time with the same GPUs, connections and faults, and no other job. Empty unless asked for and
+  // finished.
   std::optional<Time> alone;
   std::vector<sim::CollectiveResult> sweep;  // by rising size; the last is the job's own
   std::vector<std::string> unfinished;       // for each of these runs that did not finish, which and why

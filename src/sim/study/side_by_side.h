@@ -14,7 +14,7 @@ struct CoreShare {
   std::optional<unsigned> threads_each;  // empty: as many as help
 };
 
-// Whole runs scale better than the threads of one, so as many run at once as cores and memory allow.
+// Separate runs scale better than the threads of one run, so as many run at once as cores and memory allow.
 CoreShare share_cores(std::size_t runs, Bytes memory_of_largest, Bytes room, std::optional<unsigned> threads);
 
 // Calls `work` with each number below `count`, on `workers` threads. After an exception it starts no more,

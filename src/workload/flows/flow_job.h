@@ -1,4 +1,4 @@
-// The job that a set of flows makes.
+// The job that sends a set of flows, each at its start time or when its trigger fires.
 #pragma once
 
 #include <memory>

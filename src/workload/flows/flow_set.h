@@ -27,7 +27,8 @@ struct Flow {
   std::uint32_t line = 0;  // in FlowSet::file
 };
 
-// Acts at once and across hosts, as htsim's do. Its waiters are the flows that name it, in their order.
+// A trigger acts at once and across hosts, as htsim's do. Its waiters are the flows that name it, in their
+// order.
 struct Trigger {
   enum class Kind : std::uint8_t {
     kOneShot,    // the one signal releases every waiter

@@ -8,7 +8,7 @@
 namespace weft::workload {
 namespace {
 
-// That one GPU starts in the pattern's duration.
+// The flows that one GPU is expected to start in the pattern's duration.
 double expected_flows(const Poisson& pattern, Rate nic_rate) {
   const double offered =
       pattern.load * static_cast<double>(nic_rate.in_bps()) / 8 * pattern.duration.in_seconds();

@@ -30,8 +30,8 @@ class Workload {
 
   const topology::ClusterSettings& cluster() const { return cluster_; }
 
-  // The other jobs have nothing to do. This one keeps its GPUs and its connections' numbers, and so its
-  // paths.
+  // A copy in which the other jobs have nothing to do. This one keeps its GPUs and its connections' numbers,
+  // and so its paths.
   Workload alone(JobId id, const topology::Topology& topology) const;
 
   // The new job uses the old one's connections, and starts at time zero.

@@ -11,7 +11,7 @@ namespace weft::workload {
 // A connection's buffer is 4 MiB.
 inline constexpr std::uint32_t kSlots = 8;
 inline constexpr Bytes kSlotSize = Bytes::kib(512);
-// Of point-to-point traffic between NICs.
+// The chunk size of point-to-point traffic between NICs.
 inline constexpr Bytes kNetworkChunk = Bytes::kib(128);
 // Less than this is not worth a channel, a slice or a chunk of its own.
 inline constexpr Bytes kSmallestShare = Bytes::kib(32);
@@ -19,16 +19,16 @@ inline constexpr Bytes kSmallestShare = Bytes::kib(32);
 // The pieces of at most `most` that `whole` needs.
 constexpr std::int64_t pieces_in(Bytes whole, Bytes most) { return divide_up(whole.count(), most.count()); }
 
-// For `nics` in each host. A small collective uses only the first few.
+// The channels that a collective uses with `nics` NICs in each host. A small one uses only the first few.
 std::uint32_t count_channels(Bytes size, std::uint32_t nics, const Tuning& tuning);
 // The NICs of a host over which rings and trees spread: one if the group has no use for any.
 inline std::uint32_t nics_in_use(const Group& group) { return group.hosts() > 1 ? group.widest() : 1; }
 
 // All-reduce, all-gather, reduce-scatter and broadcast.
 std::unique_ptr<Schedule> make_ring(const Collective& collective, const Group& group, const Tuning& tuning);
-// Those in which a member sends, in any of these but a broadcast.
+// The turns in which a member sends, over all passes. Not for a broadcast.
 std::int64_t count_ring_turns(const Collective& collective, const Group& group, const Tuning& tuning);
-// The group is even, with several hosts of several members.
+// The group must have several hosts, each with the same number of members and more than one.
 std::unique_ptr<Schedule> make_hierarchical(Bytes size, const Group& group, const Tuning& tuning);
 std::unique_ptr<Schedule> make_double_tree(Bytes size, const Group& group, const Tuning& tuning);
 std::unique_ptr<Schedule> make_all_to_all(const Collective& collective, const Group& group,

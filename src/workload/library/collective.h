@@ -32,7 +32,7 @@ struct Collective {
   // As nccl-tests counts it: for all-gather, reduce-scatter and all-to-all, all members' pieces together.
   Bytes size;
   const Shares* shares = nullptr;  // of an uneven all-to-all; they must outlive the job
-  std::int64_t most_turns = 0;     // after which the rings of an abridged one stop
+  std::int64_t most_turns = 0;     // if not zero, the rings stop after so many turns: see shorten()
 
   bool operator==(const Collective&) const = default;
 };

@@ -8,37 +8,37 @@
 namespace weft::workload {
 namespace {
 
-struct Family {
+struct TreeLinks {
   std::optional<std::uint32_t> parent;
   Peers children;
 };
 
 // Host 0 is the root, with one child. The height of any other is the position of its lowest set bit.
-Family first_tree(std::uint32_t hosts, std::uint32_t host) {
-  Family family;
+TreeLinks first_tree(std::uint32_t hosts, std::uint32_t host) {
+  TreeLinks links;
   if (host == 0) {
-    if (hosts > 1) family.children.add(std::bit_floor(hosts - 1));
-    return family;
+    if (hosts > 1) links.children.add(std::bit_floor(hosts - 1));
+    return links;
   }
   const std::uint32_t bit = 1U << std::countr_zero(host);
   const std::uint32_t above = (host ^ bit) | bit << 1;
-  family.parent = above < hosts ? above : host ^ bit;
-  if (bit > 1) family.children.add(host - bit / 2);
+  links.parent = above < hosts ? above : host ^ bit;
+  if (bit > 1) links.children.add(host - bit / 2);
   if (bit > 1 && host + 1 < hosts)
-    family.children.add(host + std::bit_floor(std::min(bit / 2, hosts - 1 - host)));
-  return family;
+    links.children.add(host + std::bit_floor(std::min(bit / 2, hosts - 1 - host)));
+  return links;
 }
 
-// The first, mirrored or else shifted by one, so that its leaves are the inner nodes of this one.
-Family second_tree(std::uint32_t hosts, std::uint32_t host) {
+// The first tree, mirrored or else shifted by one, so that its leaves are the inner nodes of this one.
+TreeLinks second_tree(std::uint32_t hosts, std::uint32_t host) {
   const auto moved = [&](std::uint32_t node, std::uint32_t shift) {
     return hosts % 2 == 0 ? hosts - 1 - node : (node + shift) % hosts;
   };
-  const Family first = first_tree(hosts, moved(host, hosts - 1));
-  Family family;
-  if (first.parent) family.parent = moved(*first.parent, 1);
-  for (const std::uint32_t child : first.children.all()) family.children.add(moved(child, 1));
-  return family;
+  const TreeLinks first = first_tree(hosts, moved(host, hosts - 1));
+  TreeLinks links;
+  if (first.parent) links.parent = moved(*first.parent, 1);
+  for (const std::uint32_t child : first.children.all()) links.children.add(moved(child, 1));
+  return links;
 }
 
 class DoubleTree final : public Schedule {
@@ -46,10 +46,10 @@ class DoubleTree final : public Schedule {
   DoubleTree(Bytes size, const Group& group, const Tuning& tuning)
       : buffer_{.length = size}, group_(group), channels_(count_channels(size, nics_in_use(group), tuning)) {}
 
-  std::vector<Strand> strands(Member member) const override {
-    std::vector<Strand> result;
+  std::vector<ThreadBlock> thread_blocks(Member member) const override {
+    std::vector<ThreadBlock> result;
     for (std::uint32_t channel = 0; channel < channels_; ++channel) {
-      const auto [parent, children] = family_of(member, channel);
+      const auto [parent, children] = links_of(member, channel);
       const Step up{.from = children, .to = Peers(parent), .reduces = true};
       const Step down{.from = Peers(parent), .to = children, .after = {2 * channel, parent ? 0 : 1}};
       result.push_back({channel, kSlots, repeat(up, channel)});
@@ -58,10 +58,10 @@ class DoubleTree final : public Schedule {
     return result;
   }
 
-  std::vector<Outflow> outflows(Member member) const override {
-    std::vector<Outflow> result;
+  std::vector<SendTotal> send_totals(Member member) const override {
+    std::vector<SendTotal> result;
     for (std::uint32_t channel = 0; channel < channels_; ++channel) {
-      const auto [parent, children] = family_of(member, channel);
+      const auto [parent, children] = links_of(member, channel);
       const Bytes share = buffer_.part(channels_, channel).length;
       if (parent) result.push_back({*parent, channel, share});
       for (const Member child : children.all()) result.push_back({child, channel, share});
@@ -71,28 +71,28 @@ class DoubleTree final : public Schedule {
 
  private:
   // Neighbouring channels take the two trees on one NIC, which evens out what it sends.
-  Family family_of(Member member, std::uint32_t channel) const {
+  TreeLinks links_of(Member member, std::uint32_t channel) const {
     const auto in_chain = [&](std::uint32_t host, std::uint32_t place) {
       const std::uint32_t head = channels_ > group_.widest() ? channel / 2 : channel;
       return group_.at({host, (head + place) % group_.width(host)});
     };
-    const auto [host, local] = group_.seat_of(member);
+    const auto [host, local] = group_.coords_of(member);
     const std::uint32_t width = group_.width(host);
-    const std::uint32_t place = (local + width - group_.seat_of(in_chain(host, 0)).local) % width;
-    Family family;
-    if (place + 1 < width) family.children.add(in_chain(host, place + 1));
+    const std::uint32_t place = (local + width - group_.coords_of(in_chain(host, 0)).local) % width;
+    TreeLinks links;
+    if (place + 1 < width) links.children.add(in_chain(host, place + 1));
     if (place > 0) {
-      family.parent = in_chain(host, place - 1);
-      return family;
+      links.parent = in_chain(host, place - 1);
+      return links;
     }
-    const Family hosts =
+    const TreeLinks hosts =
         channel % 2 == 0 ? first_tree(group_.hosts(), host) : second_tree(group_.hosts(), host);
-    if (hosts.parent) family.parent = in_chain(*hosts.parent, 0);
-    for (const std::uint32_t child : hosts.children.all()) family.children.add(in_chain(child, 0));
-    return family;
+    if (hosts.parent) links.parent = in_chain(*hosts.parent, 0);
+    for (const std::uint32_t child : hosts.children.all()) links.children.add(in_chain(child, 0));
+    return links;
   }
 
-  // The step for each chunk. If it waits for another strand, it waits there for the same chunk.
+  // The step for each chunk. If it waits for another thread block, it waits there for the same chunk.
   Generator<Step> repeat(Step step, std::uint32_t channel) const {
     // Chunks shrink until there are enough to keep every level busy.
     constexpr std::int64_t kChunksPerLevel = 4;

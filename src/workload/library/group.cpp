@@ -7,19 +7,19 @@
 namespace weft::workload {
 
 Group::Group(std::span<const GpuId> gpus, const topology::ClusterSettings& cluster)
-    : seats_(gpus.size()), order_(gpus.size()) {
+    : coords_(gpus.size()), order_(gpus.size()) {
   std::unordered_map<std::uint32_t, std::uint32_t> host_of_domain;
   for (Member member = 0; member < gpus.size(); ++member) {
     const auto next = static_cast<std::uint32_t>(host_of_domain.size());
-    seats_[member].host = host_of_domain.try_emplace(cluster.domain_of(gpus[member]), next).first->second;
+    coords_[member].host = host_of_domain.try_emplace(cluster.domain_of(gpus[member]), next).first->second;
   }
   std::iota(order_.begin(), order_.end(), Member{0});
-  std::ranges::sort(order_, {}, [&](Member member) { return std::pair(seats_[member].host, gpus[member]); });
+  std::ranges::sort(order_, {}, [&](Member member) { return std::pair(coords_[member].host, gpus[member]); });
   for (std::uint32_t number = 0; number < order_.size(); ++number) {
-    Seat& seat = seats_[order_[number]];
-    if (seat.host == first_.size()) first_.push_back(number);
-    seat.local = number - first_.back();
-    widest_ = std::max(widest_, seat.local + 1);
+    Coords& coords = coords_[order_[number]];
+    if (coords.host == first_.size()) first_.push_back(number);
+    coords.local = number - first_.back();
+    widest_ = std::max(widest_, coords.local + 1);
   }
   first_.push_back(size());
 }

@@ -1,5 +1,6 @@
 // All-reduce in three stages that overlap, pass by pass: a reduce-scatter in each host, an all-reduce among
-// the equal seats of all hosts, and an all-gather in each host.
+// the equal local ranks of all hosts, and an all-gather in each host. The buffer is split among lanes, each
+// of which runs all three stages.
 #include <memory>
 
 #include "workload/library/ring_pass.h"
@@ -15,40 +16,41 @@ class Hierarchical final : public Schedule {
         lanes_(count_channels(size / group.widest(), 1, tuning)),
         slicing_(cut_for_overlap(share(0, 0).part(group.hosts(), 0).length)) {}
 
-  std::vector<Strand> strands(Member member) const override {
-    const Group::Seat seat = group_.seat_of(member);
-    std::vector<Strand> result;
+  std::vector<ThreadBlock> thread_blocks(Member member) const override {
+    const Group::Coords coords = group_.coords_of(member);
+    std::vector<ThreadBlock> result;
     for (std::uint32_t lane = 0; lane < lanes_; ++lane) {
       const std::uint32_t first = lane * kStages;
-      result.push_back({first, kRingSlots, within(in_host(CollectiveKind::kReduceScatter, seat), lane)});
-      result.push_back({first + 1, kRingSlots, across(on_rail(seat), seat.local, lane)});
-      result.push_back({first + 2, kRingSlots, within(in_host(CollectiveKind::kAllGather, seat), lane)});
+      result.push_back({first, kRingSlots, within(in_host(CollectiveKind::kReduceScatter, coords), lane)});
+      result.push_back({first + 1, kRingSlots, across(on_rail(coords), coords.local, lane)});
+      result.push_back({first + 2, kRingSlots, within(in_host(CollectiveKind::kAllGather, coords), lane)});
     }
     return result;
   }
 
-  std::vector<Outflow> outflows(Member member) const override {
-    const Group::Seat seat = group_.seat_of(member);
-    const RingPass scatter = in_host(CollectiveKind::kReduceScatter, seat);
-    const RingPass gather = in_host(CollectiveKind::kAllGather, seat);
-    const RingPass rail = on_rail(seat);
-    std::vector<Outflow> result;
+  std::vector<SendTotal> send_totals(Member member) const override {
+    const Group::Coords coords = group_.coords_of(member);
+    const RingPass scatter = in_host(CollectiveKind::kReduceScatter, coords);
+    const RingPass gather = in_host(CollectiveKind::kAllGather, coords);
+    const RingPass rail = on_rail(coords);
+    std::vector<SendTotal> result;
     for (std::uint32_t lane = 0; lane < lanes_; ++lane) {
       const Bytes all = channel_total(buffer_.length, group_.widest(), lanes_, lane);
-      const Piece own = share(seat.local, lane);
-      const Bytes next = share(group_.seat_of(scatter.next).local, lane).length;
+      const Piece own = share(coords.local, lane);
+      const Bytes next = share(group_.coords_of(scatter.next).local, lane).length;
       const auto of_host = [&](std::uint32_t host) { return own.part(group_.hosts(), host).length; };
       const std::uint32_t first = lane * kStages;
       result.push_back({scatter.next, first, scatter.sent(all, own.length, next)});
-      result.push_back({rail.next, first + 1,
-                        rail.sent(own.length, of_host(seat.host), of_host(group_.seat_of(rail.next).host))});
+      result.push_back(
+          {rail.next, first + 1,
+           rail.sent(own.length, of_host(coords.host), of_host(group_.coords_of(rail.next).host))});
       result.push_back({gather.next, first + 2, gather.sent(all, own.length, next)});
     }
     return result;
   }
 
  private:
-  // Each stage of a lane has a strand and a channel, with the same number.
+  // Each stage of a lane has a thread block and a channel, with the same number.
   static constexpr std::uint32_t kStages = 3;
 
   // With one pass the stages would not overlap, and with small chunks latency would rule.
@@ -61,17 +63,17 @@ class Hierarchical final : public Schedule {
     return buffer_.part(group_.widest(), local).part(lanes_, lane);
   }
 
-  RingPass in_host(CollectiveKind kind, Group::Seat seat) const {
+  RingPass in_host(CollectiveKind kind, Group::Coords coords) const {
     const std::uint32_t width = group_.widest();
-    return {kind, width, seat.local, group_.at({seat.host, (seat.local + width - 1) % width}),
-            group_.at({seat.host, (seat.local + 1) % width})};
+    return {kind, width, coords.local, group_.at({coords.host, (coords.local + width - 1) % width}),
+            group_.at({coords.host, (coords.local + 1) % width})};
   }
 
-  RingPass on_rail(Group::Seat seat) const {
+  RingPass on_rail(Group::Coords coords) const {
     const std::uint32_t hosts = group_.hosts();
-    return {CollectiveKind::kAllReduce, hosts, seat.host,
-            group_.at({(seat.host + hosts - 1) % hosts, seat.local}),
-            group_.at({(seat.host + 1) % hosts, seat.local})};
+    return {CollectiveKind::kAllReduce, hosts, coords.host,
+            group_.at({(coords.host + hosts - 1) % hosts, coords.local}),
+            group_.at({(coords.host + 1) % hosts, coords.local})};
   }
 
   // For each pass of the middle stage, this goes round the host once for each host's block.

@@ -8,15 +8,15 @@ namespace {
 
 constexpr Member kBroadcastRoot = 0;
 
-// A channel's ring. It enters a host at one seat, visits the others in order and leaves at another, and it
-// enters the next host at the seat at which it left, so that it stays on a rail.
+// A channel's ring. It enters a host at one local rank, visits the others in order and leaves at another. It
+// enters the next host at the local rank at which it left, so that it stays on a rail.
 class RingOrder {
  public:
   RingOrder(const Group& group, std::uint32_t channel) : group_(group), channel_(channel) {}
 
   Member at(std::uint32_t position) const {
     const auto [host, place] = group_.numbered(position % group_.size());
-    const auto [entry, exit] = doors(host);
+    const auto [entry, exit] = entry_and_exit(host);
     if (place == 0) return group_.at({host, entry});
     if (place + 1 == group_.width(host)) return group_.at({host, exit});
     std::uint32_t local = place - 1;
@@ -26,8 +26,8 @@ class RingOrder {
   }
 
   std::uint32_t position_of(Member member) const {
-    const auto [host, local] = group_.seat_of(member);
-    const auto [entry, exit] = doors(host);
+    const auto [host, local] = group_.coords_of(member);
+    const auto [entry, exit] = entry_and_exit(host);
     if (local == entry) return group_.number_of({host, 0});
     if (local == exit) return group_.number_of({host, group_.width(host) - 1});
     return group_.number_of({host, local + 1 - (local > entry ? 1 : 0) - (local > exit ? 1 : 0)});
@@ -39,7 +39,7 @@ class RingOrder {
     return channel_ + (host + 1 == group_.hosts() && host % 2 == 0 ? 2 : host % 2);
   }
 
-  std::pair<std::uint32_t, std::uint32_t> doors(std::uint32_t host) const {
+  std::pair<std::uint32_t, std::uint32_t> entry_and_exit(std::uint32_t host) const {
     const std::uint32_t width = group_.width(host);
     const std::uint32_t entry = rail_after((host == 0 ? group_.hosts() : host) - 1) % width;
     const std::uint32_t exit = rail_after(host) % width;
@@ -58,19 +58,19 @@ class Rings final : public Schedule {
         group_(group),
         channels_(count_channels(collective.size, nics_in_use(group), tuning)) {}
 
-  std::vector<Strand> strands(Member member) const override {
-    std::vector<Strand> result;
+  std::vector<ThreadBlock> thread_blocks(Member member) const override {
+    std::vector<ThreadBlock> result;
     result.reserve(channels_);
     for (std::uint32_t channel = 0; channel < channels_; ++channel) {
       const RingPass ring = pass_of(member, channel);
-      result.push_back(broadcasts() ? Strand{channel, kSlots, relay(ring, member, channel)}
-                                    : Strand{channel, kRingSlots, circulate(ring, channel)});
+      result.push_back(broadcasts() ? ThreadBlock{channel, kSlots, relay(ring, member, channel)}
+                                    : ThreadBlock{channel, kRingSlots, circulate(ring, channel)});
     }
     return result;
   }
 
-  std::vector<Outflow> outflows(Member member) const override {
-    std::vector<Outflow> result;
+  std::vector<SendTotal> send_totals(Member member) const override {
+    std::vector<SendTotal> result;
     for (std::uint32_t channel = 0; channel < channels_; ++channel) {
       const RingPass ring = pass_of(member, channel);
       if (!broadcasts()) {
@@ -84,7 +84,7 @@ class Rings final : public Schedule {
     return result;
   }
 
-  // In which a member sends, over all passes.
+  // The turns in which a member sends, over all passes.
   std::int64_t all_turns() const {
     return Slicing(block(0, 0).length, kRingChunk).passes * pass_of(0, 0).sending_turns();
   }

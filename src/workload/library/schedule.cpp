@@ -14,11 +14,11 @@ Algorithm algorithm_for(const Collective& collective, const Group& group, const 
   return applies ? tuning.algorithm : Algorithm::kRing;
 }
 
-// A smaller one would leave some of its channels unused.
+// A smaller collective would leave some of the channels of `whole` unused.
 Bytes least_size(const Collective& whole, const Group& group, const Tuning& tuning) {
-  const bool is_exchange = whole.kind == CollectiveKind::kAllToAll;
-  Bytes least = is_exchange ? Bytes::kib(1) * group.size()
-                            : kSmallestShare * count_channels(whole.size, nics_in_use(group), tuning);
+  const bool is_all_to_all = whole.kind == CollectiveKind::kAllToAll;
+  Bytes least = is_all_to_all ? Bytes::kib(1) * group.size()
+                              : kSmallestShare * count_channels(whole.size, nics_in_use(group), tuning);
   if (algorithm_for(whole, group, tuning) == Algorithm::kHierarchical)
     least = kSmallestShare * group.widest() * count_channels(whole.size / group.widest(), 1, tuning);
   return std::min(least, whole.size);
@@ -43,7 +43,7 @@ std::unique_ptr<Schedule> make_schedule(const Collective& collective, const Grou
   return make_ring(collective, group, tuning);
 }
 
-Abridged abridge(const Collective& whole, const Group& group, const Tuning& tuning, double share) {
+Shortened shorten(const Collective& whole, const Group& group, const Tuning& tuning, double share) {
   Collective part = whole;
   const bool circulates = whole.kind == CollectiveKind::kAllReduce ||
                           whole.kind == CollectiveKind::kAllGather ||
@@ -61,7 +61,7 @@ Abridged abridge(const Collective& whole, const Group& group, const Tuning& tuni
 Collective smallest_like(const Collective& whole, const Group& group, const Tuning& tuning) {
   Collective part = whole;
   part.size = least_size(whole, group, tuning);
-  return abridge(part, group, tuning, 0).collective;
+  return shorten(part, group, tuning, 0).collective;
 }
 
 }  // namespace weft::workload

@@ -1,8 +1,8 @@
 // What each member does in a collective: who sends which piece to whom, after what. There is no time here.
 //
-// A member runs several strands side by side, as NCCL runs thread blocks. A strand is a series of steps,
-// taken in order. Pieces go through pipes, one for each sender, receiver and channel, which keep their order.
-// In one collective, a pipe has one strand at each end.
+// As in NCCL, a member runs several thread blocks side by side, each a series of steps that are taken in
+// order. Pieces go through peer channels, one for each sender, receiver and channel, which keep their order.
+// In one collective, a peer channel has one thread block at each end.
 #pragma once
 
 #include <algorithm>
@@ -58,8 +58,8 @@ class Peers {
 // Take the piece from each of `from`, then give the result to each of `to`. An empty piece is not sent.
 struct Step {
   struct After {
-    std::uint32_t strand = 0;  // an earlier one of the same member
-    std::int64_t steps = 0;    // must have been taken there
+    std::uint32_t thread_block = 0;  // an earlier one of the same member
+    std::int64_t steps = 0;          // must have been taken there
   };
 
   Piece piece;
@@ -69,13 +69,14 @@ struct Step {
   After after;
 };
 
-struct Strand {
+struct ThreadBlock {
   std::uint32_t channel = 0;
   std::uint32_t slots = 0;  // the steps for which it has buffers, and so may give clear-to-send
   Generator<Step> steps;
 };
 
-struct Outflow {
+// All that a member sends to one peer on one channel.
+struct SendTotal {
   Member to = 0;
   std::uint32_t channel = 0;
   Bytes bytes;
@@ -88,26 +89,27 @@ class Schedule {
   Schedule& operator=(const Schedule&) = delete;
   virtual ~Schedule() = default;
 
-  // They refer to the schedule, which must outlive them.
-  virtual std::vector<Strand> strands(Member member) const = 0;
-  // All that the member's steps send, without going through them. A pipe may be listed more than once.
-  virtual std::vector<Outflow> outflows(Member member) const = 0;
+  // The schedule must outlive the thread blocks.
+  virtual std::vector<ThreadBlock> thread_blocks(Member member) const = 0;
+  // All that the member's steps send, without going through them. A peer channel may be listed more than
+  // once.
+  virtual std::vector<SendTotal> send_totals(Member member) const = 0;
 };
 
 // The group has at least two members, and must outlive the schedule.
 std::unique_ptr<Schedule> make_schedule(const Collective& collective, const Group& group,
                                         const Tuning& tuning);
 
-struct Abridged {
+struct Shortened {
   Collective collective;
   double share = 1;  // of the whole one's traffic
 };
 
 // Shortens a collective to about `share`, between 0 and 1, on the same connections. A ring stops early, since
 // smaller blocks would leave only its latency. The others send fewer chunks to each peer.
-Abridged abridge(const Collective& whole, const Group& group, const Tuning& tuning, double share);
+Shortened shorten(const Collective& whole, const Group& group, const Tuning& tuning, double share);
 
-// The least that still sends something on each of the whole one's connections.
+// The smallest collective that still sends something on each connection of `whole`.
 Collective smallest_like(const Collective& whole, const Group& group, const Tuning& tuning);
 
 }  // namespace weft::workload

@@ -119,14 +119,14 @@ std::vector<GpuId> Servers::allot(std::uint32_t count, Random random) {
   // Whole servers, or for a small job one server that has room for it.
   const std::uint32_t piece = std::min(count, cluster_.gpus_per_server);
   std::vector<Server> roomy;
-  std::vector<Server> scraps;
+  std::vector<Server> fragments;
   for (Server server = 0; server < free_in_.size(); ++server) {
-    if (free_in_[server] > 0) (free_in_[server] >= piece ? roomy : scraps).push_back(server);
+    if (free_in_[server] > 0) (free_in_[server] >= piece ? roomy : fragments).push_back(server);
   }
   const std::size_t wanted = std::min<std::size_t>(divide_up(count, piece), roomy.size());
   for (const Server server : choose(std::move(roomy), wanted, random)) take_from(server, count, ranks);
-  if (cluster_.placement == Placement::kRandom) random.shuffle(scraps);
-  for (const Server server : scraps) take_from(server, count, ranks);
+  if (cluster_.placement == Placement::kRandom) random.shuffle(fragments);
+  for (const Server server : fragments) take_from(server, count, ranks);
   return ranks;
 }
 

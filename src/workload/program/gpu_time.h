@@ -16,7 +16,7 @@ enum class Purpose : std::uint8_t {
   kTensor,
   kExpert,
   kPipeline,
-  kIdle,  // it has ended, or waits for the other side of a send or a receive to get there
+  kIdle,  // the rank has ended, or waits for the peer of a send or a receive
   kData,
   kOther,
 };

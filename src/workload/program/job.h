@@ -18,7 +18,7 @@
 
 namespace weft::workload {
 
-// Of one job, and of all together.
+// The limit on the payload of one job, and on that of all jobs together.
 inline constexpr Bytes kMostPayload = Bytes::gib(1 << 30);
 
 class Layout;
@@ -29,8 +29,8 @@ enum class JobConnection : std::uint32_t {};
 struct Endpoints {
   GpuId source{};
   GpuId destination{};
-  // It takes the scale-up network and not the NICs. Both ends must be in one scale-up domain, and they get
-  // one program.
+  // The transfer takes the scale-up network and not the NICs. Both ends must be in one scale-up domain, and
+  // they get one program.
   bool scale_up = false;
 };
 
@@ -64,7 +64,7 @@ class Program {
   // The receiver has every byte.
   virtual void on_received(Host& host, JobConnection connection, Tag tag) = 0;
 
-  // What it has seen, for Job::outcome().
+  // Packs what the program has seen, for Job::outcome().
   virtual void report(Packer& packer) const = 0;
 };
 
@@ -80,7 +80,7 @@ struct JobOutcome {
   std::optional<Time> end;  // empty unless all of the job is done
   std::vector<Transfer> transfers;
   std::optional<GpuTime> gpu_time;  // the mean over its ranks, if it has any and is done
-  std::string blockage;             // why it cannot end, if that is its own fault and not the network's
+  std::string hang_reason;          // why it cannot end, if the network is not to blame
 };
 
 class Job {
@@ -104,7 +104,7 @@ class Job {
   virtual Bytes scale_up_payload() const { return {}; }
   // No network with these NICs can do the job in less.
   virtual Time ideal_time() const = 0;
-  // Null unless it is made of ranks that follow scripts.
+  // Null unless the job is made of ranks that follow scripts.
   virtual const Layout* layout() const { return nullptr; }
 
   // `gpus` are those of the job's GPUs that one group of hosts holds, in rising order.

@@ -7,17 +7,17 @@
 #include "core/error.h"
 #include "core/text/text.h"
 #include "workload/library/schedule.h"
-#include "workload/ranks/agreement.h"
+#include "workload/ranks/collective_order.h"
 #include "workload/ranks/signal.h"
 
 namespace weft::workload {
 namespace {
 
-constexpr std::size_t kMostPipes = 20'000'000;  // about 3 GB before the first packet
+constexpr std::size_t kMostPeerChannels = 20'000'000;  // about 3 GB before the first packet
 
-void check_pipes(std::size_t count) {
-  if (count <= kMostPipes) return;
-  throw InputError(fmt::format("the job needs more than {} connections", grouped(kMostPipes)));
+void check_peer_channels(std::size_t count) {
+  if (count <= kMostPeerChannels) return;
+  throw InputError(fmt::format("the job needs more than {} connections", grouped(kMostPeerChannels)));
 }
 
 Time capped_sum(Time a, Time b) { return std::min(a + b, Time::never()); }
@@ -37,11 +37,11 @@ struct Load {
 
 // Goes through one rank's script. An operation lasts at least as long as its own sending, so the longest
 // chain of them, and the sum of each lane, are lower bounds on the job's time.
-class Layout::Survey {
+class Layout::ScriptScan {
  public:
-  Survey(Layout& layout, Rank rank, Rate nic_rate, const topology::ClusterSettings& cluster,
-         Agreement& agreement)
-      : layout_(layout), rank_(rank), nic_rate_(nic_rate), cluster_(cluster), agreement_(agreement) {}
+  ScriptScan(Layout& layout, Rank rank, Rate nic_rate, const topology::ClusterSettings& cluster,
+             CollectiveOrder& order)
+      : layout_(layout), rank_(rank), nic_rate_(nic_rate), cluster_(cluster), order_(order) {}
 
   void run() {
     Time gate;
@@ -53,13 +53,14 @@ class Layout::Survey {
         const Time end = add(operation, opened, known);
         if (!operation.background) gate = std::max(gate, end);
       }
-      // What has ended by then can hold nothing up.
+      // An operation that ends before the next batch starts cannot delay any other.
       std::erase_if(spans_, [&](const Span& span) { return span.end <= gate; });
     }
-    for (const auto& [key, repeated] : calls_) {
-      for (const auto& [name, size] : repeated.sent) carry(name, size, repeated.times);
+    for (const auto& [call, repeated] : calls_) {
+      for (const auto& [key, size] : repeated.sent) add_payload(key, size, repeated.times);
     }
-    for (const auto& [name, size] : payloads_) layout_.pipes_.push_back({name, size, is_near(name.to)});
+    for (const auto& [key, size] : payloads_)
+      layout_.peer_channels_.push_back({key, size, in_same_domain(key.to)});
   }
 
   Time operator()(const Compute& compute) const { return compute.duration; }
@@ -71,31 +72,31 @@ class Layout::Survey {
 
   Time operator()(const Send& send) {
     check_rank(send.to);
-    layout_.admit(send);
+    layout_.register_envelope(send);
     if (send.eager || send.to == rank_) layout_.only_plain_messages_ = false;
     if (send.to == rank_) return {};
-    carry({rank_, send.to}, send.size, 1);
-    return (is_near(send.to) ? cluster_.scale_up_rate : nic_rate_).time_for(send.size);
+    add_payload({rank_, send.to}, send.size, 1);
+    return (in_same_domain(send.to) ? cluster_.scale_up_rate : nic_rate_).time_for(send.size);
   }
 
   Time operator()(const Call& call) {
     const Member member = layout_.member_of(call.group, rank_);
-    agreement_.add(call, member);
+    order_.add(call, member);
     if (!layout_.has_traffic(call)) return {};
     const Collective& collective = call.collective;
     Repeated& repeated = calls_[{call.group, collective.kind, collective.size, collective.shares}];
     if (repeated.times++ > 0) return repeated.least_time;
     Load load;
     const auto schedule = make_schedule(collective, layout_.group(call.group), layout_.tuning_);
-    for (const Outflow& outflow : schedule->outflows(member)) {
-      if (outflow.bytes == Bytes()) continue;
-      const Rank to = layout_.rank_of(call.group, outflow.to);
-      repeated.sent.emplace_back(PipeName{rank_, to, call.group, outflow.channel}, outflow.bytes);
-      load.add(outflow.bytes, is_near(to));
+    for (const SendTotal& total : schedule->send_totals(member)) {
+      if (total.bytes == Bytes()) continue;
+      const Rank to = layout_.rank_of(call.group, total.to);
+      repeated.sent.emplace_back(PeerChannelKey{rank_, to, call.group, total.channel}, total.bytes);
+      load.add(total.bytes, in_same_domain(to));
     }
-    // Its other members need as many, and counting them all would take a minute.
+    // The other members need as many channels, and counting them all would take a minute.
     if (collective.kind == CollectiveKind::kAllToAll && collective.shares == nullptr)
-      check_pipes(repeated.sent.size() * layout_.group(call.group).size());
+      check_peer_channels(repeated.sent.size() * layout_.group(call.group).size());
     return repeated.least_time = load.least_time(nic_rate_, cluster_.scale_up_rate);
   }
 
@@ -103,7 +104,7 @@ class Layout::Survey {
   struct Repeated {
     std::int64_t times = 0;
     Time least_time;
-    std::vector<std::pair<PipeName, Bytes>> sent;
+    std::vector<std::pair<PeerChannelKey, Bytes>> sent;
   };
   struct Span {
     OperationId id{};
@@ -134,15 +135,15 @@ class Layout::Survey {
     return end;
   }
 
-  void carry(const PipeName& name, Bytes size, std::int64_t times) {
+  void add_payload(const PeerChannelKey& key, Bytes size, std::int64_t times) {
     if (size > (kMostPayload - layout_.payload_) / times) {
       throw InputError("the traffic of one job may total at most 2^60 bytes");
     }
     layout_.payload_ += size * times;
-    payloads_[name] += size * times;
+    payloads_[key] += size * times;
   }
 
-  bool is_near(Rank other) const {
+  bool in_same_domain(Rank other) const {
     return cluster_.domain_of(layout_.gpu_of(other)) == cluster_.domain_of(layout_.gpu_of(rank_));
   }
 
@@ -156,12 +157,12 @@ class Layout::Survey {
   Rank rank_;
   Rate nic_rate_;
   const topology::ClusterSettings& cluster_;
-  Agreement& agreement_;
+  CollectiveOrder& order_;
   std::uint64_t read_ = 0;
   std::vector<Span> spans_;
   std::map<std::uint32_t, Time> lanes_;
   std::map<std::tuple<GroupId, CollectiveKind, Bytes, const Shares*>, Repeated> calls_;
-  std::map<PipeName, Bytes> payloads_;
+  std::map<PeerChannelKey, Bytes> payloads_;
 };
 
 Layout::Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const Tuning& tuning,
@@ -177,23 +178,23 @@ Layout::Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const 
     }
     groups_.emplace_back(members, cluster);
   }
-  Agreement agreement(*plan_);
+  CollectiveOrder order(*plan_);
   for (std::uint32_t rank = 0; rank < gpus_.size(); ++rank) {
-    first_pipe_.push_back(pipes_.size());
-    Survey(*this, Rank{rank}, topology.nic_rate(gpus_[rank]), cluster, agreement).run();
-    check_pipes(pipes_.size());
+    first_peer_channel_.push_back(peer_channels_.size());
+    ScriptScan(*this, Rank{rank}, topology.nic_rate(gpus_[rank]), cluster, order).run();
+    check_peer_channels(peer_channels_.size());
   }
-  first_pipe_.push_back(pipes_.size());
-  agreement.check();
+  first_peer_channel_.push_back(peer_channels_.size());
+  order.check();
   bound_by_totals(topology, cluster.scale_up_rate);
 }
 
 void Layout::bound_by_totals(const topology::Topology& topology, Rate scale_up_rate) {
   std::vector<Load> out(gpus_.size());
   std::vector<Load> in(gpus_.size());
-  for (const Pipe& each : pipes_) {
-    out[index_of(each.name.from)].add(each.payload, each.scale_up);
-    in[index_of(each.name.to)].add(each.payload, each.scale_up);
+  for (const PeerChannel& each : peer_channels_) {
+    out[index_of(each.key.from)].add(each.payload, each.scale_up);
+    in[index_of(each.key.to)].add(each.payload, each.scale_up);
   }
   for (std::size_t rank = 0; rank < gpus_.size(); ++rank) {
     const Rate nic_rate = topology.nic_rate(gpus_[rank]);
@@ -202,7 +203,7 @@ void Layout::bound_by_totals(const topology::Topology& topology, Rate scale_up_r
   }
 }
 
-void Layout::admit(const Send& send) {
+void Layout::register_envelope(const Send& send) {
   const Envelope envelope{send.tag, send.size, send.eager};
   const auto number = static_cast<std::uint32_t>(envelopes_.size());
   if (envelope_numbers_.try_emplace(envelope, number).second) envelopes_.push_back(envelope);
@@ -216,14 +217,14 @@ Member Layout::member_of(GroupId id, Rank rank) const {
   throw InputError(fmt::format("rank {} calls a collective of a group that it is not in", index_of(rank)));
 }
 
-PipeId Layout::find(const PipeName& name) const {
+PeerChannelId Layout::find(const PeerChannelKey& key) const {
   const auto bound = [&](std::uint32_t rank) {
-    return pipes_.begin() + static_cast<std::ptrdiff_t>(first_pipe_[rank]);
+    return peer_channels_.begin() + static_cast<std::ptrdiff_t>(first_peer_channel_[rank]);
   };
-  const auto end = bound(index_of(name.from) + 1);
-  const auto found = std::ranges::lower_bound(bound(index_of(name.from)), end, name, {}, &Pipe::name);
-  ensure(found != end && found->name == name, "a job uses only the pipes that its scripts announced");
-  return PipeId{static_cast<std::uint32_t>(found - pipes_.begin())};
+  const auto end = bound(index_of(key.from) + 1);
+  const auto found = std::ranges::lower_bound(bound(index_of(key.from)), end, key, {}, &PeerChannel::key);
+  ensure(found != end && found->key == key, "a job uses only the peer channels that its scripts announced");
+  return PeerChannelId{static_cast<std::uint32_t>(found - peer_channels_.begin())};
 }
 
 }  // namespace weft::workload

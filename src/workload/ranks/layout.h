@@ -1,4 +1,6 @@
-// A plan laid out on its GPUs: its groups, the pipes between its ranks, and how long it must take at least.
+// A plan placed on its GPUs: its groups, the peer channels between its ranks, and a lower bound on its time.
+//
+// A peer channel is the ordered path from one rank to another on one NCCL channel of one group.
 #pragma once
 
 #include <compare>
@@ -15,42 +17,44 @@
 
 namespace weft::workload {
 
-// A position in Layout::pipes().
-enum class PipeId : std::uint32_t {};
+// A position in Layout::peer_channels().
+enum class PeerChannelId : std::uint32_t {};
 
-// Sends and receives have one pipe for each ordered pair of ranks, which belongs to no group.
+// Sends and receives have one peer channel for each ordered pair of ranks, which belongs to no group.
 inline constexpr GroupId kNoGroup{~0U};
 
-struct PipeName {
+struct PeerChannelKey {
   Rank from{};
   Rank to{};
   GroupId group = kNoGroup;
   std::uint32_t channel = 0;
 
-  auto operator<=>(const PipeName&) const = default;
+  auto operator<=>(const PeerChannelKey&) const = default;
 };
 
-// Where operations follow one another: a group, or the way from one rank to another.
-struct Venue {
+// The ranks among which operations run one after another: a group for collectives, or a sender and a receiver
+// for messages.
+struct Communicator {
   GroupId group = kNoGroup;
   Rank from{};
   Rank to{};
 
   bool is_pair() const { return group == kNoGroup; }
-  auto operator<=>(const Venue&) const = default;
+  auto operator<=>(const Communicator&) const = default;
 };
 
-inline Venue venue_of(const PipeName& pipe) {
-  return pipe.group == kNoGroup ? Venue{kNoGroup, pipe.from, pipe.to} : Venue{pipe.group};
+inline Communicator communicator_of(const PeerChannelKey& peer_channel) {
+  return peer_channel.group == kNoGroup ? Communicator{kNoGroup, peer_channel.from, peer_channel.to}
+                                        : Communicator{peer_channel.group};
 }
 
-struct Pipe {
-  PipeName name;
+struct PeerChannel {
+  PeerChannelKey key;
   Bytes payload;  // over the whole job
   bool scale_up = false;
 };
 
-// What a receiver must know of a message. It travels as its position in a table.
+// What a receiver must know of a message, as in MPI. Only its position in a table is sent.
 struct Envelope {
   std::uint64_t tag = 0;
   Bytes size;
@@ -63,7 +67,7 @@ struct Envelope {
 
 class Layout {
  public:
-  // `gpus` are by rank. It reads every script once, and throws an InputError if they do not fit together.
+  // `gpus` are by rank. Reads every script once, and throws an InputError if they do not fit together.
   Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const Tuning& tuning,
          const topology::Topology& topology, const topology::ClusterSettings& cluster);
 
@@ -74,33 +78,34 @@ class Layout {
   const Group& group(GroupId id) const { return groups_[index_of(id)]; }
   Rank rank_of(GroupId id, Member member) const { return plan_->groups()[index_of(id)][member]; }
   Member member_of(GroupId id, Rank rank) const;
-  std::vector<Rank> ranks_at(const Venue& venue) const {
-    return venue.is_pair() ? std::vector{venue.from, venue.to} : plan_->groups()[index_of(venue.group)];
+  std::vector<Rank> ranks_of(const Communicator& communicator) const {
+    return communicator.is_pair() ? std::vector{communicator.from, communicator.to}
+                                  : plan_->groups()[index_of(communicator.group)];
   }
-  // False if there is nobody to talk to, or nothing to say.
+  // False if the group has one member or the collective is empty.
   bool has_traffic(const Call& call) const {
     return group(call.group).size() > 1 && call.collective.size > Bytes();
   }
 
-  // In order of name.
-  const std::vector<Pipe>& pipes() const { return pipes_; }
-  const Pipe& pipe(PipeId id) const { return pipes_[index_of(id)]; }
-  PipeId find(const PipeName& name) const;
+  // In order of key.
+  const std::vector<PeerChannel>& peer_channels() const { return peer_channels_; }
+  const PeerChannel& peer_channel(PeerChannelId id) const { return peer_channels_[index_of(id)]; }
+  PeerChannelId find(const PeerChannelKey& key) const;
 
-  // Gives such a message an envelope.
-  void admit(const Send& send);
+  // Adds the message's envelope to the table, if it is new.
+  void register_envelope(const Send& send);
   std::uint32_t envelope_of(const Send& send) const {
     return envelope_numbers_.at({send.tag, send.size, send.eager});
   }
   const Envelope& envelope(std::uint32_t number) const { return envelopes_[number]; }
 
-  // Each goes from one rank to another, and waits for a receive that names its sender.
+  // True if no message is eager or goes to its own sender, and every receive names its sender.
   bool has_only_plain_messages() const { return only_plain_messages_; }
   Bytes payload() const { return payload_; }
   Time ideal_time() const { return ideal_; }
 
  private:
-  class Survey;
+  class ScriptScan;
 
   void bound_by_totals(const topology::Topology& topology, Rate scale_up_rate);
 
@@ -109,8 +114,8 @@ class Layout {
   Tuning tuning_;
   std::vector<Group> groups_;
   std::vector<std::map<GroupId, Member>> memberships_;  // by rank
-  std::vector<Pipe> pipes_;
-  std::vector<std::size_t> first_pipe_;  // by sender, and then their number
+  std::vector<PeerChannel> peer_channels_;
+  std::vector<std::size_t> first_peer_channel_;  // by sender, with the total at the end
   std::vector<Envelope> envelopes_;
   std::map<Envelope, std::uint32_t> envelope_numbers_;
   Bytes payload_;

@@ -11,36 +11,39 @@ std::uint32_t next_message(std::uint32_t& count) { return count++ & Signal::kLar
 
 }  // namespace
 
-Bytes Mailbox::chunk_of(PipeId pipe) const { return layout_.pipe(pipe).scale_up ? kSlotSize : kNetworkChunk; }
+Bytes Mailbox::chunk_of(PeerChannelId peer_channel) const {
+  return layout_.peer_channel(peer_channel).scale_up ? kSlotSize : kNetworkChunk;
+}
 
 void Mailbox::send(OperationId operation, const Send& send) {
   const std::uint32_t envelope = layout_.envelope_of(send);
   if (send.to == rank_) {
-    news_.push_back({operation, true});
-    return offer({rank_, layout_.envelope(envelope), 0, true});
+    events_.push_back({operation, true});
+    return match_or_queue({rank_, layout_.envelope(envelope), 0, true});
   }
-  const PipeId pipe = layout_.find({rank_, send.to});
-  Outbox& outbox = outboxes_[pipe];
+  const PeerChannelId peer_channel = layout_.find({rank_, send.to});
+  Outbox& outbox = outboxes_[peer_channel];
   const std::uint32_t message = next_message(outbox.messages);
   if (send.eager) {
-    news_.push_back({operation, false});
+    events_.push_back({operation, false});
     outbox.ends.push_back(operation);
   } else {
     outbox.announced[message] = {operation, send.size};
     outbox.ends.push_back(std::nullopt);
   }
-  outlet_.send(outlet_.sending(pipe), send.eager ? send.size : Bytes(), {Signal::Kind::kEnvelope, envelope});
+  proxy_.send(proxy_.sending(peer_channel), send.eager ? send.size : Bytes(),
+              {Signal::Kind::kEnvelope, envelope});
 }
 
 void Mailbox::receive(OperationId operation, const Receive& receive) {
   const auto found = std::ranges::find_if(
-      unexpected_, [&](const Offer& each) { return accepts(receive, each.from, each.envelope.tag); });
+      unexpected_, [&](const Announcement& each) { return accepts(receive, each.from, each.envelope.tag); });
   if (found == unexpected_.end()) return posted_.push_back({operation, receive});
   match(operation, *found);
   unexpected_.erase(found);
 }
 
-void Mailbox::offer(const Offer& arrived) {
+void Mailbox::match_or_queue(const Announcement& arrived) {
   const auto found = std::ranges::find_if(
       posted_, [&](const Posted& each) { return accepts(each.receive, arrived.from, arrived.envelope.tag); });
   if (found == posted_.end()) return unexpected_.push_back(arrived);
@@ -48,66 +51,68 @@ void Mailbox::offer(const Offer& arrived) {
   posted_.erase(found);
 }
 
-void Mailbox::match(OperationId operation, const Offer& offered) {
-  news_.push_back({operation, offered.is_here});
-  if (offered.is_here) return;
-  const PipeId pipe = layout_.find({offered.from, rank_});
-  const std::int64_t chunks = std::max<std::int64_t>(pieces_in(offered.envelope.size, chunk_of(pipe)), 1);
-  Inbox& inbox = inboxes_[pipe];
-  inbox.matched.push_back({operation, offered.message, chunks, chunks});
-  clear_chunks(pipe, inbox);
+void Mailbox::match(OperationId operation, const Announcement& arrived) {
+  events_.push_back({operation, arrived.has_data});
+  if (arrived.has_data) return;
+  const PeerChannelId peer_channel = layout_.find({arrived.from, rank_});
+  const std::int64_t chunks =
+      std::max<std::int64_t>(pieces_in(arrived.envelope.size, chunk_of(peer_channel)), 1);
+  Inbox& inbox = inboxes_[peer_channel];
+  inbox.matched.push_back({operation, arrived.message, chunks, chunks});
+  clear_chunks(peer_channel, inbox);
 }
 
-// The one pipe has the buffers of all the channels that NCCL would open to the peer.
-void Mailbox::clear_chunks(PipeId pipe, Inbox& inbox) {
+// The one peer channel has the buffers of all the channels that NCCL would open to the peer.
+void Mailbox::clear_chunks(PeerChannelId peer_channel, Inbox& inbox) {
   const std::uint32_t slots = kSlots * layout_.tuning().channels_per_nic;
   for (std::uint32_t index = 0; index < inbox.matched.size() && inbox.cleared < slots; ++index) {
     for (Incoming& incoming = inbox.matched[index]; incoming.to_clear > 0 && inbox.cleared < slots;) {
       --incoming.to_clear;
       ++inbox.cleared;
-      outlet_.clear_to_send(pipe, incoming.message);
+      proxy_.clear_to_send(peer_channel, incoming.message);
     }
   }
 }
 
-void Mailbox::send_chunk(PipeId pipe, std::uint32_t message) {
-  Outbox& outbox = outboxes_.at(pipe);
+void Mailbox::send_chunk(PeerChannelId peer_channel, std::uint32_t message) {
+  Outbox& outbox = outboxes_.at(peer_channel);
   Outgoing& outgoing = outbox.announced.at(message);
-  if (!std::exchange(outgoing.cleared, true)) news_.push_back({outgoing.operation, false});
-  const Bytes size = std::min(outgoing.left, chunk_of(pipe));
+  if (!std::exchange(outgoing.cleared, true)) events_.push_back({outgoing.operation, false});
+  const Bytes size = std::min(outgoing.left, chunk_of(peer_channel));
   outgoing.left -= size;
-  outlet_.send(outlet_.sending(pipe), size, {Signal::Kind::kData, message});
+  proxy_.send(proxy_.sending(peer_channel), size, {Signal::Kind::kData, message});
   if (outgoing.left > Bytes()) return outbox.ends.push_back(std::nullopt);
   outbox.ends.push_back(outgoing.operation);
   outbox.announced.erase(message);
 }
 
-void Mailbox::on_signal(PipeId pipe, Signal signal) {
-  if (signal.kind == Signal::Kind::kClearToSend) return send_chunk(pipe, signal.value);
-  Inbox& inbox = inboxes_[pipe];
+void Mailbox::on_signal(PeerChannelId peer_channel, Signal signal) {
+  if (signal.kind == Signal::Kind::kClearToSend) return send_chunk(peer_channel, signal.value);
+  Inbox& inbox = inboxes_[peer_channel];
   if (signal.kind == Signal::Kind::kEnvelope) {
     const Envelope& envelope = layout_.envelope(signal.value);
-    return offer({layout_.pipe(pipe).name.from, envelope, next_message(inbox.messages), envelope.eager});
+    return match_or_queue({layout_.peer_channel(peer_channel).key.from, envelope,
+                           next_message(inbox.messages), envelope.eager});
   }
   // Chunks arrive in the order in which they were cleared.
   --inbox.cleared;
   if (--inbox.matched.front().to_arrive == 0) {
-    news_.push_back({inbox.matched.front().operation, true});
+    events_.push_back({inbox.matched.front().operation, true});
     inbox.matched.pop_front();
   }
-  clear_chunks(pipe, inbox);
+  clear_chunks(peer_channel, inbox);
 }
 
-void Mailbox::on_acknowledged(PipeId pipe) {
-  Ring<std::optional<OperationId>>& ends = outboxes_.at(pipe).ends;
-  if (ends.front()) news_.push_back({*ends.front(), true});
+void Mailbox::on_acknowledged(PeerChannelId peer_channel) {
+  Ring<std::optional<OperationId>>& ends = outboxes_.at(peer_channel).ends;
+  if (ends.front()) events_.push_back({*ends.front(), true});
   ends.pop_front();
 }
 
-std::optional<Mailbox::News> Mailbox::poll_news() {
-  if (news_.empty()) return std::nullopt;
-  const News oldest = news_.front();
-  news_.pop_front();
+std::optional<Mailbox::Event> Mailbox::poll_event() {
+  if (events_.empty()) return std::nullopt;
+  const Event oldest = events_.front();
+  events_.pop_front();
   return oldest;
 }
 

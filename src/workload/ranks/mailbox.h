@@ -1,4 +1,4 @@
-// One rank's sends and receives.
+// One rank's sends and receives, with MPI's matching rules and its eager and rendezvous protocols.
 //
 // A sender announces its message with an envelope, which the receiver matches with the oldest receive that
 // fits. The receiver then clears the message to be sent, chunk by chunk, as it has buffers free.
@@ -11,32 +11,32 @@
 #include <vector>
 
 #include "core/containers/ring.h"
-#include "workload/ranks/outlet.h"
+#include "workload/ranks/proxy.h"
 
 namespace weft::workload {
 
 class Mailbox {
  public:
-  struct News {
+  struct Event {
     OperationId operation{};
-    bool ended = false;  // or else it has met its other side
+    bool ended = false;  // otherwise it has only been matched
   };
 
-  Mailbox(const Layout& layout, Rank rank, Outlet& outlet) : layout_(layout), outlet_(outlet), rank_(rank) {}
+  Mailbox(const Layout& layout, Rank rank, Proxy& proxy) : layout_(layout), proxy_(proxy), rank_(rank) {}
 
   void send(OperationId operation, const Send& send);
   void receive(OperationId operation, const Receive& receive);
-  void on_signal(PipeId pipe, Signal signal);
-  void on_acknowledged(PipeId pipe);
+  void on_signal(PeerChannelId peer_channel, Signal signal);
+  void on_acknowledged(PeerChannelId peer_channel);
 
-  std::optional<News> poll_news();
+  std::optional<Event> poll_event();
 
  private:
-  struct Offer {
+  struct Announcement {
     Rank from{};
     Envelope envelope;
     std::uint32_t message = 0;
-    bool is_here = false;  // its data came with it
+    bool has_data = false;  // the data came with the envelope
   };
   struct Posted {
     OperationId operation{};
@@ -64,20 +64,20 @@ class Mailbox {
     Ring<Incoming> matched;
   };
 
-  Bytes chunk_of(PipeId pipe) const;
-  void offer(const Offer& arrived);
-  void match(OperationId operation, const Offer& offered);
-  void clear_chunks(PipeId pipe, Inbox& inbox);
-  void send_chunk(PipeId pipe, std::uint32_t message);
+  Bytes chunk_of(PeerChannelId peer_channel) const;
+  void match_or_queue(const Announcement& arrived);
+  void match(OperationId operation, const Announcement& arrived);
+  void clear_chunks(PeerChannelId peer_channel, Inbox& inbox);
+  void send_chunk(PeerChannelId peer_channel, std::uint32_t message);
 
   const Layout& layout_;
-  Outlet& outlet_;
+  Proxy& proxy_;
   Rank rank_;
   std::list<Posted> posted_;
-  std::list<Offer> unexpected_;
-  std::map<PipeId, Outbox> outboxes_;
-  std::map<PipeId, Inbox> inboxes_;
-  Ring<News> news_;
+  std::list<Announcement> unexpected_;
+  std::map<PeerChannelId, Outbox> outboxes_;
+  std::map<PeerChannelId, Inbox> inboxes_;
+  Ring<Event> events_;
 };
 
 // Whether the receive would take a message with this sender and tag.

@@ -34,16 +34,18 @@ struct Call {
   Collective collective;
 };
 
-// It ends when all of it is acknowledged. Between two ranks, messages are matched in the order of sending.
+// A send ends when all of it is acknowledged. Between two ranks, messages are matched in the order of
+// sending.
 struct Send {
   Rank to{};
   Bytes size;
   std::uint64_t tag = 0;
-  // It goes at once, and needs no receive. Any other is announced, and moves as its receiver clears it to.
+  // An eager message goes at once, and needs no receive. Any other is announced, and waits for clear-to-send
+  // (rendezvous).
   bool eager = false;
 };
 
-// It takes a message of any size. An empty field matches anything.
+// A receive takes a message of any size. An empty field matches anything.
 struct Receive {
   std::optional<Rank> from;
   std::optional<std::uint64_t> tag = 0;
@@ -54,7 +56,8 @@ struct Operation {
   // Operations of this batch or an earlier one that must have ended, and that must have started.
   std::vector<OperationId> after;
   std::vector<OperationId> after_start;
-  // Operations with the same lane run one at a time. Of those that are ready, the lowest number goes first.
+  // A lane stands for a CUDA stream or a CPU thread: its operations run one at a time. Of those that are
+  // ready, the lowest number goes first.
   std::optional<std::uint32_t> lane;
   bool background = false;  // the next batch does not wait for it
   Purpose purpose = Purpose::kOther;
@@ -72,13 +75,14 @@ class Plan {
   virtual ~Plan() = default;
 
   virtual std::uint32_t ranks() const = 0;
-  // The ranks of each, by member, and none twice.
+  // The ranks of each group, by member. No rank is in a group twice.
   virtual const std::vector<std::vector<Rank>>& groups() const = 0;
-  // The same on every call, from any thread.
+  // Must give the same script on every call, from any thread.
   virtual Script script(Rank rank) const = 0;
 };
 
-// Calls, or passes through a layer, over all ranks. Reading the scripts of more would take many minutes.
+// The limit on calls, or passes through a layer, over all ranks. Reading longer scripts would take many
+// minutes.
 inline constexpr double kMostOperations = 2e8;
 inline constexpr const char* kTooLongForPackets =
     "it is too large to simulate packet by packet: lower iterations, or set fidelity = \"sampled\"";

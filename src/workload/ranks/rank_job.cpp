@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "workload/ranks/blockage.h"
+#include "workload/ranks/hang.h"
 #include "workload/ranks/rank_program.h"
 
 namespace weft::workload {
@@ -15,13 +15,13 @@ class RankJob final : public Job {
     for (std::uint32_t rank = 0; rank < layout_.plan().ranks(); ++rank)
       ranks_[layout_.gpu_of(Rank{rank})] = Rank{rank};
     for (const auto& [gpu, rank] : ranks_) gpus_.push_back(gpu);
-    connections_.reserve(layout_.pipes().size() * 2);
-    for (const Pipe& pipe : layout_.pipes()) {
-      const GpuId from = layout_.gpu_of(pipe.name.from);
-      const GpuId to = layout_.gpu_of(pipe.name.to);
-      connections_.push_back({from, to, pipe.scale_up});
-      connections_.push_back({to, from, pipe.scale_up});
-      if (pipe.scale_up) scale_up_payload_ += pipe.payload;
+    connections_.reserve(layout_.peer_channels().size() * 2);
+    for (const PeerChannel& peer_channel : layout_.peer_channels()) {
+      const GpuId from = layout_.gpu_of(peer_channel.key.from);
+      const GpuId to = layout_.gpu_of(peer_channel.key.to);
+      connections_.push_back({from, to, peer_channel.scale_up});
+      connections_.push_back({to, from, peer_channel.scale_up});
+      if (peer_channel.scale_up) scale_up_payload_ += peer_channel.payload;
     }
   }
 
@@ -30,7 +30,7 @@ class RankJob final : public Job {
   std::vector<Endpoints> joined_gpus() const override { return {}; }
   Bytes payload() const override { return layout_.payload(); }
   Bytes scale_up_payload() const override { return scale_up_payload_; }
-  std::uint64_t transfers() const override { return layout_.pipes().size(); }
+  std::uint64_t transfers() const override { return layout_.peer_channels().size(); }
   Time ideal_time() const override { return layout_.ideal_time(); }
   const Layout* layout() const override { return &layout_; }
 
@@ -42,9 +42,9 @@ class RankJob final : public Job {
 
   JobOutcome outcome(Unpacker reports) const override {
     JobOutcome result;
-    result.transfers.reserve(layout_.pipes().size());
-    for (const Pipe& pipe : layout_.pipes())
-      result.transfers.push_back({connections_[result.transfers.size() * 2], pipe.payload});
+    result.transfers.reserve(layout_.peer_channels().size());
+    for (const PeerChannel& peer_channel : layout_.peer_channels())
+      result.transfers.push_back({connections_[result.transfers.size() * 2], peer_channel.payload});
     std::vector<RankState> states(ranks_.size());
     while (!reports.done()) {
       auto report = reports.next<RankReport>();
@@ -58,7 +58,7 @@ class RankJob final : public Job {
     std::vector<GpuTime> spent;
     for (const RankState& state : states) {
       if (!state.end) {
-        result.blockage = find_blockage(layout_, states);
+        result.hang_reason = diagnose_hang(layout_, states);
         return result;
       }
       end = std::max(end, *state.end);
@@ -72,13 +72,13 @@ class RankJob final : public Job {
  private:
   static void add_times(std::span<Transfer> transfers, const RankReport& report) {
     for (const SendingEnd& end : report.sending) {
-      Transfer& transfer = transfers[index_of(end.pipe)];
+      Transfer& transfer = transfers[index_of(end.peer_channel)];
       transfer.start = end.first_sent;
       if (end.first_sent && end.posted == transfer.size && end.unacknowledged == 0)
         transfer.end = end.last_acknowledged;
     }
     for (const ReceivingEnd& end : report.receiving)
-      transfers[index_of(end.pipe)].received = end.last_arrival;
+      transfers[index_of(end.peer_channel)].received = end.last_arrival;
   }
 
   Layout layout_;

@@ -1,7 +1,7 @@
-// The job that a plan makes.
+// The job whose ranks follow the scripts of a plan.
 //
-// Its flows are its pipes: each is all that one connection carries in the whole job, from the first piece to
-// the acknowledgement of the last.
+// Its results list one flow for each peer channel: all that the channel carries in the whole job, from the
+// first piece to the acknowledgement of the last.
 #pragma once
 
 #include <memory>

@@ -21,26 +21,26 @@ class RankProgram final : public Program {
  public:
   explicit RankProgram(const Layout& layout) : layout_(layout) {}
 
-  // A rank has either one script for all its traffic, or one for each venue.
-  void add(Rank rank, Script script, Venue venue = {});
-  // It tells a script the time.
-  const Outlet& outlet() const { return outlet_; }
+  // A rank has either one script for all its traffic, or one for each communicator.
+  void add(Rank rank, Script script, Communicator communicator = {});
+  // A script can read the time from the proxy.
+  const Proxy& proxy() const { return proxy_; }
 
   void start(Host& host) override;
   void on_wake(Host& host, Tag tag) override;
   void on_sent(Host& host, JobConnection connection, Tag tag) override;
   void on_received(Host& host, JobConnection connection, Tag tag) override;
-  // A RankReport.
+  // Packs a RankReport.
   void report(Packer& packer) const override;
 
  private:
-  RankRun& run_of(Rank rank, const PipeName& pipe);
+  RankRun& run_of(Rank rank, const PeerChannelKey& peer_channel);
 
   const Layout& layout_;
-  Outlet outlet_;
+  Proxy proxy_;
   std::deque<RankRun> runs_;
-  std::map<std::pair<Rank, Venue>, RunId> ids_;
-  bool by_venue_ = false;
+  std::map<std::pair<Rank, Communicator>, RunId> ids_;
+  bool by_communicator_ = false;
 };
 
 }  // namespace weft::workload

@@ -2,60 +2,62 @@
 
 namespace weft::workload {
 
-RankRun::RankRun(const Layout& layout, Rank rank, Script script, Outlet& outlet, RunId id)
+RankRun::RankRun(const Layout& layout, Rank rank, Script script, Proxy& proxy, RunId id)
     : layout_(layout),
-      outlet_(outlet),
+      proxy_(proxy),
       rank_(rank),
       id_(id),
       script_(std::move(script)),
-      mailbox_(layout, rank, outlet) {}
+      mailbox_(layout, rank, proxy) {}
 
 void RankRun::start() {
-  script_.start(outlet_.now());
-  settle();
+  script_.start(proxy_.now());
+  run_ready_operations();
 }
 
-// The end of a computation, or of a collective's launch.
-void RankRun::on_alarm(OperationId id) {
+// A timer marks the end of a computation, or of a collective's launch delay.
+void RankRun::on_timer(OperationId id) {
   if (const auto* call = std::get_if<Call>(&script_.operation(id).work)) {
-    Communicator& communicator = communicators_.at(call->group);
-    communicator.run = std::make_unique<CollectiveRun>(layout_, rank_, *call, outlet_);
-    advance(communicator);
+    ActiveCall& active = active_calls_.at(call->group);
+    active.run = std::make_unique<CollectiveRun>(layout_, rank_, *call, proxy_);
+    advance(active);
   } else {
-    script_.finish(id, outlet_.now());
+    script_.finish(id, proxy_.now());
   }
-  settle();
+  run_ready_operations();
 }
 
-void RankRun::on_signal(PipeId pipe, Signal signal) {
-  const GroupId group = layout_.pipe(pipe).name.group;
+void RankRun::on_signal(PeerChannelId peer_channel, Signal signal) {
+  const GroupId group = layout_.peer_channel(peer_channel).key.group;
   if (group == kNoGroup) {
-    mailbox_.on_signal(pipe, signal);
+    mailbox_.on_signal(peer_channel, signal);
   } else {
-    ++(signal.kind == Signal::Kind::kData ? outlet_.receiving(pipe).waiting : outlet_.sending(pipe).credits);
-    if (Communicator& communicator = communicators_[group]; communicator.run) advance(communicator);
+    ++(signal.kind == Signal::Kind::kData ? proxy_.receiving(peer_channel).waiting
+                                          : proxy_.sending(peer_channel).credits);
+    if (ActiveCall& active = active_calls_[group]; active.run) advance(active);
   }
-  settle();
+  run_ready_operations();
 }
 
-void RankRun::on_acknowledged(PipeId pipe) {
-  const GroupId group = layout_.pipe(pipe).name.group;
+void RankRun::on_acknowledged(PeerChannelId peer_channel) {
+  const GroupId group = layout_.peer_channel(peer_channel).key.group;
   if (group == kNoGroup) {
-    mailbox_.on_acknowledged(pipe);
+    mailbox_.on_acknowledged(peer_channel);
   } else {
-    Communicator& communicator = communicators_.at(group);
-    communicator.run->on_acknowledged();
-    if (communicator.run->ended()) advance(communicator);
+    ActiveCall& active = active_calls_.at(group);
+    active.run->on_acknowledged();
+    if (active.run->ended()) advance(active);
   }
-  settle();
+  run_ready_operations();
 }
 
-// Does all that takes no time. It is a loop, as chains of such operations can be of any length.
-void RankRun::settle() {
-  const Time now = outlet_.now();
+// Starts and finishes everything that takes no time. This loops and does not recurse, as chains of such
+// operations can be of any length.
+void RankRun::run_ready_operations() {
+  const Time now = proxy_.now();
   for (;;) {
-    if (const auto news = mailbox_.poll_news()) {
-      news->ended ? script_.finish(news->operation, now) : script_.meet(news->operation, now);
+    if (const auto event = mailbox_.poll_event()) {
+      event->ended ? script_.finish(event->operation, now) : script_.mark_matched(event->operation, now);
     } else if (const auto started = script_.start_next(now)) {
       begin(started->id, *started->operation);
     } else {
@@ -68,19 +70,19 @@ void RankRun::begin(OperationId id, const Operation& operation) {
   if (const auto* send = std::get_if<Send>(&operation.work)) return mailbox_.send(id, *send);
   if (const auto* receive = std::get_if<Receive>(&operation.work)) return mailbox_.receive(id, *receive);
   if (const auto* call = std::get_if<Call>(&operation.work)) {
-    communicators_[call->group].current = id;
-    if (layout_.has_traffic(*call)) return outlet_.set_alarm(layout_.tuning().launch_delay, {id_, id});
+    active_calls_[call->group].current = id;
+    if (layout_.has_traffic(*call)) return proxy_.set_timer(layout_.tuning().launch_delay, {id_, id});
   } else if (const Time duration = std::get<Compute>(operation.work).duration; duration > Time()) {
-    return outlet_.set_alarm(duration, {id_, id});
+    return proxy_.set_timer(duration, {id_, id});
   }
-  script_.finish(id, outlet_.now());
+  script_.finish(id, proxy_.now());
 }
 
-void RankRun::advance(Communicator& communicator) {
-  communicator.run->advance();
-  if (!communicator.run->ended()) return;
-  communicator.run.reset();
-  script_.finish(communicator.current, outlet_.now());
+void RankRun::advance(ActiveCall& active) {
+  active.run->advance();
+  if (!active.run->ended()) return;
+  active.run.reset();
+  script_.finish(active.current, proxy_.now());
 }
 
 }  // namespace weft::workload

@@ -12,33 +12,33 @@ namespace weft::workload {
 
 class RankRun {
  public:
-  // Its alarms come back with `id`.
-  RankRun(const Layout& layout, Rank rank, Script script, Outlet& outlet, RunId id);
+  // `id` marks this run's timers, so that the program can route them back to it.
+  RankRun(const Layout& layout, Rank rank, Script script, Proxy& proxy, RunId id);
 
   void start();
-  void on_alarm(OperationId id);
-  void on_signal(PipeId pipe, Signal signal);
-  void on_acknowledged(PipeId pipe);
+  void on_timer(OperationId id);
+  void on_signal(PeerChannelId peer_channel, Signal signal);
+  void on_acknowledged(PeerChannelId peer_channel);
 
   RankState state() const { return script_.state(rank_); }
 
  private:
-  struct Communicator {
+  struct ActiveCall {
     OperationId current{};
     std::unique_ptr<CollectiveRun> run;
   };
 
-  void settle();
+  void run_ready_operations();
   void begin(OperationId id, const Operation& operation);
-  void advance(Communicator& communicator);
+  void advance(ActiveCall& active);
 
   const Layout& layout_;
-  Outlet& outlet_;
+  Proxy& proxy_;
   Rank rank_;
   RunId id_;
   ScriptRun script_;
   Mailbox mailbox_;
-  std::map<GroupId, Communicator> communicators_;
+  std::map<GroupId, ActiveCall> active_calls_;
 };
 
 }  // namespace weft::workload

@@ -1,4 +1,4 @@
-// How far a rank had got when the run stopped. It refers to nothing, so it can go to another process.
+// How far a rank had got when the run stopped. The state is a copy, so it can be sent to another process.
 #pragma once
 
 #include <cstdint>

@@ -19,7 +19,7 @@ std::optional<ScriptRun::Started> ScriptRun::start_next(Time now) {
   }
 }
 
-void ScriptRun::meet(OperationId id, Time now) {
+void ScriptRun::mark_matched(OperationId id, Time now) {
   Live& live = *find(id);
   count_for(live, live.operation.purpose, now);
 }

@@ -1,6 +1,6 @@
-// One rank's way through its script: which operations may start, and where its time goes. What an operation
-// does is up to the owner. It keeps only the batches that have not ended, each in two blocks of memory, as a
-// step of a large job has millions of operations.
+// Tracks one rank's progress through its script: which operations may start, and where its time goes. The
+// caller carries the operations out. Only batches that have not ended are kept, each in two blocks of memory,
+// as a step of a large job has millions of operations.
 #pragma once
 
 #include <array>
@@ -20,17 +20,17 @@ class ScriptRun {
  public:
   struct Started {
     OperationId id{};
-    const Operation* operation = nullptr;  // without its dependencies; it lasts until finish()
+    const Operation* operation = nullptr;  // without its dependencies; valid until finish()
   };
 
   explicit ScriptRun(Script script) : script_(std::move(script)) {}
 
   void start(Time now) { started_at_ = counted_until_ = now; }
 
-  // Starts an operation, if any may start. The owner asks until none does, after every change.
+  // Starts an operation, if any may start. After every change, call this until it returns nothing.
   std::optional<Started> start_next(Time now);
-  // A send or a receive has met its other side.
-  void meet(OperationId id, Time now);
+  // A send has been matched with a receive, or a receive with a send.
+  void mark_matched(OperationId id, Time now);
   void finish(OperationId id, Time now);
   const Operation& operation(OperationId id) const { return find(id)->operation; }
 
@@ -60,7 +60,7 @@ class ScriptRun {
     OperationId first{};
     std::size_t left = 0;
     std::vector<Live> operations;
-    std::vector<Wait> waits;  // of these operations. It never grows, so that they stay in place
+    std::vector<Wait> waits;  // of these operations; never reallocated, as they point to each other
   };
   struct Lane {
     std::optional<OperationId> holder;
@@ -74,7 +74,7 @@ class ScriptRun {
 
   void read_batch();
   void connect(OperationId id, const Operation& operation, Batch& batch);
-  // Null if it has ended.
+  // Null if the operation has ended.
   const Live* find(OperationId id) const;
   Live* find(OperationId id) { return const_cast<Live*>(std::as_const(*this).find(id)); }
   void release(const Wait* waits);

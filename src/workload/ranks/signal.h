@@ -10,7 +10,7 @@ namespace weft::workload {
 struct Signal {
   enum class Kind : std::uint8_t {
     kData,         // a piece or a chunk
-    kClearToSend,  // for one more of them; it has no payload, and goes against its pipe
+    kClearToSend,  // for one more piece or chunk; it has no payload, and goes back to the sender
     kEnvelope,     // announces a message, or is all of an eager one
   };
 
@@ -18,7 +18,7 @@ struct Signal {
   static constexpr std::uint32_t kLargestValue = (1U << kValueBits) - 1;
 
   Kind kind{};
-  // The envelope, or the message's number on its pipe, which wraps. Collectives need none.
+  // The envelope, or the message's number on its peer channel, which wraps. Collectives need none.
   std::uint32_t value = 0;
 
   static Signal from(Tag tag) { return {static_cast<Kind>(tag >> kValueBits), tag & kLargestValue}; }

@@ -8,7 +8,7 @@
 
 #include "core/error.h"
 #include "core/text/text.h"
-#include "workload/ranks/chain.h"
+#include "workload/ranks/script_builder.h"
 
 namespace weft::workload {
 namespace {
@@ -29,37 +29,37 @@ struct Spacing {
   }
 };
 
-// A chain that holds compute back until something must wait for it.
+// Builds a script, and merges consecutive compute times into one operation.
 class Batcher {
  public:
-  void compute(Time time) { owed_ = std::min(owed_ + time, Time::never()); }
+  void compute(Time time) { pending_compute_ = std::min(pending_compute_ + time, Time::never()); }
 
   void call(const Call& call, Purpose purpose, const Layer& layer, Time update, bool background) {
     const Operation operation{.work = call, .purpose = purpose, .label = layer.name};
     if (background) {
-      const OperationId id = aside(operation);
-      if (update > Time()) aside({.work = Compute{update}, .after = {id}, .label = layer.name});
+      const OperationId id = in_background(operation);
+      if (update > Time()) in_background({.work = Compute{update}, .after = {id}, .label = layer.name});
     } else {
-      settle();
-      chain_.then(operation);
+      flush_compute();
+      builder_.then(operation);
       compute(update);
     }
   }
 
-  OperationId aside(Operation operation) {
-    settle();
-    return chain_.aside(std::move(operation));
+  OperationId in_background(Operation operation) {
+    flush_compute();
+    return builder_.in_background(std::move(operation));
   }
 
-  void settle() {
-    if (owed_ != Time()) chain_.then({.work = Compute{std::exchange(owed_, Time())}});
+  void flush_compute() {
+    if (pending_compute_ != Time()) builder_.then({.work = Compute{std::exchange(pending_compute_, Time())}});
   }
 
-  std::span<const Operation> take() { return chain_.take_batch(); }
+  std::span<const Operation> take() { return builder_.take_batch(); }
 
  private:
-  Chain chain_;
-  Time owed_;
+  ScriptBuilder builder_;
+  Time pending_compute_;
 };
 
 class LayerPlan final : public Plan {
@@ -104,7 +104,7 @@ class LayerPlan final : public Plan {
     Batcher batcher;
     for (std::size_t done = 0; done < layers.size(); ++done) {
       run(batcher, rank, layers[done], layers[done].forward);
-      exchange(batcher, rank, done, true);
+      add_pipeline_messages(batcher, rank, done, true);
       co_yield batcher.take();
     }
     for (std::size_t done = 0; done < layers.size() && !table_->forward_only; ++done) {
@@ -115,10 +115,10 @@ class LayerPlan final : public Plan {
       }
       run(batcher, rank, layer, layer.input_gradient);
       run(batcher, rank, layer, layer.weight_gradient);
-      exchange(batcher, rank, done, false);
+      add_pipeline_messages(batcher, rank, done, false);
       co_yield batcher.take();
     }
-    batcher.settle();
+    batcher.flush_compute();
     co_yield batcher.take();
   }
 
@@ -140,7 +140,7 @@ class LayerPlan final : public Plan {
   }
 
   // The table does not show where a micro-batch ends, so the messages are spread evenly over a pass's layers.
-  void exchange(Batcher& batcher, Rank rank, std::size_t layers_done, bool forward) const {
+  void add_pipeline_messages(Batcher& batcher, Rank rank, std::size_t layers_done, bool forward) const {
     if (table_->pipeline_message == Bytes()) return;
     const auto due = [&](std::size_t layers) {
       return layers * table_->micro_batches / table_->layers.size();
@@ -154,11 +154,11 @@ class LayerPlan final : public Plan {
       Operation operation{.purpose = Purpose::kPipeline, .label = "pp_comm"};
       if (from) {
         operation.work = Receive{from};
-        batcher.aside(operation);
+        batcher.in_background(operation);
       }
       if (to) {
         operation.work = Send{*to, table_->pipeline_message};
-        batcher.aside(operation);
+        batcher.in_background(operation);
       }
     }
   }
@@ -178,14 +178,14 @@ class LayerTrace final : public Trace {
   std::optional<std::uint32_t> ranks() const override { return table_.gpus; }
 
   std::vector<Fact> summary() const override {
-    Census census;
+    TrafficSummary traffic;
     double seconds = 0;
     for (const Layer& layer : table_.layers) {
       for (const LayerPass* pass : passes_of(layer)) {
         if (table_.forward_only && pass != &layer.forward) continue;
         seconds += pass->compute.in_seconds();
         if (pass->collective.size > Bytes())
-          census.add(name_of(pass->collective.kind), pass->collective.size);
+          traffic.add(name_of(pass->collective.kind), pass->collective.size);
       }
     }
     return {{"Ranks", table_.gpus ? grouped(*table_.gpus) : "not given: the job's GPUs"},
@@ -193,7 +193,7 @@ class LayerTrace final : public Trace {
              fmt::format("tensor {}, expert {}, pipeline {}", table_.tensor ? grouped(*table_.tensor) : "all",
                          table_.expert, table_.stages)},
             {"Rows", grouped(table_.layers.size())},
-            {"Traffic", census.text() + ", on each rank"},
+            {"Traffic", traffic.text() + ", on each rank"},
             {"Compute", fmt::format("{:.6g} s on each rank", seconds)}};
   }
 

@@ -62,7 +62,7 @@ class RecordedTrace final : public Trace {
  public:
   explicit RecordedTrace(Recording recording)
       : recording_(std::move(recording)), callers_(recording_.groups.size()) {
-    for (std::uint32_t rank = 0; rank < recording_.ranks.size(); ++rank) take_stock(Rank{rank});
+    for (std::uint32_t rank = 0; rank < recording_.ranks.size(); ++rank) summarize_rank(Rank{rank});
   }
 
   std::optional<std::uint32_t> ranks() const override {
@@ -72,13 +72,14 @@ class RecordedTrace final : public Trace {
   std::vector<Fact> summary() const override {
     std::vector<Fact> facts{{"Ranks", grouped(recording_.ranks.size())},
                             {"Operations", grouped(operations_)},
-                            {"Traffic", census_.text() + ", over all ranks"},
+                            {"Traffic", traffic_.text() + ", over all ranks"},
                             {"Compute", fmt::format("{:.6g} s on the busiest rank", most_compute_seconds_)}};
     const auto unused = std::ranges::count(callers_, std::vector<Rank>());
     if (unused < std::ssize(callers_)) {
       facts.push_back({"Groups", grouped(callers_.size() - static_cast<std::size_t>(unused))});
     }
-    if (const std::string cause = obstacle({}); !cause.empty()) facts.push_back({"Cannot run yet", cause});
+    if (const std::string cause = why_cannot_run({}); !cause.empty())
+      facts.push_back({"Cannot run yet", cause});
     return facts;
   }
 
@@ -107,7 +108,7 @@ class RecordedTrace final : public Trace {
   }
 
   std::shared_ptr<const Plan> plan(std::uint32_t gpus, const Replay& replay) const override {
-    if (const std::string cause = obstacle(replay); !cause.empty()) throw InputError(cause);
+    if (const std::string cause = why_cannot_run(replay); !cause.empty()) throw InputError(cause);
     if (gpus != recording_.ranks.size()) {
       throw InputError(fmt::format("the trace has {}, but the job has {}",
                                    counted(recording_.ranks.size(), "rank"), counted(gpus, "GPU")));
@@ -122,7 +123,7 @@ class RecordedTrace final : public Trace {
   }
 
  private:
-  void take_stock(Rank rank) {
+  void summarize_rank(Rank rank) {
     double compute_seconds = 0;
     for (const RecordedOperation& recorded : recording_.ranks[index_of(rank)].operations) {
       ++operations_;
@@ -131,20 +132,20 @@ class RecordedTrace final : public Trace {
       if (const auto* compute = std::get_if<Compute>(&work))
         compute_seconds += compute->duration.in_seconds();
       if (const auto* send = std::get_if<Send>(&work)) {
-        census_.add("send", send->size);
+        traffic_.add("send", send->size);
         uses_.eager_limit = uses_.eager_limit || !send->eager;
       }
       const auto* call = std::get_if<Call>(&work);
       if (call == nullptr) continue;
       uses_.groups = true;
-      census_.add(name_of(call->collective.kind), call->collective.size);
+      traffic_.add(name_of(call->collective.kind), call->collective.size);
       std::vector<Rank>& callers = callers_[index_of(call->group)];
       if (callers.empty() || callers.back() != rank) callers.push_back(rank);
     }
     most_compute_seconds_ = std::max(most_compute_seconds_, compute_seconds);
   }
 
-  std::string obstacle(const Replay& replay) const {
+  std::string why_cannot_run(const Replay& replay) const {
     if (recording_.ranks.size() == 1 && std::ranges::count(callers_, std::vector{Rank{0}}) > 0) {
       return "the trace has collectives and only one rank: the other ranks' files are missing";
     }
@@ -181,7 +182,7 @@ class RecordedTrace final : public Trace {
 
   Recording recording_;
   std::vector<std::vector<Rank>> callers_;  // by group
-  Census census_;
+  TrafficSummary traffic_;
   std::uint64_t operations_ = 0;
   double most_compute_seconds_ = 0;
   Uses uses_;

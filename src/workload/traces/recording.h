@@ -43,7 +43,7 @@ void sort_by_dependencies(RecordedRank& rank);
 // that no receive will take.
 std::uint64_t check_receives(const Recording& recording);
 
-// The ranks are sorted.
+// Each rank must have been through sort_by_dependencies().
 std::shared_ptr<const Trace> make_trace(Recording recording);
 
 }  // namespace weft::workload

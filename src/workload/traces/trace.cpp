@@ -15,13 +15,13 @@ Time Replay::scaled(Time recorded) const {
   return overflows ? Time::never() : recorded.scaled(compute_scale);
 }
 
-void Census::add(std::string_view kind, Bytes size) {
+void TrafficSummary::add(std::string_view kind, Bytes size) {
   Tally& tally = tallies_[kind];
   ++tally.count;
   tally.bytes += size.real();
 }
 
-std::string Census::text() const {
+std::string TrafficSummary::text() const {
   constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB", "PB", "EB", "ZB"};
   std::string text;
   for (const auto& [kind, tally] : tallies_) {

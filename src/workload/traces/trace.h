@@ -50,12 +50,12 @@ class Trace : public std::enable_shared_from_this<Trace> {
   virtual Uses uses() const { return {}; }
   // What a reader of the results must know.
   virtual std::vector<std::string> notes(const Replay& replay) const = 0;
-  // Throws an InputError without a location if the trace cannot run so.
+  // Throws an InputError without a location if the trace cannot run with these settings.
   virtual std::shared_ptr<const Plan> plan(std::uint32_t gpus, const Replay& replay) const = 0;
 };
 
 // Counts operations by kind, for a summary.
-class Census {
+class TrafficSummary {
  public:
   void add(std::string_view kind, Bytes size);
   // "2 all-reduce (3.1 MB), 14 send (1.8 MB)", or "none".

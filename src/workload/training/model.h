@@ -45,7 +45,7 @@ std::span<const NamedModel> built_in_models();
 // A layer, or one end of the model. FLOPs are for one token in the forward pass.
 struct Block {
   std::optional<std::uint32_t> layer;
-  std::int64_t parameters = 0;         // but for the routed experts
+  std::int64_t parameters = 0;         // without the routed experts
   std::int64_t expert_parameters = 0;  // of all routed experts
   double attention_flops = 0;
   double dense_flops = 0;   // of the feed-forward network, the shared experts or the logits

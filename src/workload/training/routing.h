@@ -14,7 +14,7 @@ namespace weft::workload {
 // than 1 / top_k, as a token picks an expert once. `random` decides which expert is which.
 std::vector<double> expert_popularity(const Model& model, double skew, Random& random);
 
-// Of `members` that hold equal runs of the experts.
+// Each member's share of the tokens, where `members` GPUs hold equally many consecutive experts.
 Shares shares_of(const std::vector<double>& popularity, std::uint32_t members);
 
 }  // namespace weft::workload

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "workload/ranks/chain.h"
+#include "workload/ranks/script_builder.h"
 #include "workload/training/grid.h"
 #include "workload/training/routing.h"
 
@@ -43,7 +43,7 @@ class Writer {
       forward_through(blocks_[index]);
     }
     if (later_stages() > 0) send_to(stage_ + 1, "activations");
-    return chain_.take_batch();
+    return builder_.take_batch();
   }
 
   std::span<const Operation> backward(bool ends_step) {
@@ -58,7 +58,7 @@ class Writer {
     }
     if (stage_ > 0) send_to(stage_ - 1, "gradients");
     if (ends_step) end_step();
-    return chain_.take_batch();
+    return builder_.take_batch();
   }
 
  private:
@@ -87,13 +87,13 @@ class Writer {
     const double tokens = static_cast<double>(work_.micro_batch) * work_.model.sequence;
     const double picoseconds = flops_per_token * tokens / work_.tp / work_.gpu_tflops;
     const double bounded = std::min(picoseconds, static_cast<double>(Time::never().in_ps()));
-    chain_.then({.work = Compute{Time::ps(static_cast<std::int64_t>(bounded))}});
+    builder_.then({.work = Compute{Time::ps(static_cast<std::int64_t>(bounded))}});
   }
 
   void sum_over_tensor_group() {
     if (work_.tp == 1) return;
     const Collective sum{CollectiveKind::kAllReduce, training_.shape.tensor_bytes};
-    chain_.then({.work = Call{groups_.tensor, sum}, .purpose = Purpose::kTensor});
+    builder_.then({.work = Call{groups_.tensor, sum}, .purpose = Purpose::kTensor});
   }
 
   // A GPU computes for as many tokens as its experts draw from its whole group.
@@ -104,7 +104,7 @@ class Writer {
     const auto exchange = [&](const Shares Routing::* way) {
       const Collective tokens{CollectiveKind::kAllToAll, training_.shape.expert_bytes,
                               routing == nullptr ? nullptr : &(routing->*way)};
-      chain_.then({.work = Call{groups_.expert, tokens}, .purpose = Purpose::kExpert});
+      builder_.then({.work = Call{groups_.expert, tokens}, .purpose = Purpose::kExpert});
     };
     const Member member = training_.grid.place(rank_, Axis::kData) % work_.ep;
     const double load =
@@ -119,19 +119,20 @@ class Writer {
   Rank at_stage(std::uint32_t stage) const { return training_.grid.moved(rank_, Axis::kPipeline, stage); }
 
   void receive_from(std::uint32_t stage, std::string_view label) {
-    chain_.then({.work = Receive{at_stage(stage)}, .purpose = Purpose::kPipeline, .label = label});
+    builder_.then({.work = Receive{at_stage(stage)}, .purpose = Purpose::kPipeline, .label = label});
   }
 
   void send_to(std::uint32_t stage, std::string_view label) {
     const Send send{at_stage(stage), training_.shape.pipeline_bytes};
-    chain_.aside({.work = send, .purpose = Purpose::kPipeline, .label = label});
+    builder_.in_background({.work = send, .purpose = Purpose::kPipeline, .label = label});
   }
 
-  // Sets aside a collective on a block's weights among the GPUs that hold the same ones.
+  // Starts a background collective on a block's weights, among the GPUs that hold the same ones.
   std::vector<OperationId> among_replicas(CollectiveKind kind, const Block& block) {
     std::vector<OperationId> started;
     const auto add = [&](GroupId group, Bytes size) {
-      started.push_back(chain_.aside({.work = Call{group, {kind, size}}, .purpose = Purpose::kData}));
+      started.push_back(
+          builder_.in_background({.work = Call{group, {kind, size}}, .purpose = Purpose::kData}));
     };
     if (training_.shape.dp > 1 && block.parameters > 0) add(groups_.data, dense_bytes(block, work_));
     if (training_.shape.dp > work_.ep && block.expert_parameters > 0)
@@ -142,17 +143,17 @@ class Writer {
   // With overlap, the next block's weights are fetched while this one computes.
   void gather_weights(const Block& block, const Block* next) {
     if (!work_.zero3) return;
-    chain_.await(prefetched_ ? *prefetched_ : among_replicas(CollectiveKind::kAllGather, block));
+    builder_.await(prefetched_ ? *prefetched_ : among_replicas(CollectiveKind::kAllGather, block));
     prefetched_.reset();
     if (work_.overlap && next != nullptr) prefetched_ = among_replicas(CollectiveKind::kAllGather, *next);
   }
 
   void reduce_gradients(CollectiveKind kind, const Block& block) {
     const std::vector<OperationId> started = among_replicas(kind, block);
-    if (!work_.overlap) chain_.await(started);
+    if (!work_.overlap) builder_.await(started);
     reductions_.insert(reductions_.end(), started.begin(), started.end());
     // The next pass waits only for what is in the foreground.
-    if (!work_.overlap) chain_.then({.work = Compute{}});
+    if (!work_.overlap) builder_.then({.work = Compute{}});
   }
 
   void end_step() {
@@ -164,8 +165,8 @@ class Writer {
       }
       reduce_gradients(CollectiveKind::kAllReduce, all);
     }
-    chain_.await(std::exchange(reductions_, {}));
-    chain_.then({.work = Compute{}, .label = "the end of the step"});
+    builder_.await(std::exchange(reductions_, {}));
+    builder_.then({.work = Compute{}, .label = "the end of the step"});
   }
 
   const Training& training_;
@@ -174,7 +175,7 @@ class Writer {
   Grid::Groups groups_;
   std::uint32_t stage_;
   std::vector<Block> blocks_;
-  Chain chain_;
+  ScriptBuilder builder_;
   std::optional<std::vector<OperationId>> prefetched_;
   std::vector<OperationId> reductions_;  // of this step
 };

@@ -11,7 +11,7 @@
 
 namespace weft::workload {
 
-// `work` is completed(). `random` decides which experts are popular.
+// `work` must come from completed(). `random` decides which experts are popular.
 std::shared_ptr<const Plan> plan_training(const TrainingWork& work, std::uint32_t gpus, Random random);
 
 }  // namespace weft::workload

@@ -52,11 +52,11 @@ struct TrainingShape {
   bool operator==(const TrainingShape&) const = default;
 };
 
-// With its defaults filled in, and the sequence in the model. Throws a SettingError, whose keys are those of
-// a job ("tp"), if it cannot run on so many GPUs.
+// Returns `work` with its defaults filled in, and the sequence length copied to the model. Throws a
+// SettingError, whose keys are those of a job ("tp"), if it cannot run on so many GPUs.
 TrainingWork completed(TrainingWork work, std::uint32_t gpus);
 
-// Throws likewise if the scripts of a completed one are too long to be read.
+// Throws a SettingError if the scripts would be too long to read. `work` must come from completed().
 void check_length(const TrainingWork& work);
 
 TrainingShape shape_of(const TrainingWork& given, std::uint32_t gpus);

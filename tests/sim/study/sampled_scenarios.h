@@ -18,7 +18,7 @@ inline sim::Scenario small_mrc(std::uint32_t gpus = 8) {
   return scenario;
 }
 
-// Without DCQCN, so that it settles at once.
+// Without DCQCN, so that its rates converge at once.
 inline sim::Scenario small_roce() {
   sim::Scenario scenario = small_mrc();
   scenario.fabric.planes = 1;

@@ -63,7 +63,7 @@ TEST(SampledSlow, JobsThatShareLinksAgreeWithEveryPacket) {
   expect_alike_both_ways(two_jobs_on_one_uplink(4), 0.05);
 }
 
-TEST(Sampled, AJobRunsAtHalfSpeedUntilItsRivalEnds) {
+TEST(Sampled, AJobRunsAtHalfSpeedUntilItsContenderEnds) {
   sim::Scenario scenario = two_jobs_on_one_uplink(100'000);
   scenario.slowdown = true;
   const sim::Setup setup = sim::prepare(scenario);

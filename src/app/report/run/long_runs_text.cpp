@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMostPhasesShown = 8;
 
-std::string how_simulated(const study::PhaseAccount& phase) {
+std::string how_simulated(const study::PhaseResult& phase) {
   if (phase.times_simulated == 0) return "borrowed";
   return fmt::format("{:.3g} of {}", phase.times_simulated,
                      grouped(static_cast<std::uint64_t>(phase.times_run)));
@@ -22,7 +22,7 @@ std::string how_simulated(const study::PhaseAccount& phase) {
 std::string phases_table(const study::Sampling& sampling) {
   std::vector<Row> rows{
       {"Phase", "At once", "Beside", "Faults", "Of a step", "Times simulated", "Time", "Uncertainty"}};
-  for (const study::PhaseAccount& phase :
+  for (const study::PhaseResult& phase :
        std::span(sampling.phases).first(std::min(sampling.phases.size(), kMostPhasesShown))) {
     rows.push_back({phase.operation, grouped(phase.sites), grouped(phase.beside.size()),
                     grouped(phase.faults.size()), readable_percent(phase.share_of_step), how_simulated(phase),

@@ -13,7 +13,7 @@ double steps_per_second(const study::Stretch& stretch) {
                            : 0;
 }
 
-Value phase_tree(const study::PhaseAccount& phase) {
+Value phase_tree(const study::PhaseResult& phase) {
   return Value::table({{"job", index_of(phase.job)},
                        {"operation", phase.operation},
                        {"sites", phase.sites},

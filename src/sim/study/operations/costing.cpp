@@ -7,9 +7,9 @@
 namespace weft::study {
 namespace {
 
-// A longer one has shown all that it does by then.
+// An outage has shown all its effects by then, so a longer one is extrapolated.
 constexpr Time kLongestOutageComposed = Time::seconds(3600);
-constexpr std::int64_t kStepsForPace = 100;
+constexpr std::int64_t kStepsForMeanTime = 100;
 
 // Links and switches by tier. A switch is named by its first port.
 struct Inventory {
@@ -19,10 +19,10 @@ struct Inventory {
 
 Inventory elements_used_by(JobId job, const Catalogue& catalogue, const topology::Topology& topology) {
   PartSet used;
-  for (const Family& family : catalogue.families()) {
-    if (family.job == job) used.insert(used.end(), family.parts.begin(), family.parts.end());
+  for (const CommSet& comm_set : catalogue.comm_sets()) {
+    if (comm_set.job == job) used.insert(used.end(), comm_set.parts.begin(), comm_set.parts.end());
   }
-  tidy(used);
+  sort_unique(used);
   Inventory inventory;
   for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
     const NodeId node{number};
@@ -47,7 +47,7 @@ class Costing {
         sampler_(sampler),
         job_(job),
         random_(setup.scenario.seed, Stream::kOperations, index_of(job)) {
-    step_ = pace(sampler_.answer(alone(kStepsForPace)));
+    step_ = mean_step_time(sampler_.answer(alone(kStepsForMeanTime)));
   }
 
   // Each of `kinds` lacks only its tier, elements and costs.
@@ -77,16 +77,17 @@ class Costing {
   std::vector<FailureClass> take() { return std::move(classes_); }
 
  private:
-  Assignment alone(std::int64_t steps) const {
-    Assignment assignment{.jobs = std::vector<Assignment::Job>(setup_.scenario.jobs.size()),
-                          .ends_at_failure = true};
-    assignment.jobs[index_of(job_)].steps = steps;
-    return assignment;
+  CompositionRequest alone(std::int64_t steps) const {
+    CompositionRequest request{.jobs = std::vector<CompositionRequest::Job>(setup_.scenario.jobs.size()),
+                               .ends_at_failure = true};
+    request.jobs[index_of(job_)].steps = steps;
+    return request;
   }
 
-  Time pace(const Composition& healthy) const {
-    return std::max(healthy.end / std::max<std::int64_t>(healthy.jobs[index_of(job_)].course.steps_done(), 1),
-                    Time::ps(1));
+  Time mean_step_time(const Composition& healthy) const {
+    return std::max(
+        healthy.end / std::max<std::int64_t>(healthy.jobs[index_of(job_)].progress.steps_done(), 1),
+        Time::ps(1));
   }
 
   fabric::ResolvedFault fault_of(fabric::LinkKey element, FailureClass::Kind kind) const {
@@ -97,23 +98,24 @@ class Costing {
   }
 
   FailureCost cost_of(const Outage& outage, Time lasts) {
-    Assignment assignment = alone(outage.until / step_ + 2);
-    assignment.outages = {outage};
-    const std::uint64_t runs_before = sampler_.trials().runs();
-    const Composition composition = sampler_.answer(assignment);
+    CompositionRequest request = alone(outage.until / step_ + 2);
+    request.outages = {outage};
+    const std::uint64_t runs_before = sampler_.runner().runs();
+    const Composition composition = sampler_.answer(request);
     const Composition::Job& job = composition.jobs[index_of(job_)];
     if (job.failed_at) return {.stall = *job.failed_at - outage.at, .restarts = true};
     if (!job.end) return {.stall = lasts};
     // The new samples may have refined the healthy phases too.
-    if (sampler_.trials().runs() != runs_before) step_ = pace(sampler_.compose(alone(kStepsForPace)));
+    if (sampler_.runner().runs() != runs_before)
+      step_ = mean_step_time(sampler_.compose(alone(kStepsForMeanTime)));
 
     FailureCost cost;
-    for (const auto& [phase, presence] : composition.phases) {
-      if (!sampler_.evidence().phase(phase).conditions.empty() && sampler_.is_unsettled(phase, presence))
+    for (const auto& [phase, usage] : composition.phases) {
+      if (!sampler_.store().phase(phase).active_faults.empty() && sampler_.is_unsettled(phase, usage))
         cost.settled = false;
     }
     Time in_transitions = outage.until - outage.at;
-    for (const Stretch& stretch : job.course.stretches()) {
+    for (const Stretch& stretch : job.progress.stretches()) {
       const Time length = stretch.end - stretch.start;
       if (stretch.kind == Stretch::Kind::kDegraded) {
         cost.slowdown = std::max(ratio(length / stretch.steps, step_), 1.0);
@@ -124,8 +126,8 @@ class Costing {
     }
     // The slow-down is charged for the whole outage, and so not again as a stall.
     cost.stall = std::max(cost.stall - in_transitions.scaled(1 - 1 / cost.slowdown), Time());
-    const bool stood_throughout = cost.stall >= (outage.until - outage.at) / 2;
-    if (stood_throughout) cost.stall += lasts - (outage.until - outage.at);
+    const bool stalled_throughout = cost.stall >= (outage.until - outage.at) / 2;
+    if (stalled_throughout) cost.stall += lasts - (outage.until - outage.at);
     return cost;
   }
 

@@ -8,7 +8,7 @@
 
 namespace weft::study {
 
-// Of the job by itself. Classes with a rate of zero, or that its traffic cannot meet, are left out.
+// The job is taken to run alone. Classes with a rate of zero, or that its traffic cannot meet, are left out.
 // Throws SamplingInterrupted.
 std::vector<FailureClass> cost_failures(const sim::Setup& setup, Sampler& sampler, JobId job);
 

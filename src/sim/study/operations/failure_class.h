@@ -12,13 +12,13 @@
 
 namespace weft::study {
 
-// Of one link or switch, as sampled.
+// What the failure of one link or switch cost in its samples.
 struct FailureCost {
   std::string element;
   Time stall;           // for which the job stands still; before a restart, until a connection gives up
   double slowdown = 1;  // of its steps, until the repair
   bool restarts = false;
-  bool settled = true;  // or else a longer sample may find another slowdown
+  bool settled = true;  // false if a longer sample may find another slowdown
 };
 
 struct FailureClass {

@@ -9,7 +9,7 @@
 namespace weft::study {
 namespace {
 
-// In seconds, as Time does not reach a month.
+// Tracks the work that a job gets done. Times are in seconds, as Time does not reach a month.
 class JobClock {
  public:
   explicit JobClock(const sim::OperationsSettings& settings)
@@ -17,7 +17,7 @@ class JobClock {
         restart_time_(settings.restart_time.in_seconds()) {}
 
   void run_until(double end) {
-    now_ = std::min(std::max(now_, stands_until_), end);
+    now_ = std::min(std::max(now_, stalled_until_), end);
     while (now_ < end) {
       while (!slowed_until_.empty() && slowed_until_.begin()->second <= now_)
         slowed_until_.erase(slowed_until_.begin());
@@ -31,18 +31,18 @@ class JobClock {
     unsaved_ -= saving;
   }
 
-  void suffer(const FailureCost& cost, Time lasts) {
+  void apply_failure(const FailureCost& cost, Time lasts) {
     if (cost.slowdown > 1) {
       double& until = slowed_until_[cost.slowdown];
       until = std::max(until, now_ + lasts.in_seconds());
     }
     // A job that is restarting has no connections.
     if (now_ < restarts_until_) return;
-    stands_until_ = std::max(stands_until_, now_ + cost.stall.in_seconds());
+    stalled_until_ = std::max(stalled_until_, now_ + cost.stall.in_seconds());
     if (!cost.restarts) return;
     ++restarts_;
     unsaved_ = 0;
-    stands_until_ = restarts_until_ = now_ + cost.stall.in_seconds() + restart_time_;
+    stalled_until_ = restarts_until_ = now_ + cost.stall.in_seconds() + restart_time_;
   }
 
   double work() const { return saved_ + unsaved_; }
@@ -56,7 +56,7 @@ class JobClock {
   double now_ = 0;
   double saved_ = 0;
   double unsaved_ = 0;
-  double stands_until_ = 0;
+  double stalled_until_ = 0;
   double restarts_until_ = 0;
   std::map<double, double, std::greater<>> slowed_until_;  // by slowdown, the worst first
   std::uint64_t restarts_ = 0;
@@ -85,8 +85,8 @@ History draw_history(std::span<const FailureClass> classes, const sim::Operation
     const FailureClass& failures = classes[drawn];
     ++history.events[drawn];
     clock.run_until(duration * gaps / expected);
-    clock.suffer(failures.costs[random.below(static_cast<std::uint32_t>(failures.costs.size()))],
-                 failures.lasts);
+    clock.apply_failure(failures.costs[random.below(static_cast<std::uint32_t>(failures.costs.size()))],
+                        failures.lasts);
     gaps += exponential(random);
   }
   clock.run_until(duration);

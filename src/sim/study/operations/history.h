@@ -1,4 +1,4 @@
-// One job through weeks of failures that come at random.
+// Draws one random sequence of failures over weeks, and follows a job through it.
 #pragma once
 
 #include <span>

@@ -30,8 +30,8 @@ Operations::Figure figure_over(const std::vector<History>& histories, Read read)
 
 }  // namespace
 
-Operations operate(const sim::Setup& setup, JobId job, std::vector<FailureClass> classes,
-                   std::optional<double> days_to_train) {
+Operations simulate_operations(const sim::Setup& setup, JobId job, std::vector<FailureClass> classes,
+                               std::optional<double> days_to_train) {
   const sim::OperationsSettings& settings = setup.scenario.operations;
   Operations result{*settings.duration, count_histories(classes, *settings.duration), std::move(classes)};
   const std::uint64_t key = stream_key(setup.scenario.seed, Stream::kOperations, index_of(job));

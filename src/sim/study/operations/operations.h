@@ -1,4 +1,5 @@
-// What weeks of failures cost a job.
+// What weeks of failures cost a job, as the [operations] table asks: a Monte Carlo estimate over many
+// histories.
 #pragma once
 
 #include <optional>
@@ -29,7 +30,7 @@ struct Operations {
 };
 
 // `days_to_train` is without failures.
-Operations operate(const sim::Setup& setup, JobId job, std::vector<FailureClass> classes,
-                   std::optional<double> days_to_train);
+Operations simulate_operations(const sim::Setup& setup, JobId job, std::vector<FailureClass> classes,
+                               std::optional<double> days_to_train);
 
 }  // namespace weft::study

@@ -7,7 +7,7 @@
 #include "core/text/quantity_text.h"
 #include "core/text/text.h"
 #include "sim/analysis/fault_impact.h"
-#include "sim/study/sampled/accounts.h"
+#include "sim/study/sampled/phase_results.h"
 
 namespace weft::study {
 namespace {
@@ -43,11 +43,11 @@ sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampl
 }
 
 void note_unsettled(sim::Result& result, const Sampling& sampling, double tolerance) {
-  const auto worst = std::ranges::max_element(sampling.phases, {}, [](const PhaseAccount& phase) {
+  const auto worst = std::ranges::max_element(sampling.phases, {}, [](const PhaseResult& phase) {
     return phase.settled ? 0 : phase.uncertainty * phase.share_of_step;
   });
   if (worst == sampling.phases.end() || worst->settled) return;
-  const auto count = std::ranges::count(sampling.phases, false, &PhaseAccount::settled);
+  const auto count = std::ranges::count(sampling.phases, false, &PhaseResult::settled);
   const bool matters =
       std::ranges::any_of(sampling.jobs, [&](const SampledJob& job) { return job.error > tolerance; });
   result.notes.push_back(fmt::format(

@@ -1,4 +1,4 @@
-// The sentences of a sampled result: what held it back, and what its reader must know.
+// Adds the bottleneck and the notes to a sampled result.
 #pragma once
 
 #include "sim/scenario/setup.h"

@@ -9,8 +9,8 @@
 #include "core/text/text.h"
 #include "sim/analysis/fault_impact.h"
 #include "sim/analysis/job_metrics.h"
-#include "sim/study/sampled/accounts.h"
 #include "sim/study/sampled/findings.h"
+#include "sim/study/sampled/phase_results.h"
 
 namespace weft::study {
 namespace {
@@ -21,25 +21,25 @@ class SampledRun {
       : setup_(setup), sampler_(sampler), result_{.fabric = summarize_fabric(setup), .notes = setup.notes} {
     for (std::uint32_t job = 0; job < setup.workload->job_count(); ++job) add_job(JobId{job});
     for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
-      assignment_.outages.push_back(
+      request_.outages.push_back(
           {sampler.faults().add(fault), fault.spec.at, fault.spec.until.value_or(Time::never())});
     }
-    assignment_.time_limit = setup.scenario.time_limit;
+    request_.time_limit = setup.scenario.time_limit;
   }
 
   std::pair<sim::Result, Sampling> run() && {
-    std::vector<Encounter> encounters;
+    std::vector<ObservedTransition> transitions;
     try {
-      encounters = compose_all();
+      transitions = compose_all();
     } catch (const SamplingInterrupted&) {
       result_.status = sim::Status::kInterrupted;
       result_.diagnosis = "It was interrupted before the samples were complete, so no job has a time.";
       for (sim::JobResult& job : result_.jobs) job.status = sim::Status::kInterrupted;
     }
-    result_.counters = sampler_.trials().counters();
-    sampling_.runs = sampler_.trials().runs();
+    result_.counters = sampler_.runner().counters();
+    sampling_.runs = sampler_.runner().runs();
     sampling_.packets_simulated = result_.counters.data_packets;
-    add_faults(encounters);
+    add_faults(transitions);
     add_findings(result_, setup_, sampling_);
     return {std::move(result_), std::move(sampling_)};
   }
@@ -50,7 +50,7 @@ class SampledRun {
     const workload::Job& step = setup_.workload->job(id);
     // A job without ranks has been taken out, so that another runs alone.
     const std::int64_t steps = step.layout() != nullptr ? steps_of(spec) : 0;
-    assignment_.jobs.push_back({setup_.workload->start_of(id), steps});
+    request_.jobs.push_back({setup_.workload->start_of(id), steps});
     result_.jobs.push_back({.name = spec.name,
                             .start = setup_.workload->start_of(id),
                             .ideal = step.ideal_time() * steps,
@@ -62,23 +62,23 @@ class SampledRun {
     sampling_.packets_represented += ratio(job.bytes - job.scale_up_bytes, setup_.scenario.transport.mtu);
   }
 
-  std::vector<Encounter> compose_all() {
-    const bool has_faults = !assignment_.outages.empty();
-    const Assignment without_faults{assignment_.jobs};
+  std::vector<ObservedTransition> compose_all() {
+    const bool has_faults = !request_.outages.empty();
+    const CompositionRequest without_faults{request_.jobs};
     if (has_faults) sampler_.answer(without_faults);
-    Composition composed = sampler_.answer(assignment_);
+    Composition composed = sampler_.answer(request_);
     const std::optional<Composition> healthy =
         has_faults ? std::optional(sampler_.compose(without_faults)) : std::nullopt;
-    const Composition worst = sampler_.compose_at_worst(assignment_);
+    const Composition worst = sampler_.compose_at_worst(request_);
 
     for (std::size_t job = 0; job < result_.jobs.size(); ++job) {
-      add_course(job, composed);
+      add_progress(job, composed);
       add_comparisons(job, worst.jobs[job].end, healthy ? healthy->jobs[job].end : std::nullopt);
     }
     result_.time = std::max(result_.time, composed.end);
     result_.timeline = std::move(composed.timeline);
-    sampling_.phases = account_for_phases(setup_, sampler_, composed);
-    return std::move(composed.encounters);
+    sampling_.phases = phase_results(setup_, sampler_, composed);
+    return std::move(composed.transitions);
   }
 
   // Samples of finite length can put a job a little below its bound.
@@ -86,17 +86,17 @@ class SampledRun {
     return std::max(end - result_.jobs[job].start, result_.jobs[job].ideal);
   }
 
-  void add_course(std::size_t index, const Composition& composition) {
+  void add_progress(std::size_t index, const Composition& composition) {
     const Composition::Job& composed = composition.jobs[index];
     sim::JobResult& job = result_.jobs[index];
     SampledJob& sampled = sampling_.jobs[index];
     sampled.steps_walked = composed.steps_walked;
-    sampled.restarts = composed.course.restarts();
-    sampled.stretches = composed.course.stretches();
+    sampled.restarts = composed.progress.restarts();
+    sampled.stretches = composed.progress.stretches();
     if (!composed.end) return diagnose(index, composition);
     job.time = time_until(index, *composed.end);
     job.finished_flows = job.flows;
-    workload::GpuTime& spent = job.gpu_time.emplace(composed.course.gpu_time());
+    workload::GpuTime& spent = job.gpu_time.emplace(composed.progress.gpu_time());
     const workload::Purpose rest =
         sampled.restarts > 0 ? workload::Purpose::kOther : workload::Purpose::kIdle;
     spent[rest] += *job.time - std::accumulate(spent.by_purpose.begin(), spent.by_purpose.end(), Time());
@@ -120,7 +120,7 @@ class SampledRun {
       cause = "a connection gave up, behind a fault too wide for a restart to leave behind";
     result_.diagnosis +=
         fmt::format("{}Job {} had done {} of {} when {}.", result_.diagnosis.empty() ? "" : " ",
-                    in_quotes(job.name), grouped(static_cast<std::uint64_t>(composed.course.steps_done())),
+                    in_quotes(job.name), grouped(static_cast<std::uint64_t>(composed.progress.steps_done())),
                     counted(static_cast<std::uint64_t>(sampling_.jobs[index].steps), "step"), cause);
   }
 
@@ -135,17 +135,17 @@ class SampledRun {
           std::max(*time - *sampled.healthy_time, Time()).in_seconds() / 3600 * sampled.gpus;
   }
 
-  void add_faults(const std::vector<Encounter>& encounters) {
-    std::vector<fabric::FaultLosses> tolls;
-    tolls.reserve(assignment_.outages.size());
-    for (const Outage& outage : assignment_.outages) tolls.push_back(sampler_.faults().toll(outage.fault));
-    result_.faults = sim::describe_faults(setup_, tolls);
-    for (const Encounter& encounter : encounters) {
-      if (encounter.setback == nullptr) continue;
-      for (const Transition::Fault& fault : encounter.transition.faults) {
+  void add_faults(const std::vector<ObservedTransition>& transitions) {
+    std::vector<fabric::FaultLosses> losses;
+    losses.reserve(request_.outages.size());
+    for (const Outage& outage : request_.outages) losses.push_back(sampler_.faults().losses(outage.fault));
+    result_.faults = sim::describe_faults(setup_, losses);
+    for (const ObservedTransition& observed : transitions) {
+      if (observed.cost == nullptr) continue;
+      for (const Transition::Fault& fault : observed.transition.faults) {
         std::optional<Time>& recovery = result_.faults[index_of(fault.id)].recovery;
         if (fault.is_new)
-          recovery = std::max(recovery.value_or(Time()), std::ranges::max(encounter.setback->delays));
+          recovery = std::max(recovery.value_or(Time()), std::ranges::max(observed.cost->delays));
       }
     }
     for (sim::FaultResult& fault : result_.faults) {
@@ -155,7 +155,7 @@ class SampledRun {
 
   const sim::Setup& setup_;
   Sampler& sampler_;
-  Assignment assignment_;
+  CompositionRequest request_;
   sim::Result result_;
   Sampling sampling_;
 };

@@ -1,4 +1,5 @@
-// A scenario's result, composed from samples.
+// Runs a scenario at sampled fidelity. phases/ finds the distinct operations of the jobs, samples/ measures
+// them packet by packet, composer/ builds whole runs from those times, and the Sampler drives all three.
 #pragma once
 
 #include <utility>
@@ -8,7 +9,7 @@
 
 namespace weft::study {
 
-// It must be the first to use the sampler. If it is interrupted, no job has a time.
+// `sampler` must not have been used yet. If the run is interrupted, no job has a time.
 std::pair<sim::Result, Sampling> run_sampled(const sim::Setup& setup, Sampler& sampler);
 
 }  // namespace weft::study

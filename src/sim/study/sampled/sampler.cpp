@@ -9,7 +9,7 @@ namespace {
 
 // A step has many phases, so each may add only a small part of the tolerance.
 constexpr double kNoticeableShareOfTolerance = 0.05;
-// Samples that promise this much less than the best wait, as the best may be worth doubling again.
+// A sample waits if its gain is below this share of the best, as the best may be worth doubling again.
 constexpr double kLeastShareOfBestGain = 0.25;
 // New times bring new phases to light, so the first rounds leave some of the budget.
 constexpr std::array kBudgetByRound{0.1, 0.4, 0.8, 1.0, 1.0};
@@ -22,50 +22,52 @@ Sampler::Sampler(const sim::Setup& setup, const sim::RunOptions& options)
       interrupt_(options.team->size() == 1 ? options.interrupt : nullptr),
       catalogue_(setup),
       faults_(*setup.topology, catalogue_),
-      evidence_(setup, catalogue_),
-      trials_(setup, catalogue_, faults_, options) {}
+      store_(setup, catalogue_),
+      runner_(setup, catalogue_, faults_, options) {}
 
-Composition Sampler::compose(const Assignment& assignment) {
-  return study::compose(setup_, catalogue_, faults_, evidence_, assignment, interrupt_);
+Composition Sampler::compose(const CompositionRequest& request) {
+  return study::compose(setup_, catalogue_, faults_, store_, request, interrupt_);
 }
 
-// At another pace, a fault strikes another family first, which may never have met it in a sample.
-Composition Sampler::compose_at_worst(Assignment assignment) {
-  assignment.at_worst = true;
-  assignment.time_limit.reset();
+// With longer times a fault may strike another communicator set first, for which there is no sample yet.
+Composition Sampler::compose_at_worst(CompositionRequest request) {
+  request.at_worst = true;
+  request.time_limit.reset();
   for (;;) {
-    Composition worst = compose(assignment);
+    Composition worst = compose(request);
     if (std::ranges::all_of(worst.jobs, [](const Composition::Job& job) { return job.end || job.failed_at; }))
       return worst;
-    std::erase_if(worst.encounters, [](const Encounter& each) { return each.setback != nullptr; });
-    if (!sample_transitions(setup_, catalogue_, worst.encounters, trials_, evidence_)) return worst;
+    std::erase_if(worst.transitions, [](const ObservedTransition& each) { return each.cost != nullptr; });
+    if (!sample_transitions(setup_, catalogue_, worst.transitions, runner_, store_)) return worst;
   }
 }
 
-Composition Sampler::answer(const Assignment& assignment) {
+Composition Sampler::answer(const CompositionRequest& request) {
   sample_new_exchanges({});
   for (std::size_t round = 0;;) {
-    Composition composition = compose(assignment);
+    Composition composition = compose(request);
     if (sample_new_exchanges(composition)) continue;
-    if (round > 0 && round < kBudgetByRound.size() && is_sure(assignment, composition)) return composition;
+    if (round > 0 && round < kBudgetByRound.size() && is_within_tolerance(request, composition))
+      return composition;
     bool lengthened = false;
     while (!lengthened && round < kBudgetByRound.size())
       lengthened = lengthen_samples(composition, kBudgetByRound.at(round++));
     const bool met_transitions =
-        sample_transitions(setup_, catalogue_, composition.encounters, trials_, evidence_);
+        sample_transitions(setup_, catalogue_, composition.transitions, runner_, store_);
     if (!lengthened && !met_transitions) return composition;
   }
 }
 
-// Phases that compute hides need not settle. Faults are sampled in full, as their cost is a small difference.
-bool Sampler::is_sure(Assignment assignment, const Composition& composition) {
-  if (!assignment.outages.empty() || composition.met_time_limit) return false;
+// Phases that are hidden behind compute need not converge. Faults are sampled in full, as their cost is a
+// small difference.
+bool Sampler::is_within_tolerance(CompositionRequest request, const Composition& composition) {
+  if (!request.outages.empty() || composition.met_time_limit) return false;
   const auto is_open = [&](const auto& each) { return is_worth_more(each.first, each.second); };
   if (std::ranges::none_of(composition.phases, is_open)) return false;
-  assignment.at_worst = true;
-  const Composition worst = compose(assignment);
+  request.at_worst = true;
+  const Composition worst = compose(request);
   for (std::size_t job = 0; job < worst.jobs.size(); ++job) {
-    const Time start = assignment.jobs[job].start;
+    const Time start = request.jobs[job].start;
     if (!composition.jobs[job].end || !worst.jobs[job].end) return false;
     const double error = relative_change(*worst.jobs[job].end - start, *composition.jobs[job].end - start);
     if (error > setup_.scenario.sampling.tolerance / 2) return false;
@@ -73,23 +75,22 @@ bool Sampler::is_sure(Assignment assignment, const Composition& composition) {
   return true;
 }
 
-Sampler::Order Sampler::order_for(PhaseId phase, double weight) const {
-  const auto& [id, company, conditions] = evidence_.phase(phase);
-  const Measurement& known = evidence_.measurement(phase);
-  const Measurement* healthy = healthy_twin(phase);
-  Extent extent = healthy != nullptr ? healthy->extent() : trials_.first_extent(id);
-  if (known.readings() > 0) extent = trials_.next_extent(id, known.extent());
-  // The company runs all through a gap, so a long one would only cost time.
+Sampler::Candidate Sampler::candidate_for(PhaseId phase, double weight) const {
+  const auto& [id, cross_traffic, active_faults] = store_.phase(phase);
+  const Measurement& known = store_.measurement(phase);
+  const Measurement* healthy = healthy_baseline(phase);
+  Extent extent = healthy != nullptr ? healthy->extent() : runner_.first_extent(id);
+  if (known.sample_count() > 0) extent = runner_.next_extent(id, known.extent());
+  // Cross traffic runs all through a gap, so a long gap would only cost time.
   const Time gap =
-      company.empty() ? catalogue_[id].gap : std::min(catalogue_[id].gap, catalogue_[id].nominal);
-  Trial trial{id, company, extent, Time(), gap};
-  if (!conditions.empty()) {
-    trial.start = long_after_faults(setup_).start;
-    trial.laps_to_learn = trials_.laps_to_learn(id);
+      cross_traffic.empty() ? catalogue_[id].gap : std::min(catalogue_[id].gap, catalogue_[id].nominal);
+  SampleSpec sample{id, cross_traffic, extent, Time(), gap};
+  if (!active_faults.empty()) {
+    sample.start = steady_state_times(setup_).start;
+    sample.learning_iterations = runner_.learning_iterations(id);
   }
-  const Bytes effort = trials_.effort(trial);
-  return {phase, trial, effort,
-          weight * evidence_.source_of(phase).uncertainty / std::max(effort.real(), 1.0)};
+  const Bytes effort = runner_.effort(sample);
+  return {phase, sample, effort, weight * store_.source_of(phase).uncertainty / std::max(effort.real(), 1.0)};
 }
 
 // Whatever the budget, every exchange is sampled by itself, healthy and under each set of faults that it
@@ -97,101 +98,103 @@ Sampler::Order Sampler::order_for(PhaseId phase, double weight) const {
 bool Sampler::sample_new_exchanges(const Composition& composition) {
   std::set<PhaseId> needed;
   for (std::uint32_t id = 0; id < catalogue_.exchanges().size(); ++id)
-    needed.insert(evidence_.find_or_add({ExchangeId{id}}));
-  for (const auto& [id, presence] : composition.phases) {
-    const Phase& phase = evidence_.phase(id);
-    needed.insert(evidence_.find_or_add({phase.exchange, {}, phase.conditions}));
+    needed.insert(store_.find_or_add({ExchangeId{id}}));
+  for (const auto& [id, usage] : composition.phases) {
+    const Phase& phase = store_.phase(id);
+    needed.insert(store_.find_or_add({phase.exchange, {}, phase.active_faults}));
   }
-  std::vector<Order> orders;
+  std::vector<Candidate> candidates;
   for (const PhaseId phase : needed) {
-    if (evidence_.measurement(phase).readings() == 0) orders.push_back(order_for(phase, 0));
+    if (store_.measurement(phase).sample_count() == 0) candidates.push_back(candidate_for(phase, 0));
   }
-  carry_out(orders);
-  return !orders.empty();
+  take_samples(candidates);
+  return !candidates.empty();
 }
 
-bool Sampler::is_unsettled(PhaseId phase, const Presence& presence) const {
+bool Sampler::is_unsettled(PhaseId phase, const PhaseUsage& usage) const {
   // A sample that lasts longer than the phase does shows a state that the job never reaches.
-  const Measurement& known = evidence_.measurement(phase);
-  if (known.readings() > 1 && known.slowest().scaled(known.extent().amount()) >= presence.total) return false;
+  const Measurement& known = store_.measurement(phase);
+  if (known.sample_count() > 1 && known.slowest().scaled(known.extent().amount()) >= usage.total)
+    return false;
   const double tolerance = setup_.scenario.sampling.tolerance;
-  const double uncertainty = evidence_.source_of(phase).uncertainty;
-  return uncertainty > tolerance && uncertainty * presence.weight > tolerance * kNoticeableShareOfTolerance;
+  const double uncertainty = store_.source_of(phase).uncertainty;
+  return uncertainty > tolerance && uncertainty * usage.weight > tolerance * kNoticeableShareOfTolerance;
 }
 
-const Measurement* Sampler::healthy_twin(PhaseId phase) const {
-  const auto& [id, company, conditions] = evidence_.phase(phase);
-  const std::optional<PhaseId> healthy = conditions.empty() ? std::nullopt : evidence_.find({id, company});
-  return healthy && evidence_.measurement(*healthy).readings() > 0 ? &evidence_.measurement(*healthy)
-                                                                   : nullptr;
+const Measurement* Sampler::healthy_baseline(PhaseId phase) const {
+  const auto& [id, cross_traffic, active_faults] = store_.phase(phase);
+  const std::optional<PhaseId> healthy =
+      active_faults.empty() ? std::nullopt : store_.find({id, cross_traffic});
+  return healthy && store_.measurement(*healthy).sample_count() > 0 ? &store_.measurement(*healthy) : nullptr;
 }
 
-bool Sampler::is_worth_more(PhaseId phase, const Presence& presence) const {
-  const Measurement& known = evidence_.measurement(phase);
-  if (evidence_.source_of(phase).uncertainty == 0) return false;
-  if (known.readings() > 0 && trials_.next_extent(evidence_.phase(phase).exchange, known.extent()).amount() <=
-                                  known.extent().amount()) {
+bool Sampler::is_worth_more(PhaseId phase, const PhaseUsage& usage) const {
+  const Measurement& known = store_.measurement(phase);
+  if (store_.source_of(phase).uncertainty == 0) return false;
+  if (known.sample_count() > 0 &&
+      runner_.next_extent(store_.phase(phase).exchange, known.extent()).amount() <= known.extent().amount()) {
     return false;
   }
-  const Measurement* healthy = healthy_twin(phase);
-  if (healthy == nullptr || faults_.is_erratic(evidence_.phase(phase).conditions))
-    return is_unsettled(phase, presence);
+  const Measurement* healthy = healthy_baseline(phase);
+  if (healthy == nullptr || faults_.is_intermittent(store_.phase(phase).active_faults))
+    return is_unsettled(phase, usage);
   // Unless the fault clearly matters, a longer sample than the healthy one would only invent a difference.
-  return known.readings() == 0 ||
-         (is_unsettled(phase, presence) &&
+  return known.sample_count() == 0 ||
+         (is_unsettled(phase, usage) &&
           relative_change(healthy->slowest(), known.slowest()) > healthy->uncertainty());
 }
 
 bool Sampler::lengthen_samples(const Composition& composition, double share_of_budget) {
   const double budget = setup_.scenario.sampling.budget->real() * setup_.topology->gpus() * share_of_budget;
   for (bool any = false;; any = true) {
-    std::vector<Order> wanted;
-    for (const auto& [phase, presence] : composition.phases) {
-      if (is_worth_more(phase, presence)) wanted.push_back(order_for(phase, presence.weight));
+    std::vector<Candidate> wanted;
+    for (const auto& [phase, usage] : composition.phases) {
+      if (is_worth_more(phase, usage)) wanted.push_back(candidate_for(phase, usage.weight));
     }
-    std::ranges::stable_sort(wanted, std::greater(), &Order::gain);
-    std::vector<Order> taken;
-    std::map<Conditions, Bytes> spent = spent_;
-    for (const Order& order : wanted) {
-      if (!taken.empty() && order.gain < taken.front().gain * kLeastShareOfBestGain) break;
-      Bytes& own = spent[evidence_.phase(order.phase).conditions];
-      if ((own + order.effort).real() > budget) continue;
-      own += order.effort;
-      taken.push_back(order);
+    std::ranges::stable_sort(wanted, std::greater(), &Candidate::gain);
+    std::vector<Candidate> taken;
+    std::map<ActiveFaults, Bytes> spent = spent_;
+    for (const Candidate& candidate : wanted) {
+      if (!taken.empty() && candidate.gain < taken.front().gain * kLeastShareOfBestGain) break;
+      Bytes& own = spent[store_.phase(candidate.phase).active_faults];
+      if ((own + candidate.effort).real() > budget) continue;
+      own += candidate.effort;
+      taken.push_back(candidate);
     }
     if (taken.empty()) return any;
-    carry_out(taken);
+    take_samples(taken);
   }
 }
 
-void Sampler::carry_out(const std::vector<Order>& orders) {
-  std::map<Conditions, std::vector<const Order*>> by_conditions;
-  for (const Order& order : orders) by_conditions[evidence_.phase(order.phase).conditions].push_back(&order);
-  for (const auto& [conditions, alike] : by_conditions) {
-    Circumstances circumstances;
-    for (const FaultId fault : conditions) circumstances.outages.push_back({fault});
-    if (!conditions.empty()) circumstances.warm_up_at = long_after_faults(setup_).warm_up;
-    std::vector<Trial> planned;
+void Sampler::take_samples(const std::vector<Candidate>& candidates) {
+  std::map<ActiveFaults, std::vector<const Candidate*>> by_faults;
+  for (const Candidate& candidate : candidates)
+    by_faults[store_.phase(candidate.phase).active_faults].push_back(&candidate);
+  for (const auto& [active_faults, alike] : by_faults) {
+    SampleFaults sample_faults;
+    for (const FaultId fault : active_faults) sample_faults.outages.push_back({fault});
+    if (!active_faults.empty()) sample_faults.warm_up_at = steady_state_times(setup_).warm_up;
+    std::vector<SampleSpec> planned;
     Bytes foreseen;
-    for (const Order* order : alike) {
-      planned.push_back(order->trial);
-      foreseen += order->effort;
+    for (const Candidate* candidate : alike) {
+      planned.push_back(candidate->sample);
+      foreseen += candidate->effort;
     }
-    const std::uint64_t packets_before = trials_.counters().data_packets;
-    std::vector<TrialResult> results = trials_.run(planned, circumstances);
-    // Company runs for longer beside a subject that a fault slows.
-    const auto packets = static_cast<std::int64_t>(trials_.counters().data_packets - packets_before);
-    spent_[conditions] += std::max(foreseen, setup_.scenario.transport.mtu * packets);
+    const std::uint64_t packets_before = runner_.counters().data_packets;
+    std::vector<SampleResult> results = runner_.run(planned, sample_faults);
+    // Cross traffic runs for longer than foreseen when a fault slows the measured exchange.
+    const auto packets = static_cast<std::int64_t>(runner_.counters().data_packets - packets_before);
+    spent_[active_faults] += std::max(foreseen, setup_.scenario.transport.mtu * packets);
     for (std::size_t index = 0; index < alike.size(); ++index) {
-      Measurement& measurement = evidence_.measurement(alike[index]->phase);
-      const Measurement* healthy = healthy_twin(alike[index]->phase);
-      if (healthy != nullptr && measurement.readings() == 0) {
-        measurement.add_like(*healthy, std::move(results[index].reading));
+      Measurement& measurement = store_.measurement(alike[index]->phase);
+      const Measurement* healthy = healthy_baseline(alike[index]->phase);
+      if (healthy != nullptr && measurement.sample_count() == 0) {
+        measurement.add_like(*healthy, std::move(results[index].timings));
       } else {
-        measurement.add(std::move(results[index].reading));
+        measurement.add(std::move(results[index].timings));
       }
       // Most of what a rare loss costs comes from the still rarer timeout.
-      if (faults_.is_erratic(conditions)) measurement.allow_for_chance(results[index].timeouts);
+      if (faults_.is_intermittent(active_faults)) measurement.allow_for_chance(results[index].timeouts);
     }
   }
 }

@@ -5,54 +5,55 @@
 #include <map>
 
 #include "sim/study/sampled/composer/composition.h"
-#include "sim/study/sampled/samples/trials.h"
+#include "sim/study/sampled/samples/sample_runner.h"
 
 namespace weft::study {
 
 class Sampler {
  public:
-  // The setup's workload is one step of each job, and must outlive it.
+  // The setup's workload must be one step of each job, and must outlive this object.
   Sampler(const sim::Setup& setup, const sim::RunOptions& options);
 
-  // These three throw SamplingInterrupted.
-  Composition answer(const Assignment& assignment);
-  // From the samples that there are.
-  Composition compose(const Assignment& assignment);
-  // With every time as long as its uncertainty allows, and no time limit.
-  Composition compose_at_worst(Assignment assignment);
+  // Takes the samples that the request needs, and composes it. This and the next two throw
+  // SamplingInterrupted.
+  Composition answer(const CompositionRequest& request);
+  // Composes from the samples that have been taken so far.
+  Composition compose(const CompositionRequest& request);
+  // Composes with every time as long as its uncertainty allows, and no time limit.
+  Composition compose_at_worst(CompositionRequest request);
 
-  // A longer sample of the phase could still change a step's time noticeably.
-  bool is_unsettled(PhaseId phase, const Presence& presence) const;
+  // True if a longer sample of the phase could still change a step's time noticeably.
+  bool is_unsettled(PhaseId phase, const PhaseUsage& usage) const;
 
   const Catalogue& catalogue() const { return catalogue_; }
   FaultList& faults() { return faults_; }
-  const Evidence& evidence() const { return evidence_; }
-  const Trials& trials() const { return trials_; }
+  const SampleStore& store() const { return store_; }
+  const SampleRunner& runner() const { return runner_; }
 
  private:
-  struct Order {
+  struct Candidate {
     PhaseId phase{};
-    Trial trial;
+    SampleSpec sample;
     Bytes effort;
     double gain = 0;  // in certainty of a step's time, for each byte of effort
   };
 
   // Null unless the phase has faults, and has been sampled without them.
-  const Measurement* healthy_twin(PhaseId phase) const;
-  Order order_for(PhaseId phase, double weight) const;
-  bool is_sure(Assignment assignment, const Composition& composition);
+  const Measurement* healthy_baseline(PhaseId phase) const;
+  Candidate candidate_for(PhaseId phase, double weight) const;
+  bool is_within_tolerance(CompositionRequest request, const Composition& composition);
   bool sample_new_exchanges(const Composition& composition);
-  bool is_worth_more(PhaseId phase, const Presence& presence) const;
+  bool is_worth_more(PhaseId phase, const PhaseUsage& usage) const;
   bool lengthen_samples(const Composition& composition, double share_of_budget);
-  void carry_out(const std::vector<Order>& orders);
+  void take_samples(const std::vector<Candidate>& candidates);
 
   const sim::Setup& setup_;
   const std::atomic<bool>* interrupt_;
   Catalogue catalogue_;
   FaultList faults_;
-  Evidence evidence_;
-  Trials trials_;
-  std::map<Conditions, Bytes> spent_;  // each has a budget of its own
+  SampleStore store_;
+  SampleRunner runner_;
+  std::map<ActiveFaults, Bytes> spent_;  // each set of faults has a budget of its own
 };
 
 }  // namespace weft::study

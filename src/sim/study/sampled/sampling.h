@@ -5,21 +5,21 @@
 #include <string>
 #include <vector>
 
-#include "sim/study/sampled/composer/job_course.h"
+#include "sim/study/sampled/composer/job_progress.h"
 
 namespace weft::study {
 
-struct PhaseAccount {
+struct PhaseResult {
   JobId job{};
   std::string operation;    // "expert all-to-all of 448MiB from GPU 0"
-  std::uint64_t sites = 0;  // groups or pairs that run it at once
+  std::uint64_t sites = 0;  // the communicators that run it at once
   std::vector<std::string> beside;
   std::vector<std::uint32_t> faults;  // positions in the scenario
   double share_of_step = 0;
-  double times_simulated =
-      0;  // in its longest sample: below 1 for a part, and 0 if it borrows another's time
+  // In its longest sample: below 1 for a part, and 0 if it borrows the time of another phase.
+  double times_simulated = 0;
   std::int64_t times_run = 0;  // by the job, in this phase or another
-  std::optional<Time> time;    // at its slowest site; empty if one cannot finish
+  std::optional<Time> time;    // at its slowest communicator; empty if one cannot finish
   double uncertainty = 0;
   bool settled = true;
 };
@@ -39,7 +39,7 @@ struct Sampling {
   std::uint64_t runs = 0;
   std::uint64_t packets_simulated = 0;  // data packets
   double packets_represented = 0;       // that a run of every packet would have
-  std::vector<PhaseAccount> phases;     // by falling share of a step
+  std::vector<PhaseResult> phases;      // by falling share of a step
   std::vector<SampledJob> jobs;
 };
 

@@ -2,19 +2,19 @@
 
 #include "sim/host/goodput.h"
 #include "sim/study/sampled/phases/step_run.h"
-#include "sim/study/sampled/samples/trials.h"
+#include "sim/study/sampled/samples/sample_runner.h"
 
 namespace weft::study {
 namespace {
 
 constexpr Time kLatestComposed = Time::seconds(Period::kSecondsInDay * 10);
 constexpr std::size_t kCurveSteps = 1000;
-// Either is enough for a mean step time.
+// So many steps, or so many operations, are enough to know the mean time of a step.
 constexpr std::int64_t kStepsForMean = 64;
 constexpr std::uint64_t kOperationsForMean = 200'000;
 
-// A job's steps since the last thing that changed their pace.
-struct Streak {
+// A job's steps since the last thing that changed their time.
+struct SteadySteps {
   std::int64_t steps = 0;
   Time time;
   workload::GpuTime gpu_time;
@@ -24,20 +24,20 @@ struct Streak {
 
 class Composer {
  public:
-  Composer(const sim::Setup& setup, const Catalogue& catalogue, const FaultList& faults, Evidence& evidence,
-           const Assignment& assignment)
+  Composer(const sim::Setup& setup, const Catalogue& catalogue, const FaultList& faults, SampleStore& store,
+           const CompositionRequest& request)
       : setup_(setup),
         catalogue_(catalogue),
-        assignment_(assignment),
-        limit_(std::min(assignment.time_limit.value_or(kLatestComposed), kLatestComposed)),
-        schedule_(catalogue, faults, assignment.outages),
-        curve_(assignment.jobs.size(), setup.scenario.timeline_step.value_or(Time::us(1)),
+        request_(request),
+        limit_(std::min(request.time_limit.value_or(kLatestComposed), kLatestComposed)),
+        schedule_(catalogue, faults, request.outages),
+        curve_(request.jobs.size(), setup.scenario.timeline_step.value_or(Time::us(1)),
                setup.scenario.timeline_step ? sim::Goodput::kMostSteps : kCurveSteps),
-        traffic_(catalogue, evidence, schedule_, curve_, assignment.at_worst),
-        states_(assignment.jobs.size()) {
+        traffic_(catalogue, store, schedule_, curve_, request.at_worst),
+        states_(request.jobs.size()) {
     for (std::uint32_t job = 0; job < states_.size(); ++job) {
-      const auto [start, steps] = assignment.jobs[job];
-      result_.jobs.push_back({JobCourse(start), steps == 0 ? std::optional(start) : std::nullopt});
+      const auto [start, steps] = request.jobs[job];
+      result_.jobs.push_back({JobProgress(start), steps == 0 ? std::optional(start) : std::nullopt});
       if (steps > 0) states_[job].wakes_at = start;
     }
   }
@@ -69,8 +69,8 @@ class Composer {
     Time wakes_at = Time::never();
     bool is_running = false;  // it has begun, and has neither ended nor failed
     Time fails_at = Time::never();
-    FamilyId failing{};
-    Streak streak;
+    CommSetId failing{};
+    SteadySteps steady;
   };
 
   bool is_over() const {
@@ -86,14 +86,14 @@ class Composer {
   }
 
   void advance() {
-    while (const std::optional<SiteId> site = traffic_.poll_ended(now_))
-      states_[index_of(catalogue_.sites()[*site].job)].step->handle_end(*site, now_);
+    while (const std::optional<CommId> comm = traffic_.poll_ended(now_))
+      states_[index_of(catalogue_.comms()[*comm].job)].step->handle_end(*comm, now_);
     if (schedule_.next_change() <= now_) {
-      traffic_.handle_new_conditions(schedule_.change(now_));
-      disturb(now_);
+      traffic_.handle_fault_change(schedule_.change(now_));
+      reset_steady_state(now_);
     }
     for (std::uint32_t job = 0; job < states_.size(); ++job) advance(JobId{job});
-    for (Encounter& encounter : traffic_.settle(now_)) note(std::move(encounter));
+    for (ObservedTransition& observed : traffic_.update_rates(now_)) note(std::move(observed));
   }
 
   void advance(JobId job) {
@@ -105,38 +105,38 @@ class Composer {
     if (!state.step) return;
     // A step without any work has ended already.
     if (state.step->has_ended()) state.wakes_at = now_;
-    while (const auto ready = state.step->poll_ready()) traffic_.begin(ready->site, ready->collective, now_);
+    while (const auto ready = state.step->poll_ready()) traffic_.begin(ready->comm, ready->collective, now_);
   }
 
-  void note(Encounter encounter) {
-    const Transition& transition = encounter.transition;
-    State& state = states_[index_of(catalogue_[transition.family].job)];
+  void note(ObservedTransition observed) {
+    const Transition& transition = observed.transition;
+    State& state = states_[index_of(catalogue_[transition.comm_set].job)];
     const bool is_onset = std::ranges::any_of(transition.faults, &Transition::Fault::is_new);
     state.kind = std::max(state.kind, is_onset ? Stretch::Kind::kOnset : Stretch::Kind::kRepair);
-    disturb(now_ + Time::ps(1));
-    const Setback* setback = encounter.setback;
-    if (setback != nullptr && setback->gives_up_after && now_ + *setback->gives_up_after < state.fails_at) {
-      state.fails_at = now_ + *setback->gives_up_after;
-      state.failing = transition.family;
+    reset_steady_state(now_ + Time::ps(1));
+    const TransitionCost* cost = observed.cost;
+    if (cost != nullptr && cost->gives_up_after && now_ + *cost->gives_up_after < state.fails_at) {
+      state.fails_at = now_ + *cost->gives_up_after;
+      state.failing = transition.comm_set;
     }
-    result_.encounters.push_back(std::move(encounter));
+    result_.transitions.push_back(std::move(observed));
   }
 
-  // No step that begins before `until` tells the pace of those to come.
-  void disturb(Time until) {
+  // Steps that begin before `until` do not count towards the mean from which later ones are extrapolated.
+  void reset_steady_state(Time until) {
     steady_since_ = std::max(steady_since_, until);
     operations_since_ = 0;
-    for (State& state : states_) state.streak = {};
+    for (State& state : states_) state.steady = {};
   }
 
   std::int64_t steps_left(JobId job) const {
-    return assignment_.jobs[index_of(job)].steps - result_.jobs[index_of(job)].course.steps_done();
+    return request_.jobs[index_of(job)].steps - result_.jobs[index_of(job)].progress.steps_done();
   }
 
   void wake(JobId job) {
     State& state = states_[index_of(job)];
     state.wakes_at = Time::never();
-    if (!state.is_running || steps_left(job) == 0) disturb(now_);
+    if (!state.is_running || steps_left(job) == 0) reset_steady_state(now_);
     state.is_running = steps_left(job) > 0;
     if (!state.is_running) {
       result_.jobs[index_of(job)].end = now_;
@@ -144,18 +144,18 @@ class Composer {
       return;
     }
     state.kind = schedule_.touches(job) ? Stretch::Kind::kDegraded : Stretch::Kind::kHealthy;
-    if (is_steady() && stretch(job)) return;
+    if (is_steady() && extrapolate(job)) return;
     state.step_start = now_;
-    state.step.emplace(*setup_.workload->job(job).layout(), job, catalogue_.sites(), now_);
+    state.step.emplace(*setup_.workload->job(job).layout(), job, catalogue_.comms(), now_);
   }
 
   void weigh_phases(JobId job) {
     const Time length = std::max(now_ - states_[index_of(job)].step_start, Time::ps(1));
-    const std::int64_t steps = assignment_.jobs[index_of(job)].steps;
+    const std::int64_t steps = request_.jobs[index_of(job)].steps;
     for (const auto& [phase, time] : traffic_.take_time_in_phases(job)) {
-      Presence& presence = result_.phases[phase];
-      presence.weight = std::max(presence.weight, ratio(time, length));
-      presence.total = std::max(presence.total, std::min(time, Time::never() / steps) * steps);
+      PhaseUsage& usage = result_.phases[phase];
+      usage.weight = std::max(usage.weight, ratio(time, length));
+      usage.total = std::max(usage.total, std::min(time, Time::never() / steps) * steps);
     }
   }
 
@@ -164,14 +164,15 @@ class Composer {
     const Time length = now_ - state.step_start;
     const workload::GpuTime spent = state.step->gpu_time(length);
     weigh_phases(job);
-    result_.jobs[index_of(job)].course.add({state.kind, state.step_start, now_, 1}, spent);
+    result_.jobs[index_of(job)].progress.add({state.kind, state.step_start, now_, 1}, spent);
     ++result_.jobs[index_of(job)].steps_walked;
-    // Once the pace is known it stays, since a job that is being stretched no longer competes with this one.
+    // The mean is frozen once it is known, since a job that is being extrapolated no longer competes with
+    // this one.
     if (state.step_start >= steady_since_ && !is_steady()) {
-      ++state.streak.steps;
-      state.streak.time += length;
-      std::ranges::transform(state.streak.gpu_time.by_purpose, spent.by_purpose,
-                             state.streak.gpu_time.by_purpose.begin(), std::plus());
+      ++state.steady.steps;
+      state.steady.time += length;
+      std::ranges::transform(state.steady.gpu_time.by_purpose, spent.by_purpose,
+                             state.steady.gpu_time.by_purpose.begin(), std::plus());
       operations_since_ += state.step->operations();
     }
     state.step.reset();
@@ -181,11 +182,11 @@ class Composer {
   bool is_steady() const {
     const std::int64_t enough = operations_since_ >= kOperationsForMean ? 1 : kStepsForMean;
     return std::ranges::all_of(states_, [&](const State& state) {
-      return !state.is_running || (state.streak.steps >= enough && state.fails_at == Time::never());
+      return !state.is_running || (state.steady.steps >= enough && state.fails_at == Time::never());
     });
   }
 
-  // When the pace of some job may change.
+  // When the step time of some job may change.
   Time horizon() const {
     Time until = std::min(schedule_.next_change(), limit_);
     for (std::uint32_t job = 0; job < states_.size(); ++job) {
@@ -198,24 +199,24 @@ class Composer {
                         : state.wakes_at == Time::never() ? now_
                                                           : state.wakes_at;
       const std::int64_t left = steps_left(JobId{job});
-      if (left <= (until - from) / state.streak.mean())
-        until = std::min(until, from + state.streak.mean() * left);
+      if (left <= (until - from) / state.steady.mean())
+        until = std::min(until, from + state.steady.mean() * left);
     }
     return until;
   }
 
-  // Takes as many steps at the streak's pace as fit before the horizon, without walking through them.
-  bool stretch(JobId job) {
+  // Takes as many steps of the mean time as fit before the horizon, without walking through them.
+  bool extrapolate(JobId job) {
     State& state = states_[index_of(job)];
-    const Streak& streak = state.streak;
-    const std::int64_t steps = streak.time == Time()
+    const SteadySteps& steady = state.steady;
+    const std::int64_t steps = steady.time == Time()
                                    ? steps_left(job)
-                                   : std::min((horizon() - now_) / streak.mean(), steps_left(job));
+                                   : std::min((horizon() - now_) / steady.mean(), steps_left(job));
     if (steps <= 0) return false;
-    workload::GpuTime each = streak.gpu_time;
-    for (Time& part : each.by_purpose) part = part / streak.steps;
-    state.wakes_at = now_ + streak.time / streak.steps * steps;
-    result_.jobs[index_of(job)].course.add({state.kind, now_, state.wakes_at, steps}, each);
+    workload::GpuTime each = steady.gpu_time;
+    for (Time& part : each.by_purpose) part = part / steady.steps;
+    state.wakes_at = now_ + steady.time / steady.steps * steps;
+    result_.jobs[index_of(job)].progress.add({state.kind, now_, state.wakes_at, steps}, each);
     curve_.add(job, now_, state.wakes_at,
                setup_.workload->job(job).payload().real() * static_cast<double>(steps));
     return true;
@@ -233,20 +234,20 @@ class Composer {
     drop_step(job);
     state.fails_at = Time::never();
     state.is_running = false;
-    disturb(now_);
-    const auto freed = assignment_.ends_at_failure ? std::nullopt : schedule_.leave_behind(state.failing);
+    reset_steady_state(now_);
+    const auto freed = request_.ends_at_failure ? std::nullopt : schedule_.leave_behind(state.failing);
     if (!freed) {
       result_.jobs[index_of(job)].failed_at = now_;
       return;
     }
-    traffic_.handle_new_conditions(*freed);
+    traffic_.handle_fault_change(*freed);
     state.wakes_at = std::min(now_ + operations.restart_time, Time::never() - Time::ps(1));
-    result_.jobs[index_of(job)].course.restart(now_, state.wakes_at, operations.checkpoint_every);
+    result_.jobs[index_of(job)].progress.restart(now_, state.wakes_at, operations.checkpoint_every);
   }
 
   const sim::Setup& setup_;
   const Catalogue& catalogue_;
-  const Assignment& assignment_;
+  const CompositionRequest& request_;
   Time limit_;
   FaultSchedule schedule_;
   PayloadCurve curve_;
@@ -261,8 +262,9 @@ class Composer {
 }  // namespace
 
 Composition compose(const sim::Setup& setup, const Catalogue& catalogue, const FaultList& faults,
-                    Evidence& evidence, const Assignment& assignment, const std::atomic<bool>* interrupt) {
-  return Composer(setup, catalogue, faults, evidence, assignment).run(interrupt);
+                    SampleStore& store, const CompositionRequest& request,
+                    const std::atomic<bool>* interrupt) {
+  return Composer(setup, catalogue, faults, store, request).run(interrupt);
 }
 
 }  // namespace weft::study

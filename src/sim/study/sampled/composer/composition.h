@@ -1,4 +1,5 @@
-// Puts the jobs' whole runs together from what the samples have shown, along their scripts' dependencies.
+// The composer: builds the jobs' whole runs from the times in the samples, following the dependencies in
+// their scripts.
 #pragma once
 
 #include <atomic>
@@ -6,13 +7,13 @@
 #include <optional>
 #include <vector>
 
-#include "sim/study/sampled/composer/job_course.h"
+#include "sim/study/sampled/composer/job_progress.h"
 #include "sim/study/sampled/composer/traffic.h"
 
 namespace weft::study {
 
 // What is to be composed.
-struct Assignment {
+struct CompositionRequest {
   struct Job {
     Time start;
     std::int64_t steps = 0;
@@ -25,18 +26,18 @@ struct Assignment {
   bool at_worst = false;
 };
 
-// How much of a phase there was.
-struct Presence {
+// How much of the jobs' time a phase took.
+struct PhaseUsage {
   double weight = 0;  // the largest share of a step for which it ran
-  Time total;         // no less than it ran for in all
+  Time total;         // an upper bound on its time over all steps
 };
 
 struct Composition {
   struct Job {
-    JobCourse course;
+    JobProgress progress;
     std::optional<Time> end;
     std::optional<Time> failed_at;  // without a restart
-    std::int64_t steps_walked = 0;  // the others were stretched from these
+    std::int64_t steps_walked = 0;  // the others were extrapolated from these
     std::optional<ExchangeId> waits_for;
   };
 
@@ -44,12 +45,13 @@ struct Composition {
   Time end;
   bool met_time_limit = false;
   sim::Timeline timeline;
-  std::map<PhaseId, Presence> phases;
-  std::vector<Encounter> encounters;
+  std::map<PhaseId, PhaseUsage> phases;
+  std::vector<ObservedTransition> transitions;
 };
 
-// Adds the phases that it meets to the evidence, without samples. Throws SamplingInterrupted.
+// Adds the phases that it meets to `store`, without samples. Throws SamplingInterrupted.
 Composition compose(const sim::Setup& setup, const Catalogue& catalogue, const FaultList& faults,
-                    Evidence& evidence, const Assignment& assignment, const std::atomic<bool>* interrupt);
+                    SampleStore& store, const CompositionRequest& request,
+                    const std::atomic<bool>* interrupt);
 
 }  // namespace weft::study

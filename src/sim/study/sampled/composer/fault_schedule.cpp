@@ -9,8 +9,8 @@ FaultSchedule::FaultSchedule(const Catalogue& catalogue, const FaultList& faults
       faults_(faults),
       outages_(std::move(outages)),
       states_(outages_.size()),
-      conditions_(catalogue.families().size()),
-      awaiting_(catalogue.families().size()) {}
+      active_faults_(catalogue.comm_sets().size()),
+      awaiting_(catalogue.comm_sets().size()) {}
 
 Time FaultSchedule::next_change() const {
   Time next = Time::never();
@@ -21,23 +21,23 @@ Time FaultSchedule::next_change() const {
   return next;
 }
 
-Conditions FaultSchedule::in_force_for(FamilyId family) const {
-  Conditions conditions;
+ActiveFaults FaultSchedule::in_force_for(CommSetId comm_set) const {
+  ActiveFaults active_faults;
   for (std::size_t index = 0; index < outages_.size(); ++index) {
     const FaultId fault = outages_[index].fault;
-    if (states_[index] == State::kInForce && faults_.touches(fault, family) &&
-        !left_behind_.contains({catalogue_[family].job, fault})) {
-      conditions.push_back(fault);
+    if (states_[index] == State::kInForce && faults_.touches(fault, comm_set) &&
+        !left_behind_.contains({catalogue_[comm_set].job, fault})) {
+      active_faults.push_back(fault);
     }
   }
-  return conditions;
+  return active_faults;
 }
 
 void FaultSchedule::await(Transition transition) {
-  const JobId job = catalogue_[transition.family].job;
+  const JobId job = catalogue_[transition.comm_set].job;
   std::erase_if(transition.faults,
                 [&](const Transition::Fault& fault) { return left_behind_.contains({job, fault.id}); });
-  std::optional<Transition>& unmet = awaiting_[index_of(transition.family)];
+  std::optional<Transition>& unmet = awaiting_[index_of(transition.comm_set)];
   for (Transition::Fault& fault : transition.faults) {
     const auto is_still_new = [&](const Transition::Fault& earlier) {
       return earlier.id == fault.id && earlier.is_new;
@@ -47,7 +47,7 @@ void FaultSchedule::await(Transition transition) {
   unmet = std::move(transition);
 }
 
-std::vector<FamilyId> FaultSchedule::change(Time now) {
+std::vector<CommSetId> FaultSchedule::change(Time now) {
   std::vector<Transition::Fault> involved;
   for (std::size_t index = 0; index < outages_.size(); ++index) {
     const Outage& outage = outages_[index];
@@ -57,44 +57,44 @@ std::vector<FamilyId> FaultSchedule::change(Time now) {
         {outage.fault, states_[index] == State::kAhead, (now - outage.at).in_ps(), lasts.in_ps()});
     states_[index] = outage.until <= now ? State::kOver : State::kInForce;
   }
-  std::vector<FamilyId> touched;
-  for (std::uint32_t index = 0; index < conditions_.size(); ++index) {
-    const FamilyId family{index};
-    Conditions conditions = in_force_for(family);
-    if (conditions == conditions_[index]) continue;
-    conditions_[index] = std::move(conditions);
-    await(Transition{now.in_ps(), involved, family});
-    touched.push_back(family);
+  std::vector<CommSetId> touched;
+  for (std::uint32_t index = 0; index < active_faults_.size(); ++index) {
+    const CommSetId comm_set{index};
+    ActiveFaults active_faults = in_force_for(comm_set);
+    if (active_faults == active_faults_[index]) continue;
+    active_faults_[index] = std::move(active_faults);
+    await(Transition{now.in_ps(), involved, comm_set});
+    touched.push_back(comm_set);
   }
   return touched;
 }
 
-std::optional<std::vector<FamilyId>> FaultSchedule::leave_behind(FamilyId family) {
-  Conditions culprits = conditions(family);
+std::optional<std::vector<CommSetId>> FaultSchedule::leave_behind(CommSetId comm_set) {
+  ActiveFaults culprits = active_faults(comm_set);
   std::erase_if(culprits, [&](FaultId fault) { return faults_.kind_of(fault) == fabric::FaultKind::kSlow; });
   if (!std::ranges::all_of(culprits, [&](FaultId fault) { return faults_.is_local(fault); }))
     return std::nullopt;
-  for (const FaultId fault : culprits) left_behind_.emplace(catalogue_[family].job, fault);
-  std::vector<FamilyId> touched;
-  for (std::uint32_t index = 0; index < conditions_.size(); ++index) {
-    Conditions conditions = in_force_for(FamilyId{index});
-    if (conditions == conditions_[index]) continue;
-    conditions_[index] = std::move(conditions);
+  for (const FaultId fault : culprits) left_behind_.emplace(catalogue_[comm_set].job, fault);
+  std::vector<CommSetId> touched;
+  for (std::uint32_t index = 0; index < active_faults_.size(); ++index) {
+    ActiveFaults active_faults = in_force_for(CommSetId{index});
+    if (active_faults == active_faults_[index]) continue;
+    active_faults_[index] = std::move(active_faults);
     awaiting_[index].reset();
-    touched.push_back(FamilyId{index});
+    touched.push_back(CommSetId{index});
   }
   return touched;
 }
 
 bool FaultSchedule::touches(JobId job) const {
-  for (std::size_t index = 0; index < conditions_.size(); ++index) {
-    if (!conditions_[index].empty() && catalogue_.families()[index].job == job) return true;
+  for (std::size_t index = 0; index < active_faults_.size(); ++index) {
+    if (!active_faults_[index].empty() && catalogue_.comm_sets()[index].job == job) return true;
   }
   return false;
 }
 
-std::optional<Transition> FaultSchedule::take_transition(FamilyId family) {
-  return std::exchange(awaiting_[index_of(family)], std::nullopt);
+std::optional<Transition> FaultSchedule::take_transition(CommSetId comm_set) {
+  return std::exchange(awaiting_[index_of(comm_set)], std::nullopt);
 }
 
 }  // namespace weft::study

@@ -1,11 +1,12 @@
-// Which faults are in force as a composition goes on, and which families have yet to meet a change.
+// Which faults are in force as a composition goes on, and which communicator sets have not run since the last
+// change.
 #pragma once
 
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "sim/study/sampled/samples/evidence.h"
+#include "sim/study/sampled/phases/phase.h"
 
 namespace weft::study {
 
@@ -14,21 +15,21 @@ class FaultSchedule {
   FaultSchedule(const Catalogue& catalogue, const FaultList& faults, std::vector<Outage> outages);
 
   Time next_change() const;
-  // Returns the families that it touches.
-  std::vector<FamilyId> change(Time now);
-  // The family's job restarts on other hardware, and so leaves behind the faults that can have broken the
-  // family's connection. Returns the families that it frees, or nothing if a fault is too wide to leave.
-  std::optional<std::vector<FamilyId>> leave_behind(FamilyId family);
+  // Applies the changes that are due, and returns the sets that they touch.
+  std::vector<CommSetId> change(Time now);
+  // The set's job restarts on other hardware, and so leaves behind the faults that can have broken the set's
+  // connection. Returns the sets that are freed, or nothing if a fault is too wide to leave.
+  std::optional<std::vector<CommSetId>> leave_behind(CommSetId comm_set);
 
-  const Conditions& conditions(FamilyId family) const { return conditions_[index_of(family)]; }
+  const ActiveFaults& active_faults(CommSetId comm_set) const { return active_faults_[index_of(comm_set)]; }
   bool touches(JobId job) const;
-  // The latest that the family has not met yet.
-  std::optional<Transition> take_transition(FamilyId family);
+  // The latest transition since the set last ran, if there is one.
+  std::optional<Transition> take_transition(CommSetId comm_set);
 
  private:
   enum class State : std::uint8_t { kAhead, kInForce, kOver };
 
-  Conditions in_force_for(FamilyId family) const;
+  ActiveFaults in_force_for(CommSetId comm_set) const;
   void await(Transition transition);
 
   const Catalogue& catalogue_;
@@ -36,8 +37,8 @@ class FaultSchedule {
   std::vector<Outage> outages_;  // in order of fault
   std::vector<State> states_;
   std::set<std::pair<JobId, FaultId>> left_behind_;
-  std::vector<Conditions> conditions_;               // by family
-  std::vector<std::optional<Transition>> awaiting_;  // by family
+  std::vector<ActiveFaults> active_faults_;          // by communicator set
+  std::vector<std::optional<Transition>> awaiting_;  // by communicator set
 };
 
 }  // namespace weft::study

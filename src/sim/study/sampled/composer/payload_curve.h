@@ -1,4 +1,4 @@
-// Payload over time, where each amount is spread evenly over a span.
+// Builds the timeline of a sampled result. Each amount of payload is spread evenly over its span of time.
 #pragma once
 
 #include <algorithm>

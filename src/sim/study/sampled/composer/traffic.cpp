@@ -14,162 +14,163 @@ Time lengthened(Time time, double share) {
 
 }  // namespace
 
-Traffic::Traffic(const Catalogue& catalogue, Evidence& evidence, FaultSchedule& schedule, PayloadCurve& curve,
+Traffic::Traffic(const Catalogue& catalogue, SampleStore& store, FaultSchedule& schedule, PayloadCurve& curve,
                  bool at_worst)
     : catalogue_(catalogue),
-      evidence_(evidence),
+      store_(store),
       schedule_(schedule),
       curve_(curve),
       at_worst_(at_worst),
-      flights_(catalogue.sites().size()) {
+      operations_(catalogue.comms().size()) {
   for (const Exchange& exchange : catalogue.exchanges())
     activities_.push_back({.occurrences = std::vector<std::int64_t>(exchange.payload.size())});
 }
 
-void Traffic::begin(SiteId site, const workload::Collective& collective, Time now) {
-  const ExchangeId id = catalogue_.exchange_at(site, collective);
+void Traffic::begin(CommId comm, const workload::Collective& collective, Time now) {
+  const ExchangeId id = catalogue_.exchange_at(comm, collective);
   Activity& activity = activities_[index_of(id)];
-  Flight& flight = flights_[index_of(site)];
-  flight.exchange = id;
-  flight.occurrence = activity.occurrences[catalogue_.place_of(site).seat]++;
-  flight.left = 1;
-  flight.since = now;
-  flight.duration = Time::never();
-  begun_.push_back(site);
-  if (activity.flights++ == 0) stir_with_rivals(id);
+  ActiveOperation& operation = operations_[index_of(comm)];
+  operation.exchange = id;
+  operation.occurrence = activity.occurrences[catalogue_.place_of(comm).position]++;
+  operation.left = 1;
+  operation.since = now;
+  operation.duration = Time::never();
+  begun_.push_back(comm);
+  if (activity.under_way++ == 0) mark_dirty_with_contenders(id);
 }
 
-void Traffic::stir(FamilyId family) {
-  for (const ExchangeId id : catalogue_[family].exchanges) {
-    if (activities_[index_of(id)].flights > 0) stirred_.insert(id);
+void Traffic::mark_dirty(CommSetId comm_set) {
+  for (const ExchangeId id : catalogue_[comm_set].exchanges) {
+    if (activities_[index_of(id)].under_way > 0) dirty_.insert(id);
   }
 }
 
-void Traffic::stir_with_rivals(ExchangeId id) {
-  stirred_.insert(id);
-  for (const FamilyId rival : catalogue_.family_of(id).rivals) stir(rival);
+void Traffic::mark_dirty_with_contenders(ExchangeId id) {
+  dirty_.insert(id);
+  for (const CommSetId contender : catalogue_.comm_set_of(id).contenders) mark_dirty(contender);
 }
 
-void Traffic::handle_new_conditions(const std::vector<FamilyId>& families) {
-  for (const FamilyId family : families) stir(family);
+void Traffic::handle_fault_change(const std::vector<CommSetId>& comm_sets) {
+  for (const CommSetId comm_set : comm_sets) mark_dirty(comm_set);
 }
 
 void Traffic::abandon(JobId job, Time now) {
-  for (std::uint32_t index = 0; index < flights_.size(); ++index) {
-    if (catalogue_.sites()[SiteId{index}].job != job) continue;
-    if (flights_[index].exchange) remove(SiteId{index}, now);
-    flights_[index].held_until = Time();
+  for (std::uint32_t index = 0; index < operations_.size(); ++index) {
+    if (catalogue_.comms()[CommId{index}].job != job) continue;
+    if (operations_[index].exchange) remove(CommId{index}, now);
+    operations_[index].held_until = Time();
   }
 }
 
-void Traffic::remove(SiteId site, Time now) {
-  account(site, now);
-  Flight& flight = flights_[index_of(site)];
-  const ExchangeId id = *std::exchange(flight.exchange, std::nullopt);
-  ++flight.version;
-  if (--activities_[index_of(id)].flights > 0) return;
+void Traffic::remove(CommId comm, Time now) {
+  record_progress(comm, now);
+  ActiveOperation& operation = operations_[index_of(comm)];
+  const ExchangeId id = *std::exchange(operation.exchange, std::nullopt);
+  ++operation.version;
+  if (--activities_[index_of(id)].under_way > 0) return;
   enter_phase(id, std::nullopt, now);
-  stir_with_rivals(id);
+  mark_dirty_with_contenders(id);
 }
 
-void Traffic::account(SiteId site, Time now) {
-  Flight& flight = flights_[index_of(site)];
-  if (now <= flight.since || flight.duration == Time::never()) return;
-  const double done = std::min(ratio(now - flight.since, flight.duration), flight.left);
-  const Bytes payload = catalogue_[*flight.exchange].payload[catalogue_.place_of(site).seat];
-  curve_.add(catalogue_.sites()[site].job, flight.since, now, payload.real() * done);
-  flight.left -= done;
-  flight.since = now;
+void Traffic::record_progress(CommId comm, Time now) {
+  ActiveOperation& operation = operations_[index_of(comm)];
+  if (now <= operation.since || operation.duration == Time::never()) return;
+  const double done = std::min(ratio(now - operation.since, operation.duration), operation.left);
+  const Bytes payload = catalogue_[*operation.exchange].payload[catalogue_.place_of(comm).position];
+  curve_.add(catalogue_.comms()[comm].job, operation.since, now, payload.real() * done);
+  operation.left -= done;
+  operation.since = now;
 }
 
-void Traffic::pace(SiteId site, Time now) {
-  Flight& flight = flights_[index_of(site)];
-  if (!flight.exchange) return;
-  account(site, now);
-  const auto [measurement, uncertainty] = activities_[index_of(*flight.exchange)].source;
+void Traffic::reschedule(CommId comm, Time now) {
+  ActiveOperation& operation = operations_[index_of(comm)];
+  if (!operation.exchange) return;
+  record_progress(comm, now);
+  const auto [measurement, uncertainty] = activities_[index_of(*operation.exchange)].source;
   const Time duration = measurement != nullptr
-                            ? measurement->duration(catalogue_.place_of(site).seat, flight.occurrence)
-                            : catalogue_[*flight.exchange].nominal;
-  flight.duration = std::max(lengthened(duration, at_worst_ ? uncertainty : 0), Time::ps(1));
-  flight.since = std::max(now, flight.held_until);
-  ++flight.version;
-  if (flight.duration < Time::never() && flight.since < Time::never())
-    landings_.add(flight.since + flight.duration.scaled(flight.left), {site, flight.version});
+                            ? measurement->duration(catalogue_.place_of(comm).position, operation.occurrence)
+                            : catalogue_[*operation.exchange].nominal;
+  operation.duration = std::max(lengthened(duration, at_worst_ ? uncertainty : 0), Time::ps(1));
+  operation.since = std::max(now, operation.held_until);
+  ++operation.version;
+  if (operation.duration < Time::never() && operation.since < Time::never())
+    completions_.add(operation.since + operation.duration.scaled(operation.left), {comm, operation.version});
 }
 
-void Traffic::pace_all(FamilyId family, Time now) {
-  for (const SiteId site : catalogue_[family].sites) pace(site, now);
+void Traffic::reschedule_all(CommSetId comm_set, Time now) {
+  for (const CommId comm : catalogue_[comm_set].comms) reschedule(comm, now);
 }
 
 void Traffic::enter_phase(ExchangeId id, std::optional<PhaseId> phase, Time now) {
   Activity& activity = activities_[index_of(id)];
-  if (activity.phase) time_in_phases_[catalogue_.family_of(id).job][*activity.phase] += now - activity.since;
+  if (activity.phase)
+    time_in_phases_[catalogue_.comm_set_of(id).job][*activity.phase] += now - activity.since;
   activity.phase = phase;
   activity.since = now;
-  if (phase) activity.source = evidence_.source_of(*phase);
+  if (phase) activity.source = store_.source_of(*phase);
 }
 
 Phase Traffic::phase_now(ExchangeId id) const {
-  Phase phase{id, {}, schedule_.conditions(catalogue_[id].family)};
-  for (const FamilyId rival : catalogue_.family_of(id).rivals) {
-    // A sample can run only one exchange of a family, so the one at most sites stands for it.
-    const auto flights = [&](ExchangeId each) { return activities_[index_of(each)].flights; };
-    const std::vector<ExchangeId>& exchanges = catalogue_[rival].exchanges;
-    const auto busiest = std::ranges::max_element(exchanges, {}, flights);
-    if (busiest != exchanges.end() && flights(*busiest) > 0) phase.company.push_back(*busiest);
+  Phase phase{id, {}, schedule_.active_faults(catalogue_[id].comm_set)};
+  for (const CommSetId contender : catalogue_.comm_set_of(id).contenders) {
+    // A sample can run only one exchange of a set, so the one that runs on most communicators stands for all.
+    const auto under_way = [&](ExchangeId each) { return activities_[index_of(each)].under_way; };
+    const std::vector<ExchangeId>& exchanges = catalogue_[contender].exchanges;
+    const auto busiest = std::ranges::max_element(exchanges, {}, under_way);
+    if (busiest != exchanges.end() && under_way(*busiest) > 0) phase.cross_traffic.push_back(*busiest);
   }
   return phase;
 }
 
-Encounter Traffic::meet(Transition transition, Time now) {
-  const Setback* setback = evidence_.setback(transition);
-  const std::vector<SiteId>& sites = catalogue_[transition.family].sites;
-  for (std::size_t seat = 0; seat < sites.size(); ++seat) {
-    Time& held_until = flights_[index_of(sites[seat])].held_until;
-    // A site that could not get through has another chance now.
+ObservedTransition Traffic::apply_transition(Transition transition, Time now) {
+  const TransitionCost* cost = store_.cost_of(transition);
+  const std::vector<CommId>& comms = catalogue_[transition.comm_set].comms;
+  for (std::size_t position = 0; position < comms.size(); ++position) {
+    Time& held_until = operations_[index_of(comms[position])].held_until;
+    // A communicator that could not get through has another chance now.
     if (held_until == Time::never()) held_until = Time();
-    if (setback == nullptr) continue;
-    Time delay = lengthened(setback->delays[seat], at_worst_ ? kUncertaintyOfDelay : 0);
-    if (delay == Time::never()) delay = setback->gives_up_after.value_or(delay);
+    if (cost == nullptr) continue;
+    Time delay = lengthened(cost->delays[position], at_worst_ ? kUncertaintyOfDelay : 0);
+    if (delay == Time::never()) delay = cost->gives_up_after.value_or(delay);
     held_until = std::max(held_until, std::min(now + delay, Time::never()));
   }
-  return {std::move(transition), now, setback};
+  return {std::move(transition), now, cost};
 }
 
-std::vector<Encounter> Traffic::settle(Time now) {
-  std::vector<Encounter> encounters;
-  std::set<FamilyId> changed;
-  for (const ExchangeId id : std::exchange(stirred_, {})) {
+std::vector<ObservedTransition> Traffic::update_rates(Time now) {
+  std::vector<ObservedTransition> transitions;
+  std::set<CommSetId> changed;
+  for (const ExchangeId id : std::exchange(dirty_, {})) {
     const Activity& activity = activities_[index_of(id)];
-    if (activity.flights == 0) continue;
-    const FamilyId family = catalogue_[id].family;
-    if (auto transition = schedule_.take_transition(family))
-      encounters.push_back(meet(std::move(*transition), now));
-    const PhaseId phase = evidence_.find_or_add(phase_now(id));
+    if (activity.under_way == 0) continue;
+    const CommSetId comm_set = catalogue_[id].comm_set;
+    if (auto transition = schedule_.take_transition(comm_set))
+      transitions.push_back(apply_transition(std::move(*transition), now));
+    const PhaseId phase = store_.find_or_add(phase_now(id));
     if (phase == activity.phase) continue;
     enter_phase(id, phase, now);
-    changed.insert(family);
+    changed.insert(comm_set);
   }
-  for (const FamilyId family : changed) pace_all(family, now);
-  for (const SiteId site : begun_) {
-    if (!changed.contains(catalogue_.place_of(site).family)) pace(site, now);
+  for (const CommSetId comm_set : changed) reschedule_all(comm_set, now);
+  for (const CommId comm : begun_) {
+    if (!changed.contains(catalogue_.place_of(comm).comm_set)) reschedule(comm, now);
   }
   begun_.clear();
-  return encounters;
+  return transitions;
 }
 
 Time Traffic::deadline() {
-  while (landings_.next() < Time::never() &&
-         flights_[index_of(landings_.peek().site)].version != landings_.peek().version)
-    landings_.take_due(Time::never());
-  return landings_.next();
+  while (completions_.next() < Time::never() &&
+         operations_[index_of(completions_.peek().comm)].version != completions_.peek().version)
+    completions_.take_due(Time::never());
+  return completions_.next();
 }
 
-std::optional<SiteId> Traffic::poll_ended(Time now) {
+std::optional<CommId> Traffic::poll_ended(Time now) {
   if (deadline() > now) return std::nullopt;
-  const SiteId site = landings_.take_due(now)->site;
-  remove(site, now);
-  return site;
+  const CommId comm = completions_.take_due(now)->comm;
+  remove(comm, now);
+  return comm;
 }
 
 std::map<PhaseId, Time> Traffic::take_time_in_phases(JobId job) {
@@ -178,7 +179,7 @@ std::map<PhaseId, Time> Traffic::take_time_in_phases(JobId job) {
 
 std::optional<ExchangeId> Traffic::any_of(JobId job) const {
   for (std::uint32_t index = 0; index < activities_.size(); ++index) {
-    if (activities_[index].flights > 0 && catalogue_.family_of(ExchangeId{index}).job == job)
+    if (activities_[index].under_way > 0 && catalogue_.comm_set_of(ExchangeId{index}).job == job)
       return ExchangeId{index};
   }
   return std::nullopt;

@@ -1,5 +1,5 @@
-// The operations under way in a composition. Each advances at the pace that was measured for its present
-// phase, and changes pace when rivals or faults come and go.
+// The operations under way in a composition. Each advances at the rate that was measured for its present
+// phase, and changes rate when contenders or faults come and go.
 #pragma once
 
 #include <map>
@@ -9,32 +9,27 @@
 
 #include "sim/study/sampled/composer/fault_schedule.h"
 #include "sim/study/sampled/composer/payload_curve.h"
-#include "sim/study/sampled/phases/due_list.h"
+#include "sim/study/sampled/phases/event_queue.h"
+#include "sim/study/sampled/samples/sample_store.h"
 
 namespace weft::study {
-
-// A family's first operation after a transition.
-struct Encounter {
-  Transition transition;
-  Time at;
-  const Setback* setback = nullptr;  // null without a sample
-};
 
 class Traffic {
  public:
   // With `at_worst`, every time is as long as its uncertainty allows.
-  Traffic(const Catalogue& catalogue, Evidence& evidence, FaultSchedule& schedule, PayloadCurve& curve,
+  Traffic(const Catalogue& catalogue, SampleStore& store, FaultSchedule& schedule, PayloadCurve& curve,
           bool at_worst);
 
-  void begin(SiteId site, const workload::Collective& collective, Time now);
-  void handle_new_conditions(const std::vector<FamilyId>& families);
+  void begin(CommId comm, const workload::Collective& collective, Time now);
+  void handle_fault_change(const std::vector<CommSetId>& comm_sets);
   // Drops a job's operations.
   void abandon(JobId job, Time now);
-  // Once all that happens at `now` has been told, sets the pace of what has changed.
-  std::vector<Encounter> settle(Time now);
+  // Sets the rates of the operations whose phase has changed, and returns the transitions that they ran into.
+  // Call it after all other changes at `now`.
+  std::vector<ObservedTransition> update_rates(Time now);
 
   Time deadline();
-  std::optional<SiteId> poll_ended(Time now);
+  std::optional<CommId> poll_ended(Time now);
 
   // For how long each of a job's phases has run since the last call.
   std::map<PhaseId, Time> take_time_in_phases(JobId job);
@@ -42,47 +37,47 @@ class Traffic {
   std::optional<ExchangeId> any_of(JobId job) const;
 
  private:
-  struct Flight {
+  struct ActiveOperation {
     std::optional<ExchangeId> exchange;
     std::int64_t occurrence = 0;
     double left = 1;  // as of `since`
     Time since;
-    Time duration = Time::never();  // of the whole, at its present pace
+    Time duration = Time::never();  // of the whole, at its present rate
     Time held_until;
     std::uint32_t version = 0;
   };
   struct Activity {
-    std::uint32_t flights = 0;
+    std::uint32_t under_way = 0;
     std::optional<PhaseId> phase;
-    Evidence::Source source;
+    SampleStore::Source source;
     Time since;
-    std::vector<std::int64_t> occurrences;  // by seat
+    std::vector<std::int64_t> occurrences;  // by position
   };
-  struct Landing {
-    SiteId site{};
+  struct Completion {
+    CommId comm{};
     std::uint32_t version = 0;
   };
 
-  void stir(FamilyId family);
-  void stir_with_rivals(ExchangeId id);
-  void remove(SiteId site, Time now);
-  void account(SiteId site, Time now);
-  void pace(SiteId site, Time now);
-  void pace_all(FamilyId family, Time now);
+  void mark_dirty(CommSetId comm_set);
+  void mark_dirty_with_contenders(ExchangeId id);
+  void remove(CommId comm, Time now);
+  void record_progress(CommId comm, Time now);
+  void reschedule(CommId comm, Time now);
+  void reschedule_all(CommSetId comm_set, Time now);
   void enter_phase(ExchangeId id, std::optional<PhaseId> phase, Time now);
   Phase phase_now(ExchangeId id) const;
-  Encounter meet(Transition transition, Time now);
+  ObservedTransition apply_transition(Transition transition, Time now);
 
   const Catalogue& catalogue_;
-  Evidence& evidence_;
+  SampleStore& store_;
   FaultSchedule& schedule_;
   PayloadCurve& curve_;
   bool at_worst_;
-  std::vector<Flight> flights_;       // by site
-  std::vector<Activity> activities_;  // by exchange
-  std::set<ExchangeId> stirred_;      // may be in another phase now
-  std::vector<SiteId> begun_;
-  DueList<Landing> landings_;
+  std::vector<ActiveOperation> operations_;  // by communicator
+  std::vector<Activity> activities_;         // by exchange
+  std::set<ExchangeId> dirty_;               // exchanges that may be in another phase now
+  std::vector<CommId> begun_;
+  EventQueue<Completion> completions_;
   std::map<JobId, std::map<PhaseId, Time>> time_in_phases_;
 };
 

@@ -1,40 +1,40 @@
-// The distinct things that the jobs ask of the network.
+// The distinct operations that the jobs ask of the network, so that each needs to be sampled only once.
 //
-// Sites that do the same at the same times, such as the expert groups of one pipeline stage, are a family.
-// One of a family's operations, at all its sites at once, is an exchange. Families that share a part of the
-// fabric are rivals.
+// Communicators that do the same at the same times, such as the expert groups of one pipeline stage, form a
+// communicator set. One of a set's operations, run on all its communicators at once, is an exchange. Sets
+// that share a part of the fabric are contenders.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "sim/scenario/setup.h"
+#include "sim/study/sampled/phases/dry_run.h"
 #include "sim/study/sampled/phases/fabric_parts.h"
-#include "sim/study/sampled/phases/rehearsal.h"
 
 namespace weft::study {
 
-enum class FamilyId : std::uint32_t {};
+enum class CommSetId : std::uint32_t {};
 enum class ExchangeId : std::uint32_t {};
 
-struct Family {
+struct CommSet {
   JobId job{};
-  std::vector<SiteId> sites;  // a position in it is a seat
+  std::vector<CommId> comms;  // other tables refer to these by position
   std::vector<ExchangeId> exchanges;
   PartSet parts;
-  std::vector<FamilyId> rivals;  // in order
+  std::vector<CommSetId> contenders;  // in order
 };
 
 struct Exchange {
-  FamilyId family{};
+  CommSetId comm_set{};
   workload::Collective collective;
   workload::Purpose purpose{};
-  std::int64_t repeats = 0;      // over all the job's steps
-  std::int64_t useful_laps = 0;  // as many, unless [operations] runs the job for longer
+  std::int64_t repeats = 0;            // over all the job's steps
+  std::int64_t useful_iterations = 0;  // as `repeats`, but unlimited with [operations]
   Time gap;
   Time nominal;
-  std::vector<Bytes> payload;  // by seat
-  Bytes effort;                // the payload between NICs that takes as long to simulate
+  std::vector<Bytes> payload;  // by position in the set
+  Bytes effort;                // the cost of simulating it, as an equivalent payload between NICs
   std::int64_t pairs = 0;      // of GPUs that it joins
   double length = 0;           // what its busiest pair of GPUs moves, in bandwidth-delay products
 };
@@ -42,35 +42,35 @@ struct Exchange {
 class Catalogue {
  public:
   struct Place {
-    FamilyId family{};
-    std::uint32_t seat = 0;
+    CommSetId comm_set{};
+    std::uint32_t position = 0;
   };
 
-  // The setup's workload is one step of each job, and must outlive it.
+  // The setup's workload must be one step of each job, and must outlive this object.
   explicit Catalogue(const sim::Setup& setup);
 
-  const Sites& sites() const { return sites_; }
+  const CommTable& comms() const { return comms_; }
   const FabricParts& parts() const { return parts_; }
-  const std::vector<Family>& families() const { return families_; }
+  const std::vector<CommSet>& comm_sets() const { return comm_sets_; }
   const std::vector<Exchange>& exchanges() const { return exchanges_; }
-  const Family& operator[](FamilyId id) const { return families_[index_of(id)]; }
+  const CommSet& operator[](CommSetId id) const { return comm_sets_[index_of(id)]; }
   const Exchange& operator[](ExchangeId id) const { return exchanges_[index_of(id)]; }
-  const Family& family_of(ExchangeId id) const { return (*this)[(*this)[id].family]; }
+  const CommSet& comm_set_of(ExchangeId id) const { return (*this)[(*this)[id].comm_set]; }
 
-  Place place_of(SiteId site) const { return places_[index_of(site)]; }
-  ExchangeId exchange_at(SiteId site, const workload::Collective& collective) const;
+  Place place_of(CommId comm) const { return places_[index_of(comm)]; }
+  ExchangeId exchange_at(CommId comm, const workload::Collective& collective) const;
 
  private:
-  void form_families(const sim::Setup& setup);
-  void add_family(const sim::Setup& setup, JobId job, const Repertoire& repertoire);
-  void find_rivals(const workload::Workload& work);
-  void weigh(const sim::Setup& setup, Exchange& exchange) const;
+  void form_comm_sets(const sim::Setup& setup);
+  void add_comm_set(const sim::Setup& setup, JobId job, const CommProfile& profile);
+  void find_contenders(const workload::Workload& work);
+  void estimate_effort(const sim::Setup& setup, Exchange& exchange) const;
 
-  Sites sites_;
+  CommTable comms_;
   FabricParts parts_;
-  std::vector<Family> families_;
+  std::vector<CommSet> comm_sets_;
   std::vector<Exchange> exchanges_;
-  std::vector<Place> places_;  // by site
+  std::vector<Place> places_;  // by communicator
 };
 
 }  // namespace weft::study

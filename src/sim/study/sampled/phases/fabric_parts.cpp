@@ -6,7 +6,7 @@
 
 namespace weft::study {
 
-void tidy(PartSet& parts) {
+void sort_unique(PartSet& parts) {
   std::ranges::sort(parts);
   parts.erase(std::ranges::unique(parts).begin(), parts.end());
   parts.shrink_to_fit();
@@ -69,7 +69,7 @@ PartSet FabricParts::parts_of(std::span<const fabric::LinkKey> links) const {
     const NodeId lower = topology_.level(peer) < topology_.level(link.node) ? peer : link.node;
     for (const Way way : {Way::kOut, Way::kIn}) add_links_above(topology_.level(lower), lower, way, parts);
   }
-  tidy(parts);
+  sort_unique(parts);
   return parts;
 }
 

@@ -13,9 +13,9 @@
 namespace weft::study {
 
 enum class PartId : std::uint32_t {};
-using PartSet = std::vector<PartId>;  // in order, once `tidy` has been applied
+using PartSet = std::vector<PartId>;  // sorted, once sort_unique() has been applied
 
-void tidy(PartSet& parts);
+void sort_unique(PartSet& parts);
 bool overlap(const PartSet& one, const PartSet& other);
 
 class FabricParts {

@@ -5,35 +5,38 @@
 namespace weft::study {
 namespace {
 
-// The fault strikes in one of the first two, and the last shows what they would have taken without the
-// change.
-constexpr std::uint32_t kLapsOverTransition = 3;
+// The fault strikes in one of the first two iterations, and the last shows what they would have taken without
+// the change.
+constexpr std::uint32_t kIterationsOverTransition = 3;
 constexpr std::uint32_t kMostSamplesOfTransition = 3;
 constexpr std::int64_t kRoundTripsOfBriefDelay = 100;
 
-Time offset_of(const Encounter& encounter) { return encounter.at - Time::ps(encounter.transition.at_ps); }
+Time offset_of(const ObservedTransition& observed) {
+  return observed.at - Time::ps(observed.transition.at_ps);
+}
 
-// A brief delay is the transport's own, and the same whenever it comes. A long one depends on the timers of
-// the routing and of the retries.
-bool needs_sample(const Encounter& encounter, Time round_trip) {
-  const Setback* known = encounter.setback;
+// A brief delay comes from the transport, and does not depend on the offset. A long one depends on the timers
+// of the routing and of the retries.
+bool needs_sample(const ObservedTransition& observed, Time round_trip) {
+  const TransitionCost* known = observed.cost;
   if (known == nullptr) return true;
   const Time brief = round_trip * kRoundTripsOfBriefDelay;
   const Time leeway = std::max(known->offset / 10, brief);
-  const Time offset = offset_of(encounter);
+  const Time offset = offset_of(observed);
   const bool is_later = offset > known->offset + leeway && std::ranges::max(known->delays) > brief;
   return known->samples < kMostSamplesOfTransition && (is_later || offset < known->offset - leeway);
 }
 
-Setback setback_from(const TrialResult& result, const Trial& trial, Time offset) {
-  Setback setback{offset};
-  if (result.failed_at) setback.gives_up_after = std::max(*result.failed_at - trial.start, Time::ps(1));
-  for (const Reading::Seat& seat : result.reading.seats) {
-    const std::vector<Time>& laps = seat.laps;
-    setback.delays.push_back(laps.empty() ? Time::never()
-                                          : std::max(laps[0] + laps[1] - laps[2] * 2, Time()));
+TransitionCost cost_from(const SampleResult& result, const SampleSpec& sample, Time offset) {
+  TransitionCost cost{offset};
+  if (result.failed_at) cost.gives_up_after = std::max(*result.failed_at - sample.start, Time::ps(1));
+  for (const Timings::PerComm& comm : result.timings.by_comm) {
+    const std::vector<Time>& iterations = comm.iterations;
+    cost.delays.push_back(iterations.empty()
+                              ? Time::never()
+                              : std::max(iterations[0] + iterations[1] - iterations[2] * 2, Time()));
   }
-  return setback;
+  return cost;
 }
 
 // An MRC connection without a path keeps trying at a high rate. Its sample ends as stuck, and it waits for
@@ -43,41 +46,44 @@ Time longest_outage_sampled(const sim::Setup& setup) {
                                                                    : Time::seconds(Period::kSecondsInDay);
 }
 
-// All are of one moment, and new to the same faults.
+// All of `transitions` have the same time and the same faults.
 void sample_moment(const sim::Setup& setup, const Catalogue& catalogue,
-                   std::span<const Encounter* const> encounters, Trials& trials, Evidence& evidence) {
-  const LongAfter clock = long_after_faults(setup);
-  const auto lead_of = [&](const Encounter* each) {
-    return nominal_time(setup, catalogue[each->transition.family].job, {});
+                   std::span<const ObservedTransition* const> transitions, SampleRunner& runner,
+                   SampleStore& store) {
+  const SteadyStateTimes clock = steady_state_times(setup);
+  const auto lead_of = [&](const ObservedTransition* each) {
+    return nominal_time(setup, catalogue[each->transition.comm_set].job, {});
   };
-  const Time moment = clock.start + lead_of(std::ranges::max(encounters, {}, lead_of));
-  Circumstances circumstances;
-  for (const Transition::Fault& fault : encounters.front()->transition.faults) {
+  const Time moment = clock.start + lead_of(std::ranges::max(transitions, {}, lead_of));
+  SampleFaults sample_faults;
+  for (const Transition::Fault& fault : transitions.front()->transition.faults) {
     const Time lasts = Time::ps(fault.lasts_ps);
-    circumstances.outages.push_back({fault.id, std::max(moment - Time::ps(fault.age_ps), Time()),
+    sample_faults.outages.push_back({fault.id, std::max(moment - Time::ps(fault.age_ps), Time()),
                                      lasts > longest_outage_sampled(setup) ? Time::never() : moment + lasts});
-    if (!fault.is_new) circumstances.warm_up_at = clock.warm_up;
+    if (!fault.is_new) sample_faults.warm_up_at = clock.warm_up;
   }
-  std::vector<Trial> planned;
-  for (const Encounter* encounter : encounters) {
-    // The largest uses all the family's connections.
-    const ExchangeId subject = std::ranges::max(catalogue[encounter->transition.family].exchanges, {},
-                                                [&](ExchangeId id) { return catalogue[id].collective.size; });
-    // One that was under way has packets in flight.
+  std::vector<SampleSpec> planned;
+  for (const ObservedTransition* observed : transitions) {
+    // The largest exchange uses all the set's connections.
+    const ExchangeId measured =
+        std::ranges::max(catalogue[observed->transition.comm_set].exchanges, {},
+                         [&](ExchangeId id) { return catalogue[id].collective.size; });
+    // An operation that was under way starts early, so that it has packets in flight at the transition.
     const Time start =
-        offset_of(*encounter) == Time() ? moment - lead_of(encounter) : moment + offset_of(*encounter);
-    planned.push_back({subject, {}, {trials.first_extent(subject).share, kLapsOverTransition}, start});
+        offset_of(*observed) == Time() ? moment - lead_of(observed) : moment + offset_of(*observed);
+    planned.push_back(
+        {measured, {}, {runner.first_extent(measured).share, kIterationsOverTransition}, start});
   }
-  const std::vector<TrialResult> results = trials.run(planned, circumstances);
+  const std::vector<SampleResult> results = runner.run(planned, sample_faults);
   for (std::size_t index = 0; index < results.size(); ++index) {
-    evidence.record(encounters[index]->transition,
-                    setback_from(results[index], planned[index], offset_of(*encounters[index])));
+    store.record(transitions[index]->transition,
+                 cost_from(results[index], planned[index], offset_of(*transitions[index])));
   }
 }
 
 }  // namespace
 
-LongAfter long_after_faults(const sim::Setup& setup) {
+SteadyStateTimes steady_state_times(const sim::Setup& setup) {
   constexpr std::int64_t kRoundTripsToLearn = 200;
   const fabric::RoutingSettings& routing = setup.scenario.switching.routing;
   const Time learning = setup.round_trip * kRoundTripsToLearn;
@@ -89,13 +95,15 @@ LongAfter long_after_faults(const sim::Setup& setup) {
 }
 
 bool sample_transitions(const sim::Setup& setup, const Catalogue& catalogue,
-                        std::span<const Encounter> encounters, Trials& trials, Evidence& evidence) {
-  std::map<std::pair<std::int64_t, std::vector<Transition::Fault>>, std::vector<const Encounter*>> by_moment;
-  for (const Encounter& encounter : encounters) {
-    if (needs_sample(encounter, setup.round_trip))
-      by_moment[{encounter.transition.at_ps, encounter.transition.faults}].push_back(&encounter);
+                        std::span<const ObservedTransition> transitions, SampleRunner& runner,
+                        SampleStore& store) {
+  std::map<std::pair<std::int64_t, std::vector<Transition::Fault>>, std::vector<const ObservedTransition*>>
+      by_moment;
+  for (const ObservedTransition& observed : transitions) {
+    if (needs_sample(observed, setup.round_trip))
+      by_moment[{observed.transition.at_ps, observed.transition.faults}].push_back(&observed);
   }
-  for (const auto& [moment, same] : by_moment) sample_moment(setup, catalogue, same, trials, evidence);
+  for (const auto& [moment, same] : by_moment) sample_moment(setup, catalogue, same, runner, store);
   return !by_moment.empty();
 }
 

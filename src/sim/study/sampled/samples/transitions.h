@@ -3,23 +3,24 @@
 
 #include <span>
 
-#include "sim/study/sampled/composer/traffic.h"
-#include "sim/study/sampled/samples/trials.h"
+#include "sim/study/sampled/samples/sample_runner.h"
+#include "sim/study/sampled/samples/sample_store.h"
 
 namespace weft::study {
 
-// A run's clock for faults that have been in force for long: when routes have settled and the transport warms
-// up, and when the timed laps begin.
-struct LongAfter {
+// The timetable of a sample whose faults have long been in force: the warm-up begins once routes have
+// converged, and the timed iterations come after it.
+struct SteadyStateTimes {
   Time warm_up;
   Time start;
 };
 
-LongAfter long_after_faults(const sim::Setup& setup);
+SteadyStateTimes steady_state_times(const sim::Setup& setup);
 
-// Samples those that have no sample, or one in which the family came at quite another time. False if there
-// are none.
+// Samples each transition that has no sample yet, or only one in which the first operation came at quite
+// another offset. Returns false if none needed a sample.
 bool sample_transitions(const sim::Setup& setup, const Catalogue& catalogue,
-                        std::span<const Encounter> encounters, Trials& trials, Evidence& evidence);
+                        std::span<const ObservedTransition> transitions, SampleRunner& runner,
+                        SampleStore& store);
 
 }  // namespace weft::study

@@ -1,19 +1,19 @@
-#include "workload/jobs/idle_keys.h"
+#include "workload/jobs/unused_keys.h"
 
 namespace weft::workload {
 
-std::vector<std::string_view> idle_keys(const JobSpec& spec) {
+std::vector<std::string_view> unused_keys(const JobSpec& spec) {
   std::vector<std::string_view> found;
-  const auto add_if = [&](bool is_idle, std::string_view clause) {
-    if (is_idle) found.push_back(clause);
+  const auto add_if = [&](bool is_unused, std::string_view warning) {
+    if (is_unused) found.push_back(warning);
   };
   if (const auto* work = std::get_if<CollectiveWork>(&spec.work)) {
     const CollectiveWork usual;
-    const bool is_exchange = work->collective.kind == CollectiveKind::kAllToAll;
+    const bool is_all_to_all = work->collective.kind == CollectiveKind::kAllToAll;
     add_if(work->sweep_factor != usual.sweep_factor && !work->sweep_from,
            "sweep_factor has no effect without sweep_from");
-    add_if(work->tuning.pxn != usual.tuning.pxn && !is_exchange, "pxn has no effect but on an all-to-all");
-    add_if(work->tuning.channels_per_nic != usual.tuning.channels_per_nic && is_exchange,
+    add_if(work->tuning.pxn != usual.tuning.pxn && !is_all_to_all, "pxn has no effect but on an all-to-all");
+    add_if(work->tuning.channels_per_nic != usual.tuning.channels_per_nic && is_all_to_all,
            "channels_per_nic has no effect on an all-to-all");
   }
   if (const auto* work = std::get_if<TrainingWork>(&spec.work)) {

@@ -1,4 +1,4 @@
-#include "workload/ranks/agreement.h"
+#include "workload/ranks/collective_order.h"
 
 #include <fmt/core.h>
 
@@ -41,18 +41,18 @@ std::string describe(const Collective& collective) {
   return fmt::format("{} of {}", name_of(collective.kind), to_text(collective.size));
 }
 
-Agreement::Agreement(const Plan& plan) : plan_(plan) {
+CollectiveOrder::CollectiveOrder(const Plan& plan) : plan_(plan) {
   for (const std::vector<Rank>& ranks : plan.groups()) digests_.emplace_back(ranks.size());
 }
 
-void Agreement::add(const Call& call, Member member) {
+void CollectiveOrder::add(const Call& call, Member member) {
   std::vector<std::uint64_t>& digests = digests_[index_of(call.group)];
   const Collective& collective = call.collective;
   digests[member] = mix(mix(digests[member], index_of(collective.kind)),
                         static_cast<std::uint64_t>(collective.size.count()));
 }
 
-void Agreement::check() const {
+void CollectiveOrder::check() const {
   for (std::uint32_t group = 0; group < digests_.size(); ++group) {
     const std::vector<Rank>& ranks = plan_.groups()[group];
     for (Member member = 1; member < ranks.size(); ++member) {

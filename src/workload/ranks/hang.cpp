@@ -1,4 +1,4 @@
-#include "workload/ranks/blockage.h"
+#include "workload/ranks/hang.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/text/quantity_text.h"
 #include "core/text/text.h"
-#include "workload/ranks/agreement.h"
+#include "workload/ranks/collective_order.h"
 #include "workload/ranks/mailbox.h"
 
 namespace weft::workload {
@@ -88,7 +88,8 @@ class Search {
   Wait cause(Place place) const {
     const Pending& waiting = live(place);
     if (!waiting.counts_for) return {before_start(place.rank, waiting)};
-    if (const auto* call = std::get_if<Call>(&waiting.work)) return {latecomer(*call, waiting.call_number)};
+    if (const auto* call = std::get_if<Call>(&waiting.work))
+      return {missing_member(*call, waiting.call_number)};
     if (waiting.counts_for != Purpose::kIdle || std::holds_alternative<Compute>(waiting.work)) return {};
     return other_side(place.rank, waiting);
   }
@@ -104,7 +105,7 @@ class Search {
     return Place{rank, operation.lane_holder.value()};
   }
 
-  std::optional<Place> latecomer(const Call& call, std::uint64_t number) const {
+  std::optional<Place> missing_member(const Call& call, std::uint64_t number) const {
     for (const Rank rank : layout_.plan().groups()[index_of(call.group)]) {
       const auto started = run(rank).calls_started.find(call.group);
       if (started != run(rank).calls_started.end() && started->second > number) continue;
@@ -122,17 +123,17 @@ class Search {
     const std::optional<Rank> peer = send != nullptr ? send->to : std::get<Receive>(operation.work).from;
     const std::uint32_t first = peer ? index_of(*peer) : 0;
     const std::uint32_t end = peer ? first + 1 : layout_.plan().ranks();
-    std::optional<Place> hope;
+    std::optional<Place> candidate;
     for (std::uint32_t index = first; index < end; ++index) {
       const Rank other{index};
       const auto place = oldest(other, [&](const Pending& each) {
         return are_pair(operation, rank, each, other) || are_pair(each, other, operation, rank);
       });
-      // If that has started too, the network is between them.
+      // If the matching operation has started too, both wait only for the network.
       if (place && live(*place).counts_for) return {};
-      if (!hope) hope = place ? place : gate(other);
+      if (!candidate) candidate = place ? place : gate(other);
     }
-    return {hope, !hope};
+    return {candidate, !candidate};
   }
 
   std::string name(Place place) const {
@@ -161,7 +162,7 @@ class Search {
 
 }  // namespace
 
-std::string find_blockage(const Layout& layout, std::span<const RankState> runs) {
+std::string diagnose_hang(const Layout& layout, std::span<const RankState> runs) {
   Search search(layout, runs);
   for (const RankState& run : runs) {
     if (run.pending.empty()) continue;

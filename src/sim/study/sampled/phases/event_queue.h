@@ -1,4 +1,4 @@
-// Things that are due at some time. Of those due together, the first to be added comes first.
+// A queue of events in order of time. Events with the same time keep the order in which they were added.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 namespace weft::study {
 
 template <class Item>
-class DueList {
+class EventQueue {
  public:
   void add(Time at, Item item) { heap_.push({at, added_++, item}); }
   Time next() const { return heap_.empty() ? Time::never() : heap_.top().at; }

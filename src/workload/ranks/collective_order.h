@@ -12,11 +12,11 @@ namespace weft::workload {
 // "all-reduce of 256MiB".
 std::string describe(const Collective& collective);
 
-class Agreement {
+class CollectiveOrder {
  public:
-  explicit Agreement(const Plan& plan);
+  explicit CollectiveOrder(const Plan& plan);
 
-  // In the order of the member's script.
+  // A member's calls must be added in the order of its script.
   void add(const Call& call, Member member);
   // Throws an InputError that names the first difference.
   void check() const;

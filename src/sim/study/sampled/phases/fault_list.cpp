@@ -1,4 +1,4 @@
-#include "sim/study/sampled/samples/fault_list.h"
+#include "sim/study/sampled/phases/fault_list.h"
 
 #include <map>
 
@@ -6,7 +6,7 @@ namespace weft::study {
 
 FaultId FaultList::add(const fabric::ResolvedFault& fault) {
   Entry& entry = entries_.emplace_back(Entry{fault.spec});
-  // As a list, so that links drawn by the seed stay the same in every sample.
+  // The links are listed, so that those drawn by the seed stay the same in every sample.
   fabric::ListedLinks target;
   std::map<NodeId, std::size_t> links_at;
   for (const fabric::LinkKey link : fault.links) {
@@ -17,13 +17,14 @@ FaultId FaultList::add(const fabric::ResolvedFault& fault) {
   }
   entry.spec.target = std::move(target);
   const PartSet parts = catalogue_.parts().parts_of(fault.links);
-  for (const Family& family : catalogue_.families()) entry.touches.push_back(overlap(parts, family.parts));
+  for (const CommSet& comm_set : catalogue_.comm_sets())
+    entry.touches.push_back(overlap(parts, comm_set.parts));
   return FaultId{static_cast<std::uint32_t>(entries_.size() - 1)};
 }
 
-bool FaultList::is_erratic(const Conditions& conditions) const {
+bool FaultList::is_intermittent(const ActiveFaults& active_faults) const {
   using fabric::FaultKind;
-  return std::ranges::any_of(conditions, [&](FaultId fault) {
+  return std::ranges::any_of(active_faults, [&](FaultId fault) {
     const FaultKind kind = kind_of(fault);
     return kind == FaultKind::kLoss || kind == FaultKind::kCorrupt || kind == FaultKind::kFlap;
   });

@@ -1,11 +1,11 @@
-#include "sim/study/sampled/composer/job_course.h"
+#include "sim/study/sampled/composer/job_progress.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace weft::study {
 
-void JobCourse::add(const Stretch& stretch, const workload::GpuTime& each) {
+void JobProgress::add(const Stretch& stretch, const workload::GpuTime& each) {
   steps_done_ += stretch.steps;
   for (std::size_t purpose = 0; purpose < workload::kPurposes; ++purpose)
     gpu_time_.by_purpose.at(purpose) += each.by_purpose.at(purpose) * stretch.steps;
@@ -14,8 +14,8 @@ void JobCourse::add(const Stretch& stretch, const workload::GpuTime& each) {
   stretches_.back().steps += stretch.steps;
 }
 
-// Those that ended after it.
-std::int64_t JobCourse::steps_since(Time moment) const {
+// The steps that ended after `moment`.
+std::int64_t JobProgress::steps_since(Time moment) const {
   std::int64_t steps = 0;
   for (const Stretch& stretch : stretches_) {
     if (stretch.end <= moment || stretch.kind == Stretch::Kind::kRestart) continue;
@@ -25,7 +25,7 @@ std::int64_t JobCourse::steps_since(Time moment) const {
   return steps;
 }
 
-void JobCourse::restart(Time failed_at, Time resumes, Time checkpoint_every) {
+void JobProgress::restart(Time failed_at, Time resumes, Time checkpoint_every) {
   // A step that never ends writes no checkpoint.
   const Time last_end = stretches_.empty() ? running_since_ : stretches_.back().end;
   const std::int64_t lost = steps_since(last_end - (last_end - running_since_) % checkpoint_every);

@@ -8,45 +8,45 @@ namespace weft::workload {
 namespace {
 
 // What one member does with all the data of one pair.
-struct Leg {
+struct Hop {
   Piece data;
   std::optional<Member> from;
   std::optional<Member> to;
 };
 
-Generator<Step> in_chunks(Generator<Leg> legs, const Group& group) {
-  while (const Leg* leg = legs.next()) {
-    const bool is_local = group.seat_of(leg->data.origin).host == group.seat_of(leg->data.target).host;
-    const std::int64_t chunks = pieces_in(leg->data.length, is_local ? kSlotSize : kNetworkChunk);
-    Step step{.from = Peers(leg->from), .to = Peers(leg->to)};
+Generator<Step> in_chunks(Generator<Hop> hops, const Group& group) {
+  while (const Hop* hop = hops.next()) {
+    const bool is_local = group.coords_of(hop->data.origin).host == group.coords_of(hop->data.target).host;
+    const std::int64_t chunks = pieces_in(hop->data.length, is_local ? kSlotSize : kNetworkChunk);
+    Step step{.from = Peers(hop->from), .to = Peers(hop->to)};
     for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
-      step.piece = leg->data.part(chunks, chunk);
+      step.piece = hop->data.part(chunks, chunk);
       co_yield step;
     }
   }
 }
 
-// A channel has a strand for each role.
+// A channel has a thread block for each role.
 enum class Role : std::uint8_t { kSender, kRelay, kReceiver };
 
-class Exchange : public Schedule {
+class PointToPoint : public Schedule {
  public:
-  std::vector<Strand> strands(Member member) const override {
-    std::vector<Strand> result;
+  std::vector<ThreadBlock> thread_blocks(Member member) const override {
+    std::vector<ThreadBlock> result;
     for (std::uint32_t channel = 0; channel < channels_; ++channel) {
       for (const Role role : {Role::kSender, Role::kRelay, Role::kReceiver}) {
-        result.push_back({channel, kSlots, in_chunks(legs(member, channel, role), group_)});
+        result.push_back({channel, kSlots, in_chunks(hops(member, channel, role), group_)});
       }
     }
     return result;
   }
 
-  std::vector<Outflow> outflows(Member member) const override {
-    std::vector<Outflow> result;
+  std::vector<SendTotal> send_totals(Member member) const override {
+    std::vector<SendTotal> result;
     for (std::uint32_t channel = 0; channel < channels_; ++channel) {
       for (const Role role : {Role::kSender, Role::kRelay}) {
-        for (Generator<Leg> all = legs(member, channel, role); const Leg* leg = all.next();) {
-          if (leg->to) result.push_back({*leg->to, channel, leg->data.length});
+        for (Generator<Hop> all = hops(member, channel, role); const Hop* hop = all.next();) {
+          if (hop->to) result.push_back({*hop->to, channel, hop->data.length});
         }
       }
     }
@@ -54,46 +54,47 @@ class Exchange : public Schedule {
   }
 
  protected:
-  Exchange(const Group& group, std::uint32_t channels) : group_(group), channels_(channels) {}
+  PointToPoint(const Group& group, std::uint32_t channels) : group_(group), channels_(channels) {}
 
   const Group& group() const { return group_; }
   std::uint32_t channels() const { return channels_; }
 
  private:
-  virtual Generator<Leg> legs(Member member, std::uint32_t channel, Role role) const = 0;
+  virtual Generator<Hop> hops(Member member, std::uint32_t channel, Role role) const = 0;
 
   const Group& group_;
   std::uint32_t channels_;
 };
 
-class SendReceive final : public Exchange {
+class SendReceive final : public PointToPoint {
  public:
   SendReceive(Bytes size, const Group& group, const Tuning& tuning)
-      : Exchange(group, count_channels(size, 1, tuning)), size_(size) {}
+      : PointToPoint(group, count_channels(size, 1, tuning)), size_(size) {}
 
  private:
-  Generator<Leg> legs(Member member, std::uint32_t channel, Role role) const override {
+  Generator<Hop> hops(Member member, std::uint32_t channel, Role role) const override {
     if (role == Role::kRelay) co_return;
     const std::uint32_t members = group().size();
     const Member origin = role == Role::kSender ? member : (member + members - 1) % members;
-    Leg leg{Piece{Bytes(), size_, origin, (origin + 1) % members}.part(channels(), channel)};
+    Hop hop{Piece{Bytes(), size_, origin, (origin + 1) % members}.part(channels(), channel)};
     if (role == Role::kSender) {
-      leg.to = leg.data.target;
+      hop.to = hop.data.target;
     } else {
-      leg.from = origin;
+      hop.from = origin;
     }
-    co_yield leg;
+    co_yield hop;
   }
 
   Bytes size_;
 };
 
-// In each round every member sends to the one a number of hosts and seats ahead. The channels take the rounds
-// in turn. With PXN, data for another host first goes to the seat of its target in its own host.
-class AllToAll final : public Exchange {
+// In each round every member sends to the one that is a number of hosts and local ranks ahead. The channels
+// take the rounds in turn. With PXN, data for another host first goes to the GPU of its own host that has the
+// target's local rank.
+class AllToAll final : public PointToPoint {
  public:
   AllToAll(const Collective& collective, const Group& group, const Tuning& tuning)
-      : Exchange(group, std::min(kRoundsAtOnce, group.size())),
+      : PointToPoint(group, std::min(kRoundsAtOnce, group.size())),
         collective_(collective),
         width_(group.is_even() ? group.widest() : 1),
         hosts_(group.size() / width_),
@@ -104,16 +105,16 @@ class AllToAll final : public Exchange {
 
   struct Shift {
     std::uint32_t hosts = 0;
-    std::uint32_t seats = 0;
+    std::uint32_t local_ranks = 0;
   };
 
   Member ahead(Member member, Shift shift) const {
-    const std::uint32_t number = group().number_of(group().seat_of(member));
+    const std::uint32_t number = group().number_of(group().coords_of(member));
     const std::uint32_t host = (number / width_ + shift.hosts) % hosts_;
-    return group().at(group().numbered(host * width_ + (number + shift.seats) % width_));
+    return group().at(group().numbered(host * width_ + (number + shift.local_ranks) % width_));
   }
   Member behind(Member member, Shift shift) const {
-    return ahead(member, {hosts_ - shift.hosts, width_ - shift.seats});
+    return ahead(member, {hosts_ - shift.hosts, width_ - shift.local_ranks});
   }
 
   Piece data(Member origin, Shift shift) const {
@@ -127,41 +128,41 @@ class AllToAll final : public Exchange {
             target};
   }
 
-  std::optional<Leg> direct_leg(Member member, Role role, Shift shift) const {
-    if (role == Role::kSender) return Leg{data(member, shift), std::nullopt, ahead(member, shift)};
+  std::optional<Hop> direct_hop(Member member, Role role, Shift shift) const {
+    if (role == Role::kSender) return Hop{data(member, shift), std::nullopt, ahead(member, shift)};
     if (role == Role::kRelay) return std::nullopt;
-    return Leg{data(behind(member, shift), shift), behind(member, shift), std::nullopt};
+    return Hop{data(behind(member, shift), shift), behind(member, shift), std::nullopt};
   }
 
   // The relay takes all that comes from the host's own members, and sends all that leaves the host.
-  std::optional<Leg> pxn_leg(Member member, Role role, Shift shift) const {
-    const Shift in_host{0, shift.seats};
+  std::optional<Hop> pxn_hop(Member member, Role role, Shift shift) const {
+    const Shift in_host{0, shift.local_ranks};
     const Shift on_rail{shift.hosts, 0};
     if (role == Role::kSender) {
-      if (shift.seats == 0) return std::nullopt;
-      return Leg{data(member, shift), std::nullopt, ahead(member, in_host)};
+      if (shift.local_ranks == 0) return std::nullopt;
+      return Hop{data(member, shift), std::nullopt, ahead(member, in_host)};
     }
     if (role == Role::kReceiver) {
       if (shift.hosts == 0) return std::nullopt;
-      return Leg{data(behind(member, shift), shift), behind(member, on_rail), std::nullopt};
+      return Hop{data(behind(member, shift), shift), behind(member, on_rail), std::nullopt};
     }
-    Leg leg{data(behind(member, in_host), shift)};
-    if (shift.seats != 0) leg.from = leg.data.origin;
-    if (shift.hosts != 0) leg.to = leg.data.target;
-    return leg;
+    Hop hop{data(behind(member, in_host), shift)};
+    if (shift.local_ranks != 0) hop.from = hop.data.origin;
+    if (shift.hosts != 0) hop.to = hop.data.target;
+    return hop;
   }
 
   // The triangular numbers, modulo a power of two, visit every offset once.
-  Generator<Leg> legs(Member member, std::uint32_t channel, Role role) const override {
+  Generator<Hop> hops(Member member, std::uint32_t channel, Role role) const override {
     const std::uint32_t span = std::bit_ceil(hosts_);
     std::uint32_t round = 0;
     for (std::uint32_t turn = 0, offset = 0; turn < span; offset = (offset + ++turn) % span) {
       if (offset >= hosts_) continue;
-      for (std::uint32_t seats = 0; seats < width_; ++seats, ++round) {
+      for (std::uint32_t local_ranks = 0; local_ranks < width_; ++local_ranks, ++round) {
         if (round == 0 || round % channels() != channel) continue;
-        const Shift shift{offset, seats};
-        const std::optional<Leg> leg = pxn_ ? pxn_leg(member, role, shift) : direct_leg(member, role, shift);
-        if (leg) co_yield *leg;
+        const Shift shift{offset, local_ranks};
+        const std::optional<Hop> hop = pxn_ ? pxn_hop(member, role, shift) : direct_hop(member, role, shift);
+        if (hop) co_yield *hop;
       }
     }
   }

@@ -1,4 +1,4 @@
-// The faults that samples are taken under, and when they are in force.
+// The faults that a sampled run knows, and which communicator sets each of them touches.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,9 @@
 namespace weft::study {
 
 enum class FaultId : std::uint32_t {};
-using Conditions = std::vector<FaultId>;  // in force, in order
+using ActiveFaults = std::vector<FaultId>;  // in force, in order
 
+// The time for which a fault is in force.
 struct Outage {
   FaultId fault{};
   Time at;
@@ -24,29 +25,29 @@ class FaultList {
   FaultList(const topology::Topology& topology, const Catalogue& catalogue)
       : topology_(topology), catalogue_(catalogue) {}
 
-  // Its times are not used.
+  // The fault's own times are ignored: an Outage says when it is in force.
   FaultId add(const fabric::ResolvedFault& fault);
 
-  bool touches(FaultId fault, FamilyId family) const {
-    return entries_[index_of(fault)].touches[index_of(family)];
+  bool touches(FaultId fault, CommSetId comm_set) const {
+    return entries_[index_of(fault)].touches[index_of(comm_set)];
   }
   fabric::FaultKind kind_of(FaultId fault) const { return entries_[index_of(fault)].spec.kind; }
-  // All its links end at one NIC or switch, which a job can be moved away from.
+  // True if all the fault's links end at one NIC or switch, which a job can be moved away from.
   bool is_local(FaultId fault) const { return entries_[index_of(fault)].is_local; }
-  // Some of them strike only now and then, so a sample may miss what they do.
-  bool is_erratic(const Conditions& conditions) const;
+  // True if one of the faults strikes only now and then, so that a sample may miss its effect.
+  bool is_intermittent(const ActiveFaults& active_faults) const;
 
   fabric::FaultSpec spec_of(const Outage& outage) const;
 
-  // Over all samples.
-  fabric::FaultLosses& toll(FaultId fault) { return entries_[index_of(fault)].toll; }
+  // What the fault did, summed over all samples.
+  fabric::FaultLosses& losses(FaultId fault) { return entries_[index_of(fault)].losses; }
 
  private:
   struct Entry {
     fabric::FaultSpec spec;
     bool is_local = false;
-    std::vector<bool> touches;  // by family
-    fabric::FaultLosses toll;
+    std::vector<bool> touches;  // by communicator set
+    fabric::FaultLosses losses;
   };
 
   const topology::Topology& topology_;

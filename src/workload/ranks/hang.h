@@ -1,4 +1,4 @@
-// Finds out why ranks have not ended, by following what waits for what.
+// Explains why a job hangs, by following which operation waits for which.
 #pragma once
 
 #include <span>
@@ -11,6 +11,6 @@ namespace weft::workload {
 
 // Names a cycle of waiting, or a send or a receive that nothing matches. Empty if all that the ranks wait for
 // is compute or the network. `runs` are by rank.
-std::string find_blockage(const Layout& layout, std::span<const RankState> runs);
+std::string diagnose_hang(const Layout& layout, std::span<const RankState> runs);
 
 }  // namespace weft::workload

@@ -1,4 +1,4 @@
-// The phases of a composition, in words and figures.
+// Describes the phases of a composition for the result, in words and figures.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ std::string_view adjective_for(workload::Purpose purpose);
 // "expert all-to-all of 448MiB from GPU 0".
 std::string describe(const sim::Setup& setup, const Catalogue& catalogue, ExchangeId id);
 
-std::vector<PhaseAccount> account_for_phases(const sim::Setup& setup, const Sampler& sampler,
-                                             const Composition& composition);
+std::vector<PhaseResult> phase_results(const sim::Setup& setup, const Sampler& sampler,
+                                       const Composition& composition);
 
 }  // namespace weft::study

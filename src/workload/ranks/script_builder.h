@@ -1,5 +1,5 @@
-// Writes a rank's script as batches in which each operation follows the one before, except for those set
-// aside.
+// Builds a rank's script in batches. Each operation waits for the one before, except that nothing waits for a
+// background operation unless await() names it.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,13 @@
 
 namespace weft::workload {
 
-class Chain {
+class ScriptBuilder {
  public:
   void then(Operation operation) {
     const OperationId id = append(std::move(operation));
     awaited_.assign(1, id);
   }
-  OperationId aside(Operation operation) {
+  OperationId in_background(Operation operation) {
     operation.background = true;
     return append(std::move(operation));
   }
@@ -25,7 +25,7 @@ class Chain {
     awaited_.insert(awaited_.end(), others.begin(), others.end());
   }
 
-  // It lasts until the next operation is added.
+  // The span is valid until the next operation is added.
   std::span<const Operation> take_batch() {
     std::swap(taken_, open_);
     open_.clear();

@@ -1,4 +1,5 @@
-// How far a job has come, and through what.
+// A job's progress in a composition: its steps so far, in stretches that were healthy, degraded or lost to a
+// restart.
 #pragma once
 
 #include <array>
@@ -26,9 +27,9 @@ constexpr std::string_view name_of(Stretch::Kind kind) {
       .at(index_of(kind));
 }
 
-class JobCourse {
+class JobProgress {
  public:
-  explicit JobCourse(Time start) : running_since_(start) {}
+  explicit JobProgress(Time start) : running_since_(start) {}
 
   // `each` is the GPUs' time in one of the steps.
   void add(const Stretch& stretch, const workload::GpuTime& each);
@@ -37,7 +38,7 @@ class JobCourse {
 
   std::int64_t steps_done() const { return steps_done_; }
   const std::vector<Stretch>& stretches() const { return stretches_; }
-  // Of the steps that were kept.
+  // Counts only the steps that no restart has undone.
   const workload::GpuTime& gpu_time() const { return gpu_time_; }
   std::uint64_t restarts() const { return restarts_; }
 

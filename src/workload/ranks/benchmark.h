@@ -1,0 +1,87 @@
+// Benchmarks of a job's operations. As in nccl-tests, each repeats one collective or message and times the
+// iterations, but it does so on the job's own connections. Sampled runs are made of these.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "workload/program/job.h"
+#include "workload/ranks/proxy.h"
+
+namespace weft::workload {
+
+struct Benchmark {
+  Communicator communicator;
+  Collective collective;  // of a send, only the size counts
+  std::uint32_t iterations = 1;
+  Time start;
+  Time gap;  // between iterations
+  bool is_timed = true;
+  // Untimed iterations that come first, from which the transport learns the state of its paths.
+  Collective warm_up;
+  std::uint32_t warm_up_iterations = 0;
+  Time warm_up_start;
+};
+
+// One iteration, timed from the last member's start to the last member's end.
+struct Iteration {
+  Time start;
+  Time end;
+  std::uint32_t members_ended = 0;
+
+  void add(const Iteration& others) {
+    start = std::max(start, others.start);
+    end = std::max(end, others.end);
+    members_ended += others.members_ended;
+  }
+};
+
+// A job that does nothing but its benchmarks, each on a different communicator.
+class BenchmarkJob final : public Job {
+ public:
+  // `layout` must outlive this object, which registers the benchmarks' messages in it.
+  BenchmarkJob(Layout& layout, std::vector<Benchmark> benchmarks);
+
+  // These two may be called only while the run is paused. The first gives a timed benchmark's iterations, as
+  // far as the members in this process have got.
+  std::vector<Iteration> iterations(std::size_t benchmark) const;
+  // The benchmark begins no further iteration.
+  void cancel(std::size_t benchmark) { progress_[benchmark].is_cancelled = true; }
+
+  const std::vector<GpuId>& gpus() const override { return gpus_; }
+  std::unique_ptr<Program> make_program(std::span<const GpuId> gpus) const override;
+
+  // The job uses the connections of the one that it replaces, and has no result but its iterations.
+  const std::vector<Endpoints>& connections() const override { return no_connections_; }
+  std::vector<Endpoints> joined_gpus() const override { return {}; }
+  Bytes payload() const override { return {}; }
+  std::uint64_t transfers() const override { return 0; }
+  Time ideal_time() const override { return {}; }
+  JobOutcome outcome(Unpacker /*reports*/) const override { return {}; }
+
+ private:
+  struct Participant {
+    GpuId gpu{};
+    Rank rank{};
+    std::size_t benchmark = 0;
+    Member member = 0;
+  };
+  struct Progress {
+    std::vector<std::vector<Iteration>> by_member;  // each is written by its member's thread alone
+    bool is_cancelled = false;
+  };
+
+  Script script(Participant participant, const Proxy& clock) const;
+
+  const Layout& layout_;
+  std::vector<Benchmark> benchmarks_;
+  std::vector<Participant> participants_;  // in order of GPU
+  std::vector<GpuId> gpus_;
+  std::vector<Endpoints> no_connections_;
+  mutable std::vector<Progress> progress_;
+};
+
+}  // namespace weft::workload
