@@ -34,4 +34,4 @@ endif
 	cmake --preset release $(CMAKE_ARGS)
 
 clean:
-	rm -rf build build-fuzz build-sanitize build-threads build-tools
+	rm -rf build build-fuzz build-sanitize build-threads

@@ -62,13 +62,11 @@ function(weft_tests name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(TRANSFORM ARG_USES PREPEND weft_)
   add_executable(${name}_tests ${sources})
-  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_compile_definitions(${name}_tests PRIVATE WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  # The tests spend their time in the libraries, and compile three times as fast unoptimised.
-  target_compile_options(${name}_tests PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers
-                                               $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-  target_link_libraries(${name}_tests PRIVATE ${ARG_USES} ${ARG_LINKS} GTest::gmock GTest::gtest_main)
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
+  target_link_libraries(${name}_tests PRIVATE ${ARG_USES} ${ARG_LINKS} test_support GTest::gtest_main)
+  # CTest starts the tests of higher cost first, which leaves the quick ones to keep every core busy to the end.
+  set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
+  gtest_discover_tests(${name}_tests TEST_FILTER "*Slow.*" ${discovery} COST 1000)
+  gtest_discover_tests(${name}_tests TEST_FILTER "-*Slow.*" ${discovery})
 endfunction()
 
 # weft_shared_library(NAME FILE): lib/libFILE.so, from the current folder. It exports only what a header marks so.

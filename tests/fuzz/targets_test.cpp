@@ -9,12 +9,13 @@
 #include "core/random.h"
 #include "core/text/number_text.h"
 #include "core/text/text.h"
+#include "support/paths.h"
 #include "support/scratch_folder.h"
 
 namespace weft::fuzz {
 namespace {
 
-const std::filesystem::path kFuzzFolder = WEFT_SOURCE_DIR "/fuzz";
+const std::filesystem::path kFuzzFolder = test::source_path("fuzz");
 
 std::set<std::string> names_in(const std::filesystem::path& folder) {
   std::set<std::string> names;

@@ -13,6 +13,7 @@
 #include "sim/run/run.h"
 #include "support/oracle.h"
 #include "support/printers.h"
+#include "support/same_result.h"
 #include "support/thread_team.h"
 
 namespace weft::test {
@@ -81,7 +82,7 @@ inline double jain_index(const std::vector<double>& shares) {
 inline sim::Result expect_same_on_every_scheduler(const sim::Scenario& scenario) {
   const sim::Setup setup = sim::prepare(scenario);
   sim::Result expected = sim::run(setup, {.threads = 1, .list_links = true});
-  EXPECT_TRUE(expected == sim::run(setup, {.threads = 2, .list_links = true})) << "on two threads";
+  EXPECT_TRUE(same_result(expected, sim::run(setup, {.threads = 2, .list_links = true}))) << "on two threads";
   const sim::SchedulerMaker shuffled = [](std::span<Unit* const> units, Time lookahead) {
     return std::make_unique<engine::Engine>(
         units,
@@ -92,15 +93,17 @@ inline sim::Result expect_same_on_every_scheduler(const sim::Scenario& scenario)
                                .list_links = true,
                                .on_progress = [](const sim::Progress&) {},
                                .make_scheduler = shuffled};
-  EXPECT_TRUE(expected == sim::run(setup, sliced)) << "in shuffled order, with shorter windows";
+  EXPECT_TRUE(same_result(expected, sim::run(setup, sliced))) << "in shuffled order, with shorter windows";
   ThreadTeam::run(2, [&](engine::Team& team) {
     const sim::RunOptions options{.threads = 1 + team.member(), .list_links = true, .team = &team};
-    EXPECT_TRUE(expected == sim::run(setup, options)) << "as member " << team.member() << " of a team";
+    EXPECT_TRUE(same_result(expected, sim::run(setup, options)))
+        << "as member " << team.member() << " of a team";
   });
   const sim::SchedulerMaker oracle = [](std::span<Unit* const> units, Time) {
     return std::make_unique<Oracle>(units);
   };
-  EXPECT_TRUE(expected == sim::run(setup, {.threads = 1, .list_links = true, .make_scheduler = oracle}))
+  EXPECT_TRUE(
+      same_result(expected, sim::run(setup, {.threads = 1, .list_links = true, .make_scheduler = oracle})))
       << "under the oracle";
   return expected;
 }

@@ -1,6 +1,9 @@
 // The designs of the scheduled fabrics, with 16 NICs of 800 Gb/s on a leaf.
 #pragma once
 
+#include <array>
+#include <ostream>
+
 #include "support/roce_scenarios.h"
 
 namespace weft::test {
@@ -23,6 +26,16 @@ inline sim::Scenario gse_e2e(std::uint32_t gpus) {
   scenario.switching.container.in_nic = true;
   return scenario;
 }
+
+struct ScheduledDesign {
+  const char* name;
+  sim::Scenario (*make)(std::uint32_t gpus);
+};
+
+inline void PrintTo(const ScheduledDesign& design, std::ostream* out) { *out << design.name; }
+
+inline constexpr auto kScheduledDesigns =
+    std::to_array<ScheduledDesign>({{"ddc", ddc}, {"gse", gse}, {"gse_e2e", gse_e2e}});
 
 // The payload of a RoCE flow that has an 800 Gb/s link to itself.
 inline constexpr double kRoceGbps = 800 * 4096.0 / (4096 + 82);

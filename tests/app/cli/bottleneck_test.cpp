@@ -221,13 +221,13 @@ TEST(Watch, ChangesNothingAndIsTheSameOnEveryScheduler) {
     sim::RunOptions options = watching(setup, {"p0.t0.0,h0", "h4->p0.t0.1", "4:0"});
     sim::Result result = sim::run(setup, options);
     options.threads = 2;
-    EXPECT_TRUE(result == sim::run(setup, options)) << design;
+    EXPECT_TRUE(same_result(result, sim::run(setup, options))) << design;
     options.make_scheduler = [](std::span<Unit* const> units, Time) {
       return std::make_unique<Oracle>(units);
     };
-    EXPECT_TRUE(result == sim::run(setup, options)) << design;
+    EXPECT_TRUE(same_result(result, sim::run(setup, options))) << design;
     result.watches.clear();
-    EXPECT_TRUE(result == sim::run(setup, watching(setup, {}))) << design;
+    EXPECT_TRUE(same_result(result, sim::run(setup, watching(setup, {})))) << design;
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "app/cli/program.h"
 #include "app/cli/progress.h"
+#include "support/paths.h"
 
 namespace weft::test {
 namespace {
@@ -161,7 +162,7 @@ TEST_F(CommandLine, CheckSummarisesEachFileAndGoesOnAfterABadOne) {
 
 TEST_F(CommandLine, DesignsAndVersionArePrinted) {
   EXPECT_TRUE(contains(weft("designs").out, "mrc "));
-  EXPECT_EQ(weft("designs mrc").out, read_file(WEFT_SOURCE_DIR "/designs/mrc.toml"));
+  EXPECT_EQ(weft("designs mrc").out, read_file(source_path("designs/mrc.toml")));
   EXPECT_TRUE(weft("--version").out.starts_with("weft "));
 }
 

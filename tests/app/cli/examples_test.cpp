@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "app/cli/program.h"
+#include "support/paths.h"
 
 namespace weft::test {
 namespace {
@@ -12,7 +13,7 @@ class ExamplesSlow : public Program {
   // The ranking from each of the file's commands.
   std::vector<nlohmann::json> rankings(const std::string& name, const std::string& more = "") const {
     constexpr std::string_view kPrompt = "#   weft ";
-    const std::string text = read_file(WEFT_SOURCE_DIR "/examples/" + name);
+    const std::string text = read_file(source_path("examples/" + name));
     folder.write("examples/" + name, text);
     std::vector<nlohmann::json> found;
     std::istringstream lines(text);
@@ -36,7 +37,7 @@ class ExamplesSlow : public Program {
 };
 
 TEST_F(ExamplesSlow, TheFaultOfMakeRunHitsTraffic) {
-  EXPECT_TRUE(contains(read_file(WEFT_SOURCE_DIR "/Makefile"), "weft compare examples/compare.toml"));
+  EXPECT_TRUE(contains(read_file(source_path("Makefile")), "weft compare examples/compare.toml"));
   const nlohmann::json ranking = rankings("compare.toml", " --designs mrc,roce").at(0);
   for (const nlohmann::json& row : ranking) {
     EXPECT_EQ(row["status"], "finished");
@@ -81,9 +82,9 @@ TEST_F(ExamplesSlow, UtilisationFallsWithOversubscriptionAndWithDelay) {
 
 TEST_F(ExamplesSlow, TheValidationRunsAndSaysWhatItSkipped) {
   if (std::system("command -v python3 >/dev/null") != 0) GTEST_SKIP() << "python3 is not installed";
-  const std::string command = "python3 -B '" WEFT_SOURCE_DIR "/bench/validate.py' --weft '" WEFT_PROGRAM
-                              "' --only roce --only nccl --out '" +
-                              folder.path("page.md") + "'";
+  const std::string command = "python3 -B '" + source_path("bench/validate.py") + "' --weft '" +
+                              program_path() + "' --only roce --only nccl --out '" + folder.path("page.md") +
+                              "'";
   ASSERT_EQ(std::system(command.c_str()), 0);
   const std::string page = folder.read("page.md");
   EXPECT_TRUE(contains(page, "flows that collide | 50 Gb/s | 49 Gb/s | -2.0% | 5% | hit |"));

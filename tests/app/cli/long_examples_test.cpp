@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/cli/program.h"
+#include "support/paths.h"
 
 namespace weft::test {
 namespace {
@@ -11,7 +12,7 @@ class LongExamplesSlow : public Program {
   // The results of `mrc` and `roce`.
   nlohmann::json both(const std::string& name) const {
     const Outcome outcome =
-        weft("compare '" WEFT_SOURCE_DIR "/examples/" + name + "' --designs mrc,roce --json -");
+        weft("compare '" + source_path("examples/" + name) + "' --designs mrc,roce --json -");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return nlohmann::json::parse(outcome.out)["runs"];
   }
@@ -47,9 +48,8 @@ TEST_F(LongExamplesSlow, ADeadNicLinkSlowsMrcAndRestartsRoce) {
 }
 
 TEST_F(LongExamplesSlow, ARestartHasAnErrorEstimateWhicheverFamilyTheFaultStrikes) {
-  const Outcome outcome =
-      weft("run '" WEFT_SOURCE_DIR
-           "/examples/nic-link-failure.toml' --design roce-qp --set sampling.budget=16MiB --json -");
+  const Outcome outcome = weft("run '" + source_path("examples/nic-link-failure.toml") +
+                               "' --design roce-qp --set sampling.budget=16MiB --json -");
   EXPECT_TRUE(nlohmann::json::parse(outcome.out)["jobs"][0]["sampled"]["error"].is_number());
 }
 

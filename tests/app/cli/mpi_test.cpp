@@ -5,6 +5,7 @@
 
 #include "app/cli/program.h"
 #include "sim/mpi/world.h"
+#include "support/paths.h"
 
 namespace weft::test {
 namespace {
@@ -72,7 +73,7 @@ class MpiSlow : public Program {
 };
 
 TEST_F(MpiSlow, TwoRanksWriteTheSameBytesAsOneOnEveryDesign) {
-  for (const auto& entry : std::filesystem::directory_iterator(WEFT_SOURCE_DIR "/designs")) {
+  for (const auto& entry : std::filesystem::directory_iterator(source_path("designs"))) {
     const std::string design = entry.path().stem().string();
     const std::string run =
         "run cluster.toml --watch h5,p0.t0.1 --set fabric.rails=1 --set 'job.0.on=0,1,4,5,8,9,12,13' --set "
@@ -110,7 +111,7 @@ TEST_F(MpiSlow, AnErrorOnOneRankOrOnAllEndsAllWithOneMessage) {
   EXPECT_EQ(all.status, 2);
   EXPECT_EQ(occurrences(all.err, "fabric.planes"), 1) << all.err;
 
-  const Outcome second = weft("run cluster.toml : -n 1 '" WEFT_PROGRAM "' run missing.toml", mpirun(1));
+  const Outcome second = weft("run cluster.toml : -n 1 '" + program_path() + "' run missing.toml", mpirun(1));
   EXPECT_EQ(second.status, 2);
   EXPECT_EQ(occurrences(second.err, "cannot read missing.toml"), 1) << second.err;
   EXPECT_EQ(second.out, "");
@@ -119,9 +120,9 @@ TEST_F(MpiSlow, AnErrorOnOneRankOrOnAllEndsAllWithOneMessage) {
 TEST_F(MpiSlow, RanksWithDifferentInputsAreRefused) {
   std::filesystem::create_directory(folder.path() + "/stale");
   folder.write("stale/cluster.toml", "seed = 2" + std::string(kFaultyCluster));
-  for (const char* arguments :
-       {"run cluster.toml : -n 1 '" WEFT_PROGRAM "' run cluster.toml --set seed=2",
-        "compare cluster.toml : -n 1 -wdir stale '" WEFT_PROGRAM "' compare cluster.toml"}) {
+  for (const std::string& arguments :
+       {"run cluster.toml : -n 1 '" + program_path() + "' run cluster.toml --set seed=2",
+        "compare cluster.toml : -n 1 -wdir stale '" + program_path() + "' compare cluster.toml"}) {
     const Outcome refused = weft(arguments, mpirun(1));
     EXPECT_EQ(refused.status, 2);
     EXPECT_EQ(occurrences(refused.err, "different arguments, or see different input files"), 1)

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "app/cli/program.h"
+#include "support/paths.h"
 
 namespace weft::test {
 namespace {
@@ -91,9 +92,8 @@ TEST_F(OutsideFilesSlow, TheMi355xClustersMeasuredTimesAreMetWithin8Percent) {
       return each.ends_with(fmt::format("oci_mi355x_{}.log'", log));
     });
     if (file == files.end()) GTEST_SKIP() << "there is no oci_mi355x_" << log << ".log";
-    const Outcome outcome =
-        weft("run '" WEFT_SOURCE_DIR "/examples/mi355x.toml' --set job.0.max_size=8GiB --json - --workload " +
-             *file);
+    const Outcome outcome = weft("run '" + source_path("examples/mi355x.toml") +
+                                 "' --set job.0.max_size=8GiB --json - --workload " + *file);
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_NEAR(number_after(outcome.out, "\"error\":"), 0, 0.08) << log;
   }

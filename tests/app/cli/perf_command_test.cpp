@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/cli/program.h"
+#include "support/paths.h"
 
 namespace weft::test {
 namespace {
@@ -18,8 +19,8 @@ class PerfProgram : public Program {
                folder.path() +
                "'\n"
                "until grep -qs port stderr; do kill -0 $! || exit 9; sleep 0.05; done\n"
-               "'" WEFT_PROGRAM "' perf " +
-               client +
+               "'" +
+               program_path() + "' perf " + client +
                " 127.0.0.1 --bind 127.0.0.2,127.0.1.2 --port $(grep -o '[0-9]*.$' stderr | tr -d .) >client"
                " && wait $!")
         .status;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "support/paths.h"
 #include "support/scratch_folder.h"
 #include "support/text_checks.h"
 
@@ -26,8 +27,8 @@ class Program : public testing::Test {
  protected:
   // Both are as typed in a shell: `launcher` before the program's name, and `arguments` after it.
   Outcome weft(const std::string& arguments, const std::string& launcher = "") const {
-    const std::string command =
-        "cd '" + folder.path() + "' && " + launcher + " '" WEFT_PROGRAM "' >stdout 2>stderr " + arguments;
+    const std::string command = "cd '" + folder.path() + "' && " + launcher + " '" + program_path() +
+                                "' >stdout 2>stderr " + arguments;
     const int status = std::system(command.c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("stdout"), folder.read("stderr")};
   }

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/cli/program.h"
+#include "support/paths.h"
 
 namespace weft::test {
 namespace {
@@ -10,7 +11,7 @@ class ScheduledExampleSlow : public Program {
  protected:
   nlohmann::json run_example(const std::string& name, const std::string& options) const {
     const Outcome outcome =
-        weft("run '" WEFT_SOURCE_DIR "/examples/" + name + ".toml' --threads 1 --json - " + options);
+        weft("run '" + source_path("examples/" + name + ".toml") + "' --threads 1 --json - " + options);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     nlohmann::json result = nlohmann::json::parse(outcome.out);
     EXPECT_GT(result["counters"]["fabric_bytes"], 0);

@@ -3,6 +3,7 @@
 
 #include "app/formats/input_file.h"
 #include "app/formats/scenario/scenario_reader.h"
+#include "support/paths.h"
 #include "support/scenarios.h"
 
 namespace weft::test {
@@ -10,7 +11,7 @@ namespace {
 
 sim::Result run_example(const std::string& name, const formats::Overrides& overrides) {
   formats::Warnings warnings;
-  formats::ScenarioTree tree = formats::read_scenario_tree(WEFT_SOURCE_DIR "/examples/" + name, warnings);
+  formats::ScenarioTree tree = formats::read_scenario_tree(source_path("examples/" + name), warnings);
   return finish(formats::LoadedScenario(std::move(tree), overrides, warnings).scenario());
 }
 

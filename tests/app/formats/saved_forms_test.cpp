@@ -9,6 +9,7 @@
 #include "core/text/number_text.h"
 #include "core/text/text.h"
 #include "support/gzip.h"
+#include "support/paths.h"
 #include "support/text_checks.h"
 
 namespace weft::formats {
@@ -120,7 +121,7 @@ class SavedForms : public testing::TestWithParam<std::string_view> {
   test::ScratchFolder folder;
   const std::string clean =
       GetParam() == kPrices ? "[switch]\ncapacity = \"25.6Tbps\"\ncost_usd = 9000.5\n[cable]\ncost_usd = 7\n"
-                            : test::read_file(fmt::format("{}/fuzz/seeds/{}", WEFT_SOURCE_DIR, GetParam()));
+                            : test::read_file(test::source_path("fuzz/seeds/" + std::string(GetParam())));
 };
 
 TEST_P(SavedForms, GiveTheCleanFilesResult) {

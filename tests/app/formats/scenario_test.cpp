@@ -5,6 +5,7 @@
 #include "app/formats/scenario/scenario_reader.h"
 #include "app/formats/settings/sections.h"
 #include "sim/assembly/prepare.h"
+#include "support/paths.h"
 #include "support/scratch_folder.h"
 #include "support/text_checks.h"
 
@@ -257,7 +258,7 @@ TEST_F(ScenarioFile, EveryBuiltInDesignIsValidAndDescribed) {
 }
 
 TEST(SettingsReference, IsCurrent) {
-  const std::string path = WEFT_SOURCE_DIR "/docs/settings.md";
+  const std::string path = test::source_path("docs/settings.md");
   if (std::getenv("WEFT_UPDATE_DOCS") != nullptr) std::ofstream(path) << settings_reference();
   EXPECT_EQ(test::read_file(path), settings_reference()) << "`make docs` writes it again";
 }

@@ -7,6 +7,7 @@
 #include "app/formats/settings/sections.h"
 #include "sim/assembly/prepare.h"
 #include "sim/run/run.h"
+#include "support/same_result.h"
 
 namespace weft::formats {
 namespace {
@@ -83,8 +84,8 @@ TEST(UnusedSettingsSlow, ChangeNoResultInAnyDesign) {
     }
     EXPECT_GT(changes.size(), 30U) << design.name;
     EXPECT_EQ(unused_in({std::string(design.name)}, changes).size(), changes.size()) << design.name;
-    EXPECT_TRUE(sim::run(plain, {.threads = 1}) ==
-                sim::run(busy_scenario(design.name, changes).prepare(), {.threads = 1}))
+    EXPECT_TRUE(test::same_result(sim::run(plain, {.threads = 1}),
+                                  sim::run(busy_scenario(design.name, changes).prepare(), {.threads = 1})))
         << design.name;
   }
 }

@@ -6,6 +6,7 @@
 #include "app/report/run/result_tree.h"
 #include "app/report/run/summary.h"
 #include "core/text/text.h"
+#include "support/paths.h"
 #include "support/scratch_folder.h"
 #include "support/text_checks.h"
 
@@ -153,7 +154,7 @@ TEST(ResultsPage, NamesEveryKeyAndColumn) {
     const std::string text = text_of(file);
     for (const std::string_view column : split(split(text, '\n').front(), ',')) names.emplace_back(column);
   }
-  const std::string page = test::read_file(WEFT_SOURCE_DIR "/docs/results.md");
+  const std::string page = test::read_file(test::source_path("docs/results.md"));
   for (const std::string& name : names) EXPECT_NE(page.find('`' + name + '`'), std::string::npos) << name;
 }
 

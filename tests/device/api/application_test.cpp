@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "device/api/fixture.h"
+#include "support/paths.h"
 #include "support/scratch_folder.h"
 
 namespace weft::api::test {
@@ -177,14 +178,14 @@ TEST_F(Api, RegistersOnlyMemoryThatItCouldTouch) {
 
 // It links the real libibverbs, so this also shows that preloading works.
 TEST(ManualSlow, ItsExampleBuildsAndRuns) {
-  const std::string page = weft::test::read_file(WEFT_SOURCE_DIR "/docs/sockets.md");
+  const std::string page = weft::test::read_file(weft::test::source_path("docs/sockets.md"));
   const std::size_t start = page.find("```c\n") + 5;
   const weft::test::ScratchFolder folder;
   folder.write("hello.c", page.substr(start, page.find("```", start) - start));
-  const std::string command = "cd '" + folder.path() + "' && lib='" WEFT_LIBRARY_DIR "' && " +
-                              "cc -std=c11 -Wall -Wextra -Werror hello.c -I'" WEFT_SOURCE_DIR
-                              "/include' "
-                              "-L\"$lib\" -Wl,-rpath,\"$lib\" -l_mrc -libverbs && "
+  const std::string command = "cd '" + folder.path() + "' && lib='" + weft::test::library_folder() + "' && " +
+                              "cc -std=c11 -Wall -Wextra -Werror hello.c -I'" +
+                              weft::test::source_path("include") +
+                              "' -L\"$lib\" -Wl,-rpath,\"$lib\" -l_mrc -libverbs && "
                               "LD_PRELOAD=\"$lib/libweft_verbs.so\" ./a.out >out";
   ASSERT_EQ(std::system(command.c_str()), 0);
   EXPECT_EQ(folder.read("out"), "hello, with immediate 42\n");

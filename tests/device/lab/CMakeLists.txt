@@ -1,4 +1,3 @@
 find_package(nlohmann_json REQUIRED)
 weft_tests(lab USES formats lab LINKS nlohmann_json::nlohmann_json)
 add_dependencies(lab_tests weft weft_verbs)
-target_compile_definitions(lab_tests PRIVATE WEFT_PROGRAM="$<TARGET_FILE:weft>")

@@ -4,10 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "app/cli/program.h"
+#include "support/paths.h"
 
 namespace weft::test {
 
-inline const std::string kLabExample = " '" WEFT_SOURCE_DIR "/examples/lab.toml' ";
+inline const std::string kLabExample = " '" + source_path("examples/lab.toml") + "' ";
 
 class LabProgram : public Program {
  protected:

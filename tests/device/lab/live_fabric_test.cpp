@@ -12,6 +12,7 @@
 #include "network/wire/encode.h"
 #include "network/wire/fabric_addresses.h"
 #include "network/wire/ip_layout.h"
+#include "support/paths.h"
 #include "support/printers.h"
 
 namespace weft::lab {
@@ -27,7 +28,7 @@ constexpr NicAddress kReceiverAddress{5};
 Plan example_plan(const std::string& design, std::vector<std::string> settings = {}) {
   formats::Warnings warnings;
   const formats::LoadedScenario loaded(
-      formats::read_scenario_tree(WEFT_SOURCE_DIR "/examples/lab.toml", warnings),
+      formats::read_scenario_tree(test::source_path("examples/lab.toml"), warnings),
       {.design = design, .assignments = std::move(settings)}, warnings);
   return make_plan(loaded.scenario(), {{"h0"}, {"h1"}, {"h2"}, {"h5"}});
 }

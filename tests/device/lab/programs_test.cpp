@@ -5,6 +5,7 @@
 
 #include "core/random.h"
 #include "device/lab/lab_program.h"
+#include "support/paths.h"
 
 namespace weft::test {
 namespace {
@@ -88,7 +89,7 @@ TEST_F(LabSlow, KeepsStandardOutputForJson) {
 
 TEST_F(LabSlow, WarnsWhenItFallsBehind) {
   // The lab is stopped while a host sends, and woken long after that frame was due.
-  ASSERT_EQ(shell("{ '" WEFT_PROGRAM "' lab" + kLabExample + R"(--json lab.json \
+  ASSERT_EQ(shell("{ '" + program_path() + "' lab" + kLabExample + R"(--json lab.json \
       --on h5 true --on h0 'touch ready; until [ -e stopped ]; do sleep 0.02; done; ping -c 1 -W 0.1 h5
                             touch sent; ping -c 1 -w 60 h5' >out 2>err & }
       until [ -e ready ]; do sleep 0.02; done; kill -STOP $!; touch stopped
@@ -103,8 +104,8 @@ TEST_F(LabSlow, LeavesNothingBehindWhenKilled) {
     // The lock is free only once every process of the lab is gone, the one that left its session too.
     ASSERT_EQ(
         shell("rm -f ready; machine() { ip -o link; cat /etc/hosts; hostname; }; machine >before; "
-              "{ '" WEFT_PROGRAM "' lab" +
-              kLabExample +
+              "{ '" +
+              program_path() + "' lab" + kLabExample +
               R"(--on h5 'setsid -f flock lock sh -c "touch ready; sleep 1000"' --on h0 'sleep 1000' >out & }
         until [ -e ready ]; do sleep 0.02; done; machine >during; kill -)" +
               signal + R"( $!; wait $! 2>/dev/null; echo $? >status; flock -w 60 lock true)"),
@@ -119,7 +120,7 @@ TEST_F(LabSlow, NeedsNoRoot) {
   if (geteuid() != 0) GTEST_SKIP() << "skipped: every other test has run without root";
   const std::string as_nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups ";
   if (shell(as_nobody + "unshare -Urn true") != 0) GTEST_SKIP() << "skipped: only root gets user namespaces";
-  EXPECT_EQ(shell("chmod a+rx . && cp '" WEFT_PROGRAM "'" + kLabExample + ". && chmod a+rx * && " +
+  EXPECT_EQ(shell("chmod a+rx . && cp '" + program_path() + "'" + kLabExample + ". && chmod a+rx * && " +
                   as_nobody + "./weft lab lab.toml --on h5 true --on h0 'ping -c 1 -w 60 h5' >out"),
             0);
 }

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "support/paths.h"
+
 namespace weft::wire {
 
 inline bool has_tshark() { return std::system("command -v tshark >/dev/null") == 0; }
@@ -26,7 +28,7 @@ enum class Dissector { kStock, kOurs };
 inline std::vector<std::string> tshark(const std::string& capture, Dissector dissector,
                                        const std::string& arguments) {
   setenv("WEFT_TEST_CAPTURE", capture.c_str(), 1);
-  setenv("WEFT_TEST_DISSECTOR", WEFT_SOURCE_DIR "/wireshark/mrc.lua", 1);
+  setenv("WEFT_TEST_DISSECTOR", test::source_path("wireshark/mrc.lua").c_str(), 1);
   const std::string script = dissector == Dissector::kOurs ? "-X \"lua_script:$WEFT_TEST_DISSECTOR\" " : "";
   std::FILE* const pipe = popen(("tshark -n -r \"$WEFT_TEST_CAPTURE\" " + script + arguments).c_str(), "r");
   std::string output;

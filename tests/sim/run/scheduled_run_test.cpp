@@ -7,13 +7,6 @@
 namespace weft::test {
 namespace {
 
-struct ScheduledDesign {
-  const char* name;
-  sim::Scenario (*make)(std::uint32_t gpus);
-};
-
-void PrintTo(const ScheduledDesign& design, std::ostream* out) { *out << design.name; }
-
 class Scheduled : public testing::TestWithParam<ScheduledDesign> {
  protected:
   static sim::Scenario design(std::uint32_t gpus) { return GetParam().make(gpus); }
@@ -44,10 +37,10 @@ class Scheduled : public testing::TestWithParam<ScheduledDesign> {
 
 using ScheduledSlow = Scheduled;
 
-const auto kScheduledDesigns = testing::Values(ScheduledDesign{"ddc", ddc}, ScheduledDesign{"gse", gse},
-                                               ScheduledDesign{"gse_e2e", gse_e2e});
-INSTANTIATE_TEST_SUITE_P(, Scheduled, kScheduledDesigns, testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(, ScheduledSlow, kScheduledDesigns, testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Scheduled, testing::ValuesIn(kScheduledDesigns),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, ScheduledSlow, testing::ValuesIn(kScheduledDesigns),
+                         testing::PrintToStringParamName());
 
 TEST_P(ScheduledSlow, APermutationRunsWithinATenthOfItsBound) {
   const sim::Result result = finish(permutation(256, Bytes::mib(64)));
@@ -321,74 +314,6 @@ TEST_P(Scheduled, AMixThatCannotWorkIsRefusedAtItsSetting) {
             "switching.scheduler.silence");
   EXPECT_EQ(blamed_setting(good, [](S& s) { s.cluster.host_rates = {Rate::gbps(1600)}; }),
             "cluster.host_rates");
-}
-
-sim::Scenario random_scheduled_scenario(const ScheduledDesign& design, std::uint64_t seed) {
-  using enum fabric::ContainerPath;
-  Random random(mix(seed, 5));
-  sim::Scenario scenario = random_scenario(random);
-  const sim::Scenario preset = design.make(1);
-  scenario.transport = preset.transport;
-  scenario.switching = preset.switching;
-  fabric::SwitchingSettings& switching = scenario.switching;
-  if (switching.container.in_nic) scenario.fabric.planes = 1;
-  if (random.chance(0.2)) scenario.cluster.host_rates = {scenario.cluster.nic_rate, Rate::gbps(25)};
-  scenario.transport.qps = one_of(random, {1U, 3U});
-  scenario.transport.timeout = Time::us(400);
-  switching.alpha = one_of(random, {1.0 / 1024, 1.0 / 8});
-  switching.ecn.enabled = random.chance(0.3);
-  switching.ecn.kmin = Bytes::kib(5);
-  if (random.chance(0.5)) switching.scheduler.keep_alive = Time::us(5);
-  if (random.chance(0.3)) switching.scheduler.congestion_threshold = Time::ns(200);
-  if (random.chance(0.3)) switching.scheduler.starvation_timeout = Time::us(150);
-  switching.cell.exact = random.chance(0.15);
-  switching.cell.hbm = Bytes(one_of(random, {0, 1'000'000'000}));
-  switching.container.path = one_of(random, {kRounds, kLoad, kRoundRobin, kHash});
-  switching.container.size = Bytes(one_of(random, {64, 16'000, 65'000}));
-  if (random.chance(0.3)) switching.container.create = fabric::QueueCreation::kOnCongestion;
-  if (random.chance(0.5)) switching.container.exhausted = fabric::PoolExhaustion::kPush;
-  switching.container.queues = one_of(random, {1U, 4096U});
-  switching.container.idle = Time::us(one_of(random, {2, 100}));
-  if (random.chance(0.2)) switching.container.plain_gpus = {GpuId{1}};
-  return scenario;
-}
-
-std::pair<Counters, fabric::SchedulingStats> check_scheduled_seeds(const ScheduledDesign& design,
-                                                                   std::uint64_t first, std::uint64_t end) {
-  Counters counters;
-  fabric::SchedulingStats stats;
-  for (std::uint64_t seed = first; seed < end; ++seed) {
-    SCOPED_TRACE(testing::Message() << "seed " << seed);
-    const sim::Scenario scenario = random_scheduled_scenario(design, seed);
-    const sim::Result result = expect_same_on_every_scheduler(scenario);
-    if (!scenario.time_limit) {
-      EXPECT_EQ(result.status, sim::Status::kFinished) << result.diagnosis;
-    }
-    if (scenario.faults.empty()) {
-      EXPECT_EQ(
-          result.counters.queue_drops + result.counters.no_route_drops + result.counters.reassembly_drops, 0);
-      EXPECT_EQ(result.scheduling->gaps_given_up, 0);
-    }
-    counters += result.counters;
-    merge(stats, *result.scheduling);
-  }
-  return {counters, stats};
-}
-
-TEST_P(Scheduled, EverySchedulerAgrees) {
-  EXPECT_GT(check_scheduled_seeds(GetParam(), 0, 4).first.fabric_bytes, 0);
-}
-
-TEST_P(ScheduledSlow, EverySchedulerAgreesAndNoLossHangsARun) {
-  const auto [counters, stats] = check_scheduled_seeds(GetParam(), 4, 70);
-  for (const std::uint64_t count : {counters.timeouts, counters.pfc_pauses, counters.ecn_marks,
-                                    counters.fault_drops, counters.corrupt_drops, counters.no_route_drops}) {
-    EXPECT_GT(count, 0);
-  }
-  for (const std::int64_t count :
-       {stats.repeated_requests, stats.congestion_signals, stats.gaps_given_up, stats.ports_removed}) {
-    EXPECT_GT(count, 0);
-  }
 }
 
 TEST(ScheduledRun, KeepAlivesAfterTheJobDoNotThinOutALinksLoad) {

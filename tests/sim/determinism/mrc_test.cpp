@@ -1,4 +1,4 @@
-// On random fabrics, traffic and faults every scheduler gives the same result. Each run also checks for
+// MRC on random fabrics, traffic and faults: every scheduler gives the same result. Each run also checks for
 // itself that packets and bytes are conserved, and that no job or link beats its bound.
 #include "support/random_scenario.h"
 
