@@ -88,8 +88,8 @@ CLI::Option* add_dscps(CLI::App& app, std::optional<wire::Dscps>& dscps, const s
 
 void declare(CLI::App& app, RunCommand& command) {
   app.description("Simulates a scenario on one design");
-  add_text(app, "SCENARIO", "", command.scenario, "A TOML file; not needed with --workload");
-  add_overrides(app, command.overrides);
+  add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file; not needed with --workload");
+  add_overrides(app, command.scenario.overrides);
   add_threads(app, command.threads);
   add_memory_limit(app, command.memory_limit);
   add_text(app, "--json", "FILE", command.json,
@@ -113,7 +113,7 @@ void declare(CLI::App& app, RunCommand& command) {
 
 void declare(CLI::App& app, CompareCommand& command) {
   app.description("Runs the same cluster, jobs and faults on several designs, and ranks them");
-  add_text(app, "SCENARIO", "", command.scenario, "A TOML file; not needed with --workload");
+  add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file; not needed with --workload");
   add_text(app, "--designs", "DESIGN,...", command.designs,
            "Default: all that are built in, and the scenario's own");
   const auto read_seeds = [&command](const std::string& text) {
@@ -125,7 +125,7 @@ void declare(CLI::App& app, CompareCommand& command) {
       ->type_name("KEY=V1,V2");
   add_text(app, "--rank-by", "METRIC", command.rank_by,
            "time (the default), busbw, utilization, p99, slowdown, cost, ...; job.1.time for one job's");
-  add_scenario_changes(app, command.overrides);
+  add_scenario_changes(app, command.scenario.overrides);
   add_prices(app, command.prices);
   add_threads(app, command.threads);
   add_memory_limit(app, command.memory_limit);
@@ -141,8 +141,8 @@ void declare(CLI::App& app, CompareCommand& command) {
 
 void declare(CLI::App& app, PlanCommand& command) {
   app.description("Sizes and prices a fabric, without simulating it");
-  add_text(app, "SCENARIO", "", command.scenario, "A TOML file; not needed with --set cluster.gpus=N");
-  add_overrides(app, command.overrides);
+  add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file; not needed with --set cluster.gpus=N");
+  add_overrides(app, command.scenario.overrides);
   add_prices(app, command.prices);
   add_text(app, "--json", "FILE", command.json, "Writes the plan as JSON; - prints it in place of the table");
   app.footer("Example:\n  weft plan --design mrc --set cluster.gpus=131072");
@@ -150,8 +150,8 @@ void declare(CLI::App& app, PlanCommand& command) {
 
 void declare(CLI::App& app, RoutesCommand& command) {
   app.description("Prints the static SRv6 configuration of each switch");
-  add_text(app, "SCENARIO", "", command.scenario, "A TOML file")->required();
-  add_overrides(app, command.overrides);
+  add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file")->required();
+  add_overrides(app, command.scenario.overrides);
   add_text(app, "--format", "NAME", command.format,
            "linux (the default), frr, sonic, or addresses for the address plan");
   add_text(app, "--switch", "NAME", command.only_switch, "Only this switch, as in p0.t1.2");
@@ -174,8 +174,8 @@ void declare(CLI::App& app, DecodeCommand& command) {
 
 void declare(CLI::App& app, LabCommand& command) {
   app.description("Runs real programs across the fabric, in real time");
-  add_text(app, "SCENARIO", "", command.scenario, "A TOML file; its jobs are ignored")->required();
-  add_overrides(app, command.overrides);
+  add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file; its jobs are ignored")->required();
+  add_overrides(app, command.scenario.overrides);
   app.remove_option(app.get_option("--workload"));
   add_texts(app, "--on", command.on,
             "Runs a shell command on a host; repeatable. The last starts the faults' clock and ends the lab")

@@ -25,6 +25,12 @@ void print(const char* label, std::string_view text) noexcept {
 void print_error(std::string_view text) noexcept { print("error", text); }
 void print_warning(std::string_view text) noexcept { print("warning", text); }
 
+void print_warnings(const formats::Warnings& warnings) noexcept {
+  const std::size_t shown = std::min(warnings.size(), kMostWarnings);
+  for (std::size_t i = 0; i < shown; ++i) print_warning(warnings[i]);
+  if (shown < warnings.size()) std::fprintf(stderr, "warning: and %zu more\n", warnings.size() - shown);
+}
+
 void print_report_path(std::string_view folder, std::string_view stray) {
   std::error_code unreadable;
   if (std::filesystem::exists(std::filesystem::path(folder) / stray, unreadable)) {
@@ -34,12 +40,6 @@ void print_report_path(std::string_view folder, std::string_view stray) {
   }
   fmt::print(stderr, "The report is in {}\n",
              printable((std::filesystem::path(folder) / report::kPageName).string()));
-}
-
-WarningPrinter::~WarningPrinter() {
-  const std::size_t shown = std::min(warnings_.size(), kMostWarnings);
-  for (std::size_t i = 0; i < shown; ++i) print_warning(warnings_[i]);
-  if (shown < warnings_.size()) std::fprintf(stderr, "warning: and %zu more\n", warnings_.size() - shown);
 }
 
 }  // namespace weft::cli

@@ -9,6 +9,8 @@ namespace weft::cli {
 
 void print_error(std::string_view text) noexcept;
 void print_warning(std::string_view text) noexcept;
+// Prints the first few, and counts the rest.
+void print_warnings(const formats::Warnings& warnings) noexcept;
 
 // Says where the report is, given the folder of --out, and warns if the other command's `stray` lies there.
 void print_report_path(std::string_view folder, std::string_view stray);
@@ -19,7 +21,7 @@ class WarningPrinter {
   WarningPrinter() = default;
   WarningPrinter(const WarningPrinter&) = delete;
   WarningPrinter& operator=(const WarningPrinter&) = delete;
-  ~WarningPrinter();
+  ~WarningPrinter() { print_warnings(warnings_); }
 
   formats::Warnings& warnings() { return warnings_; }
 

@@ -3,35 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <filesystem>
-#include <fstream>
-
-#include "core/random.h"
+#include "app/cli/messages.h"
 
 namespace weft::cli {
 namespace {
 
-engine::Team* joined = nullptr;
-std::uint64_t digest_of_arguments = 0;
+engine::Team* joined_team = nullptr;
+std::string joined_arguments;
 std::atomic<bool> interrupted = false;
-
-std::uint64_t digest(std::uint64_t so_far, std::string_view text) {
-  return mix(so_far, std::hash<std::string_view>()(text));
-}
-
-// A pipe has been read already, and counts as empty.
-std::uint64_t digest_file(std::uint64_t so_far, const std::string& path) {
-  std::error_code unreadable;
-  if (!std::filesystem::is_regular_file(path, unreadable)) return so_far;
-  std::string block(std::size_t{1} << 16, 0);
-  for (std::ifstream file(path, std::ios::binary); file;) {
-    file.read(block.data(), std::ssize(block));
-    so_far = digest(so_far, std::string_view(block).substr(0, static_cast<std::size_t>(file.gcount())));
-  }
-  return so_far;
-}
 
 void catch_once(int number, struct sigaction& before) {
   struct sigaction action{};
@@ -42,11 +21,11 @@ void catch_once(int number, struct sigaction& before) {
 
 }  // namespace
 
-engine::Team& team() { return joined != nullptr ? *joined : engine::Team::alone(); }
+bool leads() { return joined_team == nullptr || joined_team->member() == 0; }
 
 void join(engine::Team& others, std::span<const char* const> arguments) {
-  joined = &others;
-  for (const char* argument : arguments) digest_of_arguments = digest(digest_of_arguments, argument);
+  joined_team = &others;
+  for (const char* argument : arguments) joined_arguments.append(argument).push_back('\0');
   if (leads()) return;
   const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   dup2(nowhere, STDOUT_FILENO);
@@ -54,22 +33,11 @@ void join(engine::Team& others, std::span<const char* const> arguments) {
   close(nowhere);
 }
 
-void require_agreement(std::vector<std::string> files, const std::optional<std::string>& scenario) {
-  if (team().size() == 1) return;
-  if (scenario) files.push_back(*scenario);
-  std::uint64_t mine = digest_of_arguments;
-  for (const std::string& file : files) mine = digest_file(mine, file);
-  const std::vector<std::uint64_t> all = team().gather(mine);
-  if (std::ranges::count(all, mine) != std::ssize(all))
-    throw InputError("the MPI ranks were given different arguments, or see different input files");
-}
-
-MemoryRoom memory_room(std::optional<Bytes> limit) {
-  if (limit) return {*limit, true};
-  std::array<char, 256> machine{};
-  gethostname(machine.data(), machine.size() - 1);
-  const Bytes share = available_memory() / std::ranges::count(team().gather(machine), machine);
-  return {std::ranges::min(team().gather(share)), false};
+facade::Caller this_process() {
+  return {.team = joined_team != nullptr ? joined_team : &engine::Team::alone(),
+          .arguments = joined_arguments,
+          .interrupt = &interrupted,
+          .on_warnings = print_warnings};
 }
 
 void guard_outputs() {
@@ -77,7 +45,7 @@ void guard_outputs() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   }
-  // Caught, not ignored, since the lab's commands would inherit that.
+  // The signal is caught and not ignored, because the lab's commands would inherit an ignored signal.
   std::signal(SIGXFSZ, [](int /*number*/) {});
 }
 
@@ -90,7 +58,5 @@ InterruptCatcher::~InterruptCatcher() {
   sigaction(SIGINT, &before_interrupt_, nullptr);
   sigaction(SIGTERM, &before_termination_, nullptr);
 }
-
-const std::atomic<bool>& InterruptCatcher::flag() { return interrupted; }
 
 }  // namespace weft::cli

@@ -1,15 +1,18 @@
 #include "app/cli/progress.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <ostream>
+#include <iostream>
 
 #include "app/report/output/text_table.h"
 
 namespace weft::cli {
 
-double seconds_since(std::chrono::steady_clock::time_point start) {
+TimedProgress::TimedProgress() : line(std::cerr, isatty(STDERR_FILENO) != 0) {}
+
+double TimedProgress::seconds() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 

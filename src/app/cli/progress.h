@@ -9,8 +9,6 @@
 
 namespace weft::cli {
 
-double seconds_since(std::chrono::steady_clock::time_point start);
-
 // Silent for the first seconds. Then it rewrites one line on a terminal, and elsewhere adds lines ever more
 // rarely. It uses no escape sequence, so NO_COLOR and dumb terminals need nothing more.
 class ProgressLine {
@@ -29,6 +27,16 @@ class ProgressLine {
   bool is_terminal_;
   std::size_t widest_ = 0;
   double next_seconds_ = 2;
+};
+
+// A progress line on standard error, and the wall-clock time since it was made.
+struct TimedProgress {
+  TimedProgress();
+
+  double seconds() const;
+
+  ProgressLine line;
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
 };
 
 }  // namespace weft::cli

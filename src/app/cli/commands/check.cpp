@@ -3,11 +3,11 @@
 
 #include "app/cli/commands/commands.h"
 #include "app/cli/messages.h"
-#include "app/cli/suggestion.h"
 #include "app/formats/scenario/prices.h"
 #include "app/formats/scenario/unused_settings.h"
 #include "app/report/input_summary.h"
 #include "app/report/output/text_table.h"
+#include "app/report/sampling_advice.h"
 #include "network/wire/capture_file.h"
 #include "network/wire/describe.h"
 #include "sim/assembly/prepare.h"
@@ -32,10 +32,11 @@ std::vector<report::Row> examine(formats::Input& input, const formats::Overrides
     return {{"Groups", std::to_string(groups->size())}};
   }
   auto& tree = std::get<formats::ScenarioTree>(input.content);
-  const formats::LoadedScenario loaded(std::move(tree), overrides, warnings);
+  const formats::LoadedScenario loaded =
+      facade::load({.tree = std::move(tree.root), .overrides = overrides}, warnings);
   const sim::Setup setup = loaded.prepare();
   formats::warn_of_unused(loaded.origins(), setup.scenario, warnings);
-  suggest_sampling(setup);
+  if (const auto advice = report::sampling_advice(setup)) print_warning(*advice);
   return report::describe(setup);
 }
 

@@ -6,50 +6,27 @@
 #include <vector>
 
 #include "app/cli/usage/usage.h"
-#include "app/formats/scenario/scenario_reader.h"
+#include "app/facade/facade.h"
 #include "network/wire/dscp.h"
 
 namespace weft::cli {
 
 enum class ExitStatus : std::uint8_t { kDone = 0, kUnfinished = 1, kBadInput = 2 };
 
-struct RunCommand {
-  std::optional<std::string> scenario;
-  formats::Overrides overrides;
-  std::optional<unsigned> threads;
-  std::optional<Bytes> memory_limit;
-  std::optional<std::string> json;  // "-" is standard output
-  std::optional<std::string> out;
-  std::optional<std::string> pcap;
-  std::optional<std::string> pcap_at;
-  std::optional<wire::Dscps> dscps;
-  std::vector<std::string> watches;
-};
+// In every command, a `json` of "-" is standard output.
+using RunCommand = facade::RunOptions;
+using CompareCommand = facade::CompareOptions;
+using PlanCommand = facade::PlanOptions;
 
-struct CompareCommand {
-  std::optional<std::string> scenario;
-  formats::Overrides overrides;
-  std::optional<std::string> designs;  // joined by commas
-  std::size_t seeds = 1;
-  std::vector<std::string> variations;
-  std::optional<std::string> rank_by;
-  std::optional<std::string> prices;
-  std::optional<unsigned> threads;
-  std::optional<Bytes> memory_limit;
-  std::optional<std::string> json;
-  std::optional<std::string> out;
-};
-
-struct PlanCommand {
-  std::optional<std::string> scenario;
-  formats::Overrides overrides;
-  std::optional<std::string> prices;
-  std::optional<std::string> json;
-};
+// The facade takes `json` for the name of a file, and leaves printing to the command.
+template <class Options>
+Options without_printed_json(Options options) {
+  if (options.json == "-") options.json.reset();
+  return options;
+}
 
 struct RoutesCommand {
-  std::optional<std::string> scenario;  // required
-  formats::Overrides overrides;
+  facade::Source scenario;  // its file is required
   std::optional<std::string> format;
   std::optional<std::string> only_switch;
   std::optional<std::string> out;
@@ -63,8 +40,7 @@ struct DecodeCommand {
 };
 
 struct LabCommand {
-  std::optional<std::string> scenario;  // required
-  formats::Overrides overrides;
+  facade::Source scenario;      // its file is required
   std::vector<std::string> on;  // a host, its command, the next host and so on
   std::optional<std::string> json;
 };

@@ -32,8 +32,7 @@ lab::Plan plan_lab(const LabCommand& command) {
     commands.push_back({command.on[index], command.on[index + 1]});
   }
   WarningPrinter printer;
-  const formats::LoadedScenario loaded(formats::read_scenario_tree(*command.scenario, printer.warnings()),
-                                       command.overrides, printer.warnings());
+  const formats::LoadedScenario loaded = facade::load(command.scenario, printer.warnings());
   if (command.json) report::refuse_if_input(*command.json, loaded.files_read());
   try {
     lab::Plan plan = lab::make_plan(loaded.scenario(), std::move(commands));
@@ -52,8 +51,8 @@ ExitStatus execute(const LabCommand& command) {
   const bool writes_json = command.json && !prints_json;
   if (writes_json) report::make_room_for(*command.json);
   const lab::Outcome outcome = lab::run(plan, {.output_to_stderr = prints_json, .warn = print_warning});
-  const std::string json = report::to_json(report::lab_tree(plan, outcome));
-  std::cout << (prints_json ? json : report::lab_summary(plan, outcome)) << std::flush;
+  const std::string json = report::to_json(lab_tree(plan, outcome));
+  std::cout << (prints_json ? json : lab_summary(plan, outcome)) << std::flush;
   if (writes_json) report::write_whole(*command.json, json);
   return static_cast<ExitStatus>(outcome.exit_status);
 }

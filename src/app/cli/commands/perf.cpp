@@ -68,9 +68,9 @@ ExitStatus execute(const PerfCommand& command) {
   perf::Amount amount{command.size, command.duration};
   if (!amount.size && !amount.duration) amount.duration = Time::seconds(2);
   perf::Client client(device_options(command), *command.host, command.port.value_or(perf::kUsualPort));
-  const report::PerfReport described = command.action == PerfCommand::Action::kWrite
-                                           ? report::describe_writes(client.write(amount))
-                                           : report::describe_probes(client.probe());
+  const PerfReport described = command.action == PerfCommand::Action::kWrite
+                                   ? describe_writes(client.write(amount))
+                                   : describe_probes(client.probe());
   fmt::print("{}", command.json == "-" ? report::to_json(described.tree) : described.text);
   if (writes_file) report::write_whole(*command.json, report::to_json(described.tree));
   if (!described.failure) return ExitStatus::kDone;

@@ -31,14 +31,13 @@ std::optional<report::ConfigFormat> format_named(const std::string& name) {
 
 sim::Setup prepare(const RoutesCommand& command) {
   WarningPrinter printer;
-  const formats::LoadedScenario loaded(formats::read_scenario_tree(*command.scenario, printer.warnings()),
-                                       command.overrides, printer.warnings());
+  const formats::LoadedScenario loaded = facade::load(command.scenario, printer.warnings());
   sim::Setup setup = loaded.prepare_fabric();
   formats::warn_of_unused(loaded.origins(), setup.scenario, printer.warnings());
   if (command.out)
     report::refuse_if_input(std::filesystem::path(*command.out) / kAddressFile, loaded.files_read());
   if (setup.scenario.switching.kind != fabric::SwitchingKind::kSrv6 || setup.topology->as_clos() == nullptr) {
-    throw InputError({*command.scenario},
+    throw InputError({*command.scenario.file},
                      "these switches have no SRv6 tables; that takes a Clos and switching.kind = \"srv6\"");
   }
   return setup;
@@ -59,7 +58,8 @@ std::vector<NodeId> chosen_nodes(const topology::Topology& topology, const std::
                                              topology.name(NodeId{topology.nodes() - 1})));
 }
 
-// They have another address plan, and must not be loaded with the new ones.
+// Files that an earlier, larger fabric left have another address plan, and must not be loaded with the new
+// ones.
 void warn_of_strays(const std::filesystem::path& folder, report::ConfigFormat format,
                     const topology::Topology& topology) {
   std::uint64_t strays = 0;

@@ -8,7 +8,7 @@
 #include "app/report/run/summary.h"
 #include "core/text/text.h"
 
-namespace weft::report {
+namespace weft::cli {
 namespace {
 
 // Only the programs know these, and a zero would say that there were none.
@@ -17,14 +17,15 @@ constexpr auto kTransportCounters =
                                      "evs_retired", "evs_restored", "port_status_updates"});
 
 std::string lab_ports_table(const std::vector<lab::PortTraffic>& ports) {
-  std::vector<Row> rows{
+  std::vector<report::Row> rows{
       {"Host", "Plane", "Frames sent", "Bytes", "Frames received", "Bytes", "Drops", "Paused"}};
   for (const lab::PortTraffic& port : ports) {
-    rows.push_back({port.host, grouped(port.plane), grouped(port.frames_sent), readable(port.bytes_sent),
-                    grouped(port.frames_received), readable(port.bytes_received), grouped(port.drops),
-                    port.paused == Time() ? "-" : readable(port.paused)});
+    rows.push_back({port.host, grouped(port.plane), grouped(port.frames_sent),
+                    report::readable(port.bytes_sent), grouped(port.frames_received),
+                    report::readable(port.bytes_received), grouped(port.drops),
+                    port.paused == Time() ? "-" : report::readable(port.paused)});
   }
-  return text_table(rows, "lrrrrrrr");
+  return report::text_table(rows, "lrrrrrrr");
 }
 
 Value lab_port_tree(const lab::PortTraffic& port) {
@@ -43,38 +44,39 @@ Value lab_port_tree(const lab::PortTraffic& port) {
 std::string lab_summary(const lab::Plan& plan, const lab::Outcome& outcome) {
   const sim::Scenario& scenario = plan.setup.scenario;
   std::string text = fmt::format("\nDesign {}, seed {}: {}\n", printable(scenario.design), scenario.seed,
-                                 describe(sim::summarize_fabric(plan.setup)));
+                                 report::describe(sim::summarize_fabric(plan.setup)));
   for (const std::string& part :
-       {lab_ports_table(outcome.ports), counters_table(outcome.counters, outcome.scheduling),
-        outcome.faults.empty() ? "" : faults_table(outcome.faults, false), notes_text(plan.setup.notes)}) {
+       {lab_ports_table(outcome.ports), report::counters_table(outcome.counters, outcome.scheduling),
+        outcome.faults.empty() ? "" : report::faults_table(outcome.faults, false),
+        report::notes_text(plan.setup.notes)}) {
     if (!part.empty()) text.append("\n").append(part);
   }
   return text +
          fmt::format("\nEnded with status {} after {}. The lab was at most {:.1f} ms behind the clock.\n",
-                     outcome.exit_status, readable_seconds(outcome.time.in_seconds()),
+                     outcome.exit_status, report::readable_seconds(outcome.time.in_seconds()),
                      outcome.punctuality.worst_lag.in_us() / 1000);
 }
 
 Value lab_tree(const lab::Plan& plan, const lab::Outcome& outcome) {
-  Value counters = counters_tree(outcome.counters);
+  Value counters = report::counters_tree(outcome.counters);
   for (const std::string_view key : kTransportCounters) counters.take(key);
   Value ports = Value::list();
   for (const lab::PortTraffic& port : outcome.ports) ports.items.push_back(lab_port_tree(port));
   Value faults = Value::list();
   for (const sim::FaultResult& fault : outcome.faults) {
-    Value& tree = faults.items.emplace_back(fault_tree(fault));
+    Value& tree = faults.items.emplace_back(report::fault_tree(fault));
     tree.take("connections_touched");
     tree.take("recovery_us");
   }
   const lab::Punctuality& punctuality = outcome.punctuality;
-  return Value::table({{"format", kFormat},
+  return Value::table({{"format", report::kFormat},
                        {"design", plan.setup.scenario.design},
                        {"seed", plan.setup.scenario.seed},
                        {"exit_status", outcome.exit_status},
                        {"time_us", outcome.time.in_us()},
-                       {"fabric", fabric_tree(sim::summarize_fabric(plan.setup))},
+                       {"fabric", report::fabric_tree(sim::summarize_fabric(plan.setup))},
                        {"counters", counters},
-                       {"scheduling", scheduling_tree(outcome.scheduling)},
+                       {"scheduling", report::scheduling_tree(outcome.scheduling)},
                        {"ports", ports},
                        {"faults", faults},
                        {"real_time", Value::table({{"kept", punctuality.kept_real_time()},
@@ -84,4 +86,4 @@ Value lab_tree(const lab::Plan& plan, const lab::Outcome& outcome) {
                        {"notes", text_list(plan.setup.notes)}});
 }
 
-}  // namespace weft::report
+}  // namespace weft::cli

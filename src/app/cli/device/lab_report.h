@@ -7,9 +7,9 @@
 #include "device/lab/outcome.h"
 #include "device/lab/plan.h"
 
-namespace weft::report {
+namespace weft::cli {
 
 std::string lab_summary(const lab::Plan& plan, const lab::Outcome& outcome);
 Value lab_tree(const lab::Plan& plan, const lab::Outcome& outcome);
 
-}  // namespace weft::report
+}  // namespace weft::cli

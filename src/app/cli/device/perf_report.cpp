@@ -6,7 +6,7 @@
 #include "app/report/output/text_table.h"
 #include "core/text/text.h"
 
-namespace weft::report {
+namespace weft::cli {
 namespace {
 
 // The counters that mean something to a sender on real sockets.
@@ -15,7 +15,7 @@ constexpr auto kPerfCounters =
                                      "probes", "evs_retired", "evs_restored"});
 
 void add_planes(const perf::WriteResult& result, PerfReport& into) {
-  std::vector<Row> rows{
+  std::vector<report::Row> rows{
       {"Plane", "Interface", "Link", "Data packets", "Retransmits", "Trims", "ECN marks", "Bad EVs"}};
   Value planes = Value::list();
   for (const perf::PlaneResult& plane : result.planes) {
@@ -31,7 +31,7 @@ void add_planes(const perf::WriteResult& result, PerfReport& into) {
                                          {"ecn_marks", marks},
                                          {"bad_evs", plane.bad_evs}}));
   }
-  into.text += '\n' + text_table(rows, "rllrrrrr");
+  into.text += '\n' + report::text_table(rows, "rllrrrrr");
   into.tree.set("planes", std::move(planes));
 }
 
@@ -40,17 +40,17 @@ void add_planes(const perf::WriteResult& result, PerfReport& into) {
 PerfReport describe_writes(const perf::WriteResult& result) {
   const bool verified = !result.failure;
   const double stall_ms = result.longest_stall.in_us() / 1000;
-  std::vector<Row> rows{{"Written", fmt::format("{} in {}, {}", readable(result.bytes),
-                                                readable_seconds(result.elapsed.in_seconds()),
-                                                verified ? "every byte verified" : "NOT FINISHED")},
-                        {"Goodput", fmt::format("{:.3f} Gb/s", result.goodput_gbps())},
-                        {"Longest stall", fmt::format("{:.1f} ms", stall_ms)}};
+  std::vector<report::Row> rows{{"Written", fmt::format("{} in {}, {}", report::readable(result.bytes),
+                                                        report::readable_seconds(result.elapsed.in_seconds()),
+                                                        verified ? "every byte verified" : "NOT FINISHED")},
+                                {"Goodput", fmt::format("{:.3f} Gb/s", result.goodput_gbps())},
+                                {"Longest stall", fmt::format("{:.1f} ms", stall_ms)}};
   Value latency;
   if (const std::vector<Time>& samples = result.latencies; !samples.empty()) {
     const Time median = samples[samples.size() / 2];
     const Time tail = samples[samples.size() * 99 / 100];
-    rows.push_back({"Latency", fmt::format("median {}, p99 {} ({}, one at a time)", readable(median),
-                                           readable(tail), counted(samples.size(), "small write"))});
+    rows.push_back({"Latency", fmt::format("median {}, p99 {} ({}, one at a time)", report::readable(median),
+                                           report::readable(tail), counted(samples.size(), "small write"))});
     latency = Value::table({{"samples", samples.size()}, {"p50", median.in_us()}, {"p99", tail.in_us()}});
   }
   rows.push_back(
@@ -62,8 +62,8 @@ PerfReport describe_writes(const perf::WriteResult& result) {
     if (std::ranges::count(kPerfCounters, field.key) != 0)
       counters.set(field.key, result.counters.*field.member);
   }
-  PerfReport described{text_table(rows, "ll"),
-                       Value::table({{"format", kFormat},
+  PerfReport described{report::text_table(rows, "ll"),
+                       Value::table({{"format", report::kFormat},
                                      {"status", verified ? "finished" : "failed"},
                                      {"bytes", result.bytes.count()},
                                      {"verified", verified},
@@ -79,7 +79,7 @@ PerfReport describe_writes(const perf::WriteResult& result) {
 }
 
 PerfReport describe_probes(const std::vector<perf::PathResult>& paths) {
-  std::vector<Row> dead{{"Plane", "Path", "Dead route"}};
+  std::vector<report::Row> dead{{"Plane", "Path", "Dead route"}};
   std::vector<Time> round_trips;
   Value list = Value::list();
   for (const perf::PathResult& path : paths) {
@@ -92,11 +92,11 @@ PerfReport describe_probes(const std::vector<perf::PathResult>& paths) {
                                        {"path", path.ev.path()},
                                        {"route", path.route},
                                        {"alive", path.round_trip.has_value()},
-                                       {"rtt_us", microseconds(path.round_trip)}}));
+                                       {"rtt_us", report::microseconds(path.round_trip)}}));
   }
   PerfReport described{
       fmt::format("{} of {} answered", grouped(round_trips.size()), counted(paths.size(), "path")),
-      Value::table({{"format", kFormat},
+      Value::table({{"format", report::kFormat},
                     {"status", round_trips.empty() ? "failed" : "finished"},
                     {"alive", round_trips.size()},
                     {"dead", dead.size() - 1},
@@ -106,10 +106,10 @@ PerfReport describe_probes(const std::vector<perf::PathResult>& paths) {
     described.tree.set("diagnosis", *described.failure);
   } else {
     const auto [least, most] = std::ranges::minmax(round_trips);
-    described.text += fmt::format(", in {} to {}", readable(least), readable(most));
+    described.text += fmt::format(", in {} to {}", report::readable(least), report::readable(most));
   }
-  described.text += ".\n" + (dead.size() > 1 ? '\n' + text_table(dead, "rrl") : "");
+  described.text += ".\n" + (dead.size() > 1 ? '\n' + report::text_table(dead, "rrl") : "");
   return described;
 }
 
-}  // namespace weft::report
+}  // namespace weft::cli

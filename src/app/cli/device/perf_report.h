@@ -8,7 +8,7 @@
 #include "core/text/value.h"
 #include "device/perf/client.h"
 
-namespace weft::report {
+namespace weft::cli {
 
 struct PerfReport {
   std::string text;
@@ -19,4 +19,4 @@ struct PerfReport {
 PerfReport describe_writes(const perf::WriteResult& result);
 PerfReport describe_probes(const std::vector<perf::PathResult>& paths);
 
-}  // namespace weft::report
+}  // namespace weft::cli

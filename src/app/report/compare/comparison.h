@@ -18,6 +18,8 @@ inline constexpr std::string_view kNotBuilt = "not-built";
 struct ComparedRun {
   Value result;        // as `weft run` gives it
   std::string charts;  // JSON for the HTML report, if one is wanted
+
+  static void members(auto& self, auto& archive) { archive(self.result, self.charts); }
 };
 
 // One design at one point of the sweep: a row of the table.

@@ -7,15 +7,13 @@
 
 #include "app/report/output/draft.h"
 #include "app/report/output/json.h"
-#include "core/random.h"
 
 namespace weft::report {
 namespace {
 
+// std::hash may differ between builds, which does no harm: a run is reused only by the build that stored it.
 std::string digest_of(std::string_view text) {
-  std::uint64_t digest = 0;
-  for (const char c : text) digest = mix(digest, static_cast<unsigned char>(c));
-  return fmt::format("{:016x}", digest);
+  return fmt::format("{:016x}", std::hash<std::string_view>()(text));
 }
 
 std::string stamp_of(const std::filesystem::path& file) {
@@ -31,8 +29,9 @@ std::string seal_of(const std::string& identity, const ComparedRun& run) {
 
 }  // namespace
 
-std::string run_identity(const Value& settings, const std::vector<std::string>& input_files) {
-  std::string identity = to_compact_json(settings) + stamp_of("/proc/self/exe");
+std::string run_identity(const Value& settings, const std::string& program,
+                         const std::vector<std::string>& input_files) {
+  std::string identity = to_compact_json(settings) + stamp_of(program);
   for (const std::string& file : input_files) identity += stamp_of(file);
   return identity;
 }

@@ -12,7 +12,8 @@ namespace weft::report {
 
 // Everything that decides a result: the settings, and the size and date of the input files and of the
 // program.
-std::string run_identity(const Value& settings, const std::vector<std::string>& input_files);
+std::string run_identity(const Value& settings, const std::string& program,
+                         const std::vector<std::string>& input_files);
 
 // May be used from several threads.
 class RunStore {

@@ -1,14 +1,13 @@
 // Whether a run will fit in this machine.
 #pragma once
 
+#include <optional>
+
 #include "core/units.h"
+#include "sim/engine/team.h"
 #include "sim/run/estimate.h"
 
-namespace weft::cli {
-
-// The least of what the machine can give without swapping, and the limits of this process on its control
-// groups and its address space.
-Bytes available_memory();
+namespace weft::facade {
 
 // What one process may use.
 struct MemoryRoom {
@@ -16,7 +15,11 @@ struct MemoryRoom {
   bool set_by_user = false;
 };
 
+// Returns `limit` if the user gave one. Otherwise the ranks on a machine share its available memory equally,
+// and every rank gets the smallest of these shares.
+MemoryRoom memory_room(std::optional<Bytes> limit, engine::Team& team);
+
 // Throws an InputError with both figures if a process's part of the run needs more.
 void refuse_unless_it_fits(const sim::Estimate& estimate, unsigned processes, const MemoryRoom& room);
 
-}  // namespace weft::cli
+}  // namespace weft::facade

@@ -1,9 +1,11 @@
-#include "app/cli/memory.h"
+#include "app/facade/memory.h"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <limits>
@@ -11,7 +13,7 @@
 
 #include "core/error.h"
 
-namespace weft::cli {
+namespace weft::facade {
 namespace {
 
 constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
@@ -50,10 +52,19 @@ std::int64_t address_space_limit() {
 
 std::string in_gb(Bytes size) { return fmt::format("{:.3g} GB", size.real() / 1e9); }
 
-}  // namespace
-
+// What the machine can give without swapping, within the limits of this process.
 Bytes available_memory() {
   return Bytes(std::min({machine_room(), control_group_limit(), address_space_limit()}));
+}
+
+}  // namespace
+
+MemoryRoom memory_room(std::optional<Bytes> limit, engine::Team& team) {
+  if (limit) return {*limit, true};
+  std::array<char, 256> machine{};
+  gethostname(machine.data(), machine.size() - 1);
+  const Bytes share = available_memory() / std::ranges::count(team.gather(machine), machine);
+  return {std::ranges::min(team.gather(share)), false};
 }
 
 void refuse_unless_it_fits(const sim::Estimate& estimate, unsigned processes, const MemoryRoom& room) {
@@ -67,4 +78,4 @@ void refuse_unless_it_fits(const sim::Estimate& estimate, unsigned processes, co
                   room.set_by_user ? "the limit is" : "this machine can give it", in_gb(room.size)));
 }
 
-}  // namespace weft::cli
+}  // namespace weft::facade

@@ -1,24 +1,24 @@
 // The file that `weft run --pcap` writes while the run goes on.
 #pragma once
 
-#include "app/cli/commands/commands.h"
+#include "app/facade/facade.h"
 #include "app/report/output/draft.h"
 #include "network/wire/capture_file.h"
 #include "sim/run/capture.h"
 
-namespace weft::cli {
+namespace weft::facade {
 
-// The place of --pcap-at, with nothing yet to do for its packets.
-sim::Tap find_tap(const sim::Setup& setup, const RunCommand& command);
+// The tap at the place that --pcap-at names, still without a callback.
+sim::Tap find_tap(const sim::Setup& setup, const RunOptions& options);
 
 class CaptureOutput {
  public:
   // Throws an InputError if the place does not exist or the file cannot be written.
-  CaptureOutput(const sim::Setup& setup, const RunCommand& command);
+  CaptureOutput(const sim::Setup& setup, const RunOptions& options);
 
-  // It refers to this object.
+  // The tap's callback writes through this object, which must outlive the run.
   const sim::Tap& tap() const { return tap_; }
-  // Until then an earlier file of that name stays as it was.
+  // Puts the file in place. Until then, an earlier file of that name stays as it was.
   void commit();
 
  private:
@@ -28,4 +28,4 @@ class CaptureOutput {
   wire::CaptureWriter writer_;
 };
 
-}  // namespace weft::cli
+}  // namespace weft::facade

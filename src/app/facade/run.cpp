@@ -1,0 +1,146 @@
+// facade::run
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "app/facade/capture_output.h"
+#include "app/facade/facade.h"
+#include "app/facade/input.h"
+#include "app/facade/memory.h"
+#include "app/formats/scenario/unused_settings.h"
+#include "app/report/html/page.h"
+#include "app/report/output/output_files.h"
+#include "app/report/run/result_tree.h"
+#include "app/report/run/summary.h"
+#include "app/report/sampling_advice.h"
+#include "core/text/text.h"
+
+namespace weft::facade {
+namespace {
+
+// What RunReport::write_files needs after the call has returned. Each member refers to those before it.
+struct RunState {
+  sim::Setup setup;
+  report::RunRecord record;
+  std::vector<report::OutputFile> files;
+  std::optional<CaptureOutput> capture;
+};
+
+std::vector<report::OutputFile> output_files(const RunOptions& options, const sim::Setup& setup,
+                                             const report::RunRecord& run,
+                                             const std::set<std::string>& inputs) {
+  std::vector<report::OutputFile> files;
+  if (options.out) {
+    files = report::files_in(*options.out, run);
+    files.push_back({std::filesystem::path(*options.out) / report::kPageName,
+                     [&](std::ostream& out) { out << report::html_page(setup, run); }});
+    // A file that an earlier run left is rewritten even if unwanted, so that it cannot pass for this run's.
+    const auto add_if = [&](bool is_wanted, const report::OutputFile& file) {
+      std::error_code unreadable;
+      if (is_wanted || std::filesystem::exists(file.path, unreadable)) files.push_back(file);
+    };
+    add_if(!options.watches.empty(), report::watch_file(*options.out, run));
+    add_if(setup.scenario.fidelity == sim::Fidelity::kSampled, report::throughput_file(*options.out, run));
+  }
+  if (options.json) files.push_back(report::json_file(*options.json, run));
+  for (const report::OutputFile& file : files) report::refuse_if_input(file.path, inputs);
+  if (options.pcap) report::refuse_if_input(*options.pcap, inputs);
+  report::check_writable(files);
+  return files;
+}
+
+std::vector<sim::Watch> find_watches(const sim::Setup& setup, const RunOptions& options) {
+  std::vector<sim::Watch> watches;
+  for (const std::string& text : options.watches) {
+    try {
+      watches.push_back(sim::find_watch(setup, text));
+    } catch (const InputError& error) {
+      throw InputError({"--watch " + printable(text)}, error.what());
+    }
+  }
+  return watches;
+}
+
+// Every rank needs the tap, to record the packets on its own links, but only rank 0 writes the capture.
+std::optional<sim::Tap> tap_of(const sim::Setup& setup, const RunOptions& options,
+                               const std::optional<CaptureOutput>& capture) {
+  if (capture) return capture->tap();
+  if (!options.pcap) return std::nullopt;
+  sim::Tap tap = find_tap(setup, options);
+  tap.on_packet = [](const sim::TappedPacket& /*seen*/) {};
+  return tap;
+}
+
+void check_fidelity(const sim::Setup& setup, const RunOptions& options) {
+  if (setup.scenario.fidelity == sim::Fidelity::kPacket) return;
+  if (!options.pcap && options.watches.empty()) return;
+  throw InputError({options.pcap ? "--pcap" : "--watch"},
+                   "a sampled run has no packets of its own to show: add --set fidelity=packet");
+}
+
+std::vector<std::string> unfinished_studies(const report::RunRecord& record) {
+  std::vector<std::string> sentences;
+  for (std::size_t job = 0; job < record.studies.size(); ++job) {
+    for (const std::string& why : record.studies[job].unfinished)
+      sentences.push_back(
+          fmt::format("job {} did not finish {}", in_quotes(record.result.jobs[job].name), why));
+  }
+  return sentences;
+}
+
+// Everything up to the simulation: reads the input, and checks the memory and the output files.
+std::shared_ptr<RunState> prepare_run(const RunOptions& options, const Caller& caller) {
+  std::optional<formats::LoadedScenario> loaded;
+  with_warnings(caller,
+                [&](formats::Warnings& warnings) { loaded.emplace(load(options.scenario, warnings)); });
+  require_agreement(caller, loaded->input_files(), options.scenario.file);
+  auto state = std::make_shared<RunState>();
+  state->setup = loaded->prepare();
+  const sim::Setup& setup = state->setup;
+  with_warnings(caller, [&](formats::Warnings& warnings) {
+    formats::warn_of_unused(loaded->origins(), setup.scenario, warnings);
+  });
+  check_fidelity(setup, options);
+  if (const auto advice = report::sampling_advice(setup); advice && caller.on_warnings)
+    caller.on_warnings({*advice});
+  refuse_unless_it_fits(sim::estimate(setup), caller.team->size(),
+                        memory_room(options.memory_limit, *caller.team));
+  state->record = report::record_of(setup, loaded->settings_in_force(setup.scenario));
+  if (caller.team->member() != 0) return state;
+  state->files = output_files(options, setup, state->record, loaded->files_read());
+  if (options.pcap) state->capture.emplace(setup, options);
+  return state;
+}
+
+}  // namespace
+
+RunReport run(const RunOptions& options, const Caller& caller) {
+  const std::shared_ptr<RunState> state = prepare_run(options, caller);
+  const sim::Setup& setup = state->setup;
+  report::RunRecord& record = state->record;
+  const sim::RunOptions for_studies{.threads = options.threads,
+                                    .on_progress = caller.on_progress,
+                                    .team = caller.team,
+                                    .interrupt = caller.interrupt};
+  sim::RunOptions for_scenario = for_studies;
+  for_scenario.list_links = options.out && caller.team->member() == 0;
+  for_scenario.tap = tap_of(setup, options, state->capture);
+  for_scenario.watches = find_watches(setup, options);
+
+  if (caller.on_start) caller.on_start();
+  study::Answer answer = study::answer(setup, for_scenario);
+  if (caller.on_simulated) caller.on_simulated(answer.packets_simulated);
+  record.take(std::move(answer));
+  record.studies = study::study_jobs(setup, record.result, for_studies);
+
+  const auto write_files = [state] {
+    report::write_files(state->files);
+    if (state->capture) state->capture->commit();
+  };
+  const bool finished = record.result.status == sim::Status::kFinished;
+  return {{report::result_tree(record), report::summary(record), write_files},
+          finished ? std::nullopt : std::optional(record.result.diagnosis),
+          unfinished_studies(record)};
+}
+
+}  // namespace weft::facade

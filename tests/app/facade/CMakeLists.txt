@@ -1,0 +1,2 @@
+weft_tests(facade USES facade)
+add_dependencies(facade_tests weft)
