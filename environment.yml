@@ -10,6 +10,7 @@ dependencies:
   - fmt
   - gmock
   - gtest
+  - libarchive
   - libdeflate
   - libiconv
   - libpcap

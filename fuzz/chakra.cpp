@@ -2,6 +2,7 @@
 #include "app/formats/traces/chakra.h"
 
 #include "app/formats/text/line_reader.h"
+#include "app/formats/text/tar.h"
 #include "fuzz/targets.h"
 #include "fuzz/text_formats.h"
 

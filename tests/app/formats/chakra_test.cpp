@@ -167,6 +167,43 @@ TEST_F(Chakra, ATarArchiveStandsForItsFiles) {
   EXPECT_TRUE(contains(error_of(folder.read("packed").substr(0, 1024)), "cut short"));
 }
 
+class ChakraArchive : public Chakra {
+ protected:
+  // Two ranks that reduce 400 bytes, in a folder whose name is too long for a plain tar header.
+  std::string packed(const std::string& tar_options) {
+    const std::string inner = std::string(90, 'd') + "/données-of-a-trace";
+    const std::string rank = encoded({collective(0, kAllReduce, 400)});
+    folder.write(inner + "/step.0.et", rank);
+    folder.write(inner + "/step.1.et", rank);
+    EXPECT_EQ(std::system(("cd '" + folder.path() + "' && tar cf packed -b1 " + tar_options + " d*").c_str()),
+              0);
+    file_name = "archive";
+    return folder.read("packed");
+  }
+};
+
+TEST_F(ChakraArchive, LongNamesAreReadInEveryDialect) {
+  for (const std::string dialect : {"gnu", "pax", "ustar"})
+    EXPECT_EQ(run(packed("--format=" + dialect)).jobs[0].bytes, Bytes(800)) << dialect;
+}
+
+TEST_F(ChakraArchive, ACutAnywhereBeforeTheClosingZerosIsRefused) {
+  for (const std::string dialect : {"gnu", "pax", "ustar"}) {
+    const std::string whole = packed("--format=" + dialect);
+    for (std::size_t size = 512; size < whole.size() - 512; size += 256)
+      EXPECT_TRUE(contains(error_of(whole.substr(0, size)), "tar archive is cut short")) << dialect << size;
+  }
+}
+
+TEST_F(ChakraArchive, ADamagedHeaderIsRefused) {
+  EXPECT_TRUE(contains(error_of(replaced(packed("--format=ustar"), "step.1.et", "step.1.xx")), "or damaged"));
+}
+
+TEST_F(ChakraArchive, ASparseFileCannotUnpackToMoreThanTheArchiveHolds) {
+  std::filesystem::resize_file(folder.write("data.0.et", ""), std::uintmax_t{1} << 32);
+  EXPECT_TRUE(contains(error_of(packed("--sparse")), "or damaged"));
+}
+
 TEST_F(Chakra, BrokenTracesAreRefusedWithTheCause) {
   const std::string good = encoded({{.id = 1, .micros = 5}});
   for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{

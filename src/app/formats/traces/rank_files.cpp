@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "app/formats/text/tar.h"
 #include "app/formats/text/text_file.h"
 #include "core/text/number_text.h"
 #include "core/text/text.h"
@@ -60,50 +61,26 @@ RankFiles beside(const std::filesystem::path& path, std::string_view bytes) {
   return files;
 }
 
-std::string_view tar_field(std::string_view header, std::size_t offset, std::size_t length) {
-  const std::string_view field = header.substr(offset, length);
-  return field.substr(0, field.find('\0'));
-}
-
 RankFiles inside(const std::string& path, std::string_view archive) {
-  constexpr std::size_t kBlock = 512;
-  constexpr std::size_t kLongestName = 100;
   RankFiles files;
   std::optional<RankName> first;
-  while (archive.size() >= kBlock && archive.front() != '\0') {
-    const std::string_view header = archive.substr(0, kBlock);
-    std::string_view octal = trim(tar_field(header, 124, 12));
-    const std::size_t size = take_number<std::size_t, 8>(octal).value_or(archive.size());
-    if (size > archive.size() - kBlock) throw InputError({path}, "the tar archive is cut short or damaged");
-    const std::string_view content = archive.substr(kBlock, size);
-    archive.remove_prefix(std::min(archive.size(), kBlock + (size + kBlock - 1) / kBlock * kBlock));
-    const std::string_view member = tar_field(header, 0, kLongestName);
-    const std::optional<RankName> name = split_name(member);
-    const bool is_file = tar_field(header, 156, 1).find_first_not_of('0') == std::string_view::npos;
-    if (is_file && member.size() == kLongestName)
-      throw InputError({path}, "this tar archive has names of 100 bytes or more: unpack it");
+  for (TarMember& member : read_tar(path, archive)) {
+    const std::optional<RankName> name = split_name(member.name);
     // macOS adds a "._" file beside each real one.
-    if (!is_file || !name || !member.ends_with(".et") || member.find("._") != std::string_view::npos)
-      continue;
+    if (!name || !member.name.ends_with(".et") || member.name.find("._") != std::string::npos) continue;
     if (!first) first = name;
     if (!name->is_sibling_of(*first)) {
       throw InputError({path}, "the archive holds several traces: unpack it, and give a file of one");
     }
-    files[name->rank] = {fmt::format("{}({})", path, printable(member)),
-                         [=] { return std::string(content); }};
+    files[name->rank] = {fmt::format("{}({})", path, printable(member.name)),
+                         [content = std::move(member.content)] { return content; }};
   }
-  // Without its closing block of zeros, the highest ranks may be missing.
-  if (archive.size() < kBlock) throw InputError({path}, "the tar archive is cut short or damaged");
   if (files.empty())
     throw InputError({path}, "this tar archive holds no Chakra file, NAME.RANK.et: unpack it");
   return files;
 }
 
 }  // namespace
-
-bool looks_like_tar(std::string_view bytes) {
-  return bytes.size() >= 512 && bytes.substr(257, 5) == "ustar" && bytes[511] == '\0';
-}
 
 std::vector<std::string> files_numbered_like(const std::string& path) {
   std::vector<std::string> paths;

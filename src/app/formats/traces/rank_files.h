@@ -13,12 +13,10 @@ struct RankFile {
   std::function<std::string()> read;
 };
 
-bool looks_like_tar(std::string_view bytes);
-
 // `path`, and the files beside it whose names differ only in their last number.
 std::vector<std::string> files_numbered_like(const std::string& path);
 
-// By rank: the set that `path` belongs to or, if its `bytes` are a tar archive, that it holds. They must
+// By rank: the set that `path` belongs to or, if its `bytes` are a tar archive, that it holds. `bytes` must
 // outlive the result. Throws an InputError that names the ranks missing below the highest.
 std::vector<RankFile> find_rank_files(const std::string& path, std::string_view bytes);
 

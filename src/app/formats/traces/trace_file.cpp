@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "app/formats/text/tar.h"
 #include "app/formats/traces/chakra.h"
 #include "app/formats/traces/chakra_file.h"
 #include "app/formats/traces/rank_files.h"
