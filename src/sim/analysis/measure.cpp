@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/mean.h"
 #include "core/text/quantity_text.h"
 #include "sim/analysis/bottleneck.h"
 #include "sim/analysis/diagnosis.h"
@@ -23,15 +24,7 @@ CompletionTimes summarize(std::vector<Time> times) {
   const auto percentile = [&](std::size_t percent) {
     return times[divide_up<std::size_t>(times.size() * percent, 100) - 1];
   };
-  // Summed as whole and fractional parts of the mean, which cannot overflow.
-  const auto count = std::ssize(times);
-  Time whole;
-  Time rest;
-  for (const Time time : times) {
-    whole += time / count;
-    rest += time % Time::ps(count);
-  }
-  return {times.front(), whole + rest / count, percentile(50), percentile(99), times.back()};
+  return {times.front(), mean_of(times), percentile(50), percentile(99), times.back()};
 }
 
 void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOutcome& outcome) {

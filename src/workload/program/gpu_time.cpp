@@ -1,18 +1,14 @@
 #include "workload/program/gpu_time.h"
 
+#include "core/mean.h"
+
 namespace weft::workload {
 
 GpuTime mean_time(std::span<const GpuTime> ranks, Time whole) {
   GpuTime mean;
-  const auto count = std::ssize(ranks);
-  for (std::size_t purpose = 0; purpose < kPurposes; ++purpose) {
-    Time rest;
-    for (const GpuTime& rank : ranks) {
-      mean.by_purpose.at(purpose) += rank.by_purpose.at(purpose) / count;
-      rest += rank.by_purpose.at(purpose) % Time::ps(count);
-    }
-    mean.by_purpose.at(purpose) += rest / count;
-  }
+  for (std::size_t purpose = 0; purpose < kPurposes; ++purpose)
+    mean.by_purpose.at(purpose) =
+        mean_of(ranks, [&](const GpuTime& rank) { return rank.by_purpose.at(purpose); });
   mean[Purpose::kIdle] = whole - mean[Purpose::kCompute] - mean.exposed();
   return mean;
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/text/text.h"
 
@@ -22,14 +21,10 @@ void TrafficSummary::add(std::string_view kind, Bytes size) {
 }
 
 std::string TrafficSummary::text() const {
-  constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB", "PB", "EB", "ZB"};
   std::string text;
   for (const auto& [kind, tally] : tallies_) {
-    double amount = tally.bytes;
-    std::size_t unit = 0;
-    for (; amount >= 999.5; ++unit) amount /= 1000;
-    text += fmt::format("{}{} {} ({:.3g} {})", text.empty() ? "" : ", ", grouped(tally.count), kind, amount,
-                        kUnits.at(unit));
+    text += fmt::format("{}{} {} ({})", text.empty() ? "" : ", ", grouped(tally.count), kind,
+                        rounded_size(tally.bytes));
   }
   return text.empty() ? "none" : text;
 }

@@ -20,15 +20,14 @@ namespace {
 
 using workload::CollectiveKind;
 
-constexpr auto kKinds = std::to_array<std::pair<std::string_view, CollectiveKind>>({
-    {"all_reduce", CollectiveKind::kAllReduce},
-    {"all_gather", CollectiveKind::kAllGather},
-    {"reduce_scatter", CollectiveKind::kReduceScatter},
-    {"alltoall", CollectiveKind::kAllToAll},
-    {"broadcast", CollectiveKind::kBroadcast},
-    {"reduce", CollectiveKind::kBroadcast},  // the same bytes along the same ring
-    {"sendrecv", CollectiveKind::kSendReceive},
-});
+std::optional<CollectiveKind> kind_of_test(std::string_view test) {
+  // A reduce sends the same bytes along the same ring as a broadcast.
+  if (test == "reduce") return CollectiveKind::kBroadcast;
+  for (std::size_t kind = 0; kind < workload::kNcclTestNames.size(); ++kind) {
+    if (workload::kNcclTestNames.at(kind) == test) return static_cast<CollectiveKind>(kind);
+  }
+  return std::nullopt;
+}
 
 // The field after `word`, which is empty if that is the last. Nothing if the line lacks the word.
 std::optional<std::string_view> after(const LogFields& fields, std::string_view word) {
@@ -141,9 +140,7 @@ class LogReader {
     const auto listed = static_cast<std::uint32_t>(table.host_of_rank.size());
     if (listed > 0) table.clues.listed_ranks = listed;
     if (run.test.empty()) run.test = infer_test(table.rows, table.clues);
-    for (const auto& [name, kind] : kKinds) {
-      if (name == run.test) run.kind = kind;
-    }
+    run.kind = kind_of_test(run.test);
     // People shorten the list of ranks, so the rows come first, and a list with a gap is not used.
     run.ranks = infer_ranks(table.rows, run.test);
     const bool has_no_gap =

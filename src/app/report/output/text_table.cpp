@@ -43,16 +43,7 @@ std::string readable(Time time) {
   return fmt::format("{}.{} us", grouped(tenths / 10), tenths % 10);
 }
 
-std::string readable(Bytes size) {
-  double count = size.real();
-  std::string_view unit = "B";
-  for (const std::string_view larger : {"kB", "MB", "GB", "TB", "PB", "EB"}) {
-    if (count < 999.5) break;
-    count /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.3g} {}", count, unit);
-}
+std::string readable(Bytes size) { return rounded_size(size.real()); }
 
 std::string rounded_count(double count) { return grouped(static_cast<std::uint64_t>(std::round(count))); }
 

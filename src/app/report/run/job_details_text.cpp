@@ -110,8 +110,6 @@ std::string sweep_row(const sim::CollectiveResult& point) {
 
 // In the layout of nccl-tests. `points` are not empty.
 std::string sweep_table(const std::vector<sim::CollectiveResult>& points) {
-  constexpr std::array<std::string_view, 6> kPrograms{"all_reduce", "all_gather", "reduce_scatter",
-                                                      "alltoall",   "broadcast",  "sendrecv"};
   const auto heading = [](const std::array<std::string_view, 9>& words) {
     const std::string figures =
         fmt::format("  {:>7}  {:>6}  {:>6} {:>6}", words[5], words[6], words[7], words[8]);
@@ -120,7 +118,7 @@ std::string sweep_table(const std::vector<sim::CollectiveResult>& points) {
     return line.erase(line.find_last_not_of(' ') + 1) + '\n';
   };
   std::string text = fmt::format("# Collective test starting: {}_perf\n# Simulated on {}\n#\n#{:>74}{:>31}\n",
-                                 kPrograms.at(index_of(points.front().kind)),
+                                 workload::kNcclTestNames.at(index_of(points.front().kind)),
                                  counted(points.front().gpus, "GPU"), "out-of-place", "in-place");
   text += heading({"size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong"});
   text += heading({"(B)", "(elements)", "", "", "", "(us)", "(GB/s)", "(GB/s)", ""});

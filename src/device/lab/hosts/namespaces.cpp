@@ -4,9 +4,7 @@
 #include <fmt/core.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
-#include <net/if.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <stdexcept>
@@ -14,6 +12,8 @@
 #include "device/lab/addresses.h"
 #include "device/lab/hosts/host_config.h"
 #include "device/lab/hosts/system.h"
+#include "device/net/sockets/interfaces.h"
+#include "device/net/sockets/system.h"
 
 namespace weft::lab {
 namespace {
@@ -38,23 +38,14 @@ Descriptor current_network() {
   return Descriptor(or_throw(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "open a network namespace"));
 }
 
-Descriptor control_socket() {
-  return Descriptor(or_throw(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"));
-}
-
-ifreq request_about(const std::string& interface) {
-  ifreq request{};
-  interface.copy(request.ifr_name, IFNAMSIZ - 1);
-  return request;
-}
-
 // With offloads, a veth carries bursts as one frame and leaves checksums unwritten and unchecked.
 void turn_off_offloads(const Descriptor& control, const std::string& interface) {
   for (const int feature : {ETHTOOL_STSO, ETHTOOL_SGSO, ETHTOOL_SGRO, ETHTOOL_STXCSUM, ETHTOOL_SRXCSUM}) {
     ethtool_value off{static_cast<std::uint32_t>(feature), 0};
-    ifreq request = request_about(interface);
+    ifreq request{};
     request.ifr_data = reinterpret_cast<char*>(&off);
-    or_throw(ioctl(control.get(), SIOCETHTOOL, &request), "turn off the offloads of " + interface);
+    or_throw(net::interface_ioctl(control, interface, SIOCETHTOOL, request),
+             "turn off the offloads of " + interface);
   }
 }
 
@@ -85,7 +76,7 @@ void enter_network(const Descriptor& network) {
 Namespaces::Namespaces(const Plan& plan) {
   become_root_of_user_namespace();
   own_ = current_network();
-  control_ = control_socket();
+  control_ = net::open_socket(AF_INET, SOCK_DGRAM);
   for (std::uint32_t host = 0; host < plan.hosts.size(); ++host) add_host(plan, HostIndex{host});
 }
 
@@ -98,7 +89,7 @@ void Namespaces::add_host(const Plan& plan, HostIndex index) {
   run_iproute("ip", {}, cable_batch(plan, index, path_for_children(network)));
 
   enter_network(network);
-  const Descriptor control = control_socket();
+  const Descriptor control = net::open_socket(AF_INET, SOCK_DGRAM);
   for (PortIndex port = 0; port < host.ports; ++port) turn_off_offloads(control, interface_name(port));
   try {
     run_iproute("tc", {}, shaper_batch(plan, host));
@@ -112,9 +103,9 @@ void Namespaces::add_host(const Plan& plan, HostIndex index) {
 }
 
 void Namespaces::set_carrier(HostPort port, bool up) const {
-  ifreq request = request_about(cable_name(port));
+  ifreq request{};
   request.ifr_flags = up ? IFF_UP : 0;
-  or_throw(ioctl(control_.get(), SIOCSIFFLAGS, &request), "change a link's state");
+  or_throw(net::interface_ioctl(control_, cable_name(port), SIOCSIFFLAGS, request), "change a link's state");
 }
 
 }  // namespace weft::lab

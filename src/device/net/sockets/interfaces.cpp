@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <ifaddrs.h>
 #include <linux/rtnetlink.h>
-#include <net/if.h>
 #include <sys/ioctl.h>
 
 #include <array>
+#include <cerrno>
 #include <cstring>
 #include <memory>
 
@@ -17,17 +17,25 @@
 namespace weft::net {
 namespace {
 
-// Any socket will do. Empty if there is no such interface.
+// Empty if there is no such interface.
 std::optional<ifreq> ask_interface(const Descriptor& socket, const std::string& name,
                                    unsigned long question) {
   ifreq request{};
-  if (name.size() >= IFNAMSIZ) return std::nullopt;
-  name.copy(request.ifr_name, name.size());
-  if (ioctl(socket.get(), question, &request) != 0) return std::nullopt;
+  if (interface_ioctl(socket, name, question, request) != 0) return std::nullopt;
   return request;
 }
 
 }  // namespace
+
+int interface_ioctl(const Descriptor& socket, const std::string& name, unsigned long command,
+                    ifreq& request) {
+  if (name.size() >= IFNAMSIZ) {
+    errno = ENODEV;
+    return -1;
+  }
+  std::memcpy(request.ifr_name, name.c_str(), name.size() + 1);
+  return ioctl(socket.get(), command, &request);
+}
 
 Interface Interface::named(const std::string& name) {
   const Descriptor socket = open_socket(AF_INET, SOCK_DGRAM);

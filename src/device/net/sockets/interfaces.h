@@ -1,6 +1,8 @@
 // The machine's network interfaces, and whether their links are up.
 #pragma once
 
+#include <net/if.h>
+
 #include <cstdint>
 #include <string>
 
@@ -8,6 +10,10 @@
 #include "device/net/sockets/address.h"
 
 namespace weft::net {
+
+// ioctl() about the interface `name`, which this writes into `request`. Any socket of the interface's network
+// namespace will do.
+int interface_ioctl(const Descriptor& socket, const std::string& name, unsigned long command, ifreq& request);
 
 struct Interface {
   // These throw an InputError if there is none.
