@@ -12,7 +12,8 @@ void print_warning(std::string_view text) noexcept;
 // Prints the first few, and counts the rest.
 void print_warnings(const formats::Warnings& warnings) noexcept;
 
-// Says where the report is, given the folder of --out, and warns if the other command's `stray` lies there.
+// Says where the report is in `folder`. `stray` is a file that only the other command writes, and draws a
+// warning if it is there.
 void print_report_path(std::string_view folder, std::string_view stray);
 
 // Prints what it has collected when it goes out of scope, so that warnings also precede an error.

@@ -20,8 +20,8 @@ facade::Caller this_process();
 // Makes a closed standard stream and a limit on the size of files into errors of writing.
 void guard_outputs();
 
-// While one lives, a first SIGINT or SIGTERM only sets the interrupt flag. A second ends the process as
-// usual.
+// While one of these lives, a first SIGINT or SIGTERM only sets the interrupt flag. A second ends the process
+// as usual.
 class InterruptCatcher {
  public:
   InterruptCatcher();

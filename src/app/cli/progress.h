@@ -9,8 +9,8 @@
 
 namespace weft::cli {
 
-// Silent for the first seconds. Then it rewrites one line on a terminal, and elsewhere adds lines ever more
-// rarely. It uses no escape sequence, so NO_COLOR and dumb terminals need nothing more.
+// The line is silent for the first seconds. Then it is rewritten in place on a terminal, and elsewhere
+// repeated ever more rarely. No escape sequence is used, so NO_COLOR and dumb terminals need nothing more.
 class ProgressLine {
  public:
   ProgressLine(std::ostream& out, bool is_terminal) : out_(out), is_terminal_(is_terminal) {}

@@ -28,7 +28,8 @@ extern const Format kScenario;
 extern const Format kSimai;
 extern const Format kSizeCdf;
 
-// The first that recognises a file reads it. The last two take the most, so a new one goes ahead of them.
+// The first format that recognises a file reads it. The last two accept the widest range of files, so a new
+// format goes ahead of them.
 inline constexpr std::array kFormats{&kNs3Topology, &kNs3Flows, &kHtsimTopology, &kHtsimTraffic, &kGoal,
                                      &kSimai,       &kNcclLog,  &kChakraGroups,  &kSizeCdf,      &kScenario};
 

@@ -17,7 +17,7 @@ namespace weft::api {
 
 class Adapter {
  public:
-  // The same one, for as long as anything holds it.
+  // Returns the process's adapter, and makes one if nothing holds it.
   static std::shared_ptr<Adapter> open();
   explicit Adapter(const net::Options& options);
 

@@ -87,8 +87,8 @@ void mrc_ack_async_event(mrc_async_event* event) {
       event->event_type == IBV_EVENT_PORT_ERR)
     return;
   if (event->event_type == IBV_EVENT_CQ_ERR) {
-    event->element.cq->context->events->acknowledge(event->element.cq->async_debt, 1);
+    event->element.cq->context->events->acknowledge(event->element.cq->unacknowledged_async_events, 1);
   } else {
-    event->element.qp->context->events->acknowledge(event->element.qp->async_debt, 1);
+    event->element.qp->context->events->acknowledge(event->element.qp->unacknowledged_async_events, 1);
   }
 }

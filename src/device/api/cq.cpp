@@ -31,7 +31,7 @@ mrc_cq* make_cq(mrc_context* context, int size, void* user_context, mrc_comp_cha
 void mrc_cq::notify(bool solicited) {
   if (armed == Armed::kNo || (armed == Armed::kForSolicited && !solicited)) return;
   armed = Armed::kNo;
-  if (channel != nullptr) channel->events.push({{.cq = this}}, &channel_debt);
+  if (channel != nullptr) channel->events.push({{.cq = this}}, &unacknowledged_channel_events);
 }
 
 void mrc_cq::add(const ibv_wc& completion, bool solicited) {
@@ -39,11 +39,11 @@ void mrc_cq::add(const ibv_wc& completion, bool solicited) {
   if (overflowed) return;
   overflowed = completions.size() == capacity;
   if (overflowed) {
-    context->events->push({{.cq = this}, IBV_EVENT_CQ_ERR}, &async_debt);
+    context->events->push({{.cq = this}, IBV_EVENT_CQ_ERR}, &unacknowledged_async_events);
   } else {
     completions.push_back(completion);
   }
-  has_news = true;
+  needs_poll = true;
   notify(solicited || overflowed || completion.status != IBV_WC_SUCCESS);
 }
 
@@ -102,8 +102,8 @@ int mrc_destroy_cq(mrc_cq* cq) {
       need(cq->users == 0, EBUSY);
       cq->context->adapter->ev_cqs.erase(cq);
     }
-    cq->context->events->settle(cq->async_debt);
-    if (cq->channel != nullptr) cq->channel->events.settle(cq->channel_debt);
+    cq->context->events->drain_for_destroy(cq->unacknowledged_async_events);
+    if (cq->channel != nullptr) cq->channel->events.drain_for_destroy(cq->unacknowledged_channel_events);
     const net::Device::Access nic = cq->context->lock();
     if (cq->channel != nullptr) --cq->channel->users;
     --cq->context->children;
@@ -115,7 +115,7 @@ int mrc_poll_cq(mrc_cq* cq, int num_entries, ibv_wc* wc) {
   int count = 0;
   const int error = as_number([&] {
     need(cq != nullptr && !cq->for_ev_events && num_entries >= 0 && wc != nullptr);
-    if (!cq->has_news) {
+    if (!cq->needs_poll) {
       // Programs spin here, and the device's thread may need this very core.
       sched_yield();
       return;
@@ -125,7 +125,7 @@ int mrc_poll_cq(mrc_cq* cq, int num_entries, ibv_wc* wc) {
     for (; count < num_entries && !cq->completions.empty(); cq->completions.pop_front()) {
       wc[count++] = cq->completions.front();
     }
-    cq->has_news = cq->overflowed || !cq->completions.empty();
+    cq->needs_poll = cq->overflowed || !cq->completions.empty();
   });
   return error == 0 ? count : -1;
 }
@@ -163,5 +163,6 @@ int mrc_get_cq_event(mrc_comp_channel* channel, mrc_cq** cq, void** cq_context) 
 }
 
 void mrc_ack_cq_events(mrc_cq* cq, unsigned int nevents) {
-  if (cq != nullptr && cq->channel != nullptr) cq->channel->events.acknowledge(cq->channel_debt, nevents);
+  if (cq != nullptr && cq->channel != nullptr)
+    cq->channel->events.acknowledge(cq->unacknowledged_channel_events, nevents);
 }

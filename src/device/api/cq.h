@@ -28,10 +28,10 @@ struct mrc_cq {
   std::size_t capacity;
   bool for_ev_events;
   std::uint32_t users = 0;  // QPs
-  weft::api::EventQueue::Debt channel_debt = 0;
-  weft::api::EventQueue::Debt async_debt = 0;
+  weft::api::EventQueue::Unacknowledged unacknowledged_channel_events = 0;
+  weft::api::EventQueue::Unacknowledged unacknowledged_async_events = 0;
 
-  std::atomic<bool> has_news = false;  // there is a completion, or an overflow to report
+  std::atomic<bool> needs_poll = false;  // there is a completion, or an overflow to report
   std::mutex mutex;
   std::deque<ibv_wc> completions;
   std::deque<mrc_ctl_ev_event> ev_events;

@@ -9,7 +9,7 @@
 namespace weft::api {
 namespace {
 
-// False if the mask had none of them.
+// Copies the EV settings that `mask` names into `next`. Returns false if it names none.
 bool take_ev_settings(const Adapter& adapter, const mrc_ctl_ev_profile_attr& attr, MaskedCopy& mask,
                       EvProfile& next) {
   const int before = mask.left();
@@ -55,7 +55,7 @@ void set_ev_state(net::Nic& nic, EvProfile& profile, const mrc_ctl_ev_op_entry& 
     if (qp->pair->sender() == nullptr) continue;
     qp->pair->sender()->change_evs(nic.now(), profile.evs, ev);
     qp->pair->report(nic.now());
-    nic.attend_to(*qp->pair);
+    nic.activate(*qp->pair);
   }
 }
 

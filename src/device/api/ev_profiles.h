@@ -22,10 +22,10 @@ struct EvProfile {
 };
 
 mrc_ctl_ev to_api(Ev ev);
-// Empty unless it is one of so many planes and paths.
+// Empty if `ev` lies outside these planes and paths.
 std::optional<Ev> from_api(const mrc_ctl_ev& ev, std::uint32_t planes, std::uint32_t paths);
 
-// Raises an event if that changes the EV's state in the QP's profile.
+// Records what the QP assumes of the EV, and raises an event if that changes the EV's state in its profile.
 void note_ev_health(mrc_qp& qp, Ev ev, bool assumed_bad);
 
 }  // namespace weft::api

@@ -19,9 +19,9 @@ void EventQueue::update_signal() {
   or_throw(signalled_ ? eventfd_write(fd(), count) : eventfd_read(fd(), &count), "signal an event");
 }
 
-void EventQueue::push(const mrc_async_event& event, Debt* debt) {
+void EventQueue::push(const mrc_async_event& event, Unacknowledged* unacknowledged) {
   const std::lock_guard lock(mutex_);
-  entries_.push_back({event, debt});
+  entries_.push_back({event, unacknowledged});
   update_signal();
 }
 
@@ -36,22 +36,22 @@ mrc_async_event EventQueue::pop() {
   }
   const Entry entry = entries_.front();
   entries_.pop_front();
-  if (entry.debt != nullptr) ++*entry.debt;
+  if (entry.unacknowledged != nullptr) ++*entry.unacknowledged;
   update_signal();
   return entry.event;
 }
 
-void EventQueue::acknowledge(Debt& debt, std::uint64_t events) {
+void EventQueue::acknowledge(Unacknowledged& unacknowledged, std::uint64_t events) {
   const std::lock_guard lock(mutex_);
-  debt -= std::min(debt, events);
+  unacknowledged -= std::min(unacknowledged, events);
   acknowledged_.notify_all();
 }
 
-void EventQueue::settle(Debt& debt) {
+void EventQueue::drain_for_destroy(Unacknowledged& unacknowledged) {
   std::unique_lock lock(mutex_);
-  std::erase_if(entries_, [&](const Entry& entry) { return entry.debt == &debt; });
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.unacknowledged == &unacknowledged; });
   update_signal();
-  acknowledged_.wait(lock, [&] { return debt == 0; });
+  acknowledged_.wait(lock, [&] { return unacknowledged == 0; });
 }
 
 }  // namespace weft::api

@@ -15,24 +15,25 @@ namespace weft::api {
 class EventQueue {
  public:
   // Counts the events of one QP or CQ that the application has fetched and not acknowledged.
-  using Debt = std::uint64_t;
+  using Unacknowledged = std::uint64_t;
 
   EventQueue();
 
   int fd() const { return signal_.get(); }
 
-  // `debt` is null for an event that needs no acknowledgement.
-  void push(const mrc_async_event& event, Debt* debt);
+  // `unacknowledged` is null for an event that needs no acknowledgement.
+  void push(const mrc_async_event& event, Unacknowledged* unacknowledged);
   // Blocks if the descriptor does. Throws a std::system_error.
   mrc_async_event pop();
-  void acknowledge(Debt& debt, std::uint64_t events);
-  // Drops the events that were not fetched, and waits until the others are acknowledged.
-  void settle(Debt& debt);
+  void acknowledge(Unacknowledged& unacknowledged, std::uint64_t events);
+  // Drops the QP's or CQ's events that were not fetched, and waits until the others are acknowledged. Verbs
+  // requires this before either is destroyed.
+  void drain_for_destroy(Unacknowledged& unacknowledged);
 
  private:
   struct Entry {
     mrc_async_event event;
-    Debt* debt;
+    Unacknowledged* unacknowledged;
   };
 
   void update_signal();

@@ -10,7 +10,7 @@ class MaskedCopy {
  public:
   explicit MaskedCopy(int mask) : left_(mask) {}
 
-  // Whether the mask has any of these bits, which are then dealt with.
+  // Returns whether the mask has any of these bits, and clears them.
   bool take(int bits) {
     const bool present = (left_ & bits) != 0;
     left_ &= ~bits;
@@ -20,7 +20,7 @@ class MaskedCopy {
   template <class Member>
   bool operator()(int bit, const Member& from, Member& to) {
     if (!take(bit)) return false;
-    // As bytes, since it may be an array, or an enum that holds any number.
+    // The member is copied as bytes, since it may be an array, or an enum whose value is out of range.
     std::ranges::copy(std::as_bytes(std::span<const Member, 1>(&from, 1)),
                       std::as_writable_bytes(std::span<Member, 1>(&to, 1)).begin());
     return true;

@@ -53,7 +53,7 @@ net::Listener listener_of(mrc_qp* qp) {
             ibv_event_type type = IBV_EVENT_QP_FATAL;
             if (syndrome == mrc::Syndrome::kInvalidRequest) type = IBV_EVENT_QP_REQ_ERR;
             if (syndrome == mrc::Syndrome::kRemoteAccessError) type = IBV_EVENT_QP_ACCESS_ERR;
-            qp->context->events->push({{.qp = qp}, type}, &qp->async_debt);
+            qp->context->events->push({{.qp = qp}, type}, &qp->unacknowledged_async_events);
           },
           [qp](Ev ev, bool assumed_bad) { note_ev_health(*qp, ev, assumed_bad); }};
 }
@@ -161,7 +161,7 @@ int mrc_destroy_qp(mrc_qp* qp) {
       qp->pair->reset();
       qp->set({});
     }
-    qp->context->events->settle(qp->async_debt);
+    qp->context->events->drain_for_destroy(qp->unacknowledged_async_events);
     const net::Device::Access nic = qp->context->lock();
     nic->destroy_qp(*qp->pair);
     --qp->init.send_cq->users;

@@ -30,12 +30,12 @@ struct QpAttributes {
 
 struct mrc_qp {
   ibv_qp_state state() const { return pair->failed() ? IBV_QPS_ERR : attributes.verbs.qp_state; }
-  // Also moves its claims on a hint and on profiles.
+  // Sets the attributes, and registers the QP with the hint and the profiles that they name.
   void set(const weft::api::QpAttributes& next);
 
   mrc_context* context;
   mrc_qp_init_attr init;
   weft::net::QueuePair* pair = nullptr;
   weft::api::QpAttributes attributes;
-  weft::api::EventQueue::Debt async_debt = 0;
+  weft::api::EventQueue::Unacknowledged unacknowledged_async_events = 0;
 };

@@ -16,7 +16,7 @@ struct FrameHeader {
   std::optional<UsidList> usids;  // if it is addressed to the fabric's uSID block
 };
 
-// Any bytes may be given. Empty unless they are IPv4 or IPv6.
+// `frame` need not be valid. The result is empty unless it is IPv4 or IPv6.
 std::optional<FrameHeader> read_frame_header(wire::ByteView frame);
 
 // For a frame that has a header. One that is not ECN-capable stays as it is.

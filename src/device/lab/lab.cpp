@@ -25,7 +25,7 @@ constexpr Time kTick = Time::us(150);
 // A fabric that cannot keep up must still leave time to look at the commands.
 constexpr Time kLongestPass = Time::ms(2);
 constexpr Time kCheckInterval = Time::seconds(1);
-// Well inside the range of Time.
+// The longest that a lab may last, which keeps its clock well inside the range of Time.
 constexpr Time kLongestLab = kFaultOrigin * 20;
 
 class Session {
@@ -42,7 +42,7 @@ class Session {
       for (PortIndex port = 0; port < plan.hosts[host].ports; ++port)
         links_.push_back({{HostIndex{host}, port}});
     }
-    // After the launcher has forked, so that the commands keep the usual slack.
+    // The timer slack is lowered only after the launcher has forked, so that the commands do not inherit it.
     prctl(PR_SET_TIMERSLACK, 1000UL);
   }
 
@@ -131,7 +131,7 @@ class Session {
     }
   }
 
-  // What is on its way at this moment arrives at once.
+  // Jumps the fabric's clock to kFaultOrigin. Frames that are in flight arrive at once.
   void start_fault_clock() {
     pass(clock());
     std::vector<Delivery> deliveries = fabric_.run_until(kFaultOrigin);
@@ -141,7 +141,7 @@ class Session {
     since_origin_ = {};
   }
 
-  // A long lab should not keep the warning until its end, but a few frames say little about a share.
+  // Warns while the lab still runs if it falls behind, but only once there are enough frames to judge by.
   void check_punctuality(Time now) {
     constexpr std::uint64_t kEnoughFrames = 10'000;
     next_check_ = now + kCheckInterval;

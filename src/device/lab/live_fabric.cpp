@@ -15,14 +15,16 @@
 namespace weft::lab {
 namespace {
 
-// A switch that drops a packet tells nobody, so the oldest frames make room once they take this much.
+// A switch does not report the packets that it drops, so their frames would be kept for ever. The oldest
+// frames are discarded once all of them together take this much.
 constexpr std::size_t kMostBytesKept = std::size_t{256} << 20;
 constexpr std::size_t kFlowsFollowed = 1 << 14;
 constexpr std::size_t kShortestFrame = 60;
 constexpr std::size_t kHeadersKeptByTrimming = kEthernetSize + kIpv6Size;
 constexpr wire::Dscps kCodePoints;
 
-// A pause cannot reach the kernel through a veth. A port that may be paused holds what the sockets would.
+// A pause cannot reach the kernel through a veth, so a port under flow control gets a queue that is long
+// enough for what the sockets would have held back.
 std::uint32_t port_queue_limit(const sim::Scenario& scenario) {
   return scenario.switching.flow_control == fabric::FlowControl::kNone ? 128 : 8192;
 }
@@ -33,7 +35,7 @@ TrafficClass class_of(const FrameHeader& header, std::size_t size) {
   return trimmable ? TrafficClass::kTrimmable : TrafficClass::kData;
 }
 
-// With the map's node, which is most of it for a short frame.
+// The memory that a kept frame takes, including its node in the map.
 std::size_t cost_of_keeping(wire::ByteView frame) { return frame.size() + 128; }
 
 bool is_multicast(const wire::Ip& ip) {
@@ -74,13 +76,13 @@ std::unique_ptr<fabric::Device> LiveFabric::make_nic(GpuId gpu, sim::Equipment::
   return nic;
 }
 
-const fabric::Link& LiveFabric::wire_of(HostPort port) const {
+const fabric::Link& LiveFabric::link_of(HostPort port) const {
   return network_.link(node_of(plan_.host(port.host).gpu), port.port);
 }
 
 void LiveFabric::send(HostPort from, wire::ByteView frame, Time time) {
   const std::optional<FrameHeader> header = read_frame_header(frame);
-  // The kernel's own reports to its neighbours are nobody's traffic.
+  // Multicast frames, such as the kernel's own listener reports, are neither carried nor counted.
   if (header && is_multicast(header->ip)) return;
   Attachment& attachment = attachments_[index_of(from.host)][from.port];
   ++attachment.traffic.frames_sent;
@@ -165,7 +167,7 @@ void LiveFabric::deliver(const Nic::Arrived& arrived, std::vector<Delivery>& del
   }
   ++(packet.corrupt ? counters_.corrupt_drops : counters_.packets_delivered);
   if (is_trimmed(packet.traffic_class)) {
-    // No checksum is left that would show the damage.
+    // Trimming removes the checksum that would show the damage, so a corrupt frame is dropped here.
     if (packet.corrupt) return;
     const std::size_t size =
         std::max<std::size_t>(packet.wire_bytes - kFramingBytes - handle.wrapping, kHeadersKeptByTrimming);
@@ -216,7 +218,7 @@ Outcome LiveFabric::outcome() const {
     }
   }
   for (sim::FaultResult& fault : outcome.faults) {
-    // A topology file's lossy links are there from the start, and were not put off.
+    // A topology file's lossy links start at time zero, and were not shifted by kFaultOrigin.
     fault.at = std::max(fault.at - kFaultOrigin, Time());
     if (fault.until) *fault.until -= kFaultOrigin;
   }

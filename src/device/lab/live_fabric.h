@@ -1,7 +1,7 @@
 // The simulator's switches and links, carrying real frames. A frame stays here while a packet that holds its
 // number crosses the fabric; what the switches did to the packet is then done to the frame.
 //
-// It is told the time and does no I/O.
+// This class is told the time and does no I/O.
 #pragma once
 
 #include <cstdint>
@@ -21,16 +21,17 @@ namespace weft::lab {
 
 class LiveFabric {
  public:
-  // It refers to the plan.
+  // `plan` must outlive this object.
   explicit LiveFabric(const Plan& plan);
 
-  // Any bytes may be given. A time that has passed, here or for an earlier frame, counts as the present.
+  // `frame` need not be valid. A `time` that has passed, or is before an earlier frame's, counts as the
+  // present.
   void send(HostPort from, wire::ByteView frame, Time time);
   // Does everything that happens before `end`, and returns the frames that reached hosts.
   std::vector<Delivery> run_until(Time end);
   Time next_event() const { return engine_.next_event(); }
 
-  fabric::Link::Carrier carrier(HostPort port, Time time) const { return wire_of(port).carrier(time); }
+  fabric::Link::Carrier carrier(HostPort port, Time time) const { return link_of(port).carrier(time); }
 
   // The counters, ports and faults so far, and the frames that had to be given up.
   Outcome outcome() const;
@@ -53,7 +54,7 @@ class LiveFabric {
 
   std::unique_ptr<fabric::Device> make_nic(GpuId gpu, sim::Equipment::Links links,
                                            const sim::Equipment& equipment);
-  const fabric::Link& wire_of(HostPort port) const;
+  const fabric::Link& link_of(HostPort port) const;
   bool address(Packet& packet, Handle& handle, HostPort from, const FrameHeader& header) const;
   std::uint64_t keep(wire::ByteView frame);
   void deliver(const Nic::Arrived& arrived, std::vector<Delivery>& deliveries);

@@ -122,7 +122,8 @@ Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
   scenario.jobs.clear();
   scenario.fidelity = sim::Fidelity::kPacket;
   scenario.operations = {};
-  // The software device has no such options, and the frames that a port wraps should cost what its own do.
+  // The software device has neither option, and frames that a lab port wraps in SRv6 should have the same
+  // overhead as the device's own.
   scenario.transport.srh = false;
   if (scenario.switching.kind == fabric::SwitchingKind::kSrv6) scenario.transport.ip.reset();
   for (fabric::FaultSpec& fault : scenario.faults) {

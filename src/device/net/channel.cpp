@@ -17,31 +17,31 @@ Channel::Channel(Device& device, std::size_t buffer_size) : device_(&device), bu
   };
   const Device::Access nic = device.lock();
   qp_ = &nic->create_qp(domain, {completed});
-  card_ = {.device = nic->locate(nic->attachment().ports[0].address, qp_->number()),
-           .qp = qp_->number(),
-           .first_psn = Psn(secret_bits()),
-           .mtu = nic->attachment().mtu,
-           .key = nic->memory().add({buffer_, 0, domain, true})};
+  qp_info_ = {.device = nic->locate(nic->attachment().ports[0].address, qp_->number()),
+              .qp = qp_->number(),
+              .first_psn = Psn(secret_bits()),
+              .mtu = nic->attachment().mtu,
+              .key = nic->memory().add({buffer_, 0, domain, true})};
 }
 
 Channel::~Channel() {
   const Device::Access nic = device_->lock();
   nic->destroy_qp(*qp_);
-  nic->memory().remove(card_.key);
+  nic->memory().remove(qp_info_.key);
 }
 
-void Channel::connect(const Card& peer, SendSetup setup) {
+void Channel::connect(const QpInfo& peer, SendSetup setup) {
   peer_key_ = peer.key;
-  setup.first_psn = card_.first_psn;
+  setup.first_psn = qp_info_.first_psn;
   const Device::Access nic = device_->lock();
-  nic->connect(*qp_, {peer.device, peer.qp, peer.first_psn, std::min(card_.mtu, peer.mtu)});
+  nic->connect(*qp_, {peer.device, peer.qp, peer.first_psn, std::min(qp_info_.mtu, peer.mtu)});
   qp_->start_sending(setup, nic->now());
 }
 
 void Channel::write(std::uint64_t id, std::uint64_t offset, std::uint32_t length,
                     std::optional<std::uint32_t> immediate) {
   WriteRequest request{.id = id,
-                       .segments = {{offset, length, card_.key}},
+                       .segments = {{offset, length, qp_info_.key}},
                        .remote_address = offset,
                        .remote_key = peer_key_,
                        .immediate = immediate};
@@ -58,9 +58,9 @@ std::size_t Channel::outstanding() {
   return qp_->sender()->outstanding();
 }
 
-std::optional<Completion> Channel::wait(Time patience) {
+std::optional<Completion> Channel::wait(Time timeout) {
   std::unique_lock lock(mutex_);
-  if (!completed_.wait_for(lock, to_chrono(patience), [&] { return !completions_.empty(); }))
+  if (!completed_.wait_for(lock, to_chrono(timeout), [&] { return !completions_.empty(); }))
     return std::nullopt;
   const Completion completion = completions_.front();
   completions_.pop_front();

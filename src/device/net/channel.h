@@ -15,8 +15,8 @@ namespace weft::net {
 
 class Channel {
  public:
-  // What the other end must know.
-  struct Card {
+  // What the other end must know to connect, which the two exchange out of band.
+  struct QpInfo {
     Remote device;
     std::uint32_t qp = 0;
     Psn first_psn;
@@ -29,13 +29,13 @@ class Channel {
   Channel& operator=(const Channel&) = delete;
   ~Channel();
 
-  const Card& card() const { return card_; }
+  const QpInfo& qp_info() const { return qp_info_; }
   std::span<std::uint8_t> buffer() { return buffer_; }
-  // Use it with the device locked.
+  // Use the QP only with the device locked.
   QueuePair& qp() { return *qp_; }
 
   // The device must reach the peer.
-  void connect(const Card& peer, SendSetup setup = {});
+  void connect(const QpInfo& peer, SendSetup setup = {});
   // Writes a part of the buffer to the same place in the peer's.
   void write(std::uint64_t id, std::uint64_t offset, std::uint32_t length,
              std::optional<std::uint32_t> immediate = {});
@@ -44,12 +44,12 @@ class Channel {
   std::size_t outstanding();
 
   // Empty if nothing completes for that long.
-  std::optional<Completion> wait(Time patience);
+  std::optional<Completion> wait(Time timeout);
 
  private:
   Device* device_;
   std::vector<std::uint8_t> buffer_;
-  Card card_;
+  QpInfo qp_info_;
   Key peer_key_{};
   QueuePair* qp_;
   std::mutex mutex_;

@@ -35,7 +35,7 @@ std::unique_lock<std::mutex> Device::take_turn() {
   return std::unique_lock(mutex_);
 }
 
-// A destructor calls it, so pthread_cancel() must not unwind from here.
+// A destructor calls this, so pthread_cancel() must not unwind from here.
 void Device::wake() {
   int state = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
@@ -88,7 +88,7 @@ void Device::serve() {
 }
 
 std::vector<ProbeAnswer> Device::probe(std::span<const ProbeTarget> targets, std::uint8_t dscp,
-                                       Time patience) {
+                                       Time timeout) {
   std::vector<ProbeAnswer> answers;
   std::vector<std::uint16_t> ids;
   answers.reserve(targets.size());
@@ -108,7 +108,7 @@ std::vector<ProbeAnswer> Device::probe(std::span<const ProbeTarget> targets, std
     for (const std::uint16_t id : ids) nic_.forget_probe(id);
   };
   try {
-    answered.wait_for(turn, to_chrono(patience), [&] { return answers.size() == targets.size(); });
+    answered.wait_for(turn, to_chrono(timeout), [&] { return answers.size() == targets.size(); });
   } catch (...) {
     forget();  // the thread is cancelled, and late answers must not reach its stack
     throw;

@@ -26,7 +26,7 @@ struct ProbeAnswer {
 
 class Device {
  public:
-  // The Nic, for as long as this lasts. The thread takes up what was posted when it ends.
+  // Locked access to the Nic. When the access ends, the device's thread takes up what was posted.
   class Access {
    public:
     explicit Access(Device& device) : device_(&device), lock_(device.take_turn()) {}
@@ -53,9 +53,9 @@ class Device {
   const Options& options() const { return nic_.options(); }
   const Attachment& attachment() const { return nic_.attachment(); }
 
-  // Sends an EV probe to each target and waits for all answers, or for `patience`. They are in the order of
-  // their arrival.
-  std::vector<ProbeAnswer> probe(std::span<const ProbeTarget> targets, std::uint8_t dscp, Time patience);
+  // Sends an EV probe to each target, and waits until all have answered or `timeout` has passed. The answers
+  // are in the order of their arrival.
+  std::vector<ProbeAnswer> probe(std::span<const ProbeTarget> targets, std::uint8_t dscp, Time timeout);
 
  private:
   std::unique_lock<std::mutex> take_turn();

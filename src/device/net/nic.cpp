@@ -10,11 +10,12 @@ namespace {
 constexpr std::uint32_t kFirstQpNumber = 0x10;
 constexpr unsigned kSlotShift = 16;
 
-// The more leave together, the more share an EV, and with it one passage through the kernel.
+// In a larger batch more packets share an EV, and the packets of one EV pass through the kernel together.
 constexpr std::uint32_t kPacketsPerStep = 128;
-// The answers that a timer waits for may be in a socket still. A flood must not stop the timers, though.
+// Timers are postponed while a socket has unread packets, which may be the answers that they wait for. The
+// limit keeps a flood from stopping the timers.
 constexpr std::uint32_t kMostPostponements = 32;
-// Time::never() is a little later.
+// A device must stop before its clock reaches Time::never(), which is a little later than this.
 constexpr Time kLongestLife = Time::seconds(std::int64_t{25} * 24 * 3600);
 
 }  // namespace
@@ -67,7 +68,7 @@ void Nic::connect(QueuePair& qp, const ReceiveSetup& setup) {
   if (halted_) qp.fail();
 }
 
-void Nic::attend_to(QueuePair& qp) {
+void Nic::activate(QueuePair& qp) {
   step_due_ = true;
   if (std::ranges::find(active_, &qp) == active_.end()) active_.push_back(&qp);
 }
@@ -75,7 +76,7 @@ void Nic::attend_to(QueuePair& qp) {
 void Nic::post_write(QueuePair& qp, WriteRequest request) {
   qp.post_write(now(), std::move(request));
   if (qp.failed()) return qp.report(now());
-  attend_to(qp);
+  activate(qp);
 }
 
 void Nic::post_receive(QueuePair& qp, std::uint64_t id) {
@@ -104,7 +105,7 @@ void Nic::ports_may_have_changed(PlaneMask before) {
   for (const auto& [number, qp] : qps_) {
     if (qp->sender() == nullptr) continue;
     qp->sender()->handle_local_ports(now());
-    attend_to(*qp);
+    activate(*qp);
   }
   if (port_listener_) port_listener_(before, ports_.up());
 }
@@ -132,7 +133,7 @@ bool Nic::handle_endpoint_request(const Arrival& arrival, const wire::EndpointRe
       peers_.at(qp->peer()->remote()).lock()->note_port_status(request);
       if (qp->sender() == nullptr) continue;
       qp->sender()->handle_port_status(request);
-      attend_to(*qp);
+      activate(*qp);
     }
   }
   // Where no path back is known to work, each attempt gets another.
@@ -153,7 +154,8 @@ bool Nic::handle_endpoint_response(const Arrival& arrival, const wire::EndpointR
     }
     return true;
   }
-  // A response does not say which of an address's devices it is from, and its id mostly does.
+  // Several devices may share an address, and a response does not say which one sent it. Each peer therefore
+  // checks whether the response's id is one of its own.
   for (const auto& [remote, weak] : peers_) {
     if (const auto peer = weak.lock(); peer && peer->sent(arrival)) peer->handle_response(response);
   }
@@ -171,7 +173,7 @@ bool Nic::handle(const Arrival& arrival) {
   }
   const auto qp = qps_.find(bth.dqp);
   if (qp == qps_.end() || !qp->second->handle(arrival)) return false;
-  attend_to(*qp->second);
+  activate(*qp->second);
   return true;
 }
 

@@ -14,7 +14,7 @@
 
 namespace weft::net {
 
-// Half of the numbers that there are, so that a free one is soon drawn.
+// Half of all QP numbers, so that a random draw soon finds a free one.
 inline constexpr int kMostQps = 32768;
 
 // Packets that the NIC dropped, so that tests can tell a refusal from a loss.
@@ -40,20 +40,20 @@ class Nic {
   const Drops& drops() const { return drops_; }
   Time now() const { return clock_.elapsed(); }
 
-  // The device with this first address and QP. Its other planes are taken to lie as far from its first as
-  // ours do.
+  // Finds a remote device from the address of its first plane and one of its QP numbers. Its other planes'
+  // addresses are assumed to have the same offsets from the first as ours.
   Remote locate(const Address& first, std::uint32_t qp_number) const;
   bool reaches(const Remote& remote) const;
 
   QueuePair& create_qp(Domain domain, Listener listener);
   void destroy_qp(QueuePair& qp);
-  // The peer must be one that it reaches().
+  // reaches() must be true of the peer in `setup`.
   void connect(QueuePair& qp, const ReceiveSetup& setup);
   void post_write(QueuePair& qp, WriteRequest request);
   void post_receive(QueuePair& qp, std::uint64_t id);
   void fail(QueuePair& qp);
-  // Has the next step look at a QP that was changed directly.
-  void attend_to(QueuePair& qp);
+  // Makes the next step() look at a QP that the caller has changed directly.
+  void activate(QueuePair& qp);
 
   void enable_ports(PlaneMask enabled);
   // Called with the ports that were up before and those that are now.

@@ -51,7 +51,7 @@ using Environment = std::function<const char*(const char*)>;
 Options read_options(const Environment& environment);
 Options read_options();
 void check_options(const Options& options);
-// The part of that which is about `addresses`, for those that come from `origin` instead.
+// Checks only `addresses`, for a caller that took them from elsewhere. Errors name `origin`.
 void check_addresses(const Options& options, const char* origin);
 
 }  // namespace weft::net

@@ -42,7 +42,7 @@ class Peer {
   void keep_in_touch(const Arrival& arrival, Counters& counters);
   void handle_response(mrc::EndpointResponse response);
 
-  // The latest word on the peer's ports, for QPs that start later.
+  // Keeps the peer's latest port status update, for QPs that start later.
   void note_port_status(const mrc::EndpointRequest& update);
   const std::optional<mrc::EndpointRequest>& port_status() const { return port_status_; }
 

@@ -52,7 +52,7 @@ void Ports::send(Time now, const Outgoing& packet) {
   if ((enabled_ & plane_bit(plane)) == 0) return;
   const std::size_t frame = backend_->queue(packet);
   if (!pace_) return;
-  // Answers are never held back, and a flood of requests must not put the port in debt for long.
+  // Responses are sent without pacing. The clamp keeps a flood of requests from delaying data for long.
   const Time start = std::clamp(idle_at_[plane], now, now + lead_ * 2);
   idle_at_[plane] =
       std::max(idle_at_[plane], start + pace_->time_for(static_cast<std::uint32_t>(frame + kFramingBytes)));

@@ -25,7 +25,7 @@ struct QpContext {
   std::uint32_t number = 0;
   QpStatistics statistics;
 
-  // From the time that it can receive.
+  // These are set once the QP is ready to receive.
   std::shared_ptr<Peer> peer;
   std::uint32_t peer_number = 0;
   std::uint32_t mtu = 0;

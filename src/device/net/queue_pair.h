@@ -31,7 +31,7 @@ class QueuePair {
   void post_write(Time now, WriteRequest request);
   void post_receive(std::uint64_t id);
   void fail();
-  // As it was when made. What was posted never completes.
+  // Returns the QP to its initial state. Work that was posted never completes.
   void reset();
 
   // False if the packet is not from the peer, or the QP is in no state to take it.

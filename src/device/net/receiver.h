@@ -35,7 +35,8 @@ class Receiver {
   // Tells the listener of the immediates that have arrived.
   void report();
 
-  // The NAK that it has sent. It goes on repeating it, since it may have been lost.
+  // The NAK that this receiver has sent, if any. The receiver keeps repeating it, since it may have been
+  // lost.
   std::optional<mrc::Syndrome> refusal() const;
 
  private:
@@ -49,8 +50,8 @@ class Receiver {
   std::deque<std::uint64_t>* receives_;
   mrc::Config config_;
   mrc::Responder responder_;
-  // A completion holds more than the immediate, so the responder is given the PSN in its place. It stores
-  // only so many, which bounds this too.
+  // Completions that wait for earlier packets, by PSN. The responder stores only a 32-bit immediate, so it is
+  // given the PSN in its place. Its limit on stored immediates also bounds this map.
   std::unordered_map<std::uint32_t, Completion> early_;
   std::vector<Completion> complete_;
 };

@@ -78,7 +78,7 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
   return config;
 }
 
-// The requestor reads both anew whenever it sets a timer.
+// The requestor reads both timeouts again whenever it sets a timer.
 void Sender::follow_round_trip() {
   config_.base_rtt = std::max(qp_->options.base_rtt, round_trip_.least()) + kHostDelay;
   config_.timeout = std::max(least_timeout_, round_trip_.timeout());
@@ -192,7 +192,7 @@ void Sender::handle_local_ports(Time now) {
 void Sender::change_evs(Time now, const EvChoice& choice, std::optional<Ev> revived) {
   std::vector<Ev> bad = evs().assumed_bad();
   std::erase(bad, revived);
-  // A denial is no news of the path's health.
+  // An EV that the controller denies is not reported as bad, since that says nothing of its path's health.
   std::erase_if(reported_bad_, [&](Ev ev) { return std::ranges::count(choice.denied, ev) != 0; });
   apply(choice, config_.evs);
   requestor_.replace_evs(now, choice.per_plane, secret_bits(), bad);

@@ -43,7 +43,7 @@ struct Completion {
   bool solicited = false;
 };
 
-// These are called with the device locked, and must not call into it. Only the first is needed.
+// These are called with the device locked, and must not call into it. Only `completed` is required.
 struct Listener {
   std::function<void(const Completion&)> completed;
   // The responder has sent a NAK, and the QP has failed.

@@ -26,7 +26,7 @@ Client::Client(const net::Options& options, const std::string& host, std::uint16
     : server_(LineSocket::connect(host, port)),
       device_(with_default_address(options, server_.local_address())),
       channel_(device_, kRingSize) {
-  server_.send(introduction(device_, channel_.card()));
+  server_.send(introduction(device_, channel_.qp_info()));
   peer_ = read_introduction(server_.receive(), device_);
   channel_.post_receives(kSlots);
   channel_.connect(peer_);
@@ -39,7 +39,7 @@ net::Completion Client::next_completion() {
       return *completion;
     }
     if (only_listening) throw std::runtime_error("the server has stopped verifying");
-    // While writes are outstanding, it is for the QP to give up.
+    // While writes are outstanding, the QP's own timeout decides when the server is gone.
     only_listening = channel_.outstanding() == 0;
   }
 }
@@ -139,7 +139,7 @@ std::vector<PathResult> Client::probe() {
       }
     }
   }
-  const Time patience = Time::ms(100) + device_.options().base_rtt * 4;
+  const Time timeout = Time::ms(100) + device_.options().base_rtt * 4;
   for (int attempt = 0; attempt < kProbeAttempts; ++attempt) {
     for (auto next = paths.begin(); next != paths.end();) {
       std::vector<PathResult*> asked;
@@ -150,7 +150,7 @@ std::vector<PathResult> Client::probe() {
         targets.push_back({peer_.device, next->ev});
       }
       for (const net::ProbeAnswer& answer :
-           device_.probe(targets, device_.options().dscps.control, patience)) {
+           device_.probe(targets, device_.options().dscps.control, timeout)) {
         asked[answer.target]->round_trip = answer.round_trip;
       }
     }

@@ -64,7 +64,7 @@ class Client {
   LineSocket server_;
   net::Device device_;
   net::Channel channel_;
-  net::Channel::Card peer_;
+  net::Channel::QpInfo peer_;
 };
 
 }  // namespace weft::perf

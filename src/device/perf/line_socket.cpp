@@ -21,16 +21,16 @@ constexpr Time kAttemptPatience = Time::ms(400);
 constexpr Time kLinePatience = Time::seconds(10);
 constexpr std::size_t kLongestLine = 1024;
 
-bool await(const Descriptor& socket, short event, Time patience) {
+bool await(const Descriptor& socket, short event, Time timeout) {
   pollfd watched{socket.get(), event};
-  return poll(&watched, 1, static_cast<int>(std::max(patience, Time()) / Time::ms(1))) > 0;
+  return poll(&watched, 1, static_cast<int>(std::max(timeout, Time()) / Time::ms(1))) > 0;
 }
 
 // Returns the error, or zero.
-int try_to_connect(const Descriptor& socket, const addrinfo& to, Time patience) {
+int try_to_connect(const Descriptor& socket, const addrinfo& to, Time timeout) {
   if (::connect(socket.get(), to.ai_addr, to.ai_addrlen) == 0) return 0;
   if (errno != EINPROGRESS) return errno;
-  if (!await(socket, POLLOUT, patience)) return ETIMEDOUT;
+  if (!await(socket, POLLOUT, timeout)) return ETIMEDOUT;
   int error = 0;
   socklen_t size = sizeof error;
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);

@@ -54,19 +54,19 @@ bool Stream::matches(std::uint64_t message, std::span<const std::uint8_t> bytes)
   return differences == 0 && std::memcmp(bytes.data() + words * kWord, &word, bytes.size() % kWord) == 0;
 }
 
-std::string introduction(const net::Device& device, const net::Channel::Card& card) {
+std::string introduction(const net::Device& device, const net::Channel::QpInfo& qp_info) {
   std::string addresses;
   for (const net::Attachment::Port& port : device.attachment().ports) {
     if (!addresses.empty()) addresses += ',';
     addresses += port.address.text();
   }
-  return fmt::format("{} {} {} {} {} {} {} {}", kGreeting, kind_of(device), addresses, card.device.slot,
-                     card.qp, card.first_psn.value(), card.mtu, index_of(card.key));
+  return fmt::format("{} {} {} {} {} {} {} {}", kGreeting, kind_of(device), addresses, qp_info.device.slot,
+                     qp_info.qp, qp_info.first_psn.value(), qp_info.mtu, index_of(qp_info.key));
 }
 
 std::string refusal(const std::string& cause) { return std::string(kRefusal) + cause; }
 
-net::Channel::Card read_introduction(const std::string& line, net::Device& own) {
+net::Channel::QpInfo read_introduction(const std::string& line, net::Device& own) {
   if (line.starts_with(kRefusal))
     throw InputError("the server says: " + printable(line.substr(kRefusal.size())));
   const std::vector<std::string_view> words = split(line, ' ');
@@ -79,17 +79,18 @@ net::Channel::Card read_introduction(const std::string& line, net::Device& own) 
   const auto number = [&](std::size_t word, std::uint32_t least, std::uint32_t most) {
     return static_cast<std::uint32_t>(parse_number(words[word], least, most));
   };
-  net::Channel::Card card{.device = {.slot = static_cast<std::uint8_t>(number(3, 0, 0xFF))},
-                          .qp = number(4, 0, Psn::kMask),
-                          .first_psn = Psn(number(5, 0, Psn::kMask)),
-                          .mtu = std::bit_floor(number(6, net::kSmallestMtu, net::kLargestMtu)),
-                          .key = net::Key{number(7, 0, ~0U)}};
+  net::Channel::QpInfo qp_info{.device = {.slot = static_cast<std::uint8_t>(number(3, 0, 0xFF))},
+                               .qp = number(4, 0, Psn::kMask),
+                               .first_psn = Psn(number(5, 0, Psn::kMask)),
+                               .mtu = std::bit_floor(number(6, net::kSmallestMtu, net::kLargestMtu)),
+                               .key = net::Key{number(7, 0, ~0U)}};
   const std::vector<net::Address> addresses = net::parse_addresses(words[2]);
   if (addresses.size() != own.attachment().ports.size())
     throw InputError("expected an address for each plane");
-  std::ranges::copy(addresses, card.device.addresses.begin());
-  if (!own.lock()->reaches(card.device)) throw InputError("the device has no path to " + addresses[0].text());
-  return card;
+  std::ranges::copy(addresses, qp_info.device.addresses.begin());
+  if (!own.lock()->reaches(qp_info.device))
+    throw InputError("the device has no path to " + addresses[0].text());
+  return qp_info;
 }
 
 net::Options with_default_address(net::Options options, const net::Address& address) {

@@ -25,7 +25,7 @@ constexpr std::uint64_t slot_offset(std::uint64_t message) { return message % kS
 // No two words of a stream are alike, so bytes that are stale or in the wrong place show.
 class Stream {
  public:
-  explicit Stream(const net::Channel::Card& server) : seed_(mix(index_of(server.key))) {}
+  explicit Stream(const net::Channel::QpInfo& server) : seed_(mix(index_of(server.key))) {}
 
   void fill(std::uint64_t message, std::span<std::uint8_t> bytes) const;
   bool matches(std::uint64_t message, std::span<const std::uint8_t> bytes) const;
@@ -36,10 +36,10 @@ class Stream {
   std::uint64_t seed_;
 };
 
-std::string introduction(const net::Device& device, const net::Channel::Card& card);
+std::string introduction(const net::Device& device, const net::Channel::QpInfo& qp_info);
 std::string refusal(const std::string& cause);
 // Throws an InputError if the line is a refusal or no introduction, or the two devices do not match.
-net::Channel::Card read_introduction(const std::string& line, net::Device& own);
+net::Channel::QpInfo read_introduction(const std::string& line, net::Device& own);
 
 // Where nothing names the UDP back end's addresses, it takes that of the TCP connection.
 net::Options with_default_address(net::Options options, const net::Address& address);

@@ -9,13 +9,13 @@
 namespace weft::perf {
 namespace {
 
-// Each has a ring, so this bounds the memory.
+// Each client has a ring of buffers, so this bounds the memory.
 constexpr std::size_t kMostClients = 64;
 constexpr Time kRenewalAge = Time::seconds(3600) * 24;
 constexpr Time kLongestSilence = Time::seconds(60);
 
-void verify_stream(net::Channel& channel, const LineSocket& client, Visit& visit) {
-  const Stream stream(channel.card());
+void verify_stream(net::Channel& channel, const LineSocket& client, ClientResult& served) {
+  const Stream stream(channel.qp_info());
   net::Stopwatch silence;
   for (std::uint64_t message = 0;;) {
     const std::optional<net::Completion> completion = channel.wait(Time::ms(200));
@@ -32,9 +32,9 @@ void verify_stream(net::Channel& channel, const LineSocket& client, Visit& visit
     const bool right = length <= kMessageSize &&
                        stream.matches(message, channel.buffer().subspan(slot_offset(message), length));
     if (right) {
-      visit.verified += Bytes(length);
+      served.verified += Bytes(length);
     } else {
-      visit.failure = "some bytes were wrong";
+      served.failure = "some bytes were wrong";
     }
     channel.post_receives(1);
     channel.write(message++, 0, 0, right ? length : 0);
@@ -53,7 +53,7 @@ Server::Server(net::Options options, const net::Address& address, std::uint16_t 
 
 std::shared_ptr<net::Device> Server::device_at(const net::Address& local) {
   const std::lock_guard lock(mutex_);
-  // A device's life is limited, and the server's is not.
+  // A device's clock runs out after some weeks, so an old device is replaced while no client uses it.
   if (only_device_.use_count() == 1 && only_device_->lock()->now() > kRenewalAge) {
     only_device_.reset();
     only_device_ = std::make_shared<net::Device>(with_default_address(options_, local));
@@ -66,39 +66,39 @@ std::shared_ptr<net::Device> Server::device_at(const net::Address& local) {
   return device;
 }
 
-Visit Server::serve(const LineSocket& client) {
-  Visit visit{"a client"};
+ClientResult Server::serve(const LineSocket& client) {
+  ClientResult served{"a client"};
   try {
     try {
       const std::string line = client.receive();
       const std::shared_ptr<net::Device> device = device_at(client.local_address());
-      const net::Channel::Card card = read_introduction(line, *device);
-      visit.client = card.device.addresses[0].text();
+      const net::Channel::QpInfo qp_info = read_introduction(line, *device);
+      served.client = qp_info.device.addresses[0].text();
       net::Channel channel(*device, kRingSize);
       channel.post_receives(kSlots + 1);
-      channel.connect(card);
-      client.send(introduction(*device, channel.card()));
-      verify_stream(channel, client, visit);
+      channel.connect(qp_info);
+      client.send(introduction(*device, channel.qp_info()));
+      verify_stream(channel, client, served);
     } catch (const InputError& error) {
       client.send(refusal(error.what()));
       throw;
     }
   } catch (const std::runtime_error& error) {
-    visit.failure = error.what();
+    served.failure = error.what();
   }
-  return visit;
+  return served;
 }
 
-void Server::serve_all(const std::function<void(const Visit&)>& report) {
-  std::list<std::future<void>> visits;
+void Server::serve_all(const std::function<void(const ClientResult&)>& report) {
+  std::list<std::future<void>> clients;
   for (;;) {
     LineSocket client = acceptor_.accept();
-    visits.remove_if([](const std::future<void>& visit) {
-      return visit.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    clients.remove_if([](const std::future<void>& served) {
+      return served.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     });
-    if (visits.size() == kMostClients) continue;
-    visits.push_back(std::async(std::launch::async,
-                                [this, &report, socket = std::move(client)] { report(serve(socket)); }));
+    if (clients.size() == kMostClients) continue;
+    clients.push_back(std::async(std::launch::async,
+                                 [this, &report, socket = std::move(client)] { report(serve(socket)); }));
   }
 }
 

@@ -14,7 +14,7 @@
 
 namespace weft::perf {
 
-struct Visit {
+struct ClientResult {
   std::string client;
   Bytes verified;
   std::optional<std::string> failure;
@@ -27,12 +27,12 @@ class Server {
 
   std::uint16_t port() const { return acceptor_.port(); }
 
-  Visit serve_one() { return serve(acceptor_.accept()); }
+  ClientResult serve_one() { return serve(acceptor_.accept()); }
   // Serves many clients at once, and calls `report` from the thread of each.
-  [[noreturn]] void serve_all(const std::function<void(const Visit&)>& report);
+  [[noreturn]] void serve_all(const std::function<void(const ClientResult&)>& report);
 
  private:
-  Visit serve(const LineSocket& client);
+  ClientResult serve(const LineSocket& client);
   std::shared_ptr<net::Device> device_at(const net::Address& local);
 
   net::Options options_;

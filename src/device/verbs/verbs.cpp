@@ -114,7 +114,7 @@ int ibv_query_port(ibv_context* context, uint8_t port_num, _compat_ibv_port_attr
                               .phys_state = static_cast<std::uint8_t>(up ? 5 : 3),  // LinkUp or Disabled
                               .link_layer = IBV_LINK_LAYER_ETHERNET,
                               .flags = IBV_QPF_GRH_REQUIRED};
-    // The struct of this entry point ends there.
+    // Callers of this older entry point pass a shorter struct, which ends before port_cap_flags2.
     std::memcpy(port_attr, &whole, offsetof(ibv_port_attr, port_cap_flags2));
   });
 }

@@ -48,7 +48,7 @@ TEST_F(Facade, ATreeStandsForAFile) {
 
 TEST_F(Facade, WarningsGoToTheCallbackAndNothingIsPrinted) {
   formats::Warnings warnings;
-  facade::Source unused = with({"transport.path_selection=round-robin"});
+  facade::Source unused = with({"transport.evs=16"});
   unused.overrides.design = "roce";
   testing::internal::CaptureStdout();
   testing::internal::CaptureStderr();
@@ -58,7 +58,7 @@ TEST_F(Facade, WarningsGoToTheCallbackAndNothingIsPrinted) {
   facade::plan({.scenario = unused});
   EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("transport.path_selection")));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("transport.evs is ignored")));
 }
 
 TEST_F(Facade, WhatDoesNotFitInMemoryIsRefusedBeforeItStarts) {

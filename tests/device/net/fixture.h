@@ -120,8 +120,8 @@ struct Pair {
   explicit Pair(const Options& first = host(1), const Options& second = host(2), const SendSetup& setup = {})
       : a(first, kSize), b(second, kSize) {
     randomise(a.channel.buffer(), 1);
-    a.channel.connect(b.channel.card(), setup);
-    b.channel.connect(a.channel.card());
+    a.channel.connect(b.channel.qp_info(), setup);
+    b.channel.connect(a.channel.qp_info());
   }
 
   Status write_all() {

@@ -13,7 +13,8 @@ class Perf : public testing::Test {
  protected:
   const Address address = host(2).addresses[0];
   perf::Server server{host(2, 2), address, 0};
-  std::future<perf::Visit> visit = std::async(std::launch::async, [this] { return server.serve_one(); });
+  std::future<perf::ClientResult> served =
+      std::async(std::launch::async, [this] { return server.serve_one(); });
 };
 
 TEST_F(Perf, VerifiesEveryByteOfMoreThanARing) {
@@ -25,22 +26,22 @@ TEST_F(Perf, VerifiesEveryByteOfMoreThanARing) {
   EXPECT_EQ(result.counters.data_packets, divide_up<std::uint64_t>(size.count(), 4096));
   EXPECT_EQ(result.planes.size(), 2U);
   EXPECT_FALSE(result.latencies.empty());
-  EXPECT_EQ(visit.get().verified.count(), size.count());
+  EXPECT_EQ(served.get().verified.count(), size.count());
 }
 
 TEST_F(Perf, TheServerFindsOneWrongBit) {
   const perf::LineSocket socket = perf::LineSocket::connect(address.text(), server.port());
   Device device(host(1, 2));
   Channel channel(device, 1001);
-  socket.send(perf::introduction(device, channel.card()));
-  const Channel::Card card = perf::read_introduction(socket.receive(), device);
+  socket.send(perf::introduction(device, channel.qp_info()));
+  const Channel::QpInfo qp_info = perf::read_introduction(socket.receive(), device);
   channel.post_receives(1);
-  channel.connect(card);
-  perf::Stream(card).fill(0, channel.buffer());
+  channel.connect(qp_info);
+  perf::Stream(qp_info).fill(0, channel.buffer());
   channel.buffer().back() ^= 1;
   channel.write(0, 0, 1001, 0);
   channel.write(1, 0, 0, 0);
-  EXPECT_EQ(visit.get().failure, "some bytes were wrong");
+  EXPECT_EQ(served.get().failure, "some bytes were wrong");
 }
 
 TEST_F(Perf, ProbesEveryEvOfEveryPlane) {
@@ -52,7 +53,7 @@ TEST_F(Perf, ProbesEveryEvOfEveryPlane) {
 TEST_F(Perf, SaysWhenTheEndsDoNotMatch) {
   EXPECT_THAT([&] { perf::Client(host(1, 3), address.text(), server.port()); },
               testing::ThrowsMessage<InputError>(testing::HasSubstr("planes=3")));
-  EXPECT_TRUE(visit.get().failure);
+  EXPECT_TRUE(served.get().failure);
 }
 
 TEST(PerfStream, ShowsAStaleOrDamagedMessage) {

@@ -23,18 +23,18 @@ class Script {
 
 // A probe is answered after all that was sent before it has been handled.
 void await_quiet(Pair& pair) {
-  const std::vector<ProbeTarget> target{{pair.b.channel.card().device, Ev()}};
+  const std::vector<ProbeTarget> target{{pair.b.channel.qp_info().device, Ev()}};
   ASSERT_TRUE(eventually([&] { return !pair.a.device.probe(target, 48, Time::ms(200)).empty(); }));
 }
 
 wire::Transport first_write(const Pair& pair, std::uint16_t length) {
-  const mrc::Write write{.psn = pair.a.channel.card().first_psn,
+  const mrc::Write write{.psn = pair.a.channel.qp_info().first_psn,
                          .message_length = length,
                          .payload = length,
                          .first = true,
                          .last = true};
-  return wire::to_wire(write, {pair.a.channel.card().qp, pair.b.channel.card().qp},
-                       index_of(pair.b.channel.card().key));
+  return wire::to_wire(write, {pair.a.channel.qp_info().qp, pair.b.channel.qp_info().qp},
+                       index_of(pair.b.channel.qp_info().key));
 }
 
 // Sets every field of a header at random.
@@ -92,9 +92,9 @@ TEST(Safety, AWrongKeyOrAddressChangesNoMemory) {
     SCOPED_TRACE(testing::Message() << bad.length << " bytes at " << bad.address);
     Pair pair;
     pair.b.channel.post_receives(1);
-    pair.a.post({.segments = {{0, bad.length, pair.a.channel.card().key}},
+    pair.a.post({.segments = {{0, bad.length, pair.a.channel.qp_info().key}},
                  .remote_address = bad.address,
-                 .remote_key = Key{index_of(pair.b.channel.card().key) ^ bad.key_error},
+                 .remote_key = Key{index_of(pair.b.channel.qp_info().key) ^ bad.key_error},
                  .immediate = 1});
     EXPECT_EQ(pair.a.next().status, Status::kRemoteAccessError);
     EXPECT_EQ(pair.b.next().status, Status::kFlushed);
@@ -133,12 +133,12 @@ TEST(Safety, KeysFollowNoPattern) {
 TEST(Safety, AQpAcceptsOnlyItsPeer) {
   Pair pair;
   const std::array<std::uint8_t, 4> payload{1, 2, 3, 4};
-  Script(host(3), pair.b.channel.card().device).send(first_write(pair, 4), payload);
+  Script(host(3), pair.b.channel.qp_info().device).send(first_write(pair, 4), payload);
   await_quiet(pair);
   EXPECT_EQ(pair.b.drops().unexpected, 1U);
   EXPECT_TRUE(pair.untouched());
 
-  Script(host(1), pair.b.channel.card().device).send(first_write(pair, 4), payload);
+  Script(host(1), pair.b.channel.qp_info().device).send(first_write(pair, 4), payload);
   await_quiet(pair);
   EXPECT_EQ(pair.b.memory()[3], 4);
 }
@@ -146,9 +146,9 @@ TEST(Safety, AQpAcceptsOnlyItsPeer) {
 TEST(Safety, RandomDatagramsChangeNothing) {
   Pair pair;
   const Descriptor socket = open_socket(AF_INET, SOCK_DGRAM);
-  const SocketAddress from(pair.a.channel.card().device.addresses[0], 0);
+  const SocketAddress from(pair.a.channel.qp_info().device.addresses[0], 0);
   ASSERT_EQ(bind(socket.get(), from.raw(), from.size()), 0);
-  const Remote& victim = pair.b.channel.card().device;
+  const Remote& victim = pair.b.channel.qp_info().device;
   const SocketAddress to(victim.addresses[0], wire::kRocePort + victim.slot);
   Random random(1);
   constexpr std::uint64_t kDatagrams = 2000;
@@ -177,12 +177,12 @@ TEST(Safety, APeerWithoutTheKeyChangesNoMemoryWhateverItSends) {
   const std::vector<std::uint8_t> ones(4200, 1);
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     Pair pair;
-    Script script(host(1), pair.b.channel.card().device);
+    Script script(host(1), pair.b.channel.qp_info().device);
     Random random(seed);
-    const wire::QpPair qps{pair.a.channel.card().qp, pair.b.channel.card().qp};
+    const wire::QpPair qps{pair.a.channel.qp_info().qp, pair.b.channel.qp_info().qp};
     for (int index = 0; index < 500; ++index) {
       const wire::Transport packet =
-          random_packet(random, qps, qps.responder, pair.a.channel.card().first_psn);
+          random_packet(random, qps, qps.responder, pair.a.channel.qp_info().first_psn);
       const std::size_t size = std::array<std::size_t, 4>{0, 4096, 4200, random.below(70)}[random.below(4)];
       script.send(packet,
                   wire::ByteView(ones).first(std::holds_alternative<wire::Write>(packet.body) ? size : 0),
@@ -205,12 +205,12 @@ TEST(Safety, FalseAnswersLeaveASenderRunning) {
     });
     for (int message = 0; message < 8; ++message) pair.a.channel.write(0, 0, Pair::kSize / 8);
     ASSERT_TRUE(eventually([&] { return entropy != 0; }));
-    Script script(host(2), pair.a.channel.card().device);
+    Script script(host(2), pair.a.channel.qp_info().device);
     Random random(seed);
-    const wire::QpPair qps{pair.a.channel.card().qp, pair.b.channel.card().qp};
+    const wire::QpPair qps{pair.a.channel.qp_info().qp, pair.b.channel.qp_info().qp};
     for (int index = 0; index < 1000; ++index) {
       wire::Transport packet =
-          random_packet(random, qps, qps.requestor, pair.a.channel.card().first_psn + (index / 4 - 280));
+          random_packet(random, qps, qps.requestor, pair.a.channel.qp_info().first_psn + (index / 4 - 280));
       if (auto* const sack = std::get_if<wire::Sack>(&packet.body)) sack->entropy = entropy;
       if (auto* const nack = std::get_if<wire::Nack>(&packet.body)) nack->entropy = entropy;
       if (auto* const ack = std::get_if<wire::Ack>(&packet.body)) ack->syndrome = wire::Syndrome::kAck;

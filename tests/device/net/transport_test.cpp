@@ -33,7 +33,7 @@ TEST(Transport, TwoDevicesShareAnIpv6Address) {
     GTEST_SKIP() << "this machine has no IPv6";
   }
   Pair pair(options, options);
-  EXPECT_NE(pair.a.channel.card().device.slot, pair.b.channel.card().device.slot);
+  EXPECT_NE(pair.a.channel.qp_info().device.slot, pair.b.channel.qp_info().device.slot);
   ASSERT_EQ(pair.write_all(), Status::kSuccess);
   EXPECT_TRUE(pair.arrived());
 }
@@ -122,9 +122,9 @@ TEST(Transport, AnImmediateWithNoReceiveIsRefused) {
 
 TEST(Transport, GathersSegmentsAcrossPackets) {
   Pair pair;
-  const Key key = pair.a.channel.card().key;
+  const Key key = pair.a.channel.qp_info().key;
   const std::vector<Segment> segments{{50'000, 3, key}, {7, 0, Key{}}, {100, 9000, key}, {20'000, 4097, key}};
-  pair.a.post({.segments = segments, .remote_address = 11, .remote_key = pair.b.channel.card().key});
+  pair.a.post({.segments = segments, .remote_address = 11, .remote_key = pair.b.channel.qp_info().key});
   ASSERT_EQ(pair.a.next().status, Status::kSuccess);
   std::vector<std::uint8_t> expected(11);
   for (const Segment& segment : segments) {
@@ -138,7 +138,7 @@ TEST(Transport, GathersSegmentsAcrossPackets) {
 TEST(Transport, ABadLocalKeyFailsInItsTurn) {
   Pair pair;
   pair.a.channel.write(1, 0, Pair::kSize);
-  pair.a.post({.id = 2, .segments = {{Pair::kSize, 1, pair.a.channel.card().key}}, .signaled = false});
+  pair.a.post({.id = 2, .segments = {{Pair::kSize, 1, pair.a.channel.qp_info().key}}, .signaled = false});
   pair.a.channel.write(3, 0, 1);
   EXPECT_EQ(pair.a.next().status, Status::kSuccess);
   EXPECT_EQ(pair.a.next().status, Status::kLocalProtectionError);
@@ -149,8 +149,8 @@ TEST(Transport, MemoryThatIsDeregisteredIsNotReadAgain) {
   Pair pair;
   {
     const Device::Access nic = pair.a.device.lock();
-    nic->post_write(pair.a.channel.qp(), {.segments = {{0, 1, pair.a.channel.card().key}}});
-    nic->memory().remove(pair.a.channel.card().key);
+    nic->post_write(pair.a.channel.qp(), {.segments = {{0, 1, pair.a.channel.qp_info().key}}});
+    nic->memory().remove(pair.a.channel.qp_info().key);
   }
   EXPECT_EQ(pair.a.next().status, Status::kLocalProtectionError);
 }
@@ -168,7 +168,7 @@ TEST(Transport, TheThreadSleepsWhenThereIsNoWork) {
 TEST(Transport, OnlyLivePathsAnswerProbes) {
   Pair pair(host(1, 2), host(2, 2));
   pair.a.network->lose([](const Outgoing& packet) { return packet.ev == Ev(1, 3); });
-  const Remote& peer = pair.b.channel.card().device;
+  const Remote& peer = pair.b.channel.qp_info().device;
   const std::vector<ProbeTarget> live{{peer, Ev(0, 3)}, {peer, Ev(1, 4)}};
   const std::vector<ProbeAnswer> answers = pair.a.device.probe(live, 48, kPatience);
   ASSERT_EQ(answers.size(), 2U);

@@ -35,9 +35,9 @@ net::Options device_options(const PerfCommand& command) {
   return options;
 }
 
-void print_visit(const perf::Visit& visit) {
-  fmt::print("{}: {} verified{}\n", visit.client, report::readable(visit.verified),
-             visit.failure ? "; " + printable(*visit.failure) : "");
+void print_client_result(const perf::ClientResult& served) {
+  fmt::print("{}: {} verified{}\n", served.client, report::readable(served.verified),
+             served.failure ? "; " + printable(*served.failure) : "");
   std::fflush(stdout);
 }
 
@@ -50,10 +50,10 @@ ExitStatus serve_perf(const PerfCommand& command) {
   }
   perf::Server server(device_options(command), address, command.port.value_or(perf::kUsualPort));
   fmt::print(stderr, "Listening on {} port {}.\n", address.text(), server.port());
-  if (!command.once) server.serve_all(print_visit);
-  const perf::Visit visit = server.serve_one();
-  print_visit(visit);
-  return visit.failure ? ExitStatus::kUnfinished : ExitStatus::kDone;
+  if (!command.once) server.serve_all(print_client_result);
+  const perf::ClientResult served = server.serve_one();
+  print_client_result(served);
+  return served.failure ? ExitStatus::kUnfinished : ExitStatus::kDone;
 }
 
 }  // namespace

@@ -11,7 +11,8 @@
 namespace weft::cli {
 namespace {
 
-// Only the programs know these, and a zero would say that there were none.
+// The lab cannot see these counters of the programs' own transports, and a zero would claim that there were
+// none.
 constexpr auto kTransportCounters =
     std::to_array<std::string_view>({"retransmits", "timeouts", "duplicates", "discarded", "cnps", "probes",
                                      "evs_retired", "evs_restored", "port_status_updates"});

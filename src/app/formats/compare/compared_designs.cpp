@@ -18,7 +18,8 @@ Value own_designs_of(const ScenarioTree& tree) {
   return designs != nullptr ? *designs : Value();
 }
 
-// What tells any two designs apart, and whatever else this one says of its transport and switching.
+// The keys that define a design: those that tell any two designs apart, and any others with which this one
+// sets its transport and switching.
 std::set<std::string> defining_keys(const DesignLayers& layers) {
   std::set<std::string> keys{"fabric.planes",          "fabric.plane_rate",
                              "transport.kind",         "transport.congestion_control",
@@ -36,7 +37,8 @@ std::set<std::string> defining_keys(const DesignLayers& layers) {
   return keys;
 }
 
-// However its dots are written: as tables, or within a quoted name.
+// Removes the setting and returns where it was, whether its key is written as nested tables or as a quoted
+// name with dots.
 std::optional<Location> take_setting(Value& table, std::string_view key) {
   std::optional<Location> where;
   if (const Value value = table.take(key); value.kind != Value::Kind::kNull) where = value.where;
@@ -59,7 +61,8 @@ Value value_in(sim::Scenario scenario, const std::string& key) {
   return bind_scenario(scenario).find(key)->write();
 }
 
-// With what is derived, unless the design cannot be built, which is reported elsewhere.
+// The scenario with its derived settings, or without them if the design cannot be built. That error is
+// reported elsewhere.
 sim::Scenario derived(const LoadedScenario& loaded) {
   try {
     return loaded.prepare_fabric().scenario;

@@ -14,7 +14,7 @@ bool same_delays(const std::vector<Time>& delays, const topology::ClosShape& sha
   return true;
 }
 
-// Those that differ from the file's, or of which it says nothing.
+// The keys whose values differ from the topology file's, or of which the file says nothing.
 Names overridden_keys(const sim::Scenario& scenario, const topology::ClosShape& shape) {
   const topology::FabricSettings& fabric = scenario.fabric;
   Names keys;

@@ -10,7 +10,7 @@
 
 namespace weft::formats {
 
-// By its tables, none of which a scenario has.
+// A prices file is recognised by its tables, none of which a scenario has.
 bool looks_like_prices(const Value& root);
 
 // What the file leaves out keeps its default, as does everything without a file.

@@ -59,7 +59,7 @@ std::vector<Value> take_tables(Value& root, std::string_view key) {
   return std::move(list.items);
 }
 
-// Also those that this run does not use, so that a slip shows at once.
+// Checks every design of the file, even those that this run does not use, so that a mistake shows at once.
 void check_designs(const Value& designs) {
   if (designs.kind == Value::Kind::kNull) return;
   if (designs.kind != Value::Kind::kTable || designs.entries.size() > kMaxRecords) {

@@ -11,10 +11,11 @@ namespace weft::formats {
 
 class UnusedSettings {
  public:
-  // For each design. `given` is what the user wrote for it, and `prepared` has its derived settings.
+  // Call this once for each design. `given` is what the user wrote for it, and `prepared` has its derived
+  // settings.
   void add(const Origins& given, const sim::Scenario& prepared);
 
-  // One warning for each that none of them uses.
+  // Adds a warning for each setting that none of the designs uses.
   void report(Warnings& warnings) const;
 
  private:

@@ -28,7 +28,7 @@ class LineReader {
   // The next field, or "" if there is none.
   std::string_view peek() const;
   std::string_view take();
-  // In rest().
+  // The number of fields in rest().
   std::size_t count_fields() const;
   // Takes the next field if it is `keyword`, in any letter case.
   bool take_if(std::string_view keyword);
@@ -41,7 +41,8 @@ class LineReader {
   std::uint32_t line() const { return line_; }
   Location where() const { return {file_.path, line_}; }
   [[noreturn]] void fail(const std::string& cause) const { throw InputError(where(), cause); }
-  // What `parse` returns. An InputError of its is given the line, and `prefix`.
+  // Returns what `parse` returns. If that throws an InputError, the error gains this line's location and
+  // `prefix`.
   auto located(const auto& parse, const std::string& prefix = {}) const {
     try {
       return parse();

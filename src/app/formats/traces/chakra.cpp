@@ -19,7 +19,7 @@ using workload::CollectiveKind;
 using workload::Rank;
 using workload::RecordedOperation;
 
-// Each does one thing at a time.
+// The resources of a rank, each of which runs one node at a time.
 enum class Lane : std::uint8_t { kCpu, kGpu, kMemory };
 
 enum class CommType : std::uint8_t {

@@ -10,7 +10,7 @@
 
 namespace weft::formats {
 
-// The fields and attributes that a replay needs. Its texts refer to the file's bytes.
+// The fields and attributes that a replay needs. The file's bytes must outlive its string views.
 struct ChakraNode {
   enum class Type : std::uint8_t {
     kInvalid,

@@ -46,7 +46,7 @@ json parse_json(std::string_view text, const Location& where) {
   return json::parse(text, check, true, true);
 }
 
-// With every line in its place, but those that start with "#" empty.
+// Empties the lines that start with "#", and does not remove them, so that errors keep their line numbers.
 std::string without_comment_lines(std::string_view text) {
   std::string kept;
   while (!text.empty()) {

@@ -221,7 +221,8 @@ bool looks_like_simai(const TextFile& file) {
   const std::string policy = lower_case(lines.take());
   if (!is_among(kPolicies, policy) && !is_among(kApproximatedPolicies, policy)) return false;
   if (lines.rest().starts_with('=')) return false;
-  // "Data mining" is the title of a CDF, but only here is the number of rows followed by a long one.
+  // A CDF may have a title such as "Data mining", whose first word is also a policy. Only in a SimAI file do
+  // a row count and a long row follow it.
   if (policy.find('_') != std::string::npos || !lines.next_line()) return true;
   return is_digits(lines.peek()) && (!lines.next_line() || lines.count_fields() > 3);
 }

@@ -53,7 +53,7 @@ Time take_seconds(LineReader& lines, std::string_view name) {
     lines.fail(fmt::format("{}: expected seconds from 0 to {}, with a decimal point, found {}", name,
                            kMaxTime.in_seconds(), in_quotes(field)));
   }
-  // From the digits, which are exact.
+  // The time is parsed from the text, which is exact, and not taken from the double.
   return lines.located([&] { return *seconds < 1e-12 ? Time() : parse_time(fmt::format("{}s", field)); });
 }
 

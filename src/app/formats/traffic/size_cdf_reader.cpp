@@ -24,7 +24,7 @@ constexpr double kRounding = 1e-4;
 // Homa states the mean of its steps, which is not quite that of the lines between them.
 constexpr double kMeanTolerance = 0.25;
 
-// Without quotes.
+// Splits a line into cells, and removes their quotes.
 Fields cells_of(std::string_view line, std::string_view separators) {
   Fields fields(1);
   bool quoted = false;
@@ -249,11 +249,12 @@ class CdfReader {
   bool percent_signs_ = false;
   bool decimal_commas_ = false;
   bool decimal_points_ = false;
-  // The first size such as "1.177", which may be above a thousand unless the probabilities have points too.
+  // The first size written like "1.177". Its dot may separate thousands, unless the probabilities have
+  // decimal points too.
   std::optional<std::pair<Location, std::string>> dotted_size_;
 };
 
-// As no scenario does.
+// A CDF's last line is a point, which tells it from a scenario.
 bool ends_with_number(const TextFile& file) {
   std::string_view last;
   for (LineReader lines(file); lines.next_line();) last = lines.rest();
@@ -281,7 +282,7 @@ bool looks_like_size_cdf(const TextFile& file) {
   return false;
 }
 
-// They begin with "#", and would pass for comments.
+// A spreadsheet's errors, such as #REF!, begin with "#" and would pass for comments.
 void refuse_spreadsheet_errors(const TextFile& file) {
   std::size_t line = 1;
   for (std::string_view rest = file.text; !rest.empty(); ++line) {

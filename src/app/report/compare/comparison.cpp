@@ -77,26 +77,26 @@ Comparison::Comparison(std::vector<Candidate> candidates, Figure ranked_by, bool
       static_cast<std::size_t>(std::ranges::count(candidates_, std::size_t{0}, &Candidate::point));
   const std::size_t size = designs == 1 ? candidates_.size() : designs;
   for (std::size_t first = 0; first < candidates_.size(); first += size) {
-    hold_contest(std::span(candidates_).subspan(first, size));
+    add_ranking(std::span(candidates_).subspan(first, size));
   }
 }
 
-void Comparison::hold_contest(std::span<Candidate> entrants) {
+void Comparison::add_ranking(std::span<Candidate> entrants) {
   std::vector<std::optional<study::Spread>> figures;
   for (const Candidate& each : entrants)
     figures.push_back(each.finished() ? each.spread(ranked_by_) : std::nullopt);
-  std::vector<const Candidate*>& contest = contests_.emplace_back();
+  std::vector<const Candidate*>& ranking = rankings_.emplace_back();
   for (const study::Place& place : study::rank(figures, ranked_by_.metric->more_is_better)) {
     Candidate& candidate = entrants[place.entrant];
     candidate.rank = place.rank;
     candidate.tied = place.tied;
-    contest.push_back(&candidate);
+    ranking.push_back(&candidate);
   }
 }
 
 std::vector<const Candidate*> Comparison::rows() const {
   std::vector<const Candidate*> all;
-  for (const auto& contest : contests_) all.insert(all.end(), contest.begin(), contest.end());
+  for (const auto& ranking : rankings_) all.insert(all.end(), ranking.begin(), ranking.end());
   return all;
 }
 

@@ -54,24 +54,25 @@ class Comparison {
   Comparison(std::vector<Candidate> candidates, Figure ranked_by, bool prices_are_estimates);
 
   const std::vector<Candidate>& as_given() const { return candidates_; }
-  // Those that were ranked against each other, best first. The designs compete at each point, because points
-  // may differ in their work. With only one design, the points compete.
-  const std::vector<std::vector<const Candidate*>>& contests() const { return contests_; }
+  // The groups of candidates that were ranked against each other, each with its best first. The designs are
+  // ranked at each point, because points may differ in their work. With only one design, the points are
+  // ranked.
+  const std::vector<std::vector<const Candidate*>>& rankings() const { return rankings_; }
   std::vector<const Candidate*> rows() const;
 
   const Figure& ranked_by() const { return ranked_by_; }
   bool prices_are_estimates() const { return prices_are_estimates_; }
-  // Of the first run that was built.
+  // The result of the first run that could be built.
   const Value& sample_result() const;
 
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
 
  private:
-  void hold_contest(std::span<Candidate> entrants);
+  void add_ranking(std::span<Candidate> entrants);
 
   std::vector<Candidate> candidates_;
-  std::vector<std::vector<const Candidate*>> contests_;
+  std::vector<std::vector<const Candidate*>> rankings_;
   Figure ranked_by_;
   bool prices_are_estimates_;
 };

@@ -22,8 +22,8 @@ std::string stamp_of(const std::filesystem::path& file) {
                      std::filesystem::last_write_time(file, unreadable).time_since_epoch().count());
 }
 
-// Ties the content to its identity, so that neither an edit nor a renaming goes unnoticed.
-std::string seal_of(const std::string& identity, const ComparedRun& run) {
+// A checksum of the content and its identity, so that neither an edit nor a renaming goes unnoticed.
+std::string checksum_of(const std::string& identity, const ComparedRun& run) {
   return digest_of(identity + to_compact_json(run.result) + run.charts);
 }
 
@@ -47,14 +47,14 @@ std::optional<ComparedRun> RunStore::find(const std::string& identity) const {
   text << std::ifstream(path_of(identity)).rdbuf();
   Value stored = from_json(text.str());
   ComparedRun run{stored.take("result"), stored.take("charts").text};
-  if (stored.at("seal").text != seal_of(identity, run)) return std::nullopt;
+  if (stored.at("seal").text != checksum_of(identity, run)) return std::nullopt;
   return run;
 }
 
 void RunStore::keep(const std::string& identity, const ComparedRun& run) const {
   write_whole(path_of(identity),
               to_json(Value::table(
-                  {{"seal", seal_of(identity, run)}, {"result", run.result}, {"charts", run.charts}})));
+                  {{"seal", checksum_of(identity, run)}, {"result", run.result}, {"charts", run.charts}})));
 }
 
 }  // namespace weft::report

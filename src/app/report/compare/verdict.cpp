@@ -13,7 +13,7 @@
 namespace weft::report {
 namespace {
 
-using Contest = std::vector<const Candidate*>;
+using Ranking = std::vector<const Candidate*>;
 using Phrases = std::vector<std::string>;
 
 constexpr std::size_t kMostListed = 12;
@@ -38,15 +38,15 @@ class Findings {
       : comparison_(comparison), figure_(comparison.ranked_by()) {}
 
   Phrases all() const {
-    const std::vector<Contest>& contests = comparison_.contests();
+    const std::vector<Ranking>& rankings = comparison_.rankings();
     Phrases sentences;
-    if (contests.size() == 1) {
-      sentences = in_full(contests.front());
-    } else if (contests.size() > kMostListed) {
+    if (rankings.size() == 1) {
+      sentences = in_full(rankings.front());
+    } else if (rankings.size() > kMostListed) {
       sentences = {tally_of_wins()};
     } else {
-      for (const Contest& contest : contests) {
-        sentences.push_back(fmt::format("At {}: {}", point_text(contest.front()->varied), winners(contest)));
+      for (const Ranking& ranking : rankings) {
+        sentences.push_back(fmt::format("At {}: {}", point_text(ranking.front()->varied), winners(ranking)));
       }
     }
     Phrases unfinished;
@@ -64,7 +64,7 @@ class Findings {
   double mean(const Candidate& row) const { return row.spread(figure_)->mean; }
   std::string shown(const Candidate& row) const { return figure_.metric->show(mean(row)); }
   std::string name(const Candidate& row) const {
-    return comparison_.contests().size() == 1 ? row.label() : row.design;
+    return comparison_.rankings().size() == 1 ? row.label() : row.design;
   }
 
   std::string noun() const {
@@ -73,25 +73,25 @@ class Findings {
     return fmt::format("the {} of {}", figure_.metric->noun, jobs[*figure_.job].at("name").text);
   }
 
-  static Contest of_rank(const Contest& contest, std::size_t rank) {
-    Contest rows;
-    std::ranges::copy_if(contest, std::back_inserter(rows),
+  static Ranking of_rank(const Ranking& ranking, std::size_t rank) {
+    Ranking rows;
+    std::ranges::copy_if(ranking, std::back_inserter(rows),
                          [&](const Candidate* row) { return row->rank == rank; });
     return rows;
   }
 
-  std::string names(const Contest& rows) const {
+  std::string names(const Ranking& rows) const {
     Phrases each;
     for (const Candidate* row : rows) each.push_back(name(*row));
     return all_named(each);
   }
 
-  std::string winners(const Contest& contest) const {
-    const Contest best = of_rank(contest, 1);
+  std::string winners(const Ranking& ranking) const {
+    const Ranking best = of_rank(ranking, 1);
     if (best.empty()) return fmt::format("Nothing is ranked: no finished run has a figure for {}.", noun());
     const std::string from = shown(*best.front());
     const std::string to = shown(*best.back());
-    if (contest.size() == 1) return fmt::format("{} finished, with {} at {}.", names(best), noun(), from);
+    if (ranking.size() == 1) return fmt::format("{} finished, with {} at {}.", names(best), noun(), from);
     if (best.size() == 1) return fmt::format("{} is best on {}, at {}.", names(best), noun(), from);
     return fmt::format("{} tie on {}, at {}.", names(best), noun(), from == to ? from : from + " to " + to);
   }
@@ -105,27 +105,27 @@ class Findings {
                        factor > 1 ? "more" : "less");
   }
 
-  Phrases in_full(const Contest& contest) const {
-    Phrases sentences{winners(contest)};
-    const Contest best = of_rank(contest, 1);
+  Phrases in_full(const Ranking& ranking) const {
+    Phrases sentences{winners(ranking)};
+    const Ranking best = of_rank(ranking, 1);
     if (best.empty()) return sentences;
     const Candidate& first = *best.front();
-    const Contest next = of_rank(contest, best.size() + 1);
+    const Ranking next = of_rank(ranking, best.size() + 1);
     const Candidate& last = **std::prev(
-        std::ranges::partition_point(contest, [](const Candidate* row) { return row->rank.has_value(); }));
+        std::ranges::partition_point(ranking, [](const Candidate* row) { return row->rank.has_value(); }));
     if (!next.empty()) {
       sentences.push_back(fmt::format("Next {} {}, {} {}.", next.size() == 1 ? "is" : "are", names(next),
                                       next.size() == 1 ? "at" : "from", against(*next.front(), first)));
     }
     if (last.rank > best.size() + 1) {
-      const Contest worst = of_rank(contest, *last.rank);
+      const Ranking worst = of_rank(ranking, *last.rank);
       sentences.push_back(fmt::format("Last {} {}, {} {}.", worst.size() == 1 ? "is" : "are", names(worst),
                                       worst.size() == 1 ? "at" : "as far as", against(last, first)));
     }
     const auto cost = [](const Candidate* row) { return row->fabric.at("cost_usd").real; };
     const auto [cheapest, dearest] = std::ranges::minmax(best, {}, cost);
     if (cost(dearest) > cost(cheapest) * kSmallCostGap) {
-      Contest cheap = best;
+      Ranking cheap = best;
       std::erase_if(cheap, [&, least = cost(cheapest)](const Candidate* row) { return cost(row) > least; });
       sentences.push_back(fmt::format("The cheapest of those that tie: {}, at {} against up to {}.",
                                       names(cheap), readable_cost(cost(cheapest)),
@@ -147,7 +147,7 @@ class Findings {
     for (const auto& [design, count] : order)
       tally.push_back(fmt::format("{} at {}", design, grouped(count)));
     return fmt::format("Best or tied on {}, of {} points: {}.", noun(),
-                       grouped(comparison_.contests().size()), tally.empty() ? "none" : all_named(tally));
+                       grouped(comparison_.rankings().size()), tally.empty() ? "none" : all_named(tally));
   }
 
   const Comparison& comparison_;
@@ -201,10 +201,10 @@ void note_close_calls(Phrases& notes, const Comparison& comparison) {
   if (comparison.ranked_by().metric != Figure().metric) return;
   const Figure error{find_metric("error"), comparison.ranked_by().job};
   Phrases pairs;
-  for (const Contest& contest : comparison.contests()) {
-    for (std::size_t index = 1; index < contest.size(); ++index) {
-      const Candidate& better = *contest[index - 1];
-      const Candidate& worse = *contest[index];
+  for (const Ranking& ranking : comparison.rankings()) {
+    for (std::size_t index = 1; index < ranking.size(); ++index) {
+      const Candidate& better = *ranking[index - 1];
+      const Candidate& worse = *ranking[index];
       if (better.rank == worse.rank || !worse.rank || !better.spread(error) || !worse.spread(error)) continue;
       const double gap =
           worse.spread(comparison.ranked_by())->mean / better.spread(comparison.ranked_by())->mean - 1;

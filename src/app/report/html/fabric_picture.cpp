@@ -27,7 +27,7 @@ struct LinkCell {
   bool faulty = false;
 };
 
-// By the switch that has the row.
+// A panel's rows of cells, one for each switch.
 using PanelRows = std::map<NodeId, std::vector<LinkCell>>;
 
 std::string panel_title(PanelKey key) {

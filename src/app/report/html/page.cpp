@@ -18,7 +18,7 @@ namespace {
 
 #include "page_assets.inc"
 
-// Of JSON. With the scripts, they stay under 5 MB.
+// The budgets for the page's JSON. Together with the scripts, they keep the page under 5 MB.
 constexpr std::size_t kBytesForRows = 1'500'000;
 constexpr std::size_t kBytesForDetails = 2'500'000;
 constexpr std::size_t kLongestPageText = 2'000;

@@ -11,7 +11,8 @@ namespace weft::report {
 
 inline constexpr const char* kPageName = "report.html";
 
-// Under 5 MB. What does not fit is left out, best rows last, and the page says so.
+// The page stays under 5 MB. What does not fit is left out, starting with the worst rows, and the page says
+// so.
 std::string html_page(const Comparison& comparison);
 
 // The same for one run, whose result lists its links.

@@ -26,7 +26,8 @@ class Draft {
   std::filesystem::path written_path() const;
 
   void close();
-  // Gives it its temporary name. That frees its descriptor, and is the last step that needs room on the disk.
+  // Gives the file its temporary name. That frees its descriptor, and is the last step that needs room on the
+  // disk.
   void set_aside();
   void commit();
 

@@ -15,7 +15,7 @@ struct OutputFile {
   std::function<void(std::ostream&)> write;
 };
 
-// These refer to `run`, and read it only when they are written.
+// `run` must outlive these files, which read it only when they are written.
 OutputFile json_file(const std::filesystem::path& path, const RunRecord& run);
 
 OutputFile throughput_file(const std::filesystem::path& folder, const RunRecord& run);

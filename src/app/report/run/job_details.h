@@ -9,7 +9,7 @@
 
 namespace weft::report {
 
-// Adds them to a job's entry in the JSON.
+// Adds these details to a job's entry in the JSON.
 void add_job_details(Value& tree, const sim::JobResult& job, const study::JobStudy& study);
 
 // The tables that follow the table of jobs. One that has nothing to show is empty.

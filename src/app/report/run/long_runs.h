@@ -12,7 +12,7 @@ namespace weft::report {
 // Adds `sampling`, and each job's `sampled` and `operations`, to a result's JSON.
 void add_long_runs(Value& tree, const RunRecord& run);
 
-// One that has nothing to show is empty.
+// A table that has nothing to show is empty.
 std::vector<std::string> long_run_tables(const RunRecord& run);
 
 // The steps of a stretch for each second, as a share of the job's without faults. Empty if that is unknown.

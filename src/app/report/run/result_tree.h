@@ -8,7 +8,7 @@ namespace weft::report {
 
 Value result_tree(const RunRecord& run);
 
-// Parts of it.
+// Parts of a result, which other reports share.
 Value fabric_tree(const sim::FabricSummary& fabric);
 Value counters_tree(const Counters& counters);
 Value scheduling_tree(const std::optional<fabric::SchedulingStats>& stats);

@@ -26,7 +26,7 @@ struct RunRecord {
   void take(study::Answer answer);
 };
 
-// Without a result yet. It refers to `setup`.
+// A record that has no result yet. `setup` must outlive it.
 RunRecord record_of(const sim::Setup& setup, Value settings);
 
 std::string_view name_of(sim::Status status);

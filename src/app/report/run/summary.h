@@ -12,7 +12,7 @@ std::string describe(const sim::FabricSummary& fabric);
 
 std::string summary(const RunRecord& run);
 
-// Those that are not zero, in two columns.
+// The counters that are not zero, in two columns.
 std::string counters_table(const Counters& counters,
                            const std::optional<fabric::SchedulingStats>& scheduling);
 // Without jobs there are no connections and no recovery to show.

@@ -18,7 +18,7 @@
 namespace weft::lab {
 namespace {
 
-// With 4 KiB frames and their acknowledgements, a fifth of a second at 400 Mb/s.
+// The ring holds a fifth of a second of 4 KiB frames and their acknowledgements at 400 Mb/s.
 constexpr std::uint32_t kSlots = 4096;
 constexpr std::uint32_t kRoomForSlotHeader = 128;
 constexpr std::size_t kAddressInSlot =
@@ -33,7 +33,7 @@ Time age_of(const tpacket2_hdr& slot, std::chrono::nanoseconds wall_clock) {
   using namespace std::chrono_literals;
   const std::chrono::nanoseconds age =
       wall_clock - std::chrono::seconds(slot.tp_sec) - std::chrono::nanoseconds(slot.tp_nsec);
-  // The wall clock can be set.
+  // The kernel stamps frames with the wall clock, which can jump, so the age is clamped.
   return Time::ns(std::clamp<std::chrono::nanoseconds>(age, 0s, 1s).count());
 }
 
@@ -90,7 +90,7 @@ void FrameSocket::send(std::span<Delivery> deliveries) {
                                .msg_iovlen = 1};
   }
   const auto count_miss = [&](const msghdr& /*frame*/) {
-    // A host that has turned its interface off misses nothing by the lab's fault, and gives ENOBUFS.
+    // These errors mean that the host has turned its interface off, so the lab is not to blame for the loss.
     if (errno != ENETDOWN && errno != ENOBUFS && errno != ENXIO) ++missed_;
   };
   net::send_batch(socket_.get(), messages, count_miss, MSG_DONTWAIT);

@@ -36,7 +36,8 @@ void prepend_to(const char* variable, const std::string& item) {
 // The commands get this very program and its libraries, whether from a build or installed.
 void offer_own_programs() {
   const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  // It has a link to the program, so that /usr/bin need not come before the user's own folders.
+  // An installed lib/weft has a link to the program. Putting that folder first in PATH, and not /usr/bin,
+  // leaves the order of the user's other programs alone.
   const std::filesystem::path installed = folder.parent_path() / "lib/weft";
   prepend_to("PATH", std::filesystem::exists(installed / "weft") ? installed : folder);
   for (const std::filesystem::path& libraries : {folder / "lib", installed}) {

@@ -22,11 +22,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kLookInterval = 10ms;
-// A command that keeps computing is not waited for beyond this.
-constexpr int kMostLooks = 200;
-constexpr int kLooksWithoutProc = 30;
-constexpr int kLooksBeforeKilling = 100;
+constexpr auto kPollInterval = 10ms;
+// The launcher polls a command that keeps computing this many times, and then starts the next anyway.
+constexpr int kMostPolls = 200;
+constexpr int kPollsWithoutProc = 30;
+constexpr int kPollsBeforeKilling = 100;
 
 sigset_t stop_signals() {
   sigset_t signals;
@@ -74,12 +74,13 @@ class FirstProcess {
       const bool last = &command == &plan_.commands.back();
       if (last) await_release();
       started_.push_back(shell_.start(command, last));
-      if (!last) let_settle(started_.back());
+      if (!last) wait_until_asleep(started_.back());
       if (status_) break;
     }
-    while (!status_) attend(1h);
+    while (!status_) wait_for_signal(1h);
     kill(-1, stop_signal_);
-    for (int look = 0; look < kLooksBeforeKilling && kill(-1, 0) == 0; ++look) attend(kLookInterval);
+    for (int polls = 0; polls < kPollsBeforeKilling && kill(-1, 0) == 0; ++polls)
+      wait_for_signal(kPollInterval);
     return *status_;
   }
 
@@ -95,18 +96,18 @@ class FirstProcess {
   }
 
   // Waits until the command and its children have all gone to sleep, as a server does once it listens.
-  void let_settle(pid_t command) {
-    int quiet_looks = 0;
-    const int enough = shell_.has_own_proc() ? 2 : kLooksWithoutProc;
-    for (int look = 0; look < kMostLooks && quiet_looks < enough && !status_; ++look) {
-      attend(kLookInterval);
-      quiet_looks = shell_.has_own_proc() && any_busy_from(command) ? 0 : quiet_looks + 1;
+  void wait_until_asleep(pid_t command) {
+    int idle_polls = 0;
+    const int enough = shell_.has_own_proc() ? 2 : kPollsWithoutProc;
+    for (int polls = 0; polls < kMostPolls && idle_polls < enough && !status_; ++polls) {
+      wait_for_signal(kPollInterval);
+      idle_polls = shell_.has_own_proc() && any_busy_from(command) ? 0 : idle_polls + 1;
     }
   }
 
-  // Waits at most `patience` for a signal, and collects the processes that have ended.
-  void attend(std::chrono::nanoseconds patience) {
-    const timespec limit{patience / 1s, (patience % 1s).count()};
+  // Waits at most `timeout` for a signal, and collects the processes that have ended.
+  void wait_for_signal(std::chrono::nanoseconds timeout) {
+    const timespec limit{timeout / 1s, (timeout % 1s).count()};
     const int signal = sigtimedwait(&awaited_, nullptr, &limit);
     if (signal > 0 && signal != SIGCHLD && !status_) {
       status_ = 128 + signal;
@@ -144,7 +145,8 @@ Launcher::Launcher(const Plan& plan, const Namespaces& namespaces, bool output_t
   signals_ = Descriptor(or_throw(signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals"));
 
   std::fflush(nullptr);
-  // As fork(). After unshare(CLONE_NEWPID) the lab could start nothing once the namespace had ended.
+  // This acts as fork() into a new PID namespace. After unshare(CLONE_NEWPID), the lab could start no process
+  // once that namespace had ended.
   const long child = or_throw(syscall(SYS_clone, CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, 0L, 0L, 0L, 0L),
                               "make a PID namespace");
   if (child != 0) {

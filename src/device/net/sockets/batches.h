@@ -23,7 +23,7 @@ class ReceiveBatch {
  public:
   ReceiveBatch(std::size_t messages, std::size_t message_size);
 
-  // What the socket has, or as much of it as fits. It lasts until the next call.
+  // The datagrams that wait in the socket, or as many as fit. They are valid until the next call.
   std::span<mmsghdr> read(int socket);
   bool was_full() const { return filled_ == messages_.size(); }
 

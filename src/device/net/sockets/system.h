@@ -26,10 +26,10 @@ constexpr std::chrono::nanoseconds to_chrono(Time time) {
   return std::chrono::nanoseconds(time / Time::ns(1));
 }
 
-// From the kernel, so that a key says nothing about the next.
+// Random bits from the kernel, so that one memory key says nothing about the next.
 std::uint32_t secret_bits();
 
-// It does not block, and is closed on exec.
+// The socket does not block, and is closed on exec.
 Descriptor open_socket(int family, int type, int protocol = 0);
 // False if the kernel lacks the option or refuses it.
 bool set_option(const Descriptor& socket, int level, int name, int value);
