@@ -1,7 +1,5 @@
 #include "core/text/text.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace weft {
@@ -73,16 +71,6 @@ std::string grouped(std::uint64_t number) {
   std::string text = std::to_string(number);
   for (std::size_t digits = text.size(); digits > 3; digits -= 3) text.insert(digits - 3, 1, ',');
   return text;
-}
-
-std::string rounded_size(double bytes) {
-  std::string_view unit = "B";
-  for (const std::string_view larger : {"kB", "MB", "GB", "TB", "PB", "EB", "ZB"}) {
-    if (bytes < 999.5) break;
-    bytes /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.3g} {}", bytes, unit);
 }
 
 std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural) {

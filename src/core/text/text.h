@@ -30,9 +30,6 @@ std::string listed(const std::vector<std::string>& items, std::string_view conju
 // "16,384".
 std::string grouped(std::uint64_t number);
 
-// "2.05 GB". `bytes` is a real number, since a sum of sizes may not fit in Bytes.
-std::string rounded_size(double bytes);
-
 // "1 flow", "2,048 flows". `plural` is for nouns that need more than an "s".
 std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural = {});
 

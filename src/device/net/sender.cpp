@@ -78,7 +78,7 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
   return config;
 }
 
-// The requestor reads both timeouts again whenever it sets a timer.
+// The requestor reads the base RTT and the timeout again whenever it sets a timer.
 void Sender::follow_round_trip() {
   config_.base_rtt = std::max(qp_->options.base_rtt, round_trip_.least()) + kHostDelay;
   config_.timeout = std::max(least_timeout_, round_trip_.timeout());

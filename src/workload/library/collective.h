@@ -1,7 +1,6 @@
 // A collective operation, and the settings of the library that carries it out.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -21,10 +20,6 @@ enum class CollectiveKind : std::uint8_t {
   kBroadcast,    // from the first member
   kSendReceive,  // each member sends to the next
 };
-
-// The program of nccl-tests that measures each kind, in the order of the kinds and without its "_perf".
-inline constexpr std::array<std::string_view, 6> kNcclTestNames{"all_reduce", "all_gather", "reduce_scatter",
-                                                                "alltoall",   "broadcast",  "sendrecv"};
 
 // How an all-to-all divides every member's buffer: member m gets the part from bounds[m] to bounds[m + 1].
 struct Shares {

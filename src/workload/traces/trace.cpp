@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text/rounded_size.h"
 #include "core/text/text.h"
 
 namespace weft::workload {

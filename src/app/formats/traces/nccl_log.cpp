@@ -14,6 +14,7 @@
 #include "app/formats/traces/nccl_row.h"
 #include "core/text/number_text.h"
 #include "core/text/text.h"
+#include "workload/library/nccl_tests.h"
 
 namespace weft::formats {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text/rounded_size.h"
 #include "core/text/text.h"
 
 namespace weft::report {

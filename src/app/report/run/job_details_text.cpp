@@ -4,6 +4,7 @@
 #include "app/report/run/job_details.h"
 #include "core/text/quantity_text.h"
 #include "core/text/text.h"
+#include "workload/library/nccl_tests.h"
 
 namespace weft::report {
 namespace {
