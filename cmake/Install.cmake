@@ -61,4 +61,4 @@ install_generated(schema scenario.schema.json ${data_dir})
 # Not among the docs, which small systems leave out.
 install(DIRECTORY examples wireshark DESTINATION ${data_dir})
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md CONTRIBUTING.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)

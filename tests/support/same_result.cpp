@@ -25,7 +25,7 @@ WEFT_FIELDS(sim::Result, status, diagnosis, time, fabric, jobs, counters, schedu
             links, timeline, link_summary, bottleneck, watches)
 WEFT_FIELDS(sim::FabricSummary, gpus, planes, tiers, switches, links)
 WEFT_FIELDS(sim::JobResult, name, status, start, time, ideal, bytes, flows, finished_flows, fct,
-            scale_up_bytes, gpu_time, blockage, collective, training, utilization, transfer_time)
+            scale_up_bytes, gpu_time, hang_reason, collective, training, utilization, transfer_time)
 WEFT_FIELDS(sim::CompletionTimes, min, mean, p50, p99, max)
 WEFT_FIELDS(sim::CollectiveResult, kind, size, gpus, time, algbw, busbw, measured)
 WEFT_FIELDS(sim::TrainingResult, shape, step_time, gpu_time, days_to_train)
