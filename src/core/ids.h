@@ -18,6 +18,10 @@ enum class UnitId : std::uint32_t {};
 enum class ConnectionId : std::uint32_t {};
 inline constexpr ConnectionId kNoConnection{~std::uint32_t{0}};
 enum class JobId : std::uint32_t {};
+// A class of traffic, which has a queue of its own in every port.
+enum class ClassId : std::uint8_t {};
+inline constexpr ClassId kDefaultClass{0};
+inline constexpr std::uint32_t kMaxClasses = 8;
 
 // A port's number within its NIC or switch.
 using PortIndex = std::uint32_t;

@@ -14,11 +14,12 @@
 
 namespace weft {
 
-// The code points of MRC section 7.5.5.1, which select a queue.
-enum class TrafficClass : std::uint8_t { kData, kTrimmable, kTrimmed, kTrimmedLastHop, kControl };
+// The DSCP code points of MRC section 7.5.5.1: whether a packet is control or data, and whether data may be
+// trimmed or has been. They are independent of its class.
+enum class CodePoint : std::uint8_t { kData, kTrimmable, kTrimmed, kTrimmedLastHop, kControl };
 
-constexpr bool is_trimmed(TrafficClass traffic) {
-  return traffic == TrafficClass::kTrimmed || traffic == TrafficClass::kTrimmedLastHop;
+constexpr bool is_trimmed(CodePoint code_point) {
+  return code_point == CodePoint::kTrimmed || code_point == CodePoint::kTrimmedLastHop;
 }
 
 enum class PacketKind : std::uint8_t {
@@ -65,8 +66,9 @@ struct alignas(64) Packet {
   std::uint16_t wire_bytes = 0;     // link time, with preamble and gap
   std::uint16_t payload_bytes = 0;  // kept when the packet is trimmed, as the UDP length is
   std::uint16_t entropy = 0;
-  PacketKind kind{};
-  TrafficClass traffic_class : 3 = TrafficClass::kData;
+  PacketKind kind : 5 = PacketKind::kWrite;
+  ClassId class_id : 3 = kDefaultClass;
+  CodePoint code_point : 3 = CodePoint::kData;
   bool congestion_experienced : 1 = false;
   bool corrupt : 1 = false;       // in a way that only the receiver's iCRC reveals
   bool to_requestor : 1 = false;  // travels against the direction of its connection

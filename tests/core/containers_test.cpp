@@ -78,7 +78,13 @@ TEST(Deadlines, FindsTheEarliestAndOfEqualOnesTheFirst) {
   std::vector<Time> plain(13, Time::never());
   for (int step = 0; step < 2000; ++step) {
     const std::uint32_t index = random.below(13);
-    deadlines.set(index, plain[index] = Time::ns(random.below(9)));
+    const Time time = random.chance(0.2) ? Time::never() : Time::ns(random.below(9));
+    if (random.chance(0.3)) {
+      deadlines.bring_forward(index, time);
+      plain[index] = std::min(plain[index], time);
+    } else {
+      deadlines.set(index, plain[index] = time);
+    }
     ASSERT_EQ(deadlines.earliest_index(), std::ranges::min_element(plain) - plain.begin());
     ASSERT_TRUE(deadlines.earliest() == std::ranges::min(plain));
   }

@@ -1,1 +1,1 @@
-weft_tests(extending USES fabric formats mrc roce)
+weft_tests(extending USES congestion fabric formats mrc roce)

@@ -1,9 +1,10 @@
-// An example of an MRC controller: the window grows by a packet in each round trip, and congestion halves it.
+// An example of a controller with a window: the window grows by a packet in each round trip, and congestion
+// halves it.
 #include <algorithm>
 
-#include "network/mrc/nscc.h"
+#include "network/congestion/controller.h"
 
-namespace weft::mrc {
+namespace weft::congestion {
 namespace {
 
 class AimdWindow final : public Controller {
@@ -12,14 +13,13 @@ class AimdWindow final : public Controller {
 
   double window() const override { return window_; }
 
-  void on_sack(Time now, const Feedback& feedback) override {
-    if (feedback.marked) return halve(now);
-    const double growth = config_->full_packet * static_cast<double>(feedback.received) / window_;
+  void on_ack(Time now, const Ack& ack) override {
+    if (ack.marked) return halve(now);
+    const double growth = config_->full_packet * static_cast<double>(ack.received) / window_;
     window_ = std::min(window_ + growth, config_->max_window);
   }
   void on_trim(Time now, std::int64_t /*size*/, std::int64_t /*in_flight*/) override { halve(now); }
-  void on_loss(std::int64_t size) override { shrink_to(window_ - static_cast<double>(size)); }
-  void on_rtt(Time /*rtt*/) override {}
+  void on_loss(Time /*now*/, std::int64_t size) override { shrink_to(window_ - static_cast<double>(size)); }
 
  private:
   // The signals of one round trip stem from the same window.
@@ -35,10 +35,14 @@ class AimdWindow final : public Controller {
   Time next_cut_;
 };
 
-}  // namespace
-
-std::unique_ptr<Controller> make_aimd(const NsccConfig& config, Time /*now*/) {
-  return std::make_unique<AimdWindow>(config);
+std::unique_ptr<Controller> make_aimd(const Config& config, Time /*now*/) {
+  return std::make_unique<AimdWindow>(config.nscc);
 }
 
-}  // namespace weft::mrc
+}  // namespace
+
+Config aimd_defaults(Rate line_rate) {
+  return {.make_controller = make_aimd, .gives_window = true, .needs_acks = true, .line_rate = line_rate};
+}
+
+}  // namespace weft::congestion

@@ -9,12 +9,10 @@
 #include "network/roce/requestor.h"
 #include "support/text_checks.h"
 
-namespace weft::roce {
+namespace weft::congestion {
 ControllerDefaults halving_defaults;
-}
-namespace weft::mrc {
-ControllerMaker make_aimd;
-}
+ControllerDefaults aimd_defaults;
+}  // namespace weft::congestion
 namespace weft::fabric {
 PickerMaker make_two_choices;
 }
@@ -25,9 +23,21 @@ extern const Format kTransferList;
 namespace weft {
 namespace {
 
-TEST(Extending, ARoceControllerPacesItsQp) {
-  const roce::ControllerType type{"halving", roce::halving_defaults};
-  const roce::Config config{.congestion = type.defaults(Rate::gbps(100))};
+constexpr Time kExampleRtt = Time::us(8);
+
+// With a first window of 1.5 BDP, which is 150,000 bytes.
+congestion::Config example_controller(const congestion::ControllerType& type) {
+  congestion::Config config = type.defaults(Rate::gbps(100));
+  config.nscc = congestion::NsccConfig::derive(Rate::gbps(100), kExampleRtt, Bytes(4096), true);
+  return config;
+}
+
+mrc::Config mrc_with(const congestion::ControllerType& type) {
+  return {.base_rtt = kExampleRtt, .timeout = Time::ms(1), .congestion = example_controller(type)};
+}
+
+TEST(Extending, AControllersRatePacesARoceQp) {
+  const roce::Config config{.congestion = example_controller({"halving", congestion::halving_defaults})};
   roce::Requestor qp(config);
   qp.post(Bytes::mib(1), std::nullopt, 0);
   qp.handle_cnp(Time());
@@ -37,18 +47,40 @@ TEST(Extending, ARoceControllerPacesItsQp) {
   EXPECT_FALSE(config.congestion.is_dcqcn());
 }
 
-TEST(Extending, AnMrcControllerSetsItsQpsWindow) {
-  const mrc::ControllerType type{"aimd", mrc::make_aimd};
-  const mrc::Config config{.base_rtt = Time::us(8),
-                           .timeout = Time::ms(1),
-                           .nscc = mrc::NsccConfig::derive(Rate::gbps(100), Time::us(8), Bytes(4096), true),
-                           .make_controller = type.make};
+TEST(Extending, TheSameRatePacesAnMrcQp) {
+  const mrc::Config config = mrc_with({"halving", congestion::halving_defaults});
+  mrc::Requestor qp(config, Psn(0), 1, 1, Time());
+  qp.post({.length = 1 << 20});
+  const mrc::Transmission first = qp.poll_transmit(Time(), qp.planes());
+  qp.handle_nack(Time(), {first.write.psn, first.ev, mrc::NackReason::kTrimmed});
+  const Bytes sent(qp.poll_transmit(Time(), qp.planes()).write.nominal_bytes());
+  EXPECT_FALSE(qp.ready());
+  EXPECT_EQ(qp.next_deadline().in_ps(), Rate::gbps(50).time_for(sent).in_ps());
+  Counters counters;
+  qp.handle_timeout(qp.next_deadline(), counters);
+  EXPECT_TRUE(qp.ready());
+  EXPECT_EQ(counters.timeouts, 0U);
+}
+
+TEST(Extending, AControllersWindowLimitsAnMrcQp) {
+  const mrc::Config config = mrc_with({"aimd", congestion::aimd_defaults});
   mrc::Requestor qp(config, Psn(0), 1, 1, Time());
   qp.post({.length = 1 << 20});
   const mrc::Transmission sent = qp.poll_transmit(Time(), qp.planes());
   EXPECT_EQ(qp.window().value().count(), 150'000);
-  qp.handle_nack(Time::us(8), {sent.write.psn, sent.ev, mrc::NackReason::kTrimmed});
+  qp.handle_nack(kExampleRtt, {sent.write.psn, sent.ev, mrc::NackReason::kTrimmed});
   EXPECT_EQ(qp.window().value().count(), 75'000);
+}
+
+TEST(Extending, TheSameWindowLimitsARoceQp) {
+  const roce::Config config{.congestion = example_controller({"aimd", congestion::aimd_defaults})};
+  roce::Requestor qp(config);
+  qp.post(Bytes::mib(1), std::nullopt, 0);
+  while (qp.poll_transmit(Time())) continue;
+  EXPECT_EQ(qp.unacknowledged_packets(), 150'000 / 4180);
+  qp.handle_ack(kExampleRtt, {.expected = Psn(32), .marked = true});
+  while (qp.poll_transmit(kExampleRtt)) continue;
+  EXPECT_EQ(qp.unacknowledged_packets(), 75'000 / 4180);
 }
 
 TEST(Extending, APickerChoosesThePortsOfAdaptivePackets) {

@@ -1,21 +1,22 @@
-// An example of a RoCE controller: each CNP halves the rate, which then climbs back in a straight line.
+// An example of a controller with a rate: each CNP halves the rate, which then climbs back in a straight
+// line.
 #include <algorithm>
 
-#include "network/roce/congestion.h"
+#include "network/congestion/controller.h"
 
-namespace weft::roce {
+namespace weft::congestion {
 namespace {
 
 class HalvingRate final : public Controller {
  public:
   explicit HalvingRate(Rate line_rate) : line_rate_(line_rate), cut_to_(line_rate) {}
 
-  void handle_cnp(Time now) override {
+  void on_cnp(Time now) override {
     cut_to_ = std::max(rate(now) / 2, line_rate_ / 1000);
     cut_at_ = now;
   }
 
-  Time handle_sent(Time now, std::uint32_t wire_bytes) override {
+  Time on_send(Time now, std::uint32_t wire_bytes) override {
     return rate(now) < line_rate_ ? rate(now).time_for(Bytes(wire_bytes)) : Time();
   }
 
@@ -31,14 +32,18 @@ class HalvingRate final : public Controller {
   Time cut_at_;
 };
 
-std::unique_ptr<Controller> make_halving_rate(const CongestionConfig& config) {
+std::unique_ptr<Controller> make_halving_rate(const Config& config, Time /*now*/) {
   return std::make_unique<HalvingRate>(config.line_rate);
 }
 
 }  // namespace
 
-CongestionConfig halving_defaults(Rate line_rate) {
-  return {.make_controller = make_halving_rate, .line_rate = line_rate, .cnp_interval = Time::us(50)};
+Config halving_defaults(Rate line_rate) {
+  return {.make_controller = make_halving_rate,
+          .gives_rate = true,
+          .needs_cnps = true,
+          .line_rate = line_rate,
+          .cnp_interval = Time::us(50)};
 }
 
-}  // namespace weft::roce
+}  // namespace weft::congestion

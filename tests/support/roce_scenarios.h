@@ -21,7 +21,7 @@ inline sim::Scenario roce(std::uint32_t gpus) {
 }
 
 inline sim::Scenario without_congestion_control(sim::Scenario scenario) {
-  scenario.transport.congestion_control = sim::kNoCongestionControl;
+  scenario.transport.congestion_control = congestion::kNone;
   scenario.switching.ecn.enabled = false;
   return scenario;
 }

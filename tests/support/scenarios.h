@@ -8,6 +8,7 @@
 #include <numeric>
 #include <vector>
 
+#include "network/congestion/controller.h"
 #include "sim/assembly/prepare.h"
 #include "sim/engine/engine.h"
 #include "sim/run/run.h"

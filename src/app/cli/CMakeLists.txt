@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-weft_library(cli USES core wire engine mpi scenario assembly run study perf lab formats report facade)
+weft_library(cli USES core wire engine mpi assembly run perf lab formats report facade)
 target_link_libraries(weft_cli PRIVATE CLI11::CLI11)
 target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 weft_compile_quickly(weft_cli)

@@ -1,1 +1,1 @@
-weft_library(facade USES core wire engine scenario assembly run study formats report)
+weft_library(facade USES core wire engine run study formats report)

@@ -29,7 +29,8 @@ CaptureOutput::CaptureOutput(const sim::Setup& setup, const RunOptions& options)
       draft_(checked_path(options)),
       writer_(draft_.written_path(), *options.pcap) {
   tap_.on_packet = [this](const sim::TappedPacket& seen) {
-    writer_.write(seen.packet.arrival, builder_.build(seen));
+    // Pauses and credits belong to the link, and are no packets of MRC.
+    if (seen.packet.kind != PacketKind::kLinkFrame) writer_.write(seen.packet.arrival, builder_.build(seen));
   };
 }
 

@@ -27,6 +27,18 @@ class Deadlines {
     }
   }
 
+  // As set(), but it never makes a deadline later. That is cheaper, since it can stop at the first match that
+  // the new deadline loses.
+  void bring_forward(std::uint32_t index, Time time) {
+    std::uint32_t node = leaves_ + index;
+    if (tree_[node].time <= time) return;
+    do {
+      tree_[node] = {time, index};
+      node /= 2;
+    } while (node != 0 &&
+             (time < tree_[node].time || (time == tree_[node].time && index < tree_[node].index)));
+  }
+
  private:
   struct Entry {
     Time time = Time::never();

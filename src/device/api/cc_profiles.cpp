@@ -41,12 +41,12 @@ void modify_cc_profile(mrc_context& context, std::uint64_t id, const mrc_ctl_cc_
 
 }  // namespace
 
-mrc::NsccConfig nscc_of(const mrc_ctl_cc_nscc_cfg& given, const net::Nic& nic, std::uint32_t mtu) {
+congestion::NsccConfig nscc_of(const mrc_ctl_cc_nscc_cfg& given, const net::Nic& nic, std::uint32_t mtu) {
   net::Options options = nic.options();
   if (given.base_rtt != 0) options.base_rtt = Time::ns(given.base_rtt);
   if (given.target_delay != 0) options.target_delay = Time::ns(given.target_delay);
   if (given.max_cwnd != 0) options.max_window = Bytes(given.max_cwnd);
-  mrc::NsccConfig config = net::usual_nscc(options, nic.attachment(), mtu);
+  congestion::NsccConfig config = net::usual_nscc(options, nic.attachment(), mtu);
   const auto replace = [](double& usual, auto value) {
     if (value != 0) usual = static_cast<double>(value);
   };

@@ -17,6 +17,6 @@ struct CcProfile {
   std::uint32_t users = 0;
 };
 
-mrc::NsccConfig nscc_of(const mrc_ctl_cc_nscc_cfg& given, const net::Nic& nic, std::uint32_t mtu);
+congestion::NsccConfig nscc_of(const mrc_ctl_cc_nscc_cfg& given, const net::Nic& nic, std::uint32_t mtu);
 
 }  // namespace weft::api

@@ -29,10 +29,10 @@ std::uint32_t port_queue_limit(const sim::Scenario& scenario) {
   return scenario.switching.flow_control == fabric::FlowControl::kNone ? 128 : 8192;
 }
 
-TrafficClass class_of(const FrameHeader& header, std::size_t size) {
-  if (header.ip.dscp == kCodePoints.control) return TrafficClass::kControl;
+CodePoint code_point_of(const FrameHeader& header, std::size_t size) {
+  if (header.ip.dscp == kCodePoints.control) return CodePoint::kControl;
   const bool trimmable = header.ip.dscp == kCodePoints.trimmable && size >= kHeadersKeptByTrimming;
-  return trimmable ? TrafficClass::kTrimmable : TrafficClass::kData;
+  return trimmable ? CodePoint::kTrimmable : CodePoint::kData;
 }
 
 // The memory that a kept frame takes, including its node in the map.
@@ -47,10 +47,9 @@ bool is_multicast(const wire::Ip& ip) {
 LiveFabric::LiveFabric(const Plan& plan)
     : plan_(plan),
       addressing_(plan.setup.scenario, *plan.setup.topology),
-      network_(plan.setup,
-               [this](GpuId gpu, sim::Equipment::Links links, const sim::Equipment& equipment) {
-                 return make_nic(gpu, std::move(links), equipment);
-               }),
+      network_(
+          plan.setup,
+          [this](GpuId gpu, std::vector<fabric::PortSpec> ports) { return make_nic(gpu, std::move(ports)); }),
       engine_(network_.units(), {network_.lookahead()}),
       latest_(kFlowsFollowed) {
   for (const Host& host : plan.hosts) {
@@ -65,13 +64,9 @@ LiveFabric::LiveFabric(const Plan& plan)
   }
 }
 
-std::unique_ptr<fabric::Device> LiveFabric::make_nic(GpuId gpu, sim::Equipment::Links links,
-                                                     const sim::Equipment& equipment) {
+std::unique_ptr<fabric::Device> LiveFabric::make_nic(GpuId gpu, std::vector<fabric::PortSpec> ports) {
   auto nic = std::make_unique<Nic>(gpu, port_queue_limit(plan_.setup.scenario), arrived_);
-  for (PortIndex port = 0; port < links.size(); ++port) {
-    nic->add_port(std::move(links[port]),
-                  equipment.nic_gate(plan_.setup.topology->cable(node_of(gpu), port)));
-  }
+  for (fabric::PortSpec& port : ports) nic->add_port(std::move(port));
   nics_.push_back(nic.get());
   return nic;
 }
@@ -102,8 +97,8 @@ void LiveFabric::send(HostPort from, wire::ByteView frame, Time time) {
   packet.wire_bytes =
       static_cast<std::uint16_t>(std::max(frame.size() + handle.wrapping, kShortestFrame) + kFramingBytes);
   packet.payload_bytes = static_cast<std::uint16_t>(frame.size() - kEthernetSize);
-  packet.traffic_class = class_of(*header, frame.size());
-  packet.kind = packet.traffic_class == TrafficClass::kControl ? PacketKind::kAck : PacketKind::kWrite;
+  packet.code_point = code_point_of(*header, frame.size());
+  packet.kind = packet.code_point == CodePoint::kControl ? PacketKind::kAck : PacketKind::kWrite;
   packet.adaptive =
       packet.kind == PacketKind::kWrite && plan_.setup.scenario.transport.adaptive_routing.value_or(false);
   const GpuId gpu = plan_.host(from.host).gpu;
@@ -166,12 +161,12 @@ void LiveFabric::deliver(const Nic::Arrived& arrived, std::vector<Delivery>& del
     return;
   }
   ++(packet.corrupt ? counters_.corrupt_drops : counters_.packets_delivered);
-  if (is_trimmed(packet.traffic_class)) {
+  if (is_trimmed(packet.code_point)) {
     // Trimming removes the checksum that would show the damage, so a corrupt frame is dropped here.
     if (packet.corrupt) return;
     const std::size_t size =
         std::max<std::size_t>(packet.wire_bytes - kFramingBytes - handle.wrapping, kHeadersKeptByTrimming);
-    frame.resize(wire::trim_frame(frame, size, kCodePoints.of(packet.traffic_class)).size());
+    frame.resize(wire::trim_frame(frame, size, kCodePoints.of(packet.code_point)).size());
   } else if (packet.kind == PacketKind::kWrite) {
     handle.flow = mix(handle.flow, index_of(arrived.at));
     note_order(handle);

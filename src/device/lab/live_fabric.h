@@ -52,8 +52,7 @@ class LiveFabric {
     Time last_sent;
   };
 
-  std::unique_ptr<fabric::Device> make_nic(GpuId gpu, sim::Equipment::Links links,
-                                           const sim::Equipment& equipment);
+  std::unique_ptr<fabric::Device> make_nic(GpuId gpu, std::vector<fabric::PortSpec> ports);
   const fabric::Link& link_of(HostPort port) const;
   bool address(Packet& packet, Handle& handle, HostPort from, const FrameHeader& header) const;
   std::uint64_t keep(wire::ByteView frame);

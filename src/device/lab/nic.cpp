@@ -4,9 +4,10 @@
 
 namespace weft::lab {
 
-void Nic::add_port(fabric::LinkSpec link, const fabric::LinkGate& gate) {
-  const Time longest_wait = link.rate.time_for(Bytes::kib(4) * queue_limit_);
-  ports_.push_back({fabric::Link(std::move(link)), gate, longest_wait});
+void Nic::add_port(fabric::PortSpec spec) {
+  // A control packet may wait for as long as a full queue of data takes.
+  const Time longest_wait = spec.link.rate.time_for(Bytes::kib(4) * queue_limit_);
+  ports_.push_back({fabric::QueuedPort({.port = std::move(spec), .longest_control_wait = longest_wait})});
 }
 
 Time Nic::run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) {
@@ -22,64 +23,35 @@ Time Nic::run(std::span<const InboxEntry> inbox, Time end, UnitContext& context)
 void Nic::receive(const Packet& packet, UnitContext& context) {
   if (packet.kind != PacketKind::kLinkFrame) {
     arrived_.push_back({packet, gpu_});
-  } else if (packet.corrupt) {
-    ++context.counters.corrupt_drops;
-  } else {
-    ++context.counters.packets_delivered;
+  } else if (const auto frame = fabric::receive_link_frame(packet, context)) {
     Port& port = ports_[packet.ingress];
     advance(port, packet.arrival, context);
-    port.gate.handle(packet.arrival, packet.body_as<fabric::LinkFrame>());
-    transmit(port, packet.arrival, context);
+    port.egress.handle_frame(packet.arrival, *frame);
+    serve(port.egress, packet.arrival, context);
   }
 }
 
-void Nic::advance(Port& port, Time until, UnitContext& context) const {
+void Nic::advance(Port& port, Time until, UnitContext& context) {
   for (Time now = port.deadline(); now <= until; now = port.deadline()) {
     if (!port.offered.empty() && port.offered.front().arrival <= now) {
-      admit(port, port.offered.front(), now, context);
+      admit(port.egress, port.offered.front(), now, context);
       port.offered.pop_front();
     }
-    transmit(port, now, context);
+    serve(port.egress, now, context);
   }
 }
 
-void Nic::admit(Port& port, const Packet& packet, Time now, UnitContext& context) const {
-  const bool control = packet.traffic_class == TrafficClass::kControl;
+void Nic::admit(fabric::QueuedPort& port, const Packet& packet, Time now, UnitContext& context) {
+  const bool control = packet.code_point == CodePoint::kControl;
   ++context.counters.packets_sent;
   ++(control ? context.counters.control_packets : context.counters.data_packets);
-  if (control ? port.link.free_at() > now + port.longest_wait : port.data.size() >= queue_limit_) {
-    ++port.drops;
-    ++context.counters.queue_drops;
-  } else if (control) {
-    // Data leaves its queue only when the link is free, so this is strict priority.
-    port.link.transmit(packet, std::max(now, port.link.free_at()), context);
-  } else {
-    port.data.push_back(packet);
-  }
+  if (control) return port.offer_control(packet, now, context);
+  if (port.packets_waiting() >= queue_limit_) return port.drop(context.counters.queue_drops);
+  port.enqueue(pool_, packet, now, context);
 }
 
-void Nic::transmit(Port& port, Time now, UnitContext& context) {
-  if (!port.data.empty() && port.link.free_at() <= now) {
-    if (!port.gate.is_open(now)) {
-      port.transmit_at = port.gate.wait(now, port.link, context);
-      return;
-    }
-    ++context.counters.data_packet_hops;
-    port.gate.count_sent(port.data.front().wire_bytes);
-    port.link.transmit(port.data.front(), now, context);
-    port.data.pop_front();
-  }
-  port.transmit_at = port.data.empty() ? Time::never() : port.link.free_at();
-}
-
-fabric::PortStats Nic::stats(std::uint32_t port, Time now) const {
-  return {.paused = ports_[port].gate.closed_time(now), .drops = ports_[port].drops};
-}
-
-std::uint64_t Nic::packets_queued() const {
-  std::uint64_t count = 0;
-  for (const Port& port : ports_) count += port.data.size();
-  return count;
+void Nic::serve(fabric::QueuedPort& port, Time now, UnitContext& context) {
+  port.serve(pool_, now, context, [&](const Packet& packet) { port.count_hop(packet, context); });
 }
 
 }  // namespace weft::lab

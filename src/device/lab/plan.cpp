@@ -12,7 +12,7 @@
 #include "device/net/options.h"
 #include "network/topology/topology.h"
 #include "sim/assembly/prepare.h"
-#include "sim/assembly/scheduled_config.h"
+#include "sim/assembly/switching/scheduled_config.h"
 #include "workload/jobs/job_spec.h"
 
 namespace weft::lab {
@@ -135,7 +135,7 @@ Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
   const fabric::SwitchingSettings switching = scenario.switching;
   const Bytes mtu = std::max(transport.mtu + kRoomForHeaders, kLeastIpv6Mtu);
   // Lossless switches keep headroom for the largest frame, which here is whatever an interface lets through.
-  if (transport.kind == sim::TransportKind::kRoce) scenario.transport.mtu = mtu;
+  if (switching.flow_control != fabric::FlowControl::kNone) scenario.transport.mtu = mtu;
 
   Plan plan{.setup = sim::prepare(std::move(scenario)),
             .requested = transport,

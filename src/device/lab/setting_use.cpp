@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "sim/scenario/transport_traits.h"
+
 namespace weft::lab {
 namespace {
 
@@ -22,9 +24,9 @@ SettingUse use_of(const Plan& plan, std::string_view key) {
   const auto begins = [&](const char* start) { return key.starts_with(start); };
   if (std::ranges::count(kOfTheDevice, key) != 0) return SettingUse::kByTheDevice;
   if (key == "transport.ip" && !plan.has_source_routes()) return SettingUse::kByTheDevice;
-  // RoCE's controller decides ECN's defaults.
+  // Outside port queues, the controller decides ECN's defaults.
   const bool sets_thresholds = key == "transport.congestion_control" &&
-                               plan.requested.kind == sim::TransportKind::kRoce &&
+                               !sim::has_port_queues(plan.setup.scenario) &&
                                plan.setup.scenario.switching.ecn.enabled;
   if (sets_thresholds || std::ranges::count(kShapingTheFabric, key) != 0) return SettingUse::kAsInARun;
   return std::ranges::any_of(kOnlySimulated, begins) ? SettingUse::kIgnored : SettingUse::kAsInARun;

@@ -4,6 +4,7 @@
 
 #include "core/ids.h"
 #include "device/net/sockets/system.h"
+#include "network/congestion/nscc.h"
 
 namespace weft::net {
 namespace {
@@ -30,14 +31,14 @@ bool names_pair(const auto& header, wire::QpPair qps) {
 
 }  // namespace
 
-mrc::NsccConfig usual_nscc(const Options& options, const Attachment& attachment, std::uint32_t mtu) {
+congestion::NsccConfig usual_nscc(const Options& options, const Attachment& attachment, std::uint32_t mtu) {
   const Rate rate = options.rate ? *options.rate * options.planes() : kAssumedRate;
   const Time covered = options.base_rtt + kHostDelay * 3;
   // The peer's socket buffer is taken to be like ours. The kernel charges a packet about twice its size.
   const Bytes window = std::min(rate.bytes_in(covered).scaled(1.5), attachment.receive_buffer / 3);
-  mrc::NsccConfig config = mrc::NsccConfig::derive(rate, options.base_rtt, Bytes(mtu), options.trims(),
-                                                   options.target_delay.value_or(covered.scaled(0.75)),
-                                                   options.max_window.value_or(window));
+  congestion::NsccConfig config = congestion::NsccConfig::derive(
+      rate, options.base_rtt, Bytes(mtu), options.trims(),
+      options.target_delay.value_or(covered.scaled(0.75)), options.max_window.value_or(window));
   config.learns_base_rtt = false;
   return config;
 }
@@ -74,7 +75,8 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
     config.exponential_retries = setup.retries->exponential;
   }
   if (setup.congestion_control)
-    config.nscc = setup.nscc.value_or(usual_nscc(qp_->options, attachment, qp_->mtu));
+    config.congestion =
+        congestion::nscc_with(setup.nscc.value_or(usual_nscc(qp_->options, attachment, qp_->mtu)));
   return config;
 }
 

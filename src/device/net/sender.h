@@ -35,11 +35,11 @@ struct SendSetup {
   std::optional<Retries> retries;  // without them it tries until the device's peer timeout
   std::optional<EvChoice> evs;
   bool congestion_control = true;
-  std::optional<mrc::NsccConfig> nscc;  // by default, usual_nscc()
+  std::optional<congestion::NsccConfig> nscc;  // by default, usual_nscc()
 };
 
 // NSCC for the device's links, with room in the window for the delays of software.
-mrc::NsccConfig usual_nscc(const Options& options, const Attachment& attachment, std::uint32_t mtu);
+congestion::NsccConfig usual_nscc(const Options& options, const Attachment& attachment, std::uint32_t mtu);
 
 class Sender {
  public:

@@ -19,8 +19,9 @@ struct PortStats {
   std::uint64_t drops = 0;
 };
 
-// Data that came in by one port waits for another, which flow control holds up.
-struct Blockage {
+// Data that came in by one port waits for another, which flow control holds up. A cycle of these
+// is a deadlock.
+struct BufferDependency {
   PortIndex ingress = 0;
   PortIndex egress = 0;
 };
@@ -30,8 +31,8 @@ class Device : public Unit {
   // `port` is numbered as in Packet::ingress.
   virtual Link& link(std::uint32_t port) = 0;
   virtual PortStats stats(std::uint32_t port, Time now) const = 0;
-  // The blockages that have lasted since `since` or longer.
-  virtual std::vector<Blockage> blockages(Time /*since*/) const { return {}; }
+  // The dependencies that have lasted since `since` or longer.
+  virtual std::vector<BufferDependency> buffer_dependencies(Time /*since*/) const { return {}; }
   virtual std::uint64_t packets_queued() const = 0;
   virtual SchedulingStats scheduling() const { return {}; }
 };

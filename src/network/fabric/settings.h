@@ -24,6 +24,16 @@ constexpr bool is_scheduled(SwitchingKind kind) {
   return kind == SwitchingKind::kCell || kind == SwitchingKind::kContainer;
 }
 
+// The sender writes the path into each packet.
+constexpr bool is_source_routed(SwitchingKind kind) {
+  return kind == SwitchingKind::kSrv6 || kind == SwitchingKind::kStructured;
+}
+
+// Packets with the same header take the same path.
+constexpr bool header_fixes_path(SwitchingKind kind) {
+  return is_source_routed(kind) || kind == SwitchingKind::kEcmp;
+}
+
 enum class FlowControl : std::uint8_t { kNone, kPfc, kCredit };
 
 struct PfcSettings {
@@ -55,7 +65,7 @@ struct RoutingSettings {
 
 struct EcnSettings {
   bool enabled = true;
-  std::optional<bool> last_hop;    // off with MRC, so that a mark means "choose another path"
+  std::optional<bool> last_hop;    // off with port queues, so that a mark means "choose another path"
   std::optional<bool> on_arrival;  // judge a packet by the queue ahead of it, not by the one that it leaves
   std::optional<Bytes> kmin;       // default with MRC: 0.2 BDP
   std::optional<Bytes> kmax;       // default with MRC: 0.8 BDP

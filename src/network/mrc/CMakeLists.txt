@@ -1,1 +1,1 @@
-weft_library(mrc PIC USES core)
+weft_library(mrc PIC USES core congestion)

@@ -3,12 +3,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "core/ev.h"
 #include "core/units.h"
-#include "network/mrc/nscc.h"
+#include "network/congestion/config.h"
 
 namespace weft::mrc {
 
@@ -37,8 +36,7 @@ struct Config {
   std::uint32_t linear_retries = 7;
   std::uint32_t exponential_retries = kRetryForever;
   EvConfig evs;
-  std::optional<NsccConfig> nscc;  // without it, only window_packets limits the sender
-  ControllerMaker* make_controller = make_nscc;
+  congestion::Config congestion;  // by default none, and only window_packets limits the sender
 
   bool retries_forever() const { return exponential_retries == kRetryForever; }
 

@@ -38,12 +38,12 @@ struct Write {
   bool ack_request = false;
   bool retransmission = false;
 
-  std::uint32_t transport_bytes() const {
+  constexpr std::uint32_t transport_bytes() const {
     return kWriteHeaderBytes + (has_immediate ? kImmediateBytes : 0) + ((payload + 3U) & ~3U);
   }
   std::uint16_t udp_length() const { return static_cast<std::uint16_t>(transport_bytes() + 8); }
   // What both ends count for congestion control, whatever the encapsulation: the UDP length plus 40.
-  std::uint32_t nominal_bytes() const { return transport_bytes() + 8 + 40; }
+  constexpr std::uint32_t nominal_bytes() const { return transport_bytes() + 8 + 40; }
 };
 
 enum class PathAdvice : std::uint8_t { kNone, kSkipOnce, kAlwaysSkip };

@@ -15,10 +15,13 @@
 namespace weft::mrc {
 namespace {
 
+static_assert(Write{}.nominal_bytes() == congestion::kNominalOverhead);
+
 constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max() / 2;
 
-// These go out after two round trips each, as probes do, and are no timeouts.
-constexpr std::uint32_t kEarlyNudges = 2;
+// When a transport ACK is overdue, the message's last packet is sent again to draw another. The first few of
+// these retries go out after two round trips each, as probes do, and do not count as timeouts.
+constexpr std::uint32_t kEarlyAckRetries = 2;
 
 void count_up(std::uint8_t& count) {
   if (count != 255) ++count;
@@ -41,12 +44,16 @@ Requestor::Requestor(const Config& config, Psn first_psn, std::uint64_t paths, s
       acknowledged_(first_psn.value()),
       window_bytes_(kNoLimit),
       evs_(config, paths, random_key) {
-  if (config.nscc) controller_ = config.make_controller(*config.nscc, now);
+  if (const auto make = config.congestion.make_controller) controller_ = make(config.congestion, now);
 }
 
 std::optional<Bytes> Requestor::window() const {
-  if (!controller_) return std::nullopt;
+  if (!config_->congestion.gives_window) return std::nullopt;
   return Bytes(static_cast<std::int64_t>(controller_->window()));
+}
+
+std::optional<Rate> Requestor::rate(Time now) const {
+  return config_->congestion.gives_rate ? std::optional(controller_->rate(now)) : std::nullopt;
 }
 
 void Requestor::post(const WorkRequest& request) {
@@ -63,13 +70,13 @@ Transmission Requestor::make_packet(Sequence sequence, Ev ev) {
 
 Transmission Requestor::poll_transmit(Time now, PlaneMask free_ports) {
   const PlaneMask among = free_ports & evs_.planes();
-  if (nudge_) [[unlikely]] {
-    return poll_nudge(now, among);
+  if (ack_retry_due_) [[unlikely]] {
+    return poll_ack_retry(now, among);
   }
-  if (board_.written_off() != 0) [[unlikely]] {
+  if (board_.awaiting_resend() != 0) [[unlikely]] {
     if (const auto resend = poll_resend(now, among)) return *resend;
   }
-  if (board_.all_arrived()) last_heard_ = now;
+  if (board_.all_arrived()) last_feedback_ = now;
   Transmission packet = make_packet(board_.next(), evs_.pick(among));
   board_.add(now, packet.write.nominal_bytes(), packet.ev);
   finish_transmit(now, board_.next() - 1, packet.write);
@@ -80,7 +87,7 @@ Transmission Requestor::poll_transmit(Time now, PlaneMask free_ports) {
 PlaneMask Requestor::planes_for_resend() const {
   const Scoreboard::Record& record = board_.next_resend_record();
   const PlaneMask others = evs_.planes() & ~plane_bit(record.ev.plane());
-  return record.vanished && others != 0 ? others : evs_.planes();
+  return record.lost_whole && others != 0 ? others : evs_.planes();
 }
 
 // A plane that the resend must avoid can still take a new packet.
@@ -103,13 +110,13 @@ std::optional<Transmission> Requestor::poll_resend(Time now, PlaneMask among) {
 }
 
 // The responder will see a duplicate and not count it, so it is not counted as in flight either.
-Transmission Requestor::poll_nudge(Time now, PlaneMask among) {
-  nudge_ = false;
+Transmission Requestor::poll_ack_retry(Time now, PlaneMask among) {
+  ack_retry_due_ = false;
   Transmission packet = make_packet(queue_.oldest().end - 1, evs_.pick(among));
   packet.write.retransmission = true;
   packet.write.ack_request = true;
   ack_awaited_since_ = now;
-  deadline_ = std::min(deadline_, nudge_deadline());
+  deadline_ = std::min(deadline_, ack_retry_deadline());
   return packet;
 }
 
@@ -118,8 +125,19 @@ void Requestor::finish_transmit(Time now, Sequence sequence, Write& write) {
   window_open_ = in_flight() <= window_bytes_;
   // A sender that stops, or whose whole window is below the SACK threshold, must ask or hear nothing.
   write.ack_request = !ready() || window_bytes_ < config_->sack_threshold;
-  last_asker_ = write.ack_request || write.retransmission ? sequence : kNobody;
+  last_sack_trigger_ = write.ack_request || write.retransmission ? sequence : kNoTrigger;
   deadline_ = std::min(deadline_, now + std::min(config_->base_rtt * 2, config_->timeout));
+  if (config_->congestion.gives_rate) pace(now, sequence, write);
+}
+
+void Requestor::pace(Time now, Sequence sequence, Write& write) {
+  const Time duration = controller_->on_send(now, write.nominal_bytes());
+  pacer_.on_send(now, duration);
+  paced_ = pacer_.ready_at() > now;
+  // A slow sender would take many round trips to reach the SACK threshold.
+  if (duration * 4 < config_->base_rtt) return;
+  write.ack_request = true;
+  last_sack_trigger_ = sequence;
 }
 
 std::optional<Routed<Probe>> Requestor::poll_probe(Time now) {
@@ -133,7 +151,7 @@ std::optional<Routed<Probe>> Requestor::poll_probe(Time now) {
       count_up(unanswered_probes_);
       tail_probe_id_ = static_cast<std::uint16_t>(probe_id_ + 1);
       tail_probe_sent_ = last_sent_ = now;
-      last_asker_ = kTailProbe;
+      last_sack_trigger_ = kTailProbe;
     }
   }
   update(now);
@@ -170,7 +188,7 @@ bool Requestor::plausible(const Sack& sack, Sequence cack) const {
 Time Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
   const Sequence cack = unwrap(sack.cack_psn, board_.arrived().first_missing());
   if (failed() || !plausible(sack, cack)) return {};
-  heard(now);
+  on_feedback(now);
 
   Time rtt;
   if (sack.answers_probe) {
@@ -190,12 +208,20 @@ Time Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
   detect_losses(now, sack, cack, counters);
 
   const std::int64_t received = take_received(sack.received_bytes);
-  if (controller_) {
-    controller_->on_sack(now, {received, in_flight(), rtt, sack.advice == PathAdvice::kSkipOnce,
-                               sack.window_penalty, sack.restore_window});
-  }
+  const bool marked = sack.advice == PathAdvice::kSkipOnce;
+  if (controller_)
+    controller_->on_ack(now, {received, in_flight(), rtt, marked, sack.window_penalty, sack.restore_window});
+  if (marked) count_as_cnp(now);
   update(now);
   return rtt;
+}
+
+// MRC has no CNPs. For a controller that needs them, the sender thins out its own signs of congestion as a
+// RoCE receiver would.
+void Requestor::count_as_cnp(Time now) {
+  if (!config_->congestion.needs_cnps || now < next_cnp_at_) return;
+  next_cnp_at_ = now + config_->congestion.cnp_interval;
+  controller_->on_cnp(now);
 }
 
 // The round trip of the packet that triggered a SACK, or zero if it is unclear which transmission that was.
@@ -218,7 +244,7 @@ void Requestor::handle_probe_reply(Time now, const Sack& sack, Counters& counter
     const Time least = sack.advice == PathAdvice::kSkipOnce ? config_->base_rtt * 2 : Time();
     reorder_.observe(now, std::max(queueing, least), config_->base_rtt);
     latest_delivered_ = std::max(latest_delivered_, tail_probe_sent_);
-    if (last_asker_ == kTailProbe) last_asker_ = kNobody;
+    if (last_sack_trigger_ == kTailProbe) last_sack_trigger_ = kNoTrigger;
   }
   if (evs_.handle_probe_reply(now, sack.entropy, sack.advice)) ++counters.evs_restored;
 }
@@ -251,22 +277,22 @@ void Requestor::detect_losses(Time now, const Sack& sack, Sequence cack, Counter
 void Requestor::declare_lost(Time now, Sequence sequence, Counters& counters) {
   Scoreboard::Record& record = *board_.find(sequence);
   if (out_of_retries(record.resends)) return fail(CompletionStatus::kRetriesExceeded);
-  record.vanished = true;
-  board_.write_off(sequence);
+  record.lost_whole = true;
+  board_.queue_resend(sequence);
   // The timer can be shorter than the queues of a large incast, and then says nothing about the path.
   // One that follows the round trip does, unless all paths are held up alike. On a busy host it is often the
   // first to tell, as each wait for a core widens the reorder window.
   const bool overtaken = config_->timeout_is_measured && latest_delivered_ > record.sent + config_->base_rtt;
   const bool beyond_doubt = record.inferred_lost || overtaken || now - record.sent >= reorder_window() * 2;
   if (beyond_doubt && evs_.retire(now, record.ev)) ++counters.evs_retired;
-  if (controller_) controller_->on_loss(record.nominal_bytes);
+  if (controller_) controller_->on_loss(now, record.nominal_bytes);
 }
 
 void Requestor::handle_nack(Time now, const Nack& nack) {
   const Sequence sequence = unwrap(nack.psn, board_.arrived().first_missing());
   if (failed() || sequence >= board_.next()) return;
   if (nack.reason == NackReason::kUnexpectedEvent) return fail(CompletionStatus::kRemoteOperationError);
-  heard(now);
+  on_feedback(now);
   const bool trimmed = nack.reason == NackReason::kTrimmed || nack.reason == NackReason::kTrimmedLastHop;
   // On the last hop no other path would have done better.
   if (nack.reason == NackReason::kTrimmed) evs_.skip(nack.entropy);
@@ -274,14 +300,16 @@ void Requestor::handle_nack(Time now, const Nack& nack) {
   if (trimmed) reorder_.observe(now, config_->base_rtt * 2, config_->base_rtt);
 
   Scoreboard::Record* record = board_.find(sequence);
-  const bool current = record != nullptr && !record->written_off && !board_.arrived().contains(sequence) &&
-                       record->ev == nack.entropy && (record->resends != 0) == nack.retransmission;
+  const bool current = record != nullptr && !record->awaiting_resend &&
+                       !board_.arrived().contains(sequence) && record->ev == nack.entropy &&
+                       (record->resends != 0) == nack.retransmission;
   if (current) {
     if (out_of_retries(record->resends)) return fail(CompletionStatus::kRetriesExceeded);
-    record->vanished = false;
-    board_.write_off(sequence);
+    record->lost_whole = false;
+    board_.queue_resend(sequence);
     if (controller_ && record->resends <= 1) controller_->on_rtt(now - record->sent);
     if (controller_ && trimmed) controller_->on_trim(now, record->nominal_bytes, in_flight());
+    if (trimmed) count_as_cnp(now);
   }
   update(now);
 }
@@ -290,12 +318,12 @@ void Requestor::handle_ack(Time now, const Ack& ack) {
   const Sequence sequence = unwrap(ack.psn, board_.arrived().first_missing());
   const Sequence end = ack.syndrome == Syndrome::kAck ? sequence + 1 : sequence;
   if (failed() || sequence >= board_.next() || end < acknowledged_) return;
-  heard(now);
+  on_feedback(now);
   board_.mark_arrived(end);
   if (!queue_.empty() && end >= queue_.oldest().end) {
     ack_awaited_since_ = Time::never();
-    nudge_ = false;
-    nudges_ = 0;
+    ack_retry_due_ = false;
+    ack_retries_ = 0;
   }
   acknowledged_ = end;
   if (ack.syndrome != Syndrome::kAck) return fail(status_of(ack.syndrome));
@@ -306,7 +334,7 @@ void Requestor::handle_local_ports(Time now, PlaneMask ports) {
   const bool gained = (ports & ~evs_.local_ports()) != 0;
   evs_.set_ports(ports, evs_.peer_ports());
   // A repaired port is reason to try again at once.
-  if (gained) heard(now);
+  if (gained) on_feedback(now);
   update(now);
 }
 
@@ -325,8 +353,8 @@ void Requestor::replace_evs(Time now, std::uint64_t paths, std::uint64_t random_
   update(now);
 }
 
-void Requestor::heard(Time now) {
-  last_heard_ = now;
+void Requestor::on_feedback(Time now) {
+  last_feedback_ = now;
   silent_timeouts_ = 0;
   unanswered_probes_ = 0;
 }
@@ -339,17 +367,18 @@ bool Requestor::out_of_retries(std::uint32_t retries) const {
 
 void Requestor::fail(CompletionStatus status) {
   error_ = status;
-  nudge_ = false;
+  ack_retry_due_ = false;
   deadline_ = Time::never();
   update_window();
 }
 
 void Requestor::handle_timeout(Time now, Counters& counters) {
+  if (now >= pacer_.ready_at()) paced_ = false;
   if (failed()) return;
   auto oldest = board_.oldest();
   const bool expired = oldest && now >= retransmit_deadline(board_.find(*oldest)->sent);
-  const bool ack_overdue = now >= nudge_deadline();
-  if (expired || (ack_overdue && nudges_ >= kEarlyNudges)) {
+  const bool ack_overdue = now >= ack_retry_deadline();
+  if (expired || (ack_overdue && ack_retries_ >= kEarlyAckRetries)) {
     ++counters.timeouts;
     if (out_of_retries(silent_timeouts_)) return fail(CompletionStatus::kRetriesExceeded);
     count_up(silent_timeouts_);
@@ -363,10 +392,10 @@ void Requestor::handle_timeout(Time now, Counters& counters) {
     }
   }
   if (ack_overdue && !failed()) {
-    if (nudges_ >= kEarlyNudges && out_of_retries(nudges_ - kEarlyNudges))
+    if (ack_retries_ >= kEarlyAckRetries && out_of_retries(ack_retries_ - kEarlyAckRetries))
       return fail(CompletionStatus::kRetriesExceeded);
-    nudge_ = true;
-    count_up(nudges_);
+    ack_retry_due_ = true;
+    count_up(ack_retries_);
   }
   update(now);
 }
@@ -386,8 +415,8 @@ Time Requestor::retransmit_deadline(Time oldest_sent) const {
 }
 
 bool Requestor::sack_is_owed() {
-  if (last_asker_ < 0) return last_asker_ == kTailProbe;
-  return !board_.arrived().contains(last_asker_) && !board_.find(last_asker_)->written_off;
+  if (last_sack_trigger_ < 0) return last_sack_trigger_ == kTailProbe;
+  return !board_.arrived().contains(last_sack_trigger_) && !board_.find(last_sack_trigger_)->awaiting_resend;
 }
 
 Time Requestor::tail_probe_deadline(Time oldest_sent) {
@@ -401,7 +430,8 @@ Time Requestor::tail_probe_deadline(Time oldest_sent) {
   // Whatever was sent a window after the oldest packet will bring the verdict on it, if anything gets
   // through.
   if (last_sent_ < oldest_sent + window) return oldest_sent + config_->base_rtt + window;
-  return last_sent_ + std::max(config_->base_rtt + window, config_->probe_interval(last_sent_ - last_heard_));
+  return last_sent_ +
+         std::max(config_->base_rtt + window, config_->probe_interval(last_sent_ - last_feedback_));
 }
 
 // A message that has arrived whole is complete only with its transport ACK, which can be lost.
@@ -411,19 +441,20 @@ bool Requestor::awaits_ack() const {
   return end <= board_.arrived().first_missing() && end > acknowledged_;
 }
 
-Time Requestor::nudge_deadline() const {
-  if (nudge_ || ack_awaited_since_ == Time::never()) return Time::never();
-  if (nudges_ < kEarlyNudges) return ack_awaited_since_ + std::min(config_->base_rtt * 2, config_->timeout);
+Time Requestor::ack_retry_deadline() const {
+  if (ack_retry_due_ || ack_awaited_since_ == Time::never()) return Time::never();
+  if (ack_retries_ < kEarlyAckRetries)
+    return ack_awaited_since_ + std::min(config_->base_rtt * 2, config_->timeout);
   // With no limit on retries, waiting longer than a probe would only delay the recovery.
-  const Time silence = ack_awaited_since_ - std::min(last_heard_, ack_awaited_since_);
+  const Time silence = ack_awaited_since_ - std::min(last_feedback_, ack_awaited_since_);
   const Time most = std::max(config_->timeout, config_->probe_interval(silence));
   return ack_awaited_since_ + (config_->retries_forever() ? std::min(timeout_wait(), most) : timeout_wait());
 }
 
 void Requestor::update_window() {
   send_limit_ = std::min(queue_.sendable_end(), board_.arrived().first_missing() + config_->window_packets);
-  if (controller_)
-    window_bytes_ = static_cast<std::int64_t>(controller_->window() - config_->nscc->full_packet);
+  if (config_->congestion.gives_window)
+    window_bytes_ = static_cast<std::int64_t>(controller_->window() - config_->congestion.nscc.full_packet);
   // With nothing in the network, no SACK will come to correct the count of bytes in flight.
   window_open_ = !failed() && (in_flight() <= window_bytes_ || board_.in_network() == 0);
 }
@@ -433,7 +464,7 @@ void Requestor::update(Time now) {
   deadline_ = Time::never();
   if (failed() || queue_.empty()) return;
   if (ack_awaited_since_ == Time::never() && awaits_ack()) ack_awaited_since_ = now;
-  deadline_ = std::min(evs_.next_probe(), nudge_deadline());
+  deadline_ = std::min(evs_.next_probe(), ack_retry_deadline());
   if (const auto oldest = board_.oldest()) {
     const Time sent = board_.find(*oldest)->sent;
     deadline_ = std::min({deadline_, retransmit_deadline(sent), tail_probe_deadline(sent)});

@@ -59,7 +59,7 @@ Responder::Verdict Responder::handle_write(const Write& write, bool ecn_marked) 
   if (write.ack_request) note_request(sequence);
   verdict.sack =
       unsacked_bytes_ > config_->sack_threshold || write.ack_request || ecn_marked || write.retransmission;
-  if (arrived_.first_missing() > next_due_) settle(verdict);
+  if (arrived_.first_missing() > next_due_) complete_in_order(verdict);
   verdict.ack = verdict.ack || failed();
 
   // The next bitmap starts at the lowest arrival that no SACK has reported.
@@ -81,7 +81,7 @@ void Responder::note_request(Sequence sequence) {
 }
 
 // Completes the messages and answers the requests that the first gap has passed.
-void Responder::settle(Verdict& verdict) {
+void Responder::complete_in_order(Verdict& verdict) {
   const Sequence missing = arrived_.first_missing();
   verdict.ack = true;
   for (; !ends_.empty() && ends_.back().sequence < missing; ends_.pop_back()) {

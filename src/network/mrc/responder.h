@@ -62,7 +62,7 @@ class Responder {
   void note_refusal(Sequence sequence, Syndrome syndrome);
   void note_end(const Write& write, Sequence sequence);
   void note_request(Sequence sequence);
-  void settle(Verdict& verdict);
+  void complete_in_order(Verdict& verdict);
   std::uint32_t take_immediate();
   Sack report(Ev ev, bool ecn_marked);
 

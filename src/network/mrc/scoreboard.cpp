@@ -5,10 +5,11 @@
 namespace weft::mrc {
 
 void Scoreboard::mark_arrived(Sequence end, Sequence base, std::uint64_t bits) {
-  if (written_off_ != 0) {
-    for (Sequence sequence = arrived_.first_missing(); sequence < end; ++sequence) cancel_write_off(sequence);
+  if (awaiting_resend_ != 0) {
+    for (Sequence sequence = arrived_.first_missing(); sequence < end; ++sequence)
+      cancel_queue_resend(sequence);
     for (std::uint64_t fresh = bits & ~arrived_.bits_from(base); fresh != 0; fresh &= fresh - 1) {
-      cancel_write_off(base + std::countr_zero(fresh));
+      cancel_queue_resend(base + std::countr_zero(fresh));
     }
   }
   const Sequence before = arrived_.first_missing();
@@ -18,18 +19,18 @@ void Scoreboard::mark_arrived(Sequence end, Sequence base, std::uint64_t bits) {
 }
 
 // The responder counts the packet's bytes after all, so they must be committed again to cancel out.
-void Scoreboard::cancel_write_off(Sequence sequence) {
+void Scoreboard::cancel_queue_resend(Sequence sequence) {
   Record& record = *find(sequence);
-  if (!std::exchange(record.written_off, false)) return;
+  if (!std::exchange(record.awaiting_resend, false)) return;
   committed_bytes_ += record.nominal_bytes;
-  --written_off_;
+  --awaiting_resend_;
 }
 
-void Scoreboard::write_off(Sequence sequence) {
+void Scoreboard::queue_resend(Sequence sequence) {
   Record& record = *find(sequence);
-  record.written_off = true;
+  record.awaiting_resend = true;
   committed_bytes_ -= record.nominal_bytes;
-  ++written_off_;
+  ++awaiting_resend_;
   to_resend_.push_back(sequence);
 }
 
@@ -47,7 +48,7 @@ const Scoreboard::Record& Scoreboard::next_resend_record() const {
 void Scoreboard::resend(Time now, Ev ev) {
   const Sequence sequence = next_resend();
   to_resend_.pop_front();
-  cancel_write_off(sequence);
+  cancel_queue_resend(sequence);
   Record& record = *find(sequence);
   record.sent = now;
   record.ev = ev;
@@ -59,7 +60,8 @@ std::optional<Sequence> Scoreboard::oldest_of(Ring<Resend>& resends) {
   for (; !resends.empty(); resends.pop_front()) {
     const auto [sequence, sent] = resends.front();
     if (arrived_.contains(sequence)) continue;
-    if (const Record& record = *find(sequence); !record.written_off && record.sent == sent) return sequence;
+    if (const Record& record = *find(sequence); !record.awaiting_resend && record.sent == sent)
+      return sequence;
   }
   return std::nullopt;
 }
@@ -73,7 +75,7 @@ std::optional<Sequence> Scoreboard::earlier(std::optional<Sequence> a, std::opti
 std::optional<Sequence> Scoreboard::oldest_unjudged() {
   std::optional<Sequence> first_transmission;
   for (scan_ = arrived_.next_missing(scan_); scan_ < next_; scan_ = arrived_.next_missing(scan_ + 1)) {
-    if (const Record& record = *find(scan_); record.resends == 0 && !record.written_off) {
+    if (const Record& record = *find(scan_); record.resends == 0 && !record.awaiting_resend) {
       first_transmission = scan_;
       break;
     }

@@ -17,10 +17,10 @@ class Scoreboard {
     Time sent;  // most recently
     std::uint16_t nominal_bytes = 0;
     Ev ev;
-    std::uint8_t resends = 0;    // stops at 255
-    bool written_off = false;    // waits to be sent again
-    bool inferred_lost = false;  // fast detection has had its one turn
-    bool vanished = false;       // the last transmission was lost rather than refused
+    std::uint8_t resends = 0;      // stops at 255
+    bool awaiting_resend = false;  // waits to be sent again
+    bool inferred_lost = false;    // fast detection has had its one turn
+    bool lost_whole = false;       // the last transmission was lost, and not trimmed or refused
   };
 
   explicit Scoreboard(Sequence first) : arrived_(first), next_(first), scan_(first) {}
@@ -28,10 +28,10 @@ class Scoreboard {
   Sequence next() const { return next_; }
   const SequenceSet& arrived() const { return arrived_; }
   bool all_arrived() const { return arrived_.first_missing() == next_; }
-  std::uint32_t written_off() const { return written_off_; }
-  // Packets that are neither known to have arrived nor written off.
-  std::uint32_t in_network() const { return records_.size() - arrived_.held() - written_off_; }
-  // Nominal bytes ever sent, less those written off.
+  std::uint32_t awaiting_resend() const { return awaiting_resend_; }
+  // Packets that are neither known to have arrived nor waiting to be sent again.
+  std::uint32_t in_network() const { return records_.size() - arrived_.held() - awaiting_resend_; }
+  // Nominal bytes ever sent, less those of transmissions that were lost or trimmed.
   std::int64_t committed_bytes() const { return committed_bytes_; }
 
   // Null for a packet that was never sent or lies below the first gap.
@@ -49,8 +49,8 @@ class Scoreboard {
   // Everything below `end`, and base + i for each set bit i. All of them must have been sent.
   void mark_arrived(Sequence end, Sequence base = 0, std::uint64_t bits = 0);
 
-  void write_off(Sequence sequence);
-  // The packet to send again next, if written_off() is not zero.
+  void queue_resend(Sequence sequence);
+  // The packet to send again next, if awaiting_resend() is not zero.
   Sequence next_resend();
   const Record& next_resend_record() const;
   void resend(Time now, Ev ev);
@@ -69,7 +69,7 @@ class Scoreboard {
     Time sent;
   };
 
-  void cancel_write_off(Sequence sequence);
+  void cancel_queue_resend(Sequence sequence);
   std::optional<Sequence> oldest_of(Ring<Resend>& resends);
   std::optional<Sequence> earlier(std::optional<Sequence> a, std::optional<Sequence> b);
 
@@ -78,7 +78,7 @@ class Scoreboard {
   Sequence next_;
   Sequence scan_;  // no first transmission below it is still in the network
   std::int64_t committed_bytes_ = 0;
-  std::uint32_t written_off_ = 0;
+  std::uint32_t awaiting_resend_ = 0;
   // Entries that events have overtaken stay in these until they reach the front.
   Ring<Sequence> to_resend_;
   Ring<Resend> unjudged_resends_;

@@ -1,1 +1,1 @@
-weft_library(roce USES core)
+weft_library(roce USES core congestion)

@@ -5,7 +5,7 @@
 
 #include "core/psn.h"
 #include "core/units.h"
-#include "network/roce/congestion.h"
+#include "network/congestion/controller.h"
 #include "network/roce/messages.h"
 
 namespace weft::roce {
@@ -28,7 +28,7 @@ struct Config {
   std::uint32_t reorder_window = 1024;  // packets, 1 to kMaxWindow
   Time gap_timeout = Time::us(100);     // from the first sight of a gap until it counts as lost
 
-  CongestionConfig congestion = default_congestion(kDefaultController, Rate::gbps(400));
+  congestion::Config congestion = congestion::default_config(congestion::kDcqcn, Rate::gbps(400));
 
   // Packets that may be unacknowledged.
   std::uint32_t window() const { return ordering == Ordering::kOutOfOrder ? reorder_window : kMaxWindow; }

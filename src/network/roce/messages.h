@@ -32,6 +32,7 @@ struct Ack {
   Psn gap_start;
   std::uint32_t gap_length = 0;
   AckKind kind = AckKind::kAck;
+  bool marked = false;  // ECN marked a packet since the last ACK; only for controllers that need ACKs
 
   bool operator==(const Ack&) const = default;
 };

@@ -8,7 +8,7 @@
 
 namespace weft::roce {
 
-Requestor::Requestor(const Config& config)
+Requestor::Requestor(const Config& config, Time now)
     : config_(&config),
       acked_(config.first_psn.value()),
       next_(acked_),
@@ -17,6 +17,20 @@ Requestor::Requestor(const Config& config)
       requested_(acked_) {
   ensure(config.mtu > 0 && config.timeout > Time(), "a QP has an MTU and a timeout");
   ensure(config.window() > 0 && config.window() <= kMaxWindow, "a QP's window fits the PSN space");
+  if (!config.congestion.needs_acks) return;
+  controller_ = config.congestion.make_controller(config.congestion, now);
+  feedback_ = std::make_unique<AckFeedback>();
+  update_window();
+}
+
+Rate Requestor::rate(Time now) const {
+  return controller_ && config_->congestion.gives_rate ? controller_->rate(now)
+                                                       : config_->congestion.line_rate;
+}
+
+std::optional<Bytes> Requestor::window() const {
+  if (!controller_ || !config_->congestion.gives_window) return std::nullopt;
+  return Bytes(static_cast<std::int64_t>(controller_->window()));
 }
 
 void Requestor::post(Bytes length, std::optional<std::uint32_t> immediate, std::uint64_t tag) {
@@ -48,10 +62,13 @@ std::optional<Transmit> Requestor::poll_transmit(Time now) {
   packet.wire_bytes = wire_bytes(config_->framing, config_->ordering, header, packet.payload_bytes);
   unsent_ = std::max(unsent_, next_);
 
-  // Counting from when the packet was due, not from when it left, keeps the rate of a QP that had to
-  // wait for its port. It can make up for one packet at most.
-  const Time duration = controller_ ? controller_->handle_sent(now, packet.wire_bytes) : Time();
-  paced_until_ = std::max(paced_until_ + duration, now);
+  Time duration;
+  if (controller_) {
+    duration = controller_->on_send(now, packet.wire_bytes);
+    if (feedback_ && header.retransmitted) feedback_->on_resend();
+    if (feedback_ && !header.retransmitted) feedback_->on_new_packet(now, packet.payload_bytes);
+  }
+  pacer_.on_send(now, duration);
 
   header.ack_request = header.last || fills_gap || next_ == window_end() ||
                        next_ - requested_ >= config_->ack_interval ||
@@ -74,16 +91,36 @@ void Requestor::handle_ack(Time now, const Ack& ack) {
   handle_timeout(now);
   const Sequence expected = unwrap(ack.expected, acked_);
   if (failed_ || expected > unsent_) return;
+  if (feedback_ && expected > acked_)
+    controller_->on_ack(now, feedback_->on_ack(now, expected - acked_, ack.marked));
   if (expected > acked_) acknowledge(now, expected);
-  if (ack.kind == AckKind::kGoBack && expected == acked_) go_back();
-  if (ack.kind == AckKind::kGap) queue_resend(ack);
+  if (ack.kind == AckKind::kGoBack && expected == acked_) go_back(now);
+  if (ack.kind == AckKind::kGap) queue_resend(now, ack);
+  update_window();
 }
 
 void Requestor::handle_cnp(Time now) {
-  const CongestionConfig& congestion = config_->congestion;
-  if (congestion.make_controller == nullptr) return;
-  if (!controller_) controller_ = congestion.make_controller(congestion);
-  controller_->handle_cnp(now);
+  const congestion::Config& congestion = config_->congestion;
+  if (!congestion.needs_cnps) return;
+  if (!controller_) controller_ = congestion.make_controller(congestion, now);
+  controller_->on_cnp(now);
+  update_window();
+}
+
+void Requestor::report_loss(Time now, Sequence packets) {
+  if (!feedback_) return;
+  controller_->on_loss(
+      now, std::min(feedback_->in_flight(), packets * (config_->mtu + congestion::kNominalOverhead)));
+}
+
+void Requestor::update_window() {
+  if (!config_->congestion.gives_window || !controller_) return;
+  const double packets = controller_->window() / (config_->mtu + congestion::kNominalOverhead);
+  // With no ACK owed, a window that has shrunk below what is in flight would never open. So it then lets one
+  // more packet go, which asks for an ACK because it fills the window.
+  const Sequence least = requested_ > acked_ ? 1 : next_ - acked_ + 1;
+  window_ =
+      static_cast<std::uint32_t>(std::min<double>(std::max(packets, static_cast<double>(least)), kMaxWindow));
 }
 
 void Requestor::acknowledge(Time now, Sequence expected) {
@@ -96,13 +133,14 @@ void Requestor::acknowledge(Time now, Sequence expected) {
   if (requested_ > acked_) start_timer(now);
 }
 
-void Requestor::queue_resend(const Ack& nak) {
+void Requestor::queue_resend(Time now, const Ack& nak) {
   const Sequence start = unwrap(nak.gap_start, acked_);
   // Packets from next_ on are due to be sent anyway.
   const Range gap{std::max(start, acked_), std::min(start + nak.gap_length, next_)};
   if (gap.first >= gap.end) return;
   if (!resends_) resends_ = std::make_unique<Ring<Range>>();
   resends_->push_back(gap);
+  report_loss(now, gap.end - gap.first);
   // If this gap is what the timer waits for, the resend starts it afresh.
   if (gap.first == acked_) retry_at_ = Time::never();
 }
@@ -123,7 +161,8 @@ void Requestor::drop_finished_resends() {
   resends_.reset();
 }
 
-void Requestor::go_back() {
+void Requestor::go_back(Time now) {
+  report_loss(now, next_ - acked_);
   next_ = requested_ = acked_;
   resends_.reset();
   retry_at_ = Time::never();
@@ -144,7 +183,8 @@ void Requestor::expire(Time now) {
   if (retry_at_ < give_up_at_) {
     ++timeouts_;
     if (retries_ < std::numeric_limits<std::uint8_t>::max()) ++retries_;
-    go_back();
+    go_back(now);
+    update_window();
   }
   if (now >= give_up_at_) {
     failed_ = true;

@@ -14,8 +14,9 @@
 #include "core/containers/ring.h"
 #include "core/psn.h"
 #include "core/units.h"
+#include "network/congestion/pacer.h"
+#include "network/roce/ack_feedback.h"
 #include "network/roce/config.h"
-#include "network/roce/congestion.h"
 #include "network/roce/messages.h"
 
 namespace weft::roce {
@@ -33,13 +34,13 @@ struct Transmit {
 class Requestor {
  public:
   // `config` must outlive the requestor.
-  explicit Requestor(const Config& config);
+  explicit Requestor(const Config& config, Time now = {});
 
   // Queues a Write of 0 to kMaxMessage bytes.
   void post(Bytes length, std::optional<std::uint32_t> immediate, std::uint64_t tag);
 
   // When the next packet may leave, which may be in the past. Time::never() if there is none to send.
-  Time ready_at() const { return has_packet() ? paced_until_ : Time::never(); }
+  Time ready_at() const { return has_packet() ? pacer_.ready_at() : Time::never(); }
   // Call it at the moment when the packet would start on the wire.
   std::optional<Transmit> poll_transmit(Time now);
   // The tags of acknowledged messages, in the order of posting.
@@ -61,7 +62,10 @@ class Requestor {
   bool idle() const { return acked_ == end_; }
   std::int64_t unacknowledged_packets() const { return unsent_ - acked_; }
   std::uint32_t timeouts() const { return timeouts_; }
-  Rate rate(Time now) const { return controller_ ? controller_->rate(now) : config_->congestion.line_rate; }
+  // The line rate, unless the controller gives a lower one.
+  Rate rate(Time now) const;
+  // In nominal bytes. Empty unless the controller gives one.
+  std::optional<Bytes> window() const;
 
  private:
   struct Message {
@@ -76,13 +80,15 @@ class Requestor {
     Sequence end = 0;
   };
 
-  Sequence window_end() const { return acked_ + (retries_ > 0 ? 1 : config_->window()); }
+  Sequence window_end() const { return acked_ + (retries_ > 0 ? 1 : std::min(window_, config_->window())); }
   bool has_packet() const { return !failed_ && (resends_ || next_ < std::min(end_, window_end())); }
   Sequence take_resend();
   void drop_finished_resends();
   void acknowledge(Time now, Sequence expected);
-  void queue_resend(const Ack& nak);
-  void go_back();
+  void report_loss(Time now, Sequence packets);
+  void update_window();
+  void queue_resend(Time now, const Ack& nak);
+  void go_back(Time now);
   void start_timer(Time now);
   void expire(Time now);
 
@@ -92,12 +98,14 @@ class Requestor {
   Sequence unsent_;     // the first that has never been sent
   Sequence end_;        // one past the last that was posted
   Sequence requested_;  // one past the highest that asked for an ACK since going back
-  Time paced_until_;
+  congestion::Pacer pacer_;
   Time retry_at_ = Time::never();
   Time give_up_at_ = Time::never();
   MessageRing<Message> messages_;
   std::unique_ptr<Ring<Range>> resends_;  // null when there are none
-  std::unique_ptr<Controller> controller_;
+  std::unique_ptr<congestion::Controller> controller_;
+  std::unique_ptr<AckFeedback> feedback_;  // null unless the controller needs ACKs
+  std::uint32_t window_ = kMaxWindow;      // the controller's, in packets
   std::uint32_t timeouts_ = 0;
   std::uint8_t retries_ = 0;  // timeouts since the last progress, saturating
   bool failed_ = false;

@@ -19,10 +19,11 @@ Arrival Responder::handle_write(Time now, const Write& write, bool congestion_ex
   const bool overdue = expected_ > was_expected && now >= ack_due_at_;
   if (ack_requested_ || overdue || arrival.placement == Placement::kDuplicate) reply(now, AckKind::kAck);
 
-  const CongestionConfig& congestion = config_->congestion;
-  if (congestion_experienced && now >= next_cnp_at_ && congestion.make_controller != nullptr) {
-    arrival.send_cnp = true;
-    next_cnp_at_ = now + congestion.cnp_interval;
+  if (congestion_experienced) {
+    const congestion::Config& congestion = config_->congestion;
+    marked_ = congestion.needs_acks;
+    arrival.send_cnp = congestion.needs_cnps && now >= next_cnp_at_;
+    if (arrival.send_cnp) next_cnp_at_ = now + congestion.cnp_interval;
   }
   return arrival;
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "core/containers/ring.h"
 #include "core/psn.h"
@@ -37,7 +38,7 @@ class Responder {
   std::optional<Ack> poll_ack() {
     if (reorder_ && reorder_->has_loss()) return take_gap_nak();
     if (!reply_) return std::nullopt;
-    const Ack ack{.expected = psn_of(expected_), .kind = *reply_};
+    const Ack ack{.expected = psn_of(expected_), .kind = *reply_, .marked = std::exchange(marked_, false)};
     reply_.reset();
     return ack;
   }
@@ -75,6 +76,7 @@ class Responder {
   std::optional<AckKind> reply_;
   bool ack_requested_ = false;  // by a packet that has just come into order
   bool nak_sent_ = false;       // for the gap at `expected_`
+  bool marked_ = false;         // to be echoed in the next ACK
   bool between_messages_ = true;
 };
 

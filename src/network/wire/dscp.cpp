@@ -12,25 +12,25 @@
 namespace weft::wire {
 namespace {
 
-struct CodePoint {
+struct NamedDscp {
   std::string_view name;
-  TrafficClass traffic;
+  CodePoint code_point;
   std::uint8_t Dscps::* member;
 };
 
-constexpr std::array<CodePoint, 5> kCodePoints{{
-    {"no-trim", TrafficClass::kData, &Dscps::no_trim},
-    {"trimmable", TrafficClass::kTrimmable, &Dscps::trimmable},
-    {"control", TrafficClass::kControl, &Dscps::control},
-    {"trimmed", TrafficClass::kTrimmed, &Dscps::trimmed},
-    {"trimmed-last-hop", TrafficClass::kTrimmedLastHop, &Dscps::trimmed_last_hop},
+constexpr std::array<NamedDscp, 5> kCodePoints{{
+    {"no-trim", CodePoint::kData, &Dscps::no_trim},
+    {"trimmable", CodePoint::kTrimmable, &Dscps::trimmable},
+    {"control", CodePoint::kControl, &Dscps::control},
+    {"trimmed", CodePoint::kTrimmed, &Dscps::trimmed},
+    {"trimmed-last-hop", CodePoint::kTrimmedLastHop, &Dscps::trimmed_last_hop},
 }};
 constexpr std::uint8_t kLargestDscp = 63;
 
 // Returns the class that the item names.
-TrafficClass assign(std::string_view item, Dscps& dscps) {
+CodePoint assign(std::string_view item, Dscps& dscps) {
   const std::size_t equals = item.find('=');
-  const auto* const point = std::ranges::find(kCodePoints, item.substr(0, equals), &CodePoint::name);
+  const auto* const point = std::ranges::find(kCodePoints, item.substr(0, equals), &NamedDscp::name);
   if (equals == std::string_view::npos || point == kCodePoints.end()) {
     throw InputError(
         "expected CLASS=NUMBER, where CLASS is no-trim, trimmable, control, trimmed or trimmed-last-hop");
@@ -40,25 +40,25 @@ TrafficClass assign(std::string_view item, Dscps& dscps) {
     throw InputError(fmt::format("expected a number from 0 to {} for {}", kLargestDscp, point->name));
   }
   dscps.*point->member = *value;
-  return point->traffic;
+  return point->code_point;
 }
 
 }  // namespace
 
-std::uint8_t Dscps::of(TrafficClass traffic) const {
-  return this->*std::ranges::find(kCodePoints, traffic, &CodePoint::traffic)->member;
+std::uint8_t Dscps::of(CodePoint code_point) const {
+  return this->*std::ranges::find(kCodePoints, code_point, &NamedDscp::code_point)->member;
 }
 
 Dscps parse_dscps(std::string_view list) {
   Dscps dscps;
   bool last_hop_given = false;
   for (const std::string_view item : split(list, ',')) {
-    const TrafficClass traffic = assign(item, dscps);
-    last_hop_given = last_hop_given || traffic == TrafficClass::kTrimmedLastHop;
-    if (traffic == TrafficClass::kTrimmed && !last_hop_given) dscps.trimmed_last_hop = dscps.trimmed;
+    const CodePoint code_point = assign(item, dscps);
+    last_hop_given = last_hop_given || code_point == CodePoint::kTrimmedLastHop;
+    if (code_point == CodePoint::kTrimmed && !last_hop_given) dscps.trimmed_last_hop = dscps.trimmed;
   }
-  for (const CodePoint& point : kCodePoints) {
-    if (is_trimmed(point.traffic) || !dscps.marks_trimmed(dscps.*point.member)) continue;
+  for (const NamedDscp& point : kCodePoints) {
+    if (is_trimmed(point.code_point) || !dscps.marks_trimmed(dscps.*point.member)) continue;
     throw InputError(fmt::format("{} is the code point of both {} and trimmed packets; give {} another",
                                  dscps.*point.member, point.name, point.name));
   }

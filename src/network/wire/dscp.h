@@ -15,7 +15,7 @@ struct Dscps {
   std::uint8_t trimmed = 49;
   std::uint8_t trimmed_last_hop = 50;
 
-  std::uint8_t of(TrafficClass traffic) const;
+  std::uint8_t of(CodePoint code_point) const;
   bool marks_trimmed(std::uint8_t dscp) const { return dscp == trimmed || dscp == trimmed_last_hop; }
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text/text.h"
+#include "network/congestion/controller.h"
 #include "network/fabric/faults/fault_plan.h"
 #include "sim/analysis/nic_traffic.h"
 #include "sim/analysis/roce_notes.h"
@@ -296,7 +297,7 @@ class BottleneckFinder {
 
   Finding congestion_control() const {
     const std::uint64_t signals = counters_.ecn_marks + counters_.trims;
-    if (signals == 0 || setup_.scenario.transport.congestion_control == kNoCongestionControl ||
+    if (signals == 0 || setup_.scenario.transport.congestion_control == congestion::kNone ||
         busy_time(*survey_.summary.busiest) >= traffic_.span.scaled(kSaturated))
       return std::nullopt;
     return explain(Cause::kCongestionControl,

@@ -28,20 +28,20 @@ std::optional<std::string> find_deadlock(const topology::Topology& topology, con
                                          Time since) {
   struct Wait {
     NodeId node;
-    fabric::Blockage blockage;
+    fabric::BufferDependency dependency;
   };
   std::vector<Wait> waits;
   for (std::uint32_t number = topology.gpus(); number < topology.nodes(); ++number) {
     const NodeId node{number};
     if (!network.holds(node)) continue;
-    for (const fabric::Blockage& blockage : network.device(node).blockages(since))
-      waits.push_back({node, blockage});
+    for (const fabric::BufferDependency& dependency : network.device(node).buffer_dependencies(since))
+      waits.push_back({node, dependency});
   }
   // What a link waits for is all at the switch that it leads to, so the order of processes does not matter.
   WaitsFor graph;
-  for (const auto& [node, blockage] : network.team().gather_all(std::move(waits))) {
-    const topology::Cable from = topology.cable(node, blockage.ingress);
-    graph[{from.peer, from.peer_port}].emplace_back(node, blockage.egress);
+  for (const auto& [node, dependency] : network.team().gather_all(std::move(waits))) {
+    const topology::Cable from = topology.cable(node, dependency.ingress);
+    graph[{from.peer, from.peer_port}].emplace_back(node, dependency.egress);
   }
   keep_cycles(graph);
   if (graph.empty()) return std::nullopt;

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
-#include "core/text/quantity_text.h"
+#include "core/error.h"
+#include "network/topology/topology.h"
+#include "sim/scenario/congestion_settings.h"
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::sim {
 namespace {
@@ -26,59 +29,50 @@ Rate largest_switch(const Setup& setup) {
   return largest;
 }
 
-}  // namespace
-
-void derive_defaults(Setup& setup) {
-  fill(setup.scenario.transport.evs, kUsualEvs);
-  fill(setup.scenario.fabric.switch_buffer, largest_switch(setup).bytes_in(kBufferInTime));
-  if (fabric::is_scheduled(setup.scenario.switching.kind)) return derive_scheduled_defaults(setup);
-  if (setup.scenario.transport.kind == TransportKind::kMrc) return derive_mrc_defaults(setup);
-  derive_roce_defaults(setup);
+const TransportType& transport_type(const Scenario& scenario) {
+  return scenario.transport.kind == TransportKind::kMrc ? kMrcTransport : kRoceTransport;
 }
 
-std::unique_ptr<Equipment> make_equipment(const Setup& setup) {
-  if (fabric::is_scheduled(setup.scenario.switching.kind)) return make_scheduled_equipment(setup);
-  if (setup.scenario.transport.kind == TransportKind::kMrc) return make_mrc_equipment(setup);
-  return make_roce_equipment(setup);
+const SwitchingType& switching_type(const Scenario& scenario) {
+  return fabric::is_scheduled(scenario.switching.kind) ? kScheduledSwitching : kPacketSwitching;
 }
 
-std::uint32_t queue_bytes(Bytes setting, Rate link_rate, const topology::Topology& topology) {
-  // Queues count their bytes in 32 bits.
-  return static_cast<std::uint32_t>(
-      std::min(setting.real() * ratio(link_rate, topology.host_link_rate()), Bytes::gib(2).real()));
-}
-
-Time unloaded_round_trip(const topology::Topology& topology, Bytes packet, Bytes acknowledgement) {
-  return topology::round_trip_over(topology.longest_path(), packet, acknowledgement);
-}
-
-void derive_ecn(fabric::EcnSettings& ecn, Bytes kmin, Bytes kmax, double pmax) {
-  fill(ecn.kmin, ecn.kmax ? *ecn.kmax / 4 : kmin);
-  fill(ecn.kmax, *ecn.kmin < kmax ? kmax : *ecn.kmin * 4);
-  fill(ecn.pmax, pmax);
-  fill(ecn.on_arrival, false);
-  if (*ecn.kmin > *ecn.kmax) {
+// The two things that a switch can ask of a NIC and that not every NIC does.
+void check_combination(const Scenario& scenario) {
+  const TransportTraits traits = traits_of(scenario.transport.kind);
+  if (fabric::is_source_routed(scenario.switching.kind) && !traits.chooses_paths) {
     throw SettingError(
-        {"switching.ecn.kmin", "switching.ecn.kmax"},
-        fmt::format("ecn.kmin ({}) is above ecn.kmax ({})", to_text(*ecn.kmin), to_text(*ecn.kmax)));
+        {"switching.kind", "transport.kind"},
+        fmt::format("a {} NIC writes no path into its packets; set switching.kind to ecmp or dlb",
+                    traits.name));
+  }
+  if (scenario.switching.trimming.value_or(false) && !traits.handles_trims) {
+    throw SettingError(
+        {"switching.trimming", "transport.kind"},
+        fmt::format("a {} NIC does not understand trimmed packets; set switching.trimming = false",
+                    traits.name));
   }
 }
 
-std::uint64_t hash_salt(const Setup& setup, NodeId node) {
-  const NodeId owner = setup.scenario.switching.shared_hash ? NodeId{0} : node;
-  return mix(stream_key(setup.scenario.seed, Stream::kSwitch, index_of(owner)));
+}  // namespace
+
+void derive_defaults(Setup& setup) {
+  Scenario& scenario = setup.scenario;
+  check_combination(scenario);
+  fill(scenario.transport.evs, kUsualEvs);
+  fill(scenario.fabric.switch_buffer, largest_switch(setup).bytes_in(kBufferInTime));
+  // With flow control a queue is never full, so nothing is trimmed.
+  scenario.switching.trimming = has_port_queues(scenario) && scenario.switching.trimming.value_or(true);
+  if (scenario.switching.kind == fabric::SwitchingKind::kDlb) fill(scenario.transport.adaptive_routing, true);
+
+  transport_type(scenario).derive_packets(setup);
+  derive_controller_settings(setup);
+  switching_type(scenario).derive(setup);
+  transport_type(scenario).derive_timers(setup);
 }
 
-fabric::EcnRule ecn_rule(const Setup& setup, const topology::Cable& cable) {
-  const fabric::EcnSettings& ecn = setup.scenario.switching.ecn;
-  const topology::Topology& topology = *setup.topology;
-  if (!ecn.enabled || (topology.is_nic(cable.peer) && !*ecn.last_hop)) return {};
-  return {queue_bytes(*ecn.kmin, cable.rate, topology), queue_bytes(*ecn.kmax, cable.rate, topology),
-          *ecn.pmax, *ecn.on_arrival};
-}
-
-bool is_leaf_uplink(const topology::Topology& topology, NodeId node, const topology::Cable& cable) {
-  return !topology.is_nic(cable.peer) && topology.level(node) == 1;
+Equipment make_equipment(const Setup& setup) {
+  return {transport_type(setup.scenario).make(setup), switching_type(setup.scenario).make(setup)};
 }
 
 }  // namespace weft::sim

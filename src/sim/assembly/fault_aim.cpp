@@ -27,7 +27,7 @@ class WayFinder {
   std::optional<Way> first_way_out(GpuId gpu, bool must_climb) {
     std::optional<Way> first;
     for (const ConnectionId id : connections_with(&workload::Connection::source, gpu)) {
-      for (PortAndHeader& sent : equipment_->headers(id)) {
+      for (PortAndHeader& sent : equipment_.transport->headers(id)) {
         const NodeId leaf = topology_.cable(node_of(gpu), sent.port).peer;
         const Way way{sent.port, route(leaf, sent.header)};
         if (!must_climb || climbs(leaf, way)) first = std::min(first.value_or(way), way);
@@ -36,10 +36,11 @@ class WayFinder {
     return first;
   }
 
-  // Of the first connection that has one, since every switch on a path needs its routes.
+  // Only the first connection with such a path is followed, since that takes the routes of every switch on
+  // it.
   std::optional<Way> first_way_in(GpuId gpu, bool must_climb) {
     for (const ConnectionId id : connections_with(&workload::Connection::destination, gpu)) {
-      PortAndHeader sent = equipment_->headers(id).front();
+      PortAndHeader sent = equipment_.transport->headers(id).front();
       topology::Cable into_leaf;
       topology::Cable last = topology_.cable(node_of(setup_.workload->connection(id).source), sent.port);
       while (!topology_.is_nic(last.peer)) {
@@ -64,7 +65,7 @@ class WayFinder {
   }
 
   std::optional<PortIndex> route(NodeId node, Packet& header) {
-    if (!routers_.contains(node)) routers_.emplace(node, equipment_->fixed_router(node));
+    if (!routers_.contains(node)) routers_.emplace(node, equipment_.switching->fixed_router(node));
     const std::optional<fabric::AnyRouter>& router = routers_.at(node);
     if (!router) return std::nullopt;
     const PortIndex port = std::visit([&](const auto& own) { return own.route(header); }, *router);
@@ -78,7 +79,7 @@ class WayFinder {
 
   Setup setup_;  // without faults
   const topology::Topology& topology_;
-  std::unique_ptr<Equipment> equipment_;
+  Equipment equipment_;
   std::map<NodeId, std::optional<fabric::AnyRouter>> routers_;
 };
 

@@ -35,7 +35,7 @@ Network::Network(const Setup& setup, unsigned threads, engine::Team& team)
         devices_[unit] = make_hosts(std::move(groups[unit]), least);
       } else {
         const NodeId node{unit - first_switch_ + topology_.gpus()};
-        devices_[unit] = equipment_->make_switch(node, wires_of(node, least));
+        devices_[unit] = equipment_.switching->make_switch(node, links_of(node, least));
       }
     }
     lookaheads[thread] = least;
@@ -57,9 +57,11 @@ Network::Network(const Setup& setup, const NicMaker& make_nic)
   nic_places_.reserve(topology_.gpus());
   for (std::uint32_t gpu = 0; gpu < topology_.gpus(); ++gpu) nic_places_.push_back({UnitId{gpu}});
   for (std::uint32_t number = 0; number < topology_.nodes(); ++number) {
-    Equipment::Links links = wires_of(NodeId{number}, lookahead_);
-    devices_.push_back(number < topology_.gpus() ? make_nic(GpuId{number}, std::move(links), *equipment_)
-                                                 : equipment_->make_switch(NodeId{number}, std::move(links)));
+    Links links = links_of(NodeId{number}, lookahead_);
+    devices_.push_back(
+        number < topology_.gpus()
+            ? make_nic(GpuId{number}, equipment_.switching->nic_ports(GpuId{number}, std::move(links)))
+            : equipment_.switching->make_switch(NodeId{number}, std::move(links)));
   }
 }
 
@@ -72,8 +74,8 @@ std::uint32_t Network::ingress(NodeId node, PortIndex port) const {
   return index_of(node) < nic_places_.size() ? host_ingress(nic_places_[index_of(node)].index, port) : port;
 }
 
-Equipment::Links Network::wires_of(NodeId node, Time& lookahead) const {
-  Equipment::Links links;
+Links Network::links_of(NodeId node, Time& lookahead) const {
+  Links links;
   const std::uint32_t ports = topology_.ports(node);
   links.reserve(ports);
   for (PortIndex port = 0; port < ports; ++port) {
@@ -89,10 +91,11 @@ Equipment::Links Network::wires_of(NodeId node, Time& lookahead) const {
 }
 
 std::unique_ptr<HostGroup> Network::make_hosts(std::vector<GpuId> gpus, Time& lookahead) {
-  std::vector<Equipment::Links> links;
+  std::vector<Links> links;
   links.reserve(gpus.size());
-  for (const GpuId gpu : gpus) links.push_back(wires_of(node_of(gpu), lookahead));
-  return equipment_->make_hosts(std::move(gpus), std::move(links), goodput_);
+  for (const GpuId gpu : gpus) links.push_back(links_of(node_of(gpu), lookahead));
+  NicAttachments attachments = equipment_.switching->attach(gpus, std::move(links));
+  return equipment_.transport->make_hosts(std::move(gpus), std::move(attachments), goodput_);
 }
 
 void Network::add_programs() {

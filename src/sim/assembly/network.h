@@ -17,7 +17,7 @@ namespace weft::sim {
 
 class Network {
  public:
-  using NicMaker = std::function<std::unique_ptr<fabric::Device>(GpuId, Equipment::Links, const Equipment&)>;
+  using NicMaker = std::function<std::unique_ptr<fabric::Device>(GpuId, std::vector<fabric::PortSpec>)>;
 
   Network(const Setup& setup, unsigned threads, engine::Team& team = engine::Team::alone());
   // The same switches, with other devices in the place of the simulated hosts. GPU g's is unit g.
@@ -59,7 +59,7 @@ class Network {
 
   UnitId unit_of(NodeId node) const;
   std::uint32_t ingress(NodeId node, PortIndex port) const;
-  Equipment::Links wires_of(NodeId node, Time& lookahead) const;
+  Links links_of(NodeId node, Time& lookahead) const;
   std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, Time& lookahead);
   HostGroup& hosts_at(UnitId unit) const { return static_cast<HostGroup&>(*devices_[index_of(unit)]); }
   void add_programs();
@@ -67,7 +67,7 @@ class Network {
   const Setup& setup_;
   const topology::Topology& topology_;
   engine::Team& team_;
-  std::unique_ptr<Equipment> equipment_;
+  Equipment equipment_;
   std::vector<Goodput> goodput_;
   std::vector<NicPlace> nic_places_;
   std::uint32_t first_switch_ = 0;

@@ -31,7 +31,7 @@ void check_job_for_sampling(const Setup& setup, JobId id, const std::string& cau
   }
 }
 
-// The workload has one step of it.
+// The workload of a sampled scenario holds only one step of each job.
 void check_length_of_steps(const Setup& setup, JobId id) {
   const workload::JobSpec& spec = setup.scenario.jobs[index_of(id)];
   const workload::Job& job = setup.workload->job(id);
@@ -78,7 +78,7 @@ void check_kinds(const Setup& setup, bool is_sampled) {
 
 }  // namespace
 
-// What can run packet by packet is within the limits of length.
+// A run of every packet has had its length checked already.
 bool can_be_sampled(const Setup& setup) {
   try {
     check_kinds(setup, true);

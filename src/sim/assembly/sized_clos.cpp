@@ -97,9 +97,6 @@ topology::ClosShape choose_shape(Setup& setup) {
 void check_host_rates(const Scenario& scenario, const topology::ClosShape& shape) {
   const topology::ClusterSettings& cluster = scenario.cluster;
   if (cluster.host_rates.empty()) return;
-  if (scenario.transport.kind == TransportKind::kMrc) {
-    throw SettingError({"cluster.host_rates", "transport.kind"}, "NICs of mixed rates need RoCE");
-  }
   if (const Rate fastest = std::ranges::max(cluster.host_rates);
       fastest / shape.planes > shape.tiers.front().link_rate) {
     throw SettingError({"cluster.host_rates", "cluster.nic_rate"},

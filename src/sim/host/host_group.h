@@ -58,7 +58,7 @@ class HostGroup : public fabric::Device, protected workload::Host {
  private:
   struct Wake {
     Time time;
-    std::uint64_t order = 0;  // of asking, which settles ties
+    std::uint64_t order = 0;  // of asking, which breaks ties
     JobId job{};
     std::optional<workload::Tag> tag;  // empty for the job's start
 
@@ -119,9 +119,7 @@ class HostsWith final : public HostGroup {
     return std::min(deadlines_.earliest(), next_wake());
   }
 
-  fabric::Link& link(std::uint32_t port) override {
-    return nics_[port / kMaxPlanes].ports()[port % kMaxPlanes];
-  }
+  fabric::Link& link(std::uint32_t port) override { return nics_[port / kMaxPlanes].link(port % kMaxPlanes); }
 
   fabric::PortStats stats(std::uint32_t port, Time now) const override {
     return {.paused = nics_[port / kMaxPlanes].paused_time(port % kMaxPlanes, now)};

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/ev.h"
-#include "network/fabric/ports/link.h"
+#include "network/fabric/ports/egress_port.h"
 #include "sim/host/goodput.h"
 #include "sim/host/transfer_clock.h"
 #include "workload/program/job.h"
@@ -47,21 +47,24 @@ struct FlowState {
   Bytes in_flight;
   std::uint64_t marks = 0;      // CNPs, or SACKs of marked packets
   Time paused;                  // of its port
-  std::optional<Rate> rate;     // while RoCE has something to send
-  std::optional<Bytes> window;  // while NSCC has
+  std::optional<Rate> rate;     // while a QP that is limited by a rate has something to send
+  std::optional<Bytes> window;  // likewise for a window
   TransferTally transfers;
 };
 
 class NicPorts {
  public:
-  explicit NicPorts(std::vector<fabric::LinkSpec> specs) {
-    links_.reserve(specs.size());
-    for (fabric::LinkSpec& spec : specs) links_.emplace_back(std::move(spec));
+  explicit NicPorts(std::vector<fabric::PortSpec> specs) {
+    ports_.reserve(specs.size());
+    for (fabric::PortSpec& spec : specs) {
+      if (ports_.emplace_back(std::move(spec)).may_be_held()) may_be_held_ = true;
+    }
     up_ = first_planes(count());
   }
 
-  std::uint32_t count() const { return static_cast<std::uint32_t>(links_.size()); }
-  fabric::Link& operator[](PortIndex port) { return links_[port]; }
+  std::uint32_t count() const { return static_cast<std::uint32_t>(ports_.size()); }
+  fabric::EgressPort& operator[](PortIndex port) { return ports_[port]; }
+  const fabric::EgressPort& operator[](PortIndex port) const { return ports_[port]; }
 
   // As of the last refresh.
   PlaneMask up() const { return up_; }
@@ -73,11 +76,19 @@ class NicPorts {
     const PlaneMask before = std::exchange(up_, 0);
     next_change_ = Time::never();
     for (PortIndex port = 0; port < count(); ++port) {
-      const fabric::Link::Carrier carrier = links_[port].carrier(now);
+      const fabric::Link::Carrier carrier = ports_[port].link().carrier(now);
       if (carrier.up) up_ |= plane_bit(port);
       next_change_ = std::min(next_change_, carrier.until);
     }
     return up_ != before;
+  }
+
+  // Takes a pause or credits from the switch, and returns the port that they are for.
+  PortIndex handle_frame(const Packet& packet) {
+    const PortIndex port = packet.ingress % kMaxPlanes;
+    ports_[port].handle_frame(packet.arrival, packet.body_as<fabric::LinkFrame>());
+    may_be_held_ = true;
+    return port;
   }
 
   struct Room {
@@ -85,29 +96,48 @@ class NicPorts {
     Time next_free = Time::never();  // of the others
   };
 
-  Room room(Time now) const {
+  // The ports that can take data now, for a NIC that has some.
+  Room room(Time now, UnitContext& context) {
     Room result;
     PlaneMask bit = 1;
-    for (const fabric::Link& link : links_) {
-      if (link.free_at() <= now) {
+    for (const fabric::EgressPort& port : ports_) {
+      if (port.free_at() <= now) {
         result.free |= bit;
       } else {
-        result.next_free = std::min(result.next_free, link.free_at());
+        result.next_free = std::min(result.next_free, port.free_at());
       }
       bit <<= 1;
+    }
+    if (may_be_held_) [[unlikely]] {
+      leave_out_held(result, now, context);
     }
     return result;
   }
 
-  // Data is taken from a QP only when its port is free, so any other packet waits only for those before it.
-  void send(PortIndex port, const Packet& packet, Time now, UnitContext& context) {
+  // The port is free and open.
+  void send_data(PortIndex port, const Packet& packet, Time start, UnitContext& context) {
     ++context.counters.packets_sent;
-    links_[port].transmit(packet, std::max(now, links_[port].free_at()), context);
+    ports_[port].send_data(packet, start, context);
+  }
+  void send_control(PortIndex port, const Packet& packet, Time now, UnitContext& context) {
+    ++context.counters.packets_sent;
+    ++context.counters.control_packets;
+    ports_[port].send_control(packet, now, context);
   }
 
  private:
-  std::vector<fabric::Link> links_;
+  void leave_out_held(Room& room, Time now, UnitContext& context) {
+    for (PortIndex port = 0; port < count(); ++port) {
+      if ((room.free & plane_bit(port)) == 0 || ports_[port].is_open(kDefaultClass, now)) continue;
+      room.free &= ~plane_bit(port);
+      room.next_free =
+          std::min(room.next_free, ports_[port].wait(fabric::class_bit(kDefaultClass), now, context));
+    }
+  }
+
+  std::vector<fabric::EgressPort> ports_;
   PlaneMask up_ = 0;
+  bool may_be_held_ = false;
   Time next_change_;
 };
 

@@ -72,7 +72,7 @@ void ScaleUpNetwork::finish_sending(Time now) {
   std::erase_if(sending_, [&](const Sending& sending) { return sending.drained <= now; });
 }
 
-// Progressive filling: the ports with the least to give each user settle their users' shares first.
+// Progressive filling: the ports with the least to give each user fix their users' shares first.
 void ScaleUpNetwork::share_out(Time now) {
   std::vector<Sending*> open;
   open.reserve(sending_.size());
@@ -89,9 +89,10 @@ void ScaleUpNetwork::share_out(Time now) {
   next_change_ = Time::never();
   while (!open.empty()) {
     const Rate least = offered(std::ranges::min(open, {}, offered));
-    const auto settled = std::ranges::partition(open, [&](Sending* each) { return offered(each) > least; });
+    const auto bottlenecked =
+        std::ranges::partition(open, [&](Sending* each) { return offered(each) > least; });
     const Rate share = std::max(least, Rate::bps(1));
-    for (Sending* sending : settled) {
+    for (Sending* sending : bottlenecked) {
       for (Port* port : {&exit_of(*sending), &entry_of(*sending)}) {
         port->left -= least;
         --port->users;
@@ -103,7 +104,7 @@ void ScaleUpNetwork::share_out(Time now) {
       }
       next_change_ = std::min(next_change_, sending->drained);
     }
-    open.erase(settled.begin(), settled.end());
+    open.erase(bottlenecked.begin(), bottlenecked.end());
   }
 }
 

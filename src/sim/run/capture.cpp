@@ -69,6 +69,9 @@ FrameBuilder::FrameBuilder(const Setup& setup, const wire::Dscps& dscps)
   if (setup.scenario.transport.kind != TransportKind::kMrc) {
     throw InputError({"--pcap"}, "only MRC's packets can be captured, and this design runs RoCE");
   }
+  if (fabric::is_scheduled(setup.scenario.switching.kind))
+    throw InputError({"--pcap"},
+                     "the cells and containers of a scheduled fabric have no public format to capture");
 }
 
 std::uint32_t FrameBuilder::wire_entropy(GpuId from, GpuId to, Ev ev) const {
@@ -100,8 +103,7 @@ void FrameBuilder::add_srv6(const Packet& packet, GpuId from, GpuId to, wire::En
 wire::Envelope FrameBuilder::make_envelope(const TappedPacket& seen, GpuId from, GpuId to) const {
   const topology::Topology& topology = *setup_->topology;
   const Packet& packet = seen.packet;
-  const TrafficClass as_sent =
-      is_trimmed(packet.traffic_class) ? TrafficClass::kTrimmable : packet.traffic_class;
+  const CodePoint as_sent = is_trimmed(packet.code_point) ? CodePoint::kTrimmable : packet.code_point;
   wire::Envelope envelope{
       .source_mac = wire::mac_address(seen.from, seen.port),
       .destination_mac = wire::mac_address(seen.to, topology.cable(seen.from, seen.port).peer_port),
@@ -109,7 +111,7 @@ wire::Envelope FrameBuilder::make_envelope(const TappedPacket& seen, GpuId from,
              .source = wire::nic_address(topology.address_of(from), ip_),
              .destination = wire::nic_address(topology.address_of(to), ip_),
              .dscp = dscps_.of(as_sent),
-             .ecn = as_sent == TrafficClass::kControl ? wire::Ecn::kNotCapable : wire::Ecn::kEct0}};
+             .ecn = as_sent == CodePoint::kControl ? wire::Ecn::kNotCapable : wire::Ecn::kEct0}};
   envelope.set_entropy(wire_entropy(from, to, Ev::from_bits(packet.entropy)));
   if (addressing_.srv6()) add_srv6(packet, from, to, envelope);
 
@@ -134,8 +136,8 @@ wire::ByteView FrameBuilder::build(const TappedPacket& seen) {
       wire::encode_frame(envelope, transport, wire::ByteView(payload_).first(packet.payload_bytes), frame_);
   if (packet.corrupt) frame.back() ^= 1;
   const std::size_t simulated_size = packet.wire_bytes - kFramingBytes;
-  if (is_trimmed(packet.traffic_class)) {
-    frame = wire::trim_frame(frame, simulated_size, dscps_.of(packet.traffic_class));
+  if (is_trimmed(packet.code_point)) {
+    frame = wire::trim_frame(frame, simulated_size, dscps_.of(packet.code_point));
   }
   ensure(frame.size() == simulated_size, "a captured frame has the size that was simulated");
   return frame;

@@ -12,6 +12,7 @@
 #include "sim/engine/threads.h"
 #include "sim/run/tap_reader.h"
 #include "sim/run/watcher.h"
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::sim {
 namespace {
@@ -119,8 +120,9 @@ class Supervisor {
   // The time by which the route changes, watchdogs and retries that follow the last progress have all acted.
   Time recovery_deadline(Time now) const {
     const fabric::SwitchingSettings& switching = setup_.scenario.switching;
+    const bool pauses = switching.flow_control != fabric::FlowControl::kNone;
     Time last = last_progress();
-    if (setup_.scenario.transport.kind == TransportKind::kRoce && !fabric::is_scheduled(switching.kind)) {
+    if (runs_routing_protocol(setup_.scenario) || (pauses && !fabric::is_scheduled(switching.kind))) {
       last += std::max({switching.routing.convergence, switching.routing.silent_convergence,
                         switching.pfc.watchdog ? switching.pfc.watchdog_time * 2 : Time()});
     }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sim/result/result.h"
@@ -26,9 +28,17 @@ struct Setup {
   std::shared_ptr<const topology::Topology> topology;
   std::shared_ptr<const workload::Workload> workload;  // of a sampled scenario: one step of each job
   std::shared_ptr<const fabric::FaultPlan> faults;
-  Time round_trip;  // of a full packet over the longest path, without queues
+  Bytes largest_packet;  // in link time, with every header that the transport can give it
+  Bytes trimmed_packet;  // what a switch leaves of it; zero where the transport handles no trims
+  Time round_trip;       // of a full packet over the longest path, without queues
   std::vector<std::string> notes;
 };
+
+// Gives a setting its derived default, unless the user has set it.
+template <class T>
+void fill(std::optional<T>& setting, T value) {
+  if (!setting) setting = std::move(value);
+}
 
 FabricSummary summarize_fabric(const Setup& setup);
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/units.h"
@@ -41,10 +40,6 @@ struct DcqcnSettings {
 
 inline constexpr std::uint32_t kUsualEvs = 256;
 
-// Names of congestion controllers. The others are in the controller_types() of mrc and roce.
-inline constexpr std::string_view kNscc = "nscc";
-inline constexpr std::string_view kNoCongestionControl = "none";
-
 // app/formats/settings/transport_settings.cpp gives each one's meaning, range and default.
 struct TransportSettings {
   TransportKind kind = TransportKind::kMrc;
@@ -53,6 +48,9 @@ struct TransportSettings {
   std::optional<IpVersion> ip;
   std::optional<Time> timeout;
   std::uint32_t first_psn = 0;
+  std::optional<bool> adaptive_routing;
+  NsccSettings nscc;
+  DcqcnSettings dcqcn;
 
   // MRC
   bool srh = false;
@@ -65,7 +63,6 @@ struct TransportSettings {
   std::optional<std::uint32_t> min_active_evs;
   std::vector<std::uint32_t> denied_planes;
   std::vector<std::uint32_t> denied_evs;
-  NsccSettings nscc;
 
   // RoCE
   bool infiniband = false;
@@ -75,10 +72,8 @@ struct TransportSettings {
   bool double_timeout = true;
   Time give_up_after = Time::seconds(30);
   bool out_of_order = false;
-  std::optional<bool> adaptive_routing;
   std::optional<std::uint32_t> reorder_window;
   std::optional<Time> gap_timeout;
-  DcqcnSettings dcqcn;
 };
 
 }  // namespace weft::sim

@@ -54,8 +54,8 @@ std::string another_value(const Setting& setting) {
 TEST(UnusedSettings, AreNamedWithWhatTheyNeed) {
   EXPECT_THAT(
       unused_in({"mrc"}, {"transport.dcqcn.g=0.5", "transport.evs=16"}),
-      ElementsAre("--set transport.dcqcn.g=0.5: transport.dcqcn.g is ignored, because it applies only with "
-                  "transport.kind = \"roce\""));
+      ElementsAre(
+          "--set transport.dcqcn.g=0.5: transport.dcqcn.g is ignored, because it applies only with DCQCN"));
   EXPECT_THAT(unused_in({"ddc"}, {"switching.shared_hash=true"}), ElementsAre(HasSubstr("hash is ignored")));
   EXPECT_THAT(unused_in({"roce"}, {"transport.dcqcn.g=0.5", "transport.evs=16"}),
               ElementsAre(HasSubstr("evs is ignored")));

@@ -21,7 +21,7 @@ Packet data_packet(std::uint32_t id, std::uint32_t destination, Time arrival, Po
 Packet control_packet(std::uint32_t id, std::uint32_t destination, Time arrival, PortIndex ingress) {
   Packet packet = data_packet(id, destination, arrival, ingress);
   packet.kind = PacketKind::kAck;
-  packet.traffic_class = TrafficClass::kControl;
+  packet.code_point = CodePoint::kControl;
   packet.wire_bytes = kSmallFrame;
   packet.payload_bytes = 0;
   return packet;
@@ -86,29 +86,32 @@ ClosTest::ClosTest(std::uint32_t bundle)
 
 void SwitchTest::build(const SwitchOptions& options) {
   const PortIndex ports = clos.ports(leaf(0));
-  if (options.kind == SwitchKind::kLossy) {
-    LossySwitchSpec spec{.router = EcmpRouter{clos.routes(leaf(0))}, .trimmed_wire_bytes = kSmallFrame};
-    for (PortIndex port = 0; port < ports; ++port) {
-      spec.ports.push_back({link_of_port(port),
-                            {.data_limit = options.data_limit,
-                             .priority_limit = options.priority_limit,
-                             .ecn = options.ecn,
-                             .faces_nic = port < 4,
-                             .leaf_uplink = port >= 4}});
-    }
-    device = make_lossy_switch(std::move(spec));
+  const bool lossy = options.kind == SwitchKind::kLossy;
+  std::vector<QueuedPortSpec> specs;
+  for (PortIndex port = 0; port < ports; ++port) {
+    QueuedPortSpec& spec = specs.emplace_back(QueuedPortSpec{.port = {link_of_port(port)},
+                                                             .queues = {{.ecn = options.ecn}},
+                                                             .trimmed_wire_bytes = kSmallFrame,
+                                                             .faces_nic = port < 4,
+                                                             .leaf_uplink = port >= 4,
+                                                             .random_key = port});
+    if (options.credit) spec.port.classes = {{.credit = options.credit}};
+    if (!lossy) continue;
+    spec.queues = {{options.data_limit, options.priority_limit, options.ecn}};
+    spec.longest_control_wait = kRate.time_for(Bytes(options.priority_limit));
+  }
+  if (lossy) {
+    device = make_lossy_switch({std::move(specs), EcmpRouter{clos.routes(leaf(0))}});
     return;
   }
   const DlbSettings dlb{.resolution = Bytes(kFrame)};
   const std::vector<Rate> rates(ports, kRate);
-  BufferedSwitchSpec spec{.buffer = {options.flow_control, options.shared, 1, Bytes(kFrame)},
+  BufferedSwitchSpec spec{.ports = std::move(specs),
+                          .buffer = {options.flow_control, options.shared, 1, Bytes(kFrame)},
                           .routes = DynamicRoutes(clos, faults, leaf(0), {}),
                           .balancer = Balancer(options.dlb ? make_picker(dlb, rates, 1) : nullptr, dlb, 0),
                           .watchdog = options.watchdog};
-  for (PortIndex port = 0; port < ports; ++port) {
-    spec.ports.push_back({link_of_port(port), options.gate, options.ecn, port >= 4});
-    spec.buffer.ports.push_back({kRate, options.reserved});
-  }
+  spec.buffer.ports.assign(ports, {kRate, options.reserved});
   device = make_buffered_switch(std::move(spec));
 }
 

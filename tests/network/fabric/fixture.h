@@ -100,7 +100,7 @@ struct SwitchOptions {
   FlowControl flow_control = FlowControl::kNone;
   Bytes shared = Bytes(10) * kFrame;
   Bytes reserved;
-  LinkGate gate;
+  std::optional<Bytes> credit;
   Time watchdog = Time::never();
   bool dlb = false;
 };

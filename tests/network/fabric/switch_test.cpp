@@ -24,10 +24,10 @@ Packets operator+(Packets first, const Packets& second) {
   return first;
 }
 
-Packet from_uplink(TrafficClass traffic = TrafficClass::kData, Time arrival = {}) {
+Packet from_uplink(CodePoint code_point = CodePoint::kData, Time arrival = {}) {
   Packet packet = data_packet(0, 0, arrival, 4);
-  packet.traffic_class = traffic;
-  if (is_trimmed(traffic)) packet.wire_bytes = kSmallFrame;
+  packet.code_point = code_point;
+  if (is_trimmed(code_point)) packet.wire_bytes = kSmallFrame;
   return packet;
 }
 
@@ -99,9 +99,9 @@ class LossySwitchTest : public SwitchTest {
  protected:
   LossySwitchTest() { build({.kind = SwitchKind::kLossy}); }
 
-  static std::uint64_t count_class(const Packets& sent, TrafficClass traffic) {
+  static std::uint64_t count_with(const Packets& sent, CodePoint code_point) {
     return static_cast<std::uint64_t>(
-        std::ranges::count_if(sent, [&](const Packet& packet) { return packet.traffic_class == traffic; }));
+        std::ranges::count_if(sent, [&](const Packet& packet) { return packet.code_point == code_point; }));
   }
   // One frame is on the link, and the queue's limit of 8 varies by an eighth.
   static auto fills_the_queue() { return testing::AllOf(testing::Ge(1U + 7), testing::Le(1U + 9)); }
@@ -115,29 +115,29 @@ TEST_F(LossySwitchTest, DataThatMayNotBeTrimmedIsDroppedAtAFullQueue) {
 }
 
 TEST_F(LossySwitchTest, AFullQueueTrimsToTheHeaderAndKeepsThePayloadLength) {
-  const Packet whole = from_uplink(TrafficClass::kTrimmable);
+  const Packet whole = from_uplink(CodePoint::kTrimmable);
   const Packets sent = run(burst_of(20, whole));
   ASSERT_EQ(sent.size(), 20U);
   EXPECT_THAT(20 - counters.trims, fills_the_queue());
-  EXPECT_EQ(count_class(sent, TrafficClass::kTrimmedLastHop), counters.trims);
+  EXPECT_EQ(count_with(sent, CodePoint::kTrimmedLastHop), counters.trims);
   for (const Packet& packet : sent) {
-    EXPECT_EQ(packet.wire_bytes, is_trimmed(packet.traffic_class) ? kSmallFrame : kFrame);
+    EXPECT_EQ(packet.wire_bytes, is_trimmed(packet.code_point) ? kSmallFrame : kFrame);
     EXPECT_EQ(packet.payload_bytes, whole.payload_bytes);
   }
 }
 
 TEST_F(LossySwitchTest, ATrimAtAnUplinkIsNotCalledLastHop) {
   Packet whole = data_packet(0, kRemoteNic);
-  whole.traffic_class = TrafficClass::kTrimmable;
+  whole.code_point = CodePoint::kTrimmable;
   const Packets sent = run(burst_of(20, whole));
-  EXPECT_THAT(20 - count_class(sent, TrafficClass::kTrimmed), fills_the_queue());
+  EXPECT_THAT(20 - count_with(sent, CodePoint::kTrimmed), fills_the_queue());
 }
 
 TEST_F(LossySwitchTest, TrimmedPacketsAndDataShareTheLinkEquallyInBytes) {
   const Packets sent =
-      run(burst_of(4, from_uplink()) + burst_of(30, from_uplink(TrafficClass::kTrimmed, Time::ns(1))));
+      run(burst_of(4, from_uplink()) + burst_of(30, from_uplink(CodePoint::kTrimmed, Time::ns(1))));
   Packets data = sent;
-  std::erase_if(data, [](const Packet& packet) { return is_trimmed(packet.traffic_class); });
+  std::erase_if(data, [](const Packet& packet) { return is_trimmed(packet.code_point); });
   // A header goes first. From then on ten headers, which take as long as one frame, go between two frames.
   EXPECT_THAT(starts_of(data), ElementsAre(us(0), Time::ns(1100), Time::ns(3100), Time::ns(5100)));
   EXPECT_EQ(sent.size(), 34U);
@@ -147,7 +147,7 @@ TEST_F(LossySwitchTest, TrimmedPacketsAndDataShareTheLinkEquallyInBytes) {
 TEST_F(LossySwitchTest, TrimmedAndControlPacketsAreDroppedBeyondThePriorityLimit) {
   constexpr std::size_t kKept = 1 + 4 * kFrame / kSmallFrame;
   const Packets sent =
-      run(burst_of(50, from_uplink(TrafficClass::kTrimmed)) + burst_of(50, control_packet(0, 1, us(1), 4)));
+      run(burst_of(50, from_uplink(CodePoint::kTrimmed)) + burst_of(50, control_packet(0, 1, us(1), 4)));
   EXPECT_EQ(on_port(sent, 0).size(), kKept);
   EXPECT_EQ(on_port(sent, 1).size(), kKept);
   EXPECT_EQ(counters.queue_drops, 2 * (50 - kKept));
@@ -163,7 +163,7 @@ class BufferedSwitchTest : public SwitchTest {
   }
   // At line rate from an uplink to NIC 0, the first at 1 us.
   static Packets stream_of(std::uint32_t count) {
-    return burst_of(count, from_uplink(TrafficClass::kData, us(1)), us(1));
+    return burst_of(count, from_uplink(CodePoint::kData, us(1)), us(1));
   }
 };
 
@@ -209,10 +209,10 @@ TEST_F(BufferedSwitchTest, APauseIsRenewedForAsLongAsTheQueueIsHeld) {
 TEST_F(BufferedSwitchTest, AHeldQueueReportsThePortsThatItBlocks) {
   build_with_pfc();
   run(pause_port_0(Time(), us(100)) + stream_of(3), us(50));
-  EXPECT_THAT(device->blockages(Time()), IsEmpty());
-  EXPECT_THAT(device->blockages(us(1)), ElementsAre(testing::FieldsAre(4U, 0U)));
+  EXPECT_THAT(device->buffer_dependencies(Time()), IsEmpty());
+  EXPECT_THAT(device->buffer_dependencies(us(1)), ElementsAre(testing::FieldsAre(4U, 0U)));
   run({});
-  EXPECT_THAT(device->blockages(us(200)), IsEmpty());
+  EXPECT_THAT(device->buffer_dependencies(us(200)), IsEmpty());
 }
 
 TEST_F(BufferedSwitchTest, TheWatchdogEmptiesAHeldQueueAndDropsForAsLongAgain) {
@@ -231,7 +231,7 @@ TEST_F(BufferedSwitchTest, APortOutOfCreditAsksForMoreAndReturnsCreditOnlyForWha
   build({.kind = SwitchKind::kBuffered,
          .flow_control = FlowControl::kCredit,
          .reserved = Bytes(16'000),
-         .gate = LinkGate(Bytes(1000))});
+         .credit = Bytes(1000)});
   const Packets before = run(stream_of(3), us(8));
   ASSERT_THAT(starts_of(on_port(before, 0)), ElementsAre(us(1), us(2), us(3)));
   EXPECT_THAT(amounts_of({on_port(before, 0).back()}, LinkFrame::Kind::kCreditSync), ElementsAre(2000));

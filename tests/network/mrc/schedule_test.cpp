@@ -53,7 +53,10 @@ class Schedule {
     config.mtu = 256;
     config.max_immediates = 1 + random.below(4);
     config.sack_threshold = random.below(3) * 4096;
-    if (random.chance(0.7)) config.nscc = NsccConfig::derive(Rate::gbps(10), kRtt, Bytes(256), true);
+    const auto controllers = congestion::controller_types();
+    config.congestion =
+        controllers[random.below(static_cast<std::uint32_t>(controllers.size()))].defaults(Rate::gbps(10));
+    config.congestion.nscc = congestion::NsccConfig::derive(Rate::gbps(10), kRtt, Bytes(256), true);
     return config;
   }
 

@@ -24,7 +24,7 @@ struct Path {
   std::uint64_t drop_every = 0;  // data packets
   Time down_from = Time::never();
   Time down_until;
-  bool restless = false;  // the driver also wakes at times when nothing is due
+  bool polls_idly = false;  // the driver also wakes at times when nothing is due
 };
 
 class Pair {
@@ -45,7 +45,7 @@ class Pair {
     for (int step = 0; next_event() < Time::never(); ++step) {
       ASSERT_LT(step, 2'000'000) << "it never ends";
       const Time next = std::max(now_, next_event());
-      now_ = path_.restless && step % 2 == 0 ? (now_ + next) / 2 : next;
+      now_ = path_.polls_idly && step % 2 == 0 ? (now_ + next) / 2 : next;
       handle_events();
     }
   }
@@ -161,18 +161,23 @@ TEST_P(BothOrderings, ACleanPathRunsAtLineRate) {
 }
 
 // Returns the time at which the last message completed.
-Time run_random_case(Config config, std::uint64_t seed, bool restless) {
+Time run_random_case(Config config, std::uint64_t seed, bool polls_idly) {
   Random random(seed);
   config.mtu = 256U << random.below(5);
   config.first_psn = Psn(Psn::kMask - random.below(40));
   config.ack_interval = 1 + random.below(20);
   config.reorder_window = 1U << random.below(11);
-  config.congestion = controller_types()[random.below(3)].defaults(kLineRate);
+  const auto controllers = congestion::controller_types();
+  config.congestion =
+      controllers[random.below(static_cast<std::uint32_t>(controllers.size()))].defaults(kLineRate);
+  // A window of a few packets, so that it is what limits the sender.
+  config.congestion.nscc =
+      congestion::NsccConfig::derive(Rate::gbps(20), kDelay * 2, Bytes(config.mtu), false);
   const Path path{.loss = 0.1 * random.unit(),
                   .duplication = 0.05 * random.below(2),
                   .marking = 0.2 * random.below(2),
                   .jitter = Time::ns(random.below(2) << random.below(21)),
-                  .restless = restless};
+                  .polls_idly = polls_idly};
   Pair pair(config, path, seed);
   for (int message = 0; message < 20; ++message) {
     pair.post(random.chance(0.2) ? 0 : random.below(config.mtu * 12), random.chance(0.5));

@@ -170,7 +170,7 @@ TEST_F(RequestorTest, ResendsOnlyAGapAndKeepsWithinTheWindow) {
 }
 
 TEST_F(RequestorTest, PacesAtTheControllersRateEvenIfEachPacketLeavesLate) {
-  config.congestion = default_congestion("dcqcn-published", Rate::gbps(40));
+  config.congestion = congestion::default_config("dcqcn-published", Rate::gbps(40));
   post_packets(100);
   send(Time(), 1);
   qp.handle_cnp(Time());
@@ -182,7 +182,7 @@ TEST_F(RequestorTest, PacesAtTheControllersRateEvenIfEachPacketLeavesLate) {
 }
 
 TEST_F(RequestorTest, AsksForAnAckOnEveryPacketAtTheRateFloor) {
-  config.congestion = default_congestion("dcqcn-published", Rate::gbps(40));
+  config.congestion = congestion::default_config("dcqcn-published", Rate::gbps(40));
   for (int cut = 0; cut < 20; ++cut) qp.handle_cnp(Time());
   post_packets(100);
   EXPECT_EQ(send(Time()), Psns{0});
@@ -288,7 +288,7 @@ TEST_F(ResponderTest, SendsAtMostOneCnpInAnIntervalAndNoneWithoutAController) {
   EXPECT_TRUE(cnp_at(Time::us(5)));
   now = Time::us(20);
   EXPECT_FALSE(receive(1).send_cnp);
-  config.congestion = default_congestion("none", Rate::gbps(400));
+  config.congestion = congestion::default_config("none", Rate::gbps(400));
   EXPECT_FALSE(cnp_at(Time::us(30)));
 }
 

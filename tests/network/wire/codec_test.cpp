@@ -239,10 +239,10 @@ TEST(Trimming, OnlyATrimNackMayBearAnotherUdpLength) {
 
 TEST(Dscps, AreReadFromAList) {
   const Dscps dscps = parse_dscps("trimmed-last-hop=16,trimmed=12,control=46");
-  EXPECT_EQ(dscps.of(TrafficClass::kTrimmedLastHop), 16);
-  EXPECT_EQ(dscps.of(TrafficClass::kTrimmed), 12);
-  EXPECT_EQ(dscps.of(TrafficClass::kControl), 46);
-  EXPECT_EQ(dscps.of(TrafficClass::kTrimmable), 26);
+  EXPECT_EQ(dscps.of(CodePoint::kTrimmedLastHop), 16);
+  EXPECT_EQ(dscps.of(CodePoint::kTrimmed), 12);
+  EXPECT_EQ(dscps.of(CodePoint::kControl), 46);
+  EXPECT_EQ(dscps.of(CodePoint::kTrimmable), 26);
   EXPECT_EQ(parse_dscps("trimmed=12").trimmed_last_hop, 12);
   for (const char* bad : {"", "trimmed", "trimmed=", "trimmed=64", "trimmed=1x", "trim=1", "trimmed=48"}) {
     EXPECT_THROW(parse_dscps(bad), InputError) << bad;

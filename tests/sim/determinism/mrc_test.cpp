@@ -13,7 +13,7 @@ sim::Scenario random_mrc_scenario(std::uint64_t seed) {
   scenario.switching.trimming = random.chance(0.7);
   scenario.switching.ecn.last_hop = random.chance(0.3);
   if (random.chance(0.5)) scenario.switching.data_queue = Bytes::kib(20);
-  if (random.chance(0.2)) scenario.transport.congestion_control = sim::kNoCongestionControl;
+  if (random.chance(0.2)) scenario.transport.congestion_control = congestion::kNone;
   scenario.transport.mtu = Bytes(one_of(random, {2048, 4096}));
   scenario.transport.evs = one_of(random, {1U, 16U, 256U});
   scenario.transport.first_psn = one_of(random, {0U, 0xFFFFF0U});

@@ -144,7 +144,7 @@ TEST(MrcRun, OversubscriptionBoundsTrafficBetweenLeaves) {
 
 TEST(MrcRun, TheMprWindowLimitsAFlowWithoutCongestionControl) {
   sim::Scenario scenario = eight_planes();
-  scenario.transport.congestion_control = sim::kNoCongestionControl;
+  scenario.transport.congestion_control = congestion::kNone;
   scenario.transport.mpr = 1;
   scenario.fabric.link_delay = {Time::us(10)};
   add_flows(scenario, {flow(0, 16, Bytes(4096) * 128 * 20)});

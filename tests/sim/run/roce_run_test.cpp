@@ -244,15 +244,7 @@ TEST(RoceRun, AMixThatCannotWorkIsRefusedAtItsSetting) {
   EXPECT_EQ(blamed(roce(32), [](S& s) { s.switching.kind = fabric::SwitchingKind::kSrv6; }),
             "switching.kind");
   EXPECT_EQ(blamed(roce(32), [](S& s) { s.switching.trimming = true; }), "switching.trimming");
-  EXPECT_EQ(blamed(roce(32), [](S& s) { s.transport.congestion_control = "nscc"; }),
-            "transport.congestion_control");
   EXPECT_EQ(blamed(roce(32), [](S& s) { s.fabric.link_delay = {Time::ms(1)}; }), "fabric.switch_buffer");
-  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.transport.congestion_control = "dcqcn"; }),
-            "transport.congestion_control");
-  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.switching.kind = fabric::SwitchingKind::kDlb; }),
-            "switching.kind");
-  EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.switching.flow_control = fabric::FlowControl::kPfc; }),
-            "switching.flow_control");
   EXPECT_EQ(blamed(eight_planes(), [](S& s) { s.transport.infiniband = true; }), "transport.infiniband");
 }
 

@@ -303,8 +303,6 @@ TEST_P(Scheduled, AMixThatCannotWorkIsRefusedAtItsSetting) {
   using S = sim::Scenario;
   const S good = permutation(32, Bytes(1));
   EXPECT_EQ(blamed_setting(good, [](S&) {}), "accepted");
-  EXPECT_EQ(blamed_setting(good, [](S& s) { s.transport.kind = sim::TransportKind::kMrc; }),
-            "transport.kind");
   EXPECT_EQ(blamed_setting(good, [](S& s) { s.switching.flow_control = fabric::FlowControl::kNone; }),
             "switching.flow_control");
   EXPECT_EQ(blamed_setting(good, [](S& s) { s.switching.trimming = true; }), "switching.trimming");

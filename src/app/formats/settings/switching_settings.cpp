@@ -2,6 +2,7 @@
 #include "app/formats/settings/conditions.h"
 #include "app/formats/settings/sections.h"
 #include "network/fabric/packet/port_picker.h"
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::formats {
 
@@ -19,6 +20,13 @@ constexpr Condition kWithHashes{"where switches hash", [](const sim::Scenario& s
 constexpr Condition kUnscheduled{"outside DDC and GSE", [](const sim::Scenario& scenario) {
                                    return !fabric::is_scheduled(scenario.switching.kind);
                                  }};
+constexpr Condition kWithPortQueues{"with MRC and no flow control", sim::has_port_queues};
+// A transport that handles no trims refuses the setting, so there it is never ignored.
+constexpr Condition kWhereTrimmingActs{"without flow control", [](const sim::Scenario& scenario) {
+                                         return sim::has_port_queues(scenario) ||
+                                                !sim::traits_of(scenario.transport.kind).handles_trims;
+                                       }};
+constexpr Condition kWithRoutingProtocol{"with RoCE or DLB", sim::runs_routing_protocol};
 constexpr Condition kWithFlowControl{
     R"(with switching.flow_control = "pfc" or "credit")",
     [](const sim::Scenario& scenario) { return scenario.switching.flow_control != FlowControl::kNone; }};
@@ -55,8 +63,8 @@ void declare_flow_control(Settings& settings, fabric::SwitchingSettings& switchi
       "What keeps a neighbour from overrunning a switch's buffer");
   settings
       .add("switching.alpha", switching.alpha, real(1.0 / 1024, 1024),
-           "One queue or port may hold this many times the free shared buffer. With MRC it only caps the "
-           "default sizes of queues")
+           "One queue or port may hold this many times the free shared buffer. With MRC and no flow control "
+           "it also caps the default sizes of queues")
       .only(kWithoutCredits);
   settings
       .add("switching.pfc.headroom", switching.pfc.headroom, size(Bytes(), kMaxQueue),
@@ -103,12 +111,12 @@ void declare_routing(Settings& settings, fabric::RoutingSettings& routing) {
   const auto delay = duration(Time(), Time::seconds(600));
   settings
       .add("switching.routing.local_repair", routing.local_repair, delay,
-           "RoCE: until a switch stops using its own dead port")
+           "Until a switch stops using its own dead port")
       .otherwise("10 ms, or 10 us with DLB");
   settings.add("switching.routing.convergence", routing.convergence, delay,
-               "RoCE: until every switch routes round a link that is down");
+               "Until every switch routes round a link that is down");
   settings.add("switching.routing.silent_convergence", routing.silent_convergence, delay,
-               "RoCE: the same for a black hole");
+               "The same for a black hole");
 }
 
 }  // namespace
@@ -132,25 +140,26 @@ void declare_switching(Settings& settings, fabric::SwitchingSettings& switching)
   settings
       .add("switching.trimming", switching.trimming, boolean(),
            "Cut a packet that finds its queue full to its headers, instead of dropping it")
-      .otherwise("with MRC");
+      .otherwise("with MRC")
+      .only(kWhereTrimmingActs);
   settings
       .add("switching.data_queue", switching.data_queue, queue,
-           "MRC: a data packet that finds this much queued is trimmed or dropped")
+           "A data packet that finds this much queued is trimmed or dropped")
       .otherwise("1 BDP with trimming, else 5")
-      .only(kWithMrc);
-  settings.add("switching.last_hop_queue", switching.last_hop_queue, queue, "MRC: the same towards a NIC")
+      .only(kWithPortQueues);
+  settings.add("switching.last_hop_queue", switching.last_hop_queue, queue, "The same towards a NIC")
       .otherwise("1.5 `data_queue` with trimming, else `data_queue`")
-      .only(kWithMrc);
+      .only(kWithPortQueues);
   settings
       .add("switching.priority_queue", switching.priority_queue, queue,
-           "MRC: the queue for control packets, and again for trimmed ones")
+           "The queue for control packets, and again for trimmed ones")
       .otherwise("4 BDP")
-      .only(kWithMrc);
+      .only(kWithPortQueues);
 
   fabric::EcnSettings& ecn = switching.ecn;
   settings.add("switching.ecn.enabled", ecn.enabled, boolean(), "Mark packets in a long queue");
   settings.add("switching.ecn.last_hop", ecn.last_hop, boolean(), "Mark towards a NIC too")
-      .otherwise("with RoCE")
+      .otherwise("with RoCE, DCQCN or flow control")
       .only(kUnscheduled)
       .only(kWithEcn);
   settings
@@ -160,19 +169,20 @@ void declare_switching(Settings& settings, fabric::SwitchingSettings& switching)
       .only(kUnscheduled)
       .only(kWithEcn);
   settings.add("switching.ecn.kmin", ecn.kmin, threshold, "The queue above which marking starts")
-      .otherwise("MRC: 0.2 BDP. RoCE: what its DCQCN expects")
+      .otherwise("0.2 BDP with NSCC or port queues, else what DCQCN expects")
       .only(kWithEcn);
   settings.add("switching.ecn.kmax", ecn.kmax, threshold, "The queue above which every packet is marked")
-      .otherwise("MRC: 0.8 BDP. RoCE: what its DCQCN expects")
+      .otherwise("0.8 BDP with NSCC or port queues, else what DCQCN expects")
       .only(kWithEcn);
   settings.add("switching.ecn.pmax", ecn.pmax, fraction(), "The probability of a mark at `kmax`")
-      .otherwise("MRC: 1. RoCE: what its DCQCN expects")
+      .otherwise("1 with NSCC or port queues, else what DCQCN expects")
       .only(kWithEcn);
   declare_flow_control(settings, switching);
   settings.only(kWithDlb,
                 [&] { settings.only(kWithAdaptivePackets, [&] { declare_dlb(settings, switching.dlb); }); });
-  settings.only(kWithRoce,
-                [&] { settings.only(kUnscheduled, [&] { declare_routing(settings, switching.routing); }); });
+  settings.only(kUnscheduled, [&] {
+    settings.only(kWithRoutingProtocol, [&] { declare_routing(settings, switching.routing); });
+  });
   declare_scheduling(settings, switching);
 }
 

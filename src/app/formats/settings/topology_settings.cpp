@@ -130,7 +130,8 @@ void declare_fabric(Settings& settings, topology::FabricSettings& fabric) {
       .only(kWithUplinks);
   settings
       .add("fabric.switch_buffer", fabric.switch_buffer, size(Bytes::kib(16), Bytes::gib(64)),
-           "A switch's packet memory. With MRC it only caps the default sizes of queues")
+           "A switch's packet memory. With MRC, static routes and no flow control it only caps the default "
+           "sizes of queues")
       .otherwise("27 us of its capacity: 172.8 MB for 51.2 Tb/s");
   settings.add("fabric.tiers", fabric.tiers, whole(1, kMaxTiers), "Tiers of switches")
       .otherwise("the fewest that hold the GPUs");

@@ -2,8 +2,8 @@
 #include "app/formats/settings/conditions.h"
 #include "app/formats/settings/sections.h"
 #include "core/ev.h"
-#include "network/mrc/congestion.h"
 #include "network/roce/config.h"
+#include "sim/scenario/congestion_settings.h"
 
 namespace weft::formats {
 namespace {
@@ -14,19 +14,19 @@ using sim::TransportKind;
 constexpr std::uint32_t kMaxEvs = 4096;
 constexpr std::uint32_t kEvValues = Ev::kMaxPaths * kMaxPlanes;
 
-roce::CongestionConfig controller_defaults(const sim::Scenario& roce_scenario) {
-  return roce::default_congestion(*roce_scenario.transport.congestion_control,
-                                  roce_scenario.cluster.nic_rate);
+congestion::Config controller_of(const sim::Scenario& scenario) {
+  return sim::controller_defaults(scenario, scenario.cluster.nic_rate);
 }
 
 constexpr Condition kWithIp{"without transport.infiniband",
                             [](const sim::Scenario& scenario) { return !scenario.transport.infiniband; }};
-constexpr Condition kWithWindow{"with congestion control", [](const sim::Scenario& scenario) {
-                                  return scenario.transport.congestion_control != sim::kNoCongestionControl;
-                                }};
+constexpr Condition kWithBaseRtt{"with MRC or a congestion window", sim::uses_base_rtt};
+constexpr Condition kWithWindow{
+    "with a congestion window, such as NSCC's",
+    [](const sim::Scenario& scenario) { return controller_of(scenario).gives_window; }};
 constexpr Condition kWithNscc{
     "with transport.congestion_control = \"nscc\"",
-    [](const sim::Scenario& scenario) { return scenario.transport.congestion_control == sim::kNscc; }};
+    [](const sim::Scenario& scenario) { return scenario.transport.congestion_control == congestion::kNscc; }};
 constexpr Condition kWithQuickAdapt{
     "with transport.nscc.quick_adapt = true",
     [](const sim::Scenario& scenario) { return scenario.transport.nscc.quick_adapt; }};
@@ -34,15 +34,13 @@ constexpr Condition kOutOfOrder{"with transport.out_of_order = true", [](const s
                                   return scenario.transport.out_of_order;
                                 }};
 constexpr Condition kWithDcqcn{
-    "with DCQCN", [](const sim::Scenario& scenario) { return controller_defaults(scenario).is_dcqcn(); }};
+    "with DCQCN", [](const sim::Scenario& scenario) { return controller_of(scenario).is_dcqcn(); }};
 constexpr Condition kWithDecreasePeriod{
-    "with transport.congestion_control = \"dcqcn\"", [](const sim::Scenario& scenario) {
-      return controller_defaults(scenario).dcqcn.decrease_period != Time();
-    }};
-constexpr Condition kWithByteCounter{"with transport.congestion_control = \"dcqcn-published\"",
-                                     [](const sim::Scenario& scenario) {
-                                       return controller_defaults(scenario).dcqcn.byte_counter != Bytes();
-                                     }};
+    "with transport.congestion_control = \"dcqcn\"",
+    [](const sim::Scenario& scenario) { return controller_of(scenario).dcqcn.decrease_period != Time(); }};
+constexpr Condition kWithByteCounter{
+    "with transport.congestion_control = \"dcqcn-published\"",
+    [](const sim::Scenario& scenario) { return controller_of(scenario).dcqcn.byte_counter != Bytes(); }};
 
 void declare_mrc(Settings& settings, sim::TransportSettings& transport) {
   settings.add("transport.srh", transport.srh, boolean(),
@@ -76,7 +74,8 @@ void declare_mrc(Settings& settings, sim::TransportSettings& transport) {
 void declare_nscc(Settings& settings, sim::NsccSettings& nscc) {
   const auto delay = duration(Time::ns(1), Time::seconds(2));
   settings.add("transport.nscc.base_rtt", nscc.base_rtt, delay, "The round trip without queues")
-      .otherwise("that of a full packet over the longest path");
+      .otherwise("that of a full packet over the longest path")
+      .only(kWithBaseRtt);
   settings
       .add("transport.nscc.target_delay", nscc.target_delay, delay, "The queueing delay that senders aim for")
       .otherwise("0.75 `base_rtt` with trimming, else `base_rtt`")
@@ -118,11 +117,9 @@ void declare_roce(Settings& settings, sim::TransportSettings& transport) {
                "RoCE: a QP fails after this long without progress");
   settings.add("transport.out_of_order", transport.out_of_order, boolean(),
                "RoCE: place packets in any order and resend selectively, instead of going back");
-  settings
-      .add("transport.adaptive_routing", transport.adaptive_routing, boolean(),
-           "RoCE: mark data so that DLB may send it by any path")
-      .otherwise("where `switching.kind` is dlb")
-      .only(kWithDlb);
+}
+
+void declare_reordering(Settings& settings, sim::TransportSettings& transport) {
   settings
       .add("transport.reorder_window", transport.reorder_window, whole(1, roce::kMaxWindow),
            "RoCE, out of order: packets that may be unacknowledged")
@@ -164,8 +161,8 @@ void declare_dcqcn(Settings& settings, sim::DcqcnSettings& dcqcn) {
 
 Type<std::string> controller_name() {
   std::vector<std::pair<std::string, std::string>> names;
-  for (const mrc::ControllerType& type : mrc::controller_types()) names.emplace_back(type.name, type.name);
-  for (const roce::ControllerType& type : roce::controller_types()) names.emplace_back(type.name, type.name);
+  for (const congestion::ControllerType& type : congestion::controller_types())
+    names.emplace_back(type.name, type.name);
   return choice(names);
 }
 
@@ -193,17 +190,19 @@ void declare_transport(Settings& settings, sim::TransportSettings& transport) {
       .otherwise("MRC: the least 1.024 us x 2^k that outlasts full queues. RoCE: 1 ms");
   settings.add("transport.first_psn", transport.first_psn, whole(0, (1U << 24U) - 1),
                "A connection's first packet sequence number");
-  settings.only(kWithMrc, [&] {
-    declare_mrc(settings, transport);
-    declare_nscc(settings, transport.nscc);
-  });
+  settings.only(kWithMrc, [&] { declare_mrc(settings, transport); });
+  declare_nscc(settings, transport.nscc);
   // MRC refuses it, and a design that is based on InfiniBand must be able to turn it off.
   settings.add("transport.infiniband", transport.infiniband, boolean(),
                "RoCE: InfiniBand's headers in place of Ethernet, IP and UDP");
-  settings.only(kWithRoce, [&] {
-    declare_roce(settings, transport);
-    declare_dcqcn(settings, transport.dcqcn);
-  });
+  settings.only(kWithRoce, [&] { declare_roce(settings, transport); });
+  settings
+      .add("transport.adaptive_routing", transport.adaptive_routing, boolean(),
+           "Mark data so that DLB may send it by any path")
+      .otherwise("where `switching.kind` is dlb")
+      .only(kWithDlb);
+  settings.only(kWithRoce, [&] { declare_reordering(settings, transport); });
+  declare_dcqcn(settings, transport.dcqcn);
 }
 
 }  // namespace weft::formats

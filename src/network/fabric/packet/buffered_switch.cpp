@@ -3,53 +3,43 @@
 #include <algorithm>
 
 #include "core/containers/deadlines.h"
-#include "network/fabric/ports/gated_port.h"
-#include "network/fabric/ports/packet_pool.h"
 
 namespace weft::fabric {
 namespace {
 
-// Queues count their bytes in 32 bits.
-constexpr std::uint32_t kLongestQueue = 0xF0000000;
-
-struct Port : GatedPort {
-  Port(BufferedSwitchSpec::Port& spec, Rate rate)
-      : GatedPort{Link(std::move(spec.link)), spec.gate},
-        serializer(rate),
-        leaf_uplink(spec.leaf_uplink),
-        ecn(spec.ecn) {}
-
+// What the switch keeps for a port beside the port's own state.
+struct PortRecord {
   Serializer serializer;
-  PacketPool::Queue data;
-  bool leaf_uplink;
-  Time held_since = Time::never();  // data has waited behind the closed gate since then
-  Time dropping_until;              // for the watchdog
-  EcnRule ecn;
-  PortStats stats;
+  Time held_since = Time::never();  // data has waited behind a closed gate since then
+  Time dropping_until;              // by order of the watchdog
 };
 
+template <class Routes>
 class BufferedSwitch final : public Device {
  public:
-  explicit BufferedSwitch(BufferedSwitchSpec& spec)
+  BufferedSwitch(BufferedSwitchSpec& spec, Routes routes)
       : loads_(spec.ports.size()),
         deadlines_(static_cast<std::uint32_t>(spec.ports.size())),
         buffer_(spec.buffer),
-        routes_(std::move(spec.routes)),
+        routes_(std::move(routes)),
         balancer_(std::move(spec.balancer)),
-        watchdog_(spec.watchdog),
-        random_key_(spec.random_key) {
+        watchdog_(spec.watchdog) {
     ports_.reserve(spec.ports.size());
-    for (BufferedSwitchSpec::Port& port : spec.ports) ports_.emplace_back(port, port.link.rate);
+    records_.reserve(spec.ports.size());
+    for (QueuedPortSpec& port : spec.ports) {
+      records_.push_back({Serializer(port.port.link.rate)});
+      ports_.emplace_back(std::move(port));
+    }
   }
 
-  Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
+  [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
     for (const InboxEntry& arrival : inbox) {
       prefetch_after(arrival, inbox);
       Packet& packet = *arrival.packet;
       advance(packet.arrival, context);
       balancer_.advance(packet.arrival, loads_);
       if (packet.kind == PacketKind::kLinkFrame) [[unlikely]] {
-        obey(packet, context);
+        handle_frame(packet, context);
       } else {
         forward(packet, context);
       }
@@ -58,22 +48,16 @@ class BufferedSwitch final : public Device {
     return deadlines_.earliest();
   }
 
-  Link& link(std::uint32_t port) override { return ports_[port].link; }
+  Link& link(std::uint32_t port) override { return ports_[port].link(); }
+  PortStats stats(std::uint32_t port, Time now) const override { return ports_[port].stats(now); }
   std::uint64_t packets_queued() const override { return pool_.waiting(); }
 
-  PortStats stats(std::uint32_t index, Time now) const override {
-    PortStats stats = ports_[index].stats;
-    stats.queue = Bytes(ports_[index].data.bytes);
-    stats.paused = ports_[index].gate.closed_time(now);
-    return stats;
-  }
-
-  std::vector<Blockage> blockages(Time since) const override {
-    std::vector<Blockage> result;
+  std::vector<BufferDependency> buffer_dependencies(Time since) const override {
+    std::vector<BufferDependency> result;
     for (PortIndex index = 0; index < ports_.size(); ++index) {
-      if (ports_[index].held_since > since) continue;
+      if (records_[index].held_since > since) continue;
       std::vector<bool> seen(ports_.size());
-      pool_.for_each(ports_[index].data, [&](const Packet& packet) {
+      ports_[index].for_each_waiting(pool_, [&](const Packet& packet) {
         if (!seen[packet.ingress]) result.push_back({packet.ingress, index});
         seen[packet.ingress] = true;
       });
@@ -82,10 +66,10 @@ class BufferedSwitch final : public Device {
   }
 
  private:
-  SharedBuffer::Ingress ingress(PortIndex index) { return {index, ports_[index].link}; }
+  SharedBuffer::Ingress ingress(PortIndex index) { return {index, ports_[index].link()}; }
 
   void reschedule(PortIndex index) {
-    deadlines_.set(index, std::min(ports_[index].serve_at, buffer_.renew_at(index)));
+    deadlines_.set(index, std::min(ports_[index].serve_at(), buffer_.renew_at(index)));
   }
 
   void advance(Time until, UnitContext& context) {
@@ -94,143 +78,132 @@ class BufferedSwitch final : public Device {
       const PortIndex index = deadlines_.earliest_index();
       balancer_.advance(now, loads_);
       if (buffer_.renew_at(index) <= now) buffer_.renew(ingress(index), now, context);
-      if (ports_[index].serve_at <= now) serve(index, now, context);
+      if (ports_[index].serve_at() <= now) serve(index, now, context);
       reschedule(index);
     }
   }
 
-  void obey(const Packet& packet, UnitContext& context) {
-    if (packet.corrupt) {
-      ++context.counters.corrupt_drops;
-      return;
+  [[gnu::noinline]] void handle_frame(const Packet& packet, UnitContext& context) {
+    const std::optional<LinkFrame> frame = receive_link_frame(packet, context);
+    if (!frame) return;
+    if (frame->kind == LinkFrame::Kind::kCreditSync) {
+      return buffer_.handle_sync(ingress(packet.ingress), frame->amount, packet.arrival, context);
     }
-    ++context.counters.packets_delivered;
-    const auto frame = packet.body_as<LinkFrame>();
-    if (frame.kind == LinkFrame::Kind::kCreditSync) {
-      return buffer_.handle_sync(ingress(packet.ingress), frame.amount, packet.arrival, context);
-    }
-    ports_[packet.ingress].gate.handle(packet.arrival, frame);
+    ports_[packet.ingress].handle_frame(packet.arrival, *frame);
     serve(packet.ingress, packet.arrival, context);
     reschedule(packet.ingress);
   }
 
+  PortIndex route(Packet& packet) {
+    if constexpr (std::is_same_v<Routes, DynamicRoutes>) {
+      const auto choices = routes_.next_hops(packet.ip().destination, packet.arrival);
+      if (choices.empty()) [[unlikely]] {
+        return kNoRoute;
+      }
+      return balancer_.choose(packet, choices, loads_);
+    } else {
+      return std::visit([&](const auto& router) { return router.route(packet); }, routes_);
+    }
+  }
+
   void forward(Packet& packet, UnitContext& context) {
     const Time now = packet.arrival;
-    const bool is_data = packet.traffic_class != TrafficClass::kControl;
-    const auto choices = routes_.next_hops(packet.ip().destination, now);
-    if (choices.empty()) [[unlikely]] {
-      if (is_data) buffer_.pass(ingress(packet.ingress), packet.wire_bytes, now, context);
+    const bool is_data = packet.code_point != CodePoint::kControl;
+    const PortIndex index = route(packet);
+    if (index == kNoRoute) [[unlikely]] {
+      if (is_data) pass(packet, context);
       ++context.counters.no_route_drops;
       return;
     }
-    const PortIndex index = balancer_.choose(packet, choices, loads_);
-    Port& port = ports_[index];
+    QueuedPort& port = ports_[index];
     if (!is_data) {
-      port.send_control(packet, now, context);
-    } else if (port.data.empty() && port.can_send_data(now)) {
-      send(index, packet, now, context);
-      buffer_.pass(ingress(packet.ingress), packet.wire_bytes, now, context);
+      port.offer_control(packet, now, context);
+    } else if (port.can_send_at_once(packet, now)) {
+      port.count_hop(packet, context);
+      port.send_data(packet, now, context);
+      loads_[index].sent += port.free_at() - now;
+      pass(packet, context);
     } else {
       enqueue(index, packet, context);
     }
   }
 
+  // For data that takes no room in the buffer. Its sender must still get its credit back.
+  void pass(const Packet& packet, UnitContext& context) {
+    buffer_.pass(ingress(packet.ingress), packet.wire_bytes, packet.arrival, context);
+  }
+
   void enqueue(PortIndex index, Packet& packet, UnitContext& context) {
-    Port& port = ports_[index];
+    QueuedPort& port = ports_[index];
     const Time now = packet.arrival;
-    if (now < port.dropping_until || port.data.bytes > kLongestQueue) [[unlikely]] {
-      buffer_.pass(ingress(packet.ingress), packet.wire_bytes, now, context);
-      return drop(port,
-                  now < port.dropping_until ? context.counters.watchdog_drops : context.counters.queue_drops);
+    if (now < records_[index].dropping_until) [[unlikely]] {
+      port.drop(context.counters.watchdog_drops);
+      return pass(packet, context);
     }
+    if (!port.admit(packet, now, context)) return pass(packet, context);
+
     const Time renewal = buffer_.renew_at(packet.ingress);
-    const bool admitted =
-        buffer_.admit(ingress(packet.ingress), packet.wire_bytes, port.data.bytes, now, context);
+    const bool admitted = buffer_.admit(ingress(packet.ingress), packet.wire_bytes,
+                                        port.queued_bytes(packet.class_id), now, context);
     if (buffer_.renew_at(packet.ingress) != renewal) reschedule(packet.ingress);
-    if (!admitted) return drop(port, context.counters.queue_drops);
+    if (!admitted) return port.drop(context.counters.queue_drops);
 
-    if (port.ecn.on_arrival) judge(index, packet, now, context);
-    const bool first = port.data.empty();
-    pool_.push(port.data, packet);
-    loads_[index].queued += port.serializer.time_for(packet.wire_bytes);
-    port.stats.peak_queue = std::max(port.stats.peak_queue, Bytes(port.data.bytes));
-    if (first) {
-      port.serve_when_free(now);
-      reschedule(index);
-    }
-  }
-
-  void judge(PortIndex index, Packet& packet, Time now, UnitContext& context) {
-    Port& port = ports_[index];
-    if (!port.ecn.marks(port.data.bytes, random_key_ + index, now)) return;
-    packet.congestion_experienced = true;
-    ++port.stats.ecn_marks;
-    ++context.counters.ecn_marks;
-  }
-
-  static void drop(Port& port, std::uint64_t& cause) {
-    ++port.stats.drops;
-    ++cause;
+    if (port.wake_for(packet, now)) deadlines_.bring_forward(index, port.serve_at());
+    port.enqueue(pool_, packet, now, context);
+    loads_[index].queued += records_[index].serializer.time_for(packet.wire_bytes);
   }
 
   void serve(PortIndex index, Time now, UnitContext& context) {
-    Port& port = ports_[index];
-    const auto send_next = [&] {
-      port.held_since = Time::never();
-      Packet& packet = dequeue(index);
-      if (!port.ecn.on_arrival) judge(index, packet, now, context);
-      send(index, packet, now, context);
-      buffer_.release(ingress(packet.ingress), packet.wire_bytes, now, context);
+    QueuedPort& port = ports_[index];
+    const auto on_sent = [&](const Packet& packet) {
+      records_[index].held_since = Time::never();
+      port.count_hop(packet, context);
+      loads_[index].sent += port.free_at() - now;
+      release(index, packet, now, context);
     };
-    port.serve(port.data, now, send_next, [&] { hold(index, now, context); });
+    port.serve(pool_, now, context, on_sent, [&] { return hold(index, now, context); });
   }
 
-  void hold(PortIndex index, Time now, UnitContext& context) {
-    Port& port = ports_[index];
-    port.held_since = std::min(port.held_since, now);
-    if (now < port.held_since + watchdog_) {
-      port.serve_at = std::min(port.gate.wait(now, port.link, context), port.held_since + watchdog_);
-      return;
-    }
-    while (!port.data.empty()) {
-      const Packet& packet = dequeue(index);
-      buffer_.release(ingress(packet.ingress), packet.wire_bytes, now, context);
-      drop(port, context.counters.watchdog_drops);
-    }
-    port.dropping_until = now + watchdog_;
-    port.held_since = port.serve_at = Time::never();
+  // For a packet that leaves the queue of port `index`.
+  void release(PortIndex index, const Packet& packet, Time now, UnitContext& context) {
+    loads_[index].queued -= records_[index].serializer.time_for(packet.wire_bytes);
+    buffer_.release(ingress(packet.ingress), packet.wire_bytes, now, context);
   }
 
-  Packet& dequeue(PortIndex index) {
-    Packet& packet = pool_.pop(ports_[index].data);
-    loads_[index].queued -= ports_[index].serializer.time_for(packet.wire_bytes);
-    return packet;
+  // For a port whose data is held. Returns when to look at it again.
+  [[gnu::noinline]] Time hold(PortIndex index, Time now, UnitContext& context) {
+    QueuedPort& port = ports_[index];
+    PortRecord& record = records_[index];
+    record.held_since = std::min(record.held_since, now);
+    if (now < record.held_since + watchdog_)
+      return std::min(port.wait(port.backlogged(), now, context), record.held_since + watchdog_);
+
+    port.for_each_waiting(pool_, [&](const Packet& packet) { release(index, packet, now, context); });
+    port.flush(pool_, context.counters.watchdog_drops);
+    record.dropping_until = now + watchdog_;
+    record.held_since = Time::never();
+    return Time::never();
   }
 
-  void send(PortIndex index, const Packet& packet, Time now, UnitContext& context) {
-    Port& port = ports_[index];
-    ++context.counters.data_packet_hops;
-    if (port.leaf_uplink) context.counters.fabric_bytes += packet.payload_bytes;
-    port.gate.count_sent(packet.wire_bytes);
-    port.link.transmit(packet, now, context);
-    loads_[index].sent += port.link.free_at() - now;
-  }
-
-  std::vector<Port> ports_;
+  std::vector<QueuedPort> ports_;
+  std::vector<PortRecord> records_;
   std::vector<PortLoad> loads_;
   Deadlines deadlines_;
   PacketPool pool_;
   SharedBuffer buffer_;
-  DynamicRoutes routes_;
+  Routes routes_;
   Balancer balancer_;
   Time watchdog_;
-  std::uint64_t random_key_;
 };
 
 }  // namespace
 
 std::unique_ptr<Device> make_buffered_switch(BufferedSwitchSpec spec) {
-  return std::make_unique<BufferedSwitch>(spec);
+  return std::visit(
+      [&]<class Routes>(Routes& routes) -> std::unique_ptr<Device> {
+        return std::make_unique<BufferedSwitch<Routes>>(spec, std::move(routes));
+      },
+      spec.routes);
 }
 
 }  // namespace weft::fabric

@@ -22,7 +22,7 @@ struct RoutingDelays {
 
 class DynamicRoutes {
  public:
-  // It refers to the topology and the faults.
+  // `topology` and `faults` must outlive this object.
   DynamicRoutes(const topology::Topology& topology, const FaultPlan& faults, NodeId node,
                 RoutingDelays delays);
 

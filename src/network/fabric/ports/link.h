@@ -93,7 +93,7 @@ class Link {
     return sent;
   }
 
-  void transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context);
+  [[gnu::noinline]] void transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context);
   std::optional<FaultIndex> fault_that_drops(const Packet& packet, Time start) const;
   double chance_of(const LinkState::Chance& per_cell, const Packet& packet) const;
   void record_loss(FaultIndex fault, const Packet& packet);

@@ -16,14 +16,19 @@ void send_link_frame(Link& link, const LinkFrame& frame, Time now, UnitContext& 
   Packet packet;
   packet.connection = kNoConnection;
   packet.kind = PacketKind::kLinkFrame;
-  packet.traffic_class = TrafficClass::kControl;
+  packet.code_point = CodePoint::kControl;
   packet.wire_bytes = frame.kind == LinkFrame::Kind::kPause ? kPauseWireBytes : kSmallestWireSize;
   packet.set_body(frame);
   ++context.counters.packets_sent;
   link.transmit(packet, std::max(now, link.free_at()), context);
 }
 
-Time LinkGate::wait(Time now, Link& link, UnitContext& context) {
+std::optional<LinkFrame> receive_link_frame(const Packet& packet, UnitContext& context) {
+  ++(packet.corrupt ? context.counters.corrupt_drops : context.counters.packets_delivered);
+  return packet.corrupt ? std::nullopt : std::optional(packet.body_as<LinkFrame>());
+}
+
+Time LinkGate::wait(Time now, Link& link, UnitContext& context, ClassId own_class) {
   if (now < paused_until_) return paused_until_;
   starved_since_ = std::min(starved_since_, now);
   if (now >= next_sync_) {
@@ -35,7 +40,7 @@ Time LinkGate::wait(Time now, Link& link, UnitContext& context) {
       next_sync_ = now;
       return now + Time::ps(1);
     }
-    send_link_frame(link, {LinkFrame::Kind::kCreditSync, sent_}, now, context);
+    send_link_frame(link, {LinkFrame::Kind::kCreditSync, sent_, own_class}, now, context);
   }
   return next_sync_;
 }

@@ -1,4 +1,5 @@
-// The sending side of link-level flow control: PFC's pause, or InfiniBand's credits. It holds back data only.
+// The sending side of link-level flow control: PFC's pause, or InfiniBand's credits. A gate holds back the
+// data of one class.
 #pragma once
 
 #include <cstdint>
@@ -18,10 +19,14 @@ struct LinkFrame {
   };
   Kind kind{};
   std::int64_t amount = 0;
+  ClassId class_id = kDefaultClass;
 };
 
-// It goes out next after the packet that is on the link.
+// The frame goes out right after the packet that is on the link.
 void send_link_frame(Link& link, const LinkFrame& frame, Time now, UnitContext& context);
+
+// Counts a packet of kind kLinkFrame as delivered and returns its frame, or counts it as corrupt.
+std::optional<LinkFrame> receive_link_frame(const Packet& packet, UnitContext& context);
 
 class LinkGate {
  public:
@@ -33,7 +38,7 @@ class LinkGate {
   void count_sent(std::uint32_t wire_bytes) { sent_ += wire_bytes; }
 
   // For a closed gate with data behind it: when to look again, if no frame comes first.
-  Time wait(Time now, Link& link, UnitContext& context);
+  Time wait(Time now, Link& link, UnitContext& context, ClassId own_class = kDefaultClass);
   // A pause or a credit limit.
   void handle(Time now, const LinkFrame& frame);
 

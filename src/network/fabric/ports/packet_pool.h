@@ -1,4 +1,4 @@
-// The packets that wait in one switch, as linked queues in one array.
+// The packets that wait in one device, as linked queues in one array.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,8 @@ class PacketPool {
     bool empty() const { return bytes == 0; }
   };
 
-  void push(Queue& queue, const Packet& packet) {
+  // The copy stays where it is until the next push.
+  Packet& push(Queue& queue, const Packet& packet) {
     if (free_ == kNone) grow();
     const std::uint32_t slot = free_;
     free_ = next_[slot];
@@ -26,6 +27,7 @@ class PacketPool {
     (queue.empty() ? queue.head : next_[queue.tail]) = slot;
     queue.tail = slot;
     queue.bytes += packet.wire_bytes;
+    return packets_[slot];
   }
 
   const Packet& front(const Queue& queue) const { return packets_[queue.head]; }

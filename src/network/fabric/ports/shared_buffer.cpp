@@ -7,8 +7,6 @@ namespace {
 
 constexpr Bytes kPauseQuantum = Bytes(64);
 constexpr std::int64_t kMostQuanta = 0xFFFF;
-// Credit is returned in steps of this share of a port's memory.
-constexpr std::int64_t kGrantsPerBuffer = 16;
 
 // How long IEEE 802.3 lets a port take to obey a pause.
 std::int64_t response_quanta(Rate rate) {
@@ -36,39 +34,6 @@ SharedBuffer::SharedBuffer(const BufferSpec& spec)
     accounts_.push_back({.reserved = port.reserved.count(),
                          .longest_pause = port.rate.time_for(kPauseQuantum * kMostQuanta),
                          .granted = initial_credit(port.reserved, spec.largest_packet).count()});
-  }
-}
-
-bool SharedBuffer::admit(Ingress from, std::uint32_t bytes, std::uint32_t egress_queue, Time now,
-                         UnitContext& context) {
-  Account& account = accounts_[from.port];
-  const std::int64_t held = flow_control_ == FlowControl::kNone ? egress_queue : account.shared;
-  if (flow_control_ != FlowControl::kCredit && held + bytes <= threshold() && bytes <= free_) {
-    account.shared += bytes;
-    free_ -= bytes;
-    return true;
-  }
-  account.received += bytes;
-  if (flow_control_ == FlowControl::kPfc && account.renew_at == Time::never()) {
-    ++context.counters.pfc_pauses;
-    pause(from, now, context);
-  }
-  if (account.reserved_used + bytes > account.reserved) return false;
-  account.reserved_used += bytes;
-  return true;
-}
-
-void SharedBuffer::release(Ingress from, std::uint32_t bytes, Time now, UnitContext& context) {
-  Account& account = accounts_[from.port];
-  const std::int64_t from_reserved = std::min<std::int64_t>(bytes, account.reserved_used);
-  account.reserved_used -= from_reserved;
-  account.shared -= bytes - from_reserved;
-  free_ += bytes - from_reserved;
-  if (flow_control_ == FlowControl::kCredit) {
-    if (credit_limit(account) - account.granted >= account.reserved / kGrantsPerBuffer)
-      grant(from, now, context);
-  } else if (account.renew_at != Time::never() && may_resume(account)) {
-    resume(from, now, context);
   }
 }
 

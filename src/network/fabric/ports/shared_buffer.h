@@ -5,6 +5,7 @@
 // into the port's headroom. With credits each port has a fixed share, which it grants as it empties.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -58,6 +59,9 @@ class SharedBuffer {
   void renew(Ingress from, Time now, UnitContext& context);
 
  private:
+  // Credit is returned in steps of this share of a port's memory.
+  static constexpr std::int64_t kGrantsPerBuffer = 16;
+
   struct Account {
     std::int64_t shared = 0;
     std::int64_t reserved_used = 0;
@@ -73,9 +77,9 @@ class SharedBuffer {
   std::int64_t credit_limit(const Account& account) const {
     return account.received + account.reserved - account.reserved_used - largest_packet_;
   }
-  void grant(Ingress from, Time now, UnitContext& context);
-  void pause(Ingress from, Time now, UnitContext& context);
-  void resume(Ingress from, Time now, UnitContext& context);
+  [[gnu::noinline]] void grant(Ingress from, Time now, UnitContext& context);
+  [[gnu::noinline]] void pause(Ingress from, Time now, UnitContext& context);
+  [[gnu::noinline]] void resume(Ingress from, Time now, UnitContext& context);
 
   FlowControl flow_control_;
   std::int64_t free_;
@@ -83,5 +87,40 @@ class SharedBuffer {
   std::int64_t largest_packet_;
   std::vector<Account> accounts_;
 };
+
+// These two are called for every packet that waits.
+
+inline bool SharedBuffer::admit(Ingress from, std::uint32_t bytes, std::uint32_t egress_queue, Time now,
+                                UnitContext& context) {
+  Account& account = accounts_[from.port];
+  const std::int64_t held = flow_control_ == FlowControl::kNone ? egress_queue : account.shared;
+  if (flow_control_ != FlowControl::kCredit && held + bytes <= threshold() && bytes <= free_) {
+    account.shared += bytes;
+    free_ -= bytes;
+    return true;
+  }
+  account.received += bytes;
+  if (flow_control_ == FlowControl::kPfc && account.renew_at == Time::never()) {
+    ++context.counters.pfc_pauses;
+    pause(from, now, context);
+  }
+  if (account.reserved_used + bytes > account.reserved) return false;
+  account.reserved_used += bytes;
+  return true;
+}
+
+inline void SharedBuffer::release(Ingress from, std::uint32_t bytes, Time now, UnitContext& context) {
+  Account& account = accounts_[from.port];
+  const std::int64_t from_reserved = std::min<std::int64_t>(bytes, account.reserved_used);
+  account.reserved_used -= from_reserved;
+  account.shared -= bytes - from_reserved;
+  free_ += bytes - from_reserved;
+  if (flow_control_ == FlowControl::kCredit) {
+    if (credit_limit(account) - account.granted >= account.reserved / kGrantsPerBuffer)
+      grant(from, now, context);
+  } else if (account.renew_at != Time::never() && may_resume(account)) {
+    resume(from, now, context);
+  }
+}
 
 }  // namespace weft::fabric

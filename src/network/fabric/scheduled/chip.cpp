@@ -53,7 +53,7 @@ void Chip::send_message(Packet message, Time now, UnitContext& context) {
 
 bool Chip::handle_link_local(const Packet& packet, UnitContext& context) {
   if (packet.kind == PacketKind::kLinkFrame) {
-    if (consume(packet, context)) ports_.obey(packet, context);
+    if (consume(packet, context)) ports_.handle_pause(packet, context);
     return true;
   }
   if (packet.kind != PacketKind::kFabricMessage || type_of(packet) != MessageType::kReachability)

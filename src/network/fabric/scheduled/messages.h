@@ -42,7 +42,7 @@ constexpr std::int32_t bytes_ahead(std::uint32_t offset, std::int64_t of) {
   return static_cast<std::int32_t>(offset - static_cast<std::uint32_t>(of));
 }
 
-inline bool is_control(const Packet& packet) { return packet.traffic_class == TrafficClass::kControl; }
+inline bool is_control(const Packet& packet) { return packet.code_point == CodePoint::kControl; }
 
 enum class MessageType : std::uint8_t {
   kRequest,       // Demand, to the port
@@ -79,7 +79,7 @@ Packet make_message(MessageType type, NicAddress from, NicAddress to, const Body
   packet.set_ip({from, to});
   packet.entropy = index_of(type);
   packet.kind = PacketKind::kFabricMessage;
-  packet.traffic_class = TrafficClass::kControl;
+  packet.code_point = CodePoint::kControl;
   packet.set_body(body);
   return packet;
 }

@@ -4,16 +4,14 @@
 #include <vector>
 
 #include "core/containers/deadlines.h"
-#include "core/containers/ring.h"
-#include "network/fabric/device.h"
-#include "network/fabric/ports/gated_port.h"
+#include "network/fabric/ports/queued_port.h"
 #include "network/fabric/scheduled/config.h"
 
 namespace weft::fabric::scheduled {
 
 class Ports {
  public:
-  // It takes the spec's links.
+  // The links are moved out of `spec`.
   explicit Ports(ChipSpec& spec);
 
   // Counts a packet against the port by which it came, which may pause that port. False if it is dropped.
@@ -24,7 +22,7 @@ class Ports {
   void forward(PortIndex index, const Packet& packet, UnitContext& context);
   // For one that the device has made, or had the room for.
   void send(PortIndex index, const Packet& packet, Time now, UnitContext& context);
-  void obey(const Packet& pause, UnitContext& context);
+  void handle_pause(const Packet& pause, UnitContext& context);
 
   Time deadline() const { return deadlines_.earliest(); }
   // Does one thing that is due at `now`, which is deadline().
@@ -33,32 +31,32 @@ class Ports {
   std::uint32_t count() const { return static_cast<std::uint32_t>(backlogs_.size()); }
   std::int64_t backlog(PortIndex index) const { return backlogs_[index]; }
   std::int64_t fabric_backlog() const { return fabric_backlog_; }
-  Rate rate(PortIndex index) const { return ports_[index].rate; }
-  Link& link(PortIndex index) { return ports_[index].link; }
-  PortStats stats(PortIndex index, Time now) const;
-  std::uint64_t packets_queued() const;
+  Rate rate(PortIndex index) const { return records_[index].rate; }
+  Link& link(PortIndex index) { return ports_[index].link(); }
+  PortStats stats(PortIndex index, Time now) const { return ports_[index].stats(now); }
+  std::uint64_t packets_queued() const { return pool_.waiting(); }
 
  private:
-  struct Port : GatedPort {
-    Port(ChipSpec::Port& spec, Rate link_rate);
-
-    Ring<Packet> data;
-    bool leaf_uplink;
-    bool inside_nic;
+  // What the device keeps for a port beside the port's own state.
+  struct PortRecord {
     Rate rate;
-    std::int64_t peak = 0;
-    std::uint64_t drops = 0;
+    bool inside_nic = false;
   };
 
-  SharedBuffer::Ingress ingress(PortIndex index) { return {index, ports_[index].link}; }
+  SharedBuffer::Ingress ingress(PortIndex index) { return {index, ports_[index].link()}; }
+  bool is_full(PortIndex index) const { return backlogs_[index] >= QueueLimits::kLongest; }
+  // As admit(), but it counts no drop.
+  bool reserve(const Packet& packet, Time now, UnitContext& context);
   void reschedule(PortIndex index);
   void add_backlog(PortIndex index, std::int64_t bytes);
   bool send_at_once(PortIndex index, const Packet& packet, Time now, UnitContext& context);
-  Packet& enqueue(PortIndex index, const Packet& packet, Time now);
+  Packet& enqueue(PortIndex index, const Packet& packet, Time now, UnitContext& context);
   void serve(PortIndex index, Time now, UnitContext& context);
-  static void transmit(Port& port, const Packet& packet, Time now, UnitContext& context);
+  void count_hop(PortIndex index, const Packet& packet, UnitContext& context) const;
 
-  std::vector<Port> ports_;
+  std::vector<QueuedPort> ports_;
+  std::vector<PortRecord> records_;
+  PacketPool pool_;
   std::vector<std::int64_t> backlogs_;
   std::int64_t fabric_backlog_ = 0;
   std::int64_t host_backlog_ = 0;

@@ -1,13 +1,14 @@
 #include "sim/host/mrc/mrc_configs.h"
 
+#include "sim/scenario/congestion_settings.h"
 #include "workload/jobs/workload.h"
 
 namespace weft::sim {
 namespace {
 
 // For QPs that can send at `rate`.
-mrc::Config mrc_config(const Scenario& scenario, const topology::Topology& topology, Rate rate) {
-  const TransportSettings& transport = scenario.transport;
+mrc::Config mrc_config(const Setup& setup, Rate rate) {
+  const TransportSettings& transport = setup.scenario.transport;
   mrc::Config config{.mtu = static_cast<std::uint32_t>(transport.mtu.count()),
                      .window_packets = *transport.mpr * mrc::kPacketsPerMpr,
                      .max_immediates = transport.max_immediates,
@@ -16,38 +17,26 @@ mrc::Config mrc_config(const Scenario& scenario, const topology::Topology& topol
                      .timeout = *transport.timeout,
                      .linear_retries = transport.linear_retries,
                      .exponential_retries = transport.exponential_retries,
-                     .evs = {topology.planes(), *transport.evs, *transport.min_active_evs}};
+                     .evs = {setup.topology->planes(), *transport.evs, *transport.min_active_evs}};
   for (const std::uint32_t plane : transport.denied_planes) config.evs.denied_planes |= plane_bit(plane);
   for (const std::uint32_t ev : transport.denied_evs) {
     config.evs.denied.push_back(Ev::from_bits(static_cast<std::uint16_t>(ev)));
   }
-  if (mrc::ControllerMaker* const make = mrc::find_controller(*transport.congestion_control)) {
-    config.make_controller = make;
-    const NsccSettings& nscc = transport.nscc;
-    // The setting is for the fastest NIC.
-    const Bytes max_window = nscc.max_window->scaled(ratio(rate, scenario.cluster.nic_rate));
-    config.nscc = mrc::NsccConfig::derive(rate, *nscc.base_rtt, transport.mtu, *scenario.switching.trimming,
-                                          *nscc.target_delay, max_window);
-    config.nscc->gamma = nscc.gamma;
-    config.nscc->max_md_jump = nscc.max_md_jump;
-    config.nscc->quick_adapt = nscc.quick_adapt;
-    config.nscc->qa_gate = nscc.qa_gate;
-  }
+  config.congestion = congestion_config(setup, rate);
   return config;
 }
 
 }  // namespace
 
 MrcConfigs::MrcConfigs(const Setup& setup)
-    : topology_(setup.topology.get()),
-      common_(mrc_config(setup.scenario, *topology_, setup.scenario.cluster.nic_rate)) {
+    : topology_(setup.topology.get()), common_(mrc_config(setup, setup.scenario.cluster.nic_rate)) {
   if (topology_->as_clos() != nullptr) return;
   for (const workload::Connection& connection : setup.workload->connections()) {
     if (connection.scale_up) continue;
     const Key key = key_of(connection.source, connection.destination);
     const auto [ports, rate] = key;
     if (by_pair_.contains(key)) continue;
-    mrc::Config& config = by_pair_[key] = mrc_config(setup.scenario, *topology_, rate);
+    mrc::Config& config = by_pair_[key] = mrc_config(setup, rate);
     config.evs.denied_planes |= first_planes(topology_->planes()) & ~ports;
   }
 }

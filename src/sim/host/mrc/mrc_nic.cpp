@@ -43,9 +43,9 @@ std::uint64_t key_of(const MrcNic::Shared& shared, ConnectionId id) {
 
 }  // namespace
 
-MrcNic::MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::LinkSpec> links)
+MrcNic::MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::PortSpec> ports)
     : shared_(&shared),
-      ports_(std::move(links)),
+      ports_(std::move(ports)),
       senders_(shared.workload->outgoing(gpu)),
       receivers_(shared.workload->incoming(gpu)) {}
 
@@ -80,26 +80,30 @@ MrcNic::Sender& MrcNic::sender_for(Time now, ConnectionId id) {
 }
 
 MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
-  const workload::Connection& connection = shared_->workload->connection(id);
-  std::unique_ptr<Receiver>& receiver = receivers_[connection.destination_slot];
+  std::unique_ptr<Receiver>& receiver = receivers_[shared_->workload->connection(id).destination_slot];
   if (!receiver) [[unlikely]] {
-    const std::uint64_t key = ~key_of(*shared_, id);
-    const mrc::Config& config = shared_->configs.common();
-    const Route route = shared_->addressing->route(connection.destination, connection.source);
-    // The peer takes a port's number for that of its own, which holds only if both use the same ones.
-    const bool same_ports =
-        shared_->addressing->route(connection.source, connection.destination).ports == route.ports;
-    receiver = std::make_unique<Receiver>(
-        Receiver{{id, route},
-                 connection.job,
-                 {config, shared_->first_psn},
-                 {config, shared_->addressing->mirrored(), key},
-                 first_planes(config.evs.planes) & ~(same_ports ? route.ports : 0)});
+    receiver = make_receiver(id);
   }
   return *receiver;
 }
 
-void MrcNic::refresh_ports(Time now) {
+[[gnu::noinline]] std::unique_ptr<MrcNic::Receiver> MrcNic::make_receiver(ConnectionId id) const {
+  const workload::Connection& connection = shared_->workload->connection(id);
+  const std::uint64_t key = ~key_of(*shared_, id);
+  const mrc::Config& config = shared_->configs.common();
+  const Route route = shared_->addressing->route(connection.destination, connection.source);
+  // The peer takes a port's number for that of its own, which holds only if both use the same ones.
+  const bool same_ports =
+      shared_->addressing->route(connection.source, connection.destination).ports == route.ports;
+  return std::make_unique<Receiver>(
+      Receiver{{id, route},
+               connection.job,
+               {config, shared_->first_psn},
+               {config, shared_->addressing->mirrored(), key},
+               first_planes(config.evs.planes) & ~(same_ports ? route.ports : 0)});
+}
+
+[[gnu::noinline]] void MrcNic::refresh_ports(Time now) {
   const bool changed = ports_.refresh(now);
   bool busy = false;
   for (const auto& sender : senders_) {
@@ -142,15 +146,27 @@ template <class Message>
 void MrcNic::send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
                           NicOutput& output) {
   Packet packet = make_header(from.connection, from.route, ev, format_of(message));
-  // A reliability probe queues behind the data that it asks about.
-  packet.traffic_class = packet.kind == PacketKind::kProbe ? shared_->data_class : TrafficClass::kControl;
+  packet.code_point = CodePoint::kControl;
   packet.to_requestor = to_requestor;
   pack(packet, message);
-  ++output.context.counters.control_packets;
-  ports_.send(control_port(from.route, ev), packet, now, output.context);
+  ports_.send_control(control_port(from.route, ev), packet, now, output.context);
 }
 
-void MrcNic::receive(const Packet& packet, NicOutput& output) {
+// A reliability probe is data, so that it queues behind the packets that it asks about. A port that is held
+// cannot send it, and the QP probes again later, as after any probe without an answer.
+void MrcNic::send_probe(Sender& sender, const mrc::Routed<mrc::Probe>& probe, Time now, NicOutput& output) {
+  const PortIndex port = control_port(sender.route, probe.ev);
+  if (!ports_[port].is_open(kDefaultClass, now)) return;
+  Packet packet = make_header(sender.connection, sender.route, probe.ev, format_of(probe.message));
+  packet.code_point = shared_->data_class;
+  packet.adaptive = shared_->adaptive;
+  pack(packet, probe.message);
+  ++output.context.counters.probes;
+  ++output.context.counters.control_packets;
+  ports_.send_data(port, packet, std::max(now, ports_[port].free_at()), output.context);
+}
+
+[[gnu::flatten]] void MrcNic::receive(const Packet& packet, NicOutput& output) {
   if (packet.arrival >= ports_.next_change()) [[unlikely]] {
     refresh_ports(packet.arrival);
   }
@@ -161,6 +177,9 @@ void MrcNic::receive(const Packet& packet, NicOutput& output) {
   ++output.context.counters.packets_delivered;
   if (packet.to_requestor) {
     receive_as_requestor(packet, output);
+  } else if (packet.kind == PacketKind::kLinkFrame) [[unlikely]] {
+    ports_.handle_frame(packet);
+    if (!ready_.empty()) transmit_at_ = packet.arrival;
   } else {
     receive_as_responder(packet, output);
   }
@@ -177,7 +196,7 @@ void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
     receive_write(receiver, packet, output);
   } else {
     // Trimming leaves the probe's id, and says as much about the path as a mark does.
-    const bool congested = packet.congestion_experienced || is_trimmed(packet.traffic_class);
+    const bool congested = packet.congestion_experienced || is_trimmed(packet.code_point);
     const mrc::Sack sack = receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, congested);
     send_control(receiver, true, sack, receiver.peer.reply_ev(ev), now, output);
   }
@@ -195,8 +214,8 @@ void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& 
   const auto reply = [&](const auto& message) {
     send_control(receiver, true, message, receiver.peer.reply_ev(ev), now, output);
   };
-  if (is_trimmed(packet.traffic_class)) {
-    const bool last_hop = packet.traffic_class == TrafficClass::kTrimmedLastHop;
+  if (is_trimmed(packet.code_point)) {
+    const bool last_hop = packet.code_point == CodePoint::kTrimmedLastHop;
     if (const auto nack = receiver.qp.handle_trimmed(write, ev, last_hop)) reply(*nack);
     return;
   }
@@ -212,7 +231,7 @@ void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& 
   reply(receiver.qp.make_ack());
 }
 
-void MrcNic::receive_as_requestor(const Packet& packet, NicOutput& output) {
+[[gnu::noinline]] void MrcNic::receive_as_requestor(const Packet& packet, NicOutput& output) {
   Sender& sender = *senders_[shared_->workload->connection(packet.connection).source_slot];
   const Time now = packet.arrival;
   if (packet.kind == PacketKind::kSack) {
@@ -252,7 +271,7 @@ void MrcNic::schedule(Sender& sender, Time now) {
   transmit_at_ = now;
 }
 
-void MrcNic::run(Time now, NicOutput& output) {
+[[gnu::flatten]] void MrcNic::run(Time now, NicOutput& output) {
   if (now >= ports_.next_change()) [[unlikely]] {
     refresh_ports(now);
   }
@@ -260,17 +279,14 @@ void MrcNic::run(Time now, NicOutput& output) {
   if (transmit_at_ <= now) transmit(now, output);
 }
 
-void MrcNic::fire_timer(Time now, NicOutput& output) {
+[[gnu::noinline]] void MrcNic::fire_timer(Time now, NicOutput& output) {
   const auto slot =
       timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return senders_[owner]->timer; });
   if (!slot) return;
   Sender& sender = *senders_[*slot];
   if (sender.qp.next_deadline() <= now) {
     sender.qp.handle_timeout(now, output.context.counters);
-    while (const auto probe = sender.qp.poll_probe(now)) {
-      ++output.context.counters.probes;
-      send_control(sender, false, probe->message, probe->ev, now, output);
-    }
+    while (const auto probe = sender.qp.poll_probe(now)) send_probe(sender, *probe, now, output);
     take_completions(sender, now, output);
     ensure(sender.qp.next_deadline() > now, "a QP's deadline moves on once it is handled");
   }
@@ -279,7 +295,7 @@ void MrcNic::fire_timer(Time now, NicOutput& output) {
 
 // The QPs take turns, one packet each. One that can use no free port waits for the next round.
 void MrcNic::transmit(Time now, NicOutput& output) {
-  NicPorts::Room room = ports_.room(now);
+  NicPorts::Room room = ports_.room(now, output.context);
   for (std::uint32_t untried = ready_.size(); untried > 0 && room.free != 0; --untried) {
     Sender& sender = *ready_.front();
     ready_.pop_front();
@@ -299,7 +315,8 @@ PortIndex MrcNic::send_data(Sender& sender, Time now, PlaneMask free_ports, NicO
   const mrc::Transmission data = sender.qp.poll_transmit(now, free_ports);
   Packet packet = make_header(sender.connection, sender.route, data.ev,
                               {PacketKind::kWrite, data.write.transport_bytes()});
-  packet.traffic_class = shared_->data_class;
+  packet.code_point = shared_->data_class;
+  packet.adaptive = shared_->adaptive;
   pack(packet, data.write);
   Counters& counters = output.context.counters;
   ++(data.write.retransmission ? counters.retransmits : counters.data_packets);
@@ -312,16 +329,19 @@ PortIndex MrcNic::send_data(Sender& sender, Time now, PlaneMask free_ports, NicO
     sender.clock.on_new_packet(now, packet.wire_bytes);
     if (data.write.last) sender.clock.on_last_packet(now, transfer);
   }
-  ports_.send(data.ev.plane(), packet, now, output.context);
+  ports_.send_data(data.ev.plane(), packet, now, output.context);
   timers_.arm(sender.timer, sender.qp.next_deadline());
   return data.ev.plane();
 }
 
-FlowState MrcNic::flow_state(ConnectionId connection, Time /*now*/) const {
+FlowState MrcNic::flow_state(ConnectionId connection, Time now) const {
   const auto& sender = senders_[shared_->workload->connection(connection).source_slot];
   if (!sender) return {};
   FlowState state{sender->sent, Bytes(std::max<std::int64_t>(0, sender->qp.in_flight())), sender->marks};
-  if (const auto window = sender->qp.window(); window && !sender->qp.idle()) state.window = window;
+  if (!sender->qp.idle()) {
+    state.window = sender->qp.window();
+    state.rate = sender->qp.rate(now);
+  }
   state.transfers = sender->clock.tally();
   return state;
 }

@@ -25,10 +25,11 @@ class MrcNic {
     const workload::Workload* workload = nullptr;
     std::uint64_t seed = 0;
     Psn first_psn;
-    TrafficClass data_class = TrafficClass::kTrimmable;
+    CodePoint data_class = CodePoint::kTrimmable;
+    bool adaptive = false;  // switches may send its data by any path
   };
 
-  MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::LinkSpec> links);
+  MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::PortSpec> ports);
 
   void post(Time now, ConnectionId connection, Bytes size, workload::Tag tag);
   void receive(const Packet& packet, NicOutput& output);
@@ -36,8 +37,8 @@ class MrcNic {
   void run(Time now, NicOutput& output);
   Time deadline() const { return std::min({transmit_at_, timers_.earliest(), port_watch_}); }
 
-  NicPorts& ports() { return ports_; }
-  static Time paused_time(PortIndex /*port*/, Time /*now*/) { return {}; }
+  fabric::Link& link(PortIndex port) { return ports_[port].link(); }
+  Time paused_time(PortIndex port, Time now) const { return ports_[port].paused_time(now); }
   void list_unfinished(std::vector<Unfinished>& into) const;
   FlowState flow_state(ConnectionId connection, Time now) const;
 
@@ -67,10 +68,12 @@ class MrcNic {
 
   Sender& sender_for(Time now, ConnectionId id);
   Receiver& receiver_for(ConnectionId id);
+  std::unique_ptr<Receiver> make_receiver(ConnectionId id) const;
   void refresh_ports(Time now);
   void receive_as_requestor(const Packet& packet, NicOutput& output);
   void receive_as_responder(const Packet& packet, NicOutput& output);
   void receive_write(Receiver& receiver, const Packet& packet, NicOutput& output);
+  void send_probe(Sender& sender, const mrc::Routed<mrc::Probe>& probe, Time now, NicOutput& output);
   void take_completions(Sender& sender, Time now, NicOutput& output);
   void schedule(Sender& sender, Time now);
   void fire_timer(Time now, NicOutput& output);

@@ -57,15 +57,13 @@ void RoceNic::Transfers::complete_part(std::uint32_t immediate, NicEvent event,
   }
 }
 
-RoceNic::RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::LinkSpec> links,
-                 std::span<const fabric::LinkGate> gates)
+RoceNic::RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::PortSpec> ports)
     : shared_(&shared),
-      ports_(std::move(links)),
+      ports_(std::move(ports)),
       senders_(shared.workload->outgoing(gpu)),
       receivers_(shared.workload->incoming(gpu)) {
   for (PortIndex port = 0; port < ports_.count(); ++port) {
-    lanes_.push_back(
-        {.gate = gates[port], .config = &shared.configs.at(shared.topology->cable(node_of(gpu), port).rate)});
+    arbiters_.push_back({.config = &shared.configs.at(shared.topology->cable(node_of(gpu), port).rate)});
   }
 }
 
@@ -95,14 +93,14 @@ std::vector<PortAndHeader> RoceNic::headers(const Shared& shared, ConnectionId c
   return all;
 }
 
-RoceNic::SendQp& RoceNic::send_qp(ConnectionId id, SendEnd& end, std::uint32_t index) {
+RoceNic::SendQp& RoceNic::send_qp(Time now, ConnectionId id, SendEnd& end, std::uint32_t index) {
   end.qps.resize(shared_->qps);
   if (!end.qps[index]) {
     const Path path = path_of(*shared_, id, index);
     end.qps[index] = std::make_unique<SendQp>(SendQp{path,
                                                      {static_cast<std::uint32_t>(timer_owners_.size())},
                                                      false,
-                                                     roce::Requestor(*lanes_[path.port].config),
+                                                     roce::Requestor(*arbiters_[path.port].config, now),
                                                      end.clock.get()});
     timer_owners_.emplace_back(end.qps[index].get(), nullptr);
   }
@@ -116,7 +114,7 @@ RoceNic::ReceiveQp& RoceNic::receive_qp(const Packet& packet, End<ReceiveQp>& en
     const Path path{
         packet.connection, {packet.ip().destination, packet.ip().source}, index, packet.entropy, port};
     end.qps[index] = std::make_unique<ReceiveQp>(ReceiveQp{
-        path, {static_cast<std::uint32_t>(timer_owners_.size())}, roce::Responder(*lanes_[port].config)});
+        path, {static_cast<std::uint32_t>(timer_owners_.size())}, roce::Responder(*arbiters_[port].config)});
     timer_owners_.emplace_back(nullptr, end.qps[index].get());
   }
   return *end.qps[index];
@@ -124,7 +122,7 @@ RoceNic::ReceiveQp& RoceNic::receive_qp(const Packet& packet, End<ReceiveQp>& en
 
 void RoceNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag tag) {
   SendEnd& end = senders_[shared_->workload->connection(connection).source_slot];
-  const std::int64_t mtu = lanes_.front().config->mtu;
+  const std::int64_t mtu = arbiters_.front().config->mtu;
   const std::int64_t packets = divide_up(size.count(), mtu);
   const auto parts = static_cast<std::uint32_t>(std::clamp<std::int64_t>(packets, 1, shared_->qps));
   if (!end.clock) end.clock = std::make_unique<TransferClock>();
@@ -132,7 +130,7 @@ void RoceNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag 
   end.transfers.entries.push_back({tag, parts});
   Bytes posted;
   for (std::uint32_t part = 1; part <= parts; ++part) {
-    SendQp& qp = send_qp(connection, end, end.next_qp++ % shared_->qps);
+    SendQp& qp = send_qp(now, connection, end, end.next_qp++ % shared_->qps);
     const Bytes part_end = std::min(size, Bytes(packets * part / parts * mtu));
     for (; part_end - posted > kLongestMessage; posted += kLongestMessage) {
       qp.requestor.post(kLongestMessage, std::nullopt, kNotLast);
@@ -143,7 +141,7 @@ void RoceNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag 
   }
 }
 
-void RoceNic::receive(const Packet& packet, NicOutput& output) {
+[[gnu::flatten]] void RoceNic::receive(const Packet& packet, NicOutput& output) {
   if (packet.corrupt) [[unlikely]] {
     ++output.context.counters.corrupt_drops;
     return;
@@ -152,16 +150,10 @@ void RoceNic::receive(const Packet& packet, NicOutput& output) {
   if (packet.kind == PacketKind::kWrite) {
     receive_write(packet, output);
   } else if (packet.kind == PacketKind::kLinkFrame) {
-    obey(packet);
+    plan_transmit(ports_.handle_frame(packet), packet.arrival);
   } else {
     receive_reply(packet, output);
   }
-}
-
-void RoceNic::obey(const Packet& packet) {
-  const PortIndex port = packet.ingress % kMaxPlanes;
-  lanes_[port].gate.handle(packet.arrival, packet.body_as<fabric::LinkFrame>());
-  wake_lane(port, packet.arrival);
 }
 
 void RoceNic::receive_write(const Packet& packet, NicOutput& output) {
@@ -199,21 +191,23 @@ void RoceNic::answer(ReceiveQp& qp, Time now, NicOutput& output) {
 template <class Header>
 void RoceNic::send_reply(const ReceiveQp& qp, PacketKind kind, const Header& header, Time now,
                          NicOutput& output) {
-  Packet packet = make_header(qp.path, kind, roce::wire_bytes(lanes_.front().config->framing, header));
-  packet.traffic_class = TrafficClass::kControl;
+  Packet packet = make_header(qp.path, kind, roce::wire_bytes(arbiters_.front().config->framing, header));
+  packet.code_point = CodePoint::kControl;
   packet.to_requestor = true;
   packet.set_body(RoceBody<Header>{header, qp.path.qp});
-  ++output.context.counters.control_packets;
-  ports_.send(qp.path.port, packet, now, output.context);
+  ports_.send_control(qp.path.port, packet, now, output.context);
 }
 
-void RoceNic::receive_reply(const Packet& packet, NicOutput& output) {
+[[gnu::noinline]] void RoceNic::receive_reply(const Packet& packet, NicOutput& output) {
   SendEnd& end = senders_[shared_->workload->connection(packet.connection).source_slot];
   const Time now = packet.arrival;
   if (packet.kind == PacketKind::kCnp) {
     SendQp& qp = *end.qps[packet.body_as<RoceBody<roce::Cnp>>().qp];
     ++qp.notifications;
-    return qp.requestor.handle_cnp(now);
+    qp.requestor.handle_cnp(now);
+    // A CNP changes a rate only from the next packet on, but a window at once.
+    if (arbiters_[qp.path.port].config->congestion.gives_window) schedule(qp, now);
+    return;
   }
   const auto body = packet.body_as<RoceBody<roce::Ack>>();
   SendQp& qp = *end.qps[body.qp];
@@ -224,44 +218,45 @@ void RoceNic::receive_reply(const Packet& packet, NicOutput& output) {
                                 {NicEvent::Kind::kSent, packet.connection}, output.events);
     while (end.clock->finished() < end.transfers.first) end.clock->finish_oldest(now);
   }
-  settle(qp, now, output.context.counters);
+  follow_up(qp, now, output.context.counters);
 }
 
-void RoceNic::settle(SendQp& qp, Time now, Counters& counters) {
+// After any call that can make the QP time out, fail or become ready.
+void RoceNic::follow_up(SendQp& qp, Time now, Counters& counters) {
   counters.timeouts += qp.requestor.timeouts() - std::exchange(qp.timeouts_counted, qp.requestor.timeouts());
   if (qp.requestor.failed() && !qp.failed_at) qp.failed_at = now;
   schedule(qp, now);
 }
 
-// A QP that its pacer holds back waits on its timer, and one that may send waits in its lane.
+// A QP that its pacer holds back waits on its timer, and one that may send waits for its turn at the port.
 void RoceNic::schedule(SendQp& qp, Time now) {
   const Time ready_at = qp.requestor.ready_at();
   timers_.arm(qp.timer, std::min(qp.requestor.next_deadline(), ready_at > now ? ready_at : Time::never()));
   if (qp.listed || ready_at > now) return;
   qp.listed = true;
-  lanes_[qp.path.port].ready.push_back(&qp);
-  wake_lane(qp.path.port, now);
+  arbiters_[qp.path.port].ready.push_back(&qp);
+  plan_transmit(qp.path.port, now);
 }
 
-void RoceNic::wake_lane(PortIndex port, Time now) {
-  Lane& lane = lanes_[port];
-  if (lane.ready.empty()) return;
-  lane.transmit_at = std::max({now, ports_[port].free_at(), lane.idle_until});
-  transmit_at_ = std::min(transmit_at_, lane.transmit_at);
+void RoceNic::plan_transmit(PortIndex port, Time now) {
+  QpArbiter& arbiter = arbiters_[port];
+  if (arbiter.ready.empty()) return;
+  arbiter.transmit_at = std::max({now, ports_[port].free_at(), arbiter.idle_until});
+  transmit_at_ = std::min(transmit_at_, arbiter.transmit_at);
 }
 
-void RoceNic::run(Time now, NicOutput& output) {
+[[gnu::flatten]] void RoceNic::run(Time now, NicOutput& output) {
   while (timers_.earliest() <= now) fire_timer(now, output);
   if (transmit_at_ > now) return;
   Time next = Time::never();
-  for (PortIndex port = 0; port < lanes_.size(); ++port) {
-    if (lanes_[port].transmit_at <= now) transmit(port, now, output);
-    next = std::min(next, lanes_[port].transmit_at);
+  for (PortIndex port = 0; port < arbiters_.size(); ++port) {
+    if (arbiters_[port].transmit_at <= now) transmit(port, now, output);
+    next = std::min(next, arbiters_[port].transmit_at);
   }
   transmit_at_ = next;
 }
 
-void RoceNic::fire_timer(Time now, NicOutput& output) {
+[[gnu::noinline]] void RoceNic::fire_timer(Time now, NicOutput& output) {
   const auto owner = timers_.pop([&](std::uint32_t number) -> TimerQueue::Handle& {
     const auto [sender, receiver] = timer_owners_[number];
     return sender != nullptr ? sender->timer : receiver->timer;
@@ -269,7 +264,7 @@ void RoceNic::fire_timer(Time now, NicOutput& output) {
   if (!owner) return;
   if (const auto [sender, receiver] = timer_owners_[*owner]; sender != nullptr) {
     sender->requestor.handle_timeout(now);
-    settle(*sender, now, output.context.counters);
+    follow_up(*sender, now, output.context.counters);
   } else {
     receiver->responder.handle_timeout(now);
     answer(*receiver, now, output);
@@ -277,24 +272,24 @@ void RoceNic::fire_timer(Time now, NicOutput& output) {
 }
 
 void RoceNic::transmit(PortIndex port, Time now, NicOutput& output) {
-  Lane& lane = lanes_[port];
-  lane.transmit_at = Time::never();
-  while (!lane.ready.empty() && ports_[port].free_at() <= now && lane.idle_until <= now) {
-    if (!lane.gate.is_open(now)) {
-      lane.transmit_at = lane.gate.wait(now, ports_[port], output.context);
+  QpArbiter& arbiter = arbiters_[port];
+  arbiter.transmit_at = Time::never();
+  while (!arbiter.ready.empty() && ports_[port].free_at() <= now && arbiter.idle_until <= now) {
+    if (!ports_[port].is_open(kDefaultClass, now)) {
+      arbiter.transmit_at = ports_[port].wait(fabric::class_bit(kDefaultClass), now, output.context);
       return;
     }
-    SendQp& qp = *lane.ready.front();
-    if (std::exchange(lane.current, &qp) != &qp && shared_->qp_cost != Time()) {
-      lane.idle_until = now + shared_->qp_cost;
+    SendQp& qp = *arbiter.ready.front();
+    if (std::exchange(arbiter.current, &qp) != &qp && shared_->qp_cost != Time()) {
+      arbiter.idle_until = now + shared_->qp_cost;
       break;
     }
-    lane.ready.pop_front();
+    arbiter.ready.pop_front();
     qp.listed = false;
     if (const auto data = qp.requestor.poll_transmit(now)) send_data(qp, *data, now, output);
-    settle(qp, now, output.context.counters);
+    follow_up(qp, now, output.context.counters);
   }
-  wake_lane(port, now);
+  plan_transmit(port, now);
 }
 
 void RoceNic::send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOutput& output) {
@@ -312,8 +307,7 @@ void RoceNic::send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOut
     qp.clock->on_new_packet(now, data.wire_bytes);
     if (data.header.has_immediate) qp.clock->on_last_packet(now, *transfer_of(data.tag));
   }
-  lanes_[qp.path.port].gate.count_sent(data.wire_bytes);
-  ports_.send(qp.path.port, packet, now, output.context);
+  ports_.send_data(qp.path.port, packet, now, output.context);
 }
 
 void RoceNic::list_unfinished(std::vector<Unfinished>& into) const {
@@ -340,9 +334,11 @@ FlowState RoceNic::flow_state(ConnectionId connection, Time now) const {
     if (!qp) continue;
     state.sent += qp->sent;
     state.marks += qp->notifications;
-    state.in_flight += Bytes(qp->requestor.unacknowledged_packets() * lanes_.front().config->mtu);
+    state.in_flight += Bytes(qp->requestor.unacknowledged_packets() * arbiters_.front().config->mtu);
     state.paused = std::max(state.paused, paused_time(qp->path.port, now));
-    if (!qp->requestor.idle()) state.rate = state.rate.value_or(Rate()) + qp->requestor.rate(now);
+    if (qp->requestor.idle()) continue;
+    state.rate = state.rate.value_or(Rate()) + qp->requestor.rate(now);
+    if (const auto window = qp->requestor.window()) state.window = state.window.value_or(Bytes()) + *window;
   }
   return state;
 }

@@ -8,7 +8,6 @@
 
 #include "core/containers/ring.h"
 #include "core/containers/timer_queue.h"
-#include "network/fabric/ports/link_gate.h"
 #include "network/roce/requestor.h"
 #include "network/roce/responder.h"
 #include "sim/host/nic.h"
@@ -37,8 +36,7 @@ class RoceNic {
     bool adaptive = false;
   };
 
-  RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::LinkSpec> links,
-          std::span<const fabric::LinkGate> gates);
+  RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::PortSpec> ports);
 
   void post(Time now, ConnectionId connection, Bytes size, workload::Tag tag);
   void receive(const Packet& packet, NicOutput& output);
@@ -46,8 +44,8 @@ class RoceNic {
   void run(Time now, NicOutput& output);
   Time deadline() const { return std::min(transmit_at_, timers_.earliest()); }
 
-  NicPorts& ports() { return ports_; }
-  Time paused_time(PortIndex port, Time now) const { return lanes_[port].gate.closed_time(now); }
+  fabric::Link& link(PortIndex port) { return ports_[port].link(); }
+  Time paused_time(PortIndex port, Time now) const { return ports_[port].paused_time(now); }
   void list_unfinished(std::vector<Unfinished>& into) const;
   FlowState flow_state(ConnectionId connection, Time now) const;
 
@@ -65,7 +63,7 @@ class RoceNic {
   struct SendQp {
     Path path;
     TimerQueue::Handle timer;
-    bool listed = false;  // in its lane
+    bool listed = false;  // in its arbiter's ring
     roce::Requestor requestor;
     TransferClock* clock = nullptr;  // its connection's
     std::uint32_t timeouts_counted = 0;
@@ -101,10 +99,9 @@ class RoceNic {
   struct SendEnd : End<SendQp> {
     std::unique_ptr<TransferClock> clock;  // made on first use
   };
-  // The QPs that are ready to send on one port, in turn.
-  struct Lane {
+  // Gives one port to the QPs that are ready to send on it, in turn.
+  struct QpArbiter {
     Ring<SendQp*> ready;
-    fabric::LinkGate gate;
     const roce::Config* config = nullptr;
     const SendQp* current = nullptr;
     Time idle_until;
@@ -112,24 +109,23 @@ class RoceNic {
   };
 
   static Path path_of(const Shared& shared, ConnectionId id, std::uint32_t index);
-  SendQp& send_qp(ConnectionId id, SendEnd& end, std::uint32_t index);
+  SendQp& send_qp(Time now, ConnectionId id, SendEnd& end, std::uint32_t index);
   ReceiveQp& receive_qp(const Packet& packet, End<ReceiveQp>& end, std::uint16_t index);
   void receive_write(const Packet& packet, NicOutput& output);
   void receive_reply(const Packet& packet, NicOutput& output);
-  void obey(const Packet& packet);
   void answer(ReceiveQp& qp, Time now, NicOutput& output);
   template <class Header>
   void send_reply(const ReceiveQp& qp, PacketKind kind, const Header& header, Time now, NicOutput& output);
-  void settle(SendQp& qp, Time now, Counters& counters);
+  void follow_up(SendQp& qp, Time now, Counters& counters);
   void schedule(SendQp& qp, Time now);
-  void wake_lane(PortIndex port, Time now);
+  void plan_transmit(PortIndex port, Time now);
   void fire_timer(Time now, NicOutput& output);
   void transmit(PortIndex port, Time now, NicOutput& output);
   void send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOutput& output);
 
   const Shared* shared_;
   NicPorts ports_;
-  std::vector<Lane> lanes_;
+  std::vector<QpArbiter> arbiters_;
   Time transmit_at_ = Time::never();
   TimerQueue timers_;
   std::vector<SendEnd> senders_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sim/analysis/fault_impact.h"
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::study {
 namespace {
@@ -226,7 +227,7 @@ workload::Collective SampleRunner::smallest(ExchangeId id, CommId comm) const {
 std::uint32_t SampleRunner::learning_iterations(ExchangeId id) const {
   constexpr std::int64_t kIterationsForEachLearnt = 16;
   const sim::Scenario& scenario = setup_.scenario;
-  if (scenario.transport.kind != sim::TransportKind::kMrc) return 0;
+  if (!sim::nics_avoid_faults(scenario)) return 0;
   const std::int64_t iterations = std::min<std::int64_t>(
       *scenario.transport.evs, catalogue_[id].useful_iterations / kIterationsForEachLearnt);
   return iterations > 1 ? static_cast<std::uint32_t>(iterations) : 0;

@@ -1,6 +1,7 @@
 #include "sim/study/sampled/samples/transitions.h"
 
 #include <map>
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::study {
 namespace {
@@ -42,8 +43,8 @@ TransitionCost cost_from(const SampleResult& result, const SampleSpec& sample, T
 // An MRC connection without a path keeps trying at a high rate. Its sample ends as stuck, and it waits for
 // the repair's sample instead.
 Time longest_outage_sampled(const sim::Setup& setup) {
-  return setup.scenario.transport.kind == sim::TransportKind::kMrc ? Time::ms(100)
-                                                                   : Time::seconds(Period::kSecondsInDay);
+  return sim::traits_of(setup.scenario.transport.kind).chooses_paths ? Time::ms(100)
+                                                                     : Time::seconds(Period::kSecondsInDay);
 }
 
 // All of `transitions` have the same time and the same faults.
@@ -87,7 +88,7 @@ SteadyStateTimes steady_state_times(const sim::Setup& setup) {
   constexpr std::int64_t kRoundTripsToLearn = 200;
   const fabric::RoutingSettings& routing = setup.scenario.switching.routing;
   const Time learning = setup.round_trip * kRoundTripsToLearn;
-  if (setup.scenario.transport.kind == sim::TransportKind::kMrc) return {setup.round_trip, learning};
+  if (sim::nics_avoid_faults(setup.scenario)) return {setup.round_trip, learning};
   const Time routed =
       std::max({routing.convergence, routing.silent_convergence, routing.local_repair.value_or(Time())});
   // DCQCN has forgotten the warm-up by then.

@@ -1,10 +1,8 @@
-#include "network/mrc/nscc.h"
+#include "network/congestion/nscc.h"
 
 #include <algorithm>
 
-#include "network/mrc/messages.h"
-
-namespace weft::mrc {
+namespace weft::congestion {
 namespace {
 
 // The network for which the constants were chosen: 100 Gb/s and 12 us.
@@ -18,6 +16,10 @@ constexpr Time kNoDelay = Time::us(1);
 double real(Time time) { return static_cast<double>(time.in_ps()); }
 double real(std::int64_t bytes) { return static_cast<double>(bytes); }
 
+std::unique_ptr<Controller> make_nscc(const Config& config, Time now) {
+  return std::make_unique<Nscc>(config.nscc, now);
+}
+
 }  // namespace
 
 NsccConfig NsccConfig::derive(Rate link_rate, Time base_rtt, Bytes mtu, bool trimming, Time target_delay,
@@ -26,7 +28,7 @@ NsccConfig NsccConfig::derive(Rate link_rate, Time base_rtt, Bytes mtu, bool tri
   const double bdp = link_rate.bytes_in(base_rtt).real();
   config.base_rtt = base_rtt;
   config.target_delay = target_delay != Time() ? target_delay : base_rtt.scaled(trimming ? 0.75 : 1.0);
-  config.full_packet = Write{.payload = static_cast<std::uint16_t>(mtu.count())}.nominal_bytes();
+  config.full_packet = mtu.real() + kNominalOverhead;
   config.max_window = std::max(config.full_packet, max_window != Bytes() ? max_window.real() : 1.5 * bdp);
   const double scale_a = bdp / kReferenceBdp;
   const double scale_b = ratio(config.target_delay, kReferenceDelay);
@@ -41,8 +43,14 @@ NsccConfig NsccConfig::derive(Rate link_rate, Time base_rtt, Bytes mtu, bool tri
   return config;
 }
 
-std::unique_ptr<Controller> make_nscc(const NsccConfig& config, Time now) {
-  return std::make_unique<Nscc>(config, now);
+Config nscc_defaults(Rate line_rate) {
+  return {.make_controller = make_nscc, .gives_window = true, .needs_acks = true, .line_rate = line_rate};
+}
+
+Config nscc_with(const NsccConfig& parameters) {
+  Config config = nscc_defaults(Rate());
+  config.nscc = parameters;
+  return config;
 }
 
 Nscc::Nscc(const NsccConfig& config, Time now)
@@ -63,35 +71,35 @@ void Nscc::on_rtt(Time rtt) {
   max_window_ = config_->max_window * ratio(rtt, config_->base_rtt);
 }
 
-void Nscc::on_sack(Time now, const Feedback& feedback) {
-  const double received = real(feedback.received);
+void Nscc::on_ack(Time now, const Ack& ack) {
+  const double received = real(ack.received);
   const double target = real(config_->target_delay);
   ignored_ += received;
   received_ += received;
   achieved_ += received;
-  apply_penalty(feedback);
+  apply_penalty(ack);
 
   // The answer to a probe gives no sample, and nor does a SACK that may be for an earlier transmission.
   double delay = average_delay_;
-  if (feedback.rtt != Time()) {
-    on_rtt(feedback.rtt);
-    delay = real(feedback.rtt - base_rtt_);
+  if (ack.rtt != Time()) {
+    on_rtt(ack.rtt);
+    delay = real(ack.rtt - base_rtt_);
     // A long delay without a mark is one unlucky path rather than the state of all.
-    average_in(!feedback.marked && delay > target ? 0.25 * real(base_rtt_) : delay);
+    average_in(!ack.marked && delay > target ? 0.25 * real(base_rtt_) : delay);
   }
-  if (quick_adapt(now, feedback.marked, delay > real(config_->qa_threshold), feedback.in_flight)) return;
+  if (quick_adapt(now, ack.marked, delay > real(config_->qa_threshold), ack.in_flight)) return;
 
-  if (feedback.marked) {
+  if (ack.marked) {
     // Below the target, another path is the remedy.
     if (delay >= target) decrease(now);
-  } else if (feedback.penalty == 0) {
+  } else if (ack.penalty == 0) {
     if (delay >= target) {
       pending_increase_ += config_->fair_increase * received;
     } else if (!fast_increase(received, delay)) {
       pending_increase_ += config_->alpha * received * (target - delay);
     }
   }
-  settle(now);
+  adjust_window(now);
 }
 
 void Nscc::on_trim(Time now, std::int64_t size, std::int64_t in_flight) {
@@ -101,17 +109,16 @@ void Nscc::on_trim(Time now, std::int64_t size, std::int64_t in_flight) {
   if (!quick_adapt(now, true, true, in_flight)) set_window(window_ - real(size));
 }
 
-void Nscc::on_loss(std::int64_t size) {
+void Nscc::on_loss(Time /*now*/, std::int64_t size) {
   ignored_ += real(size);
   set_window(window_ - real(size));
 }
 
-void Nscc::apply_penalty(const Feedback& feedback) {
-  if (feedback.penalty > 0) {
+void Nscc::apply_penalty(const Ack& ack) {
+  if (ack.penalty > 0) {
     if (saved_window_ == 0) saved_window_ = window_;
-    set_window(std::min(window_, real(feedback.in_flight)) -
-               real(feedback.received) * feedback.penalty / 128);
-  } else if (feedback.restore_window && saved_window_ != 0) {
+    set_window(std::min(window_, real(ack.in_flight)) - real(ack.received) * ack.penalty / 128);
+  } else if (ack.restore_window && saved_window_ != 0) {
     set_window(saved_window_);
     saved_window_ = 0;
   }
@@ -156,7 +163,7 @@ void Nscc::decrease(Time now) {
   last_decrease_ = now;
 }
 
-void Nscc::settle(Time now) {
+void Nscc::adjust_window(Time now) {
   const bool period_over = now - last_adjust_ >= config_->adjust_period;
   if (!period_over && received_ <= config_->adjust_bytes_threshold) return;
   set_window(window_ + pending_increase_ / window_ + (period_over ? config_->eta : 0));
@@ -164,4 +171,4 @@ void Nscc::settle(Time now) {
   pending_increase_ = received_ = 0;
 }
 
-}  // namespace weft::mrc
+}  // namespace weft::congestion

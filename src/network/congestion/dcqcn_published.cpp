@@ -3,17 +3,16 @@
 #include <algorithm>
 #include <memory>
 
-#include "network/roce/dcqcn.h"
+#include "network/congestion/dcqcn.h"
 
-namespace weft::roce {
+namespace weft::congestion {
 namespace {
 
 class PublishedDcqcn final : public Controller {
  public:
-  explicit PublishedDcqcn(const CongestionConfig& config)
-      : config_(&config.dcqcn), rates_(config.line_rate) {}
+  explicit PublishedDcqcn(const Config& config) : config_(&config.dcqcn), rates_(config.line_rate) {}
 
-  void handle_cnp(Time now) override {
+  void on_cnp(Time now) override {
     const double g = config_->g;
     if (last_cnp_ != Time::never()) {
       catch_up(now);
@@ -28,7 +27,7 @@ class PublishedDcqcn final : public Controller {
     sent_ = Bytes();
   }
 
-  Time handle_sent(Time now, std::uint32_t wire_bytes) override {
+  Time on_send(Time now, std::uint32_t wire_bytes) override {
     catch_up(now);
     sent_ += Bytes(wire_bytes);
     for (; sent_ >= config_->byte_counter; sent_ -= config_->byte_counter) {
@@ -73,7 +72,7 @@ class PublishedDcqcn final : public Controller {
   Bytes sent_;                    // towards the next expiry of the byte counter
 };
 
-std::unique_ptr<Controller> make_published(const CongestionConfig& config) {
+std::unique_ptr<Controller> make_published(const Config& config, Time /*now*/) {
   return std::make_unique<PublishedDcqcn>(config);
 }
 
@@ -81,9 +80,11 @@ std::unique_ptr<Controller> make_published(const CongestionConfig& config) {
 
 // The paper's values at 40G. Its sizes and steps grow with the rate, so the loop keeps its timing.
 // The hyper step and the floor are ours.
-CongestionConfig published_dcqcn_defaults(Rate line_rate) {
+Config published_dcqcn_defaults(Rate line_rate) {
   return {
       .make_controller = make_published,
+      .gives_rate = true,
+      .needs_cnps = true,
       .line_rate = line_rate,
       .cnp_interval = Time::us(50),
       .dcqcn = {.alpha_period = Time::us(55),
@@ -100,4 +101,4 @@ CongestionConfig published_dcqcn_defaults(Rate line_rate) {
   };
 }
 
-}  // namespace weft::roce
+}  // namespace weft::congestion

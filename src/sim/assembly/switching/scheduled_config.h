@@ -8,6 +8,9 @@ namespace weft::sim {
 
 bool has_gsp_in_nic(const Scenario& scenario);
 
+// Fills in switching.scheduler and switching.ecn. Throws a SettingError for what cannot work.
+void derive_scheduled_defaults(Setup& setup);
+
 fabric::scheduled::Config scheduled_config(const Setup& setup);
 
 // Of a switch, or of the GSP in a NIC.

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <memory>
 
-#include "network/roce/dcqcn.h"
+#include "network/congestion/dcqcn.h"
 
-namespace weft::roce {
+namespace weft::congestion {
 namespace {
 
 class NicDcqcn final : public Controller {
  public:
-  explicit NicDcqcn(const CongestionConfig& config) : config_(&config.dcqcn), rates_(config.line_rate) {}
+  explicit NicDcqcn(const Config& config) : config_(&config.dcqcn), rates_(config.line_rate) {}
 
-  void handle_cnp(Time now) override {
+  void on_cnp(Time now) override {
     if (started_at_ == Time::never()) {
       started_at_ = alpha_at_ = now;
     } else {
@@ -24,7 +24,7 @@ class NicDcqcn final : public Controller {
     cut_at_ = last_tick(now, config_->decrease_period) + config_->decrease_period;
   }
 
-  Time handle_sent(Time now, std::uint32_t wire_bytes) override {
+  Time on_send(Time now, std::uint32_t wire_bytes) override {
     catch_up(now);
     return rates_.time_for(wire_bytes);
   }
@@ -87,7 +87,7 @@ class NicDcqcn final : public Controller {
   bool cnp_since_alpha_ = false;
 };
 
-std::unique_ptr<Controller> make_nic(const CongestionConfig& config) {
+std::unique_ptr<Controller> make_nic(const Config& config, Time /*now*/) {
   return std::make_unique<NicDcqcn>(config);
 }
 
@@ -98,10 +98,12 @@ Bytes kmin_for(Rate line_rate) {
 
 }  // namespace
 
-CongestionConfig nic_dcqcn_defaults(Rate line_rate) {
+Config nic_dcqcn_defaults(Rate line_rate) {
   const Bytes kmin = kmin_for(line_rate);
   return {
       .make_controller = make_nic,
+      .gives_rate = true,
+      .needs_cnps = true,
       .line_rate = line_rate,
       .cnp_interval = Time::us(4),
       .dcqcn = {.alpha_period = Time::us(1),
@@ -115,4 +117,4 @@ CongestionConfig nic_dcqcn_defaults(Rate line_rate) {
   };
 }
 
-}  // namespace weft::roce
+}  // namespace weft::congestion

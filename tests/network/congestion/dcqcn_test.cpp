@@ -9,19 +9,19 @@
 #include "network/roce/requestor.h"
 #include "network/roce/responder.h"
 
-namespace weft::roce {
+namespace weft::congestion {
 namespace {
 
 TEST(Defaults, FollowTheLinkRate) {
-  const auto kmin = [](int gbps) { return default_congestion("dcqcn", Rate::gbps(gbps)).ecn.kmin.count(); };
+  const auto kmin = [](int gbps) { return default_config("dcqcn", Rate::gbps(gbps)).ecn.kmin.count(); };
   EXPECT_EQ((std::vector{kmin(25), kmin(100), kmin(200), kmin(400), kmin(800)}),
             (std::vector<std::int64_t>{100'000, 400'000, 400'000, 800'000, 1'600'000}));
-  const CongestionConfig nic = default_congestion("dcqcn", Rate::gbps(400));
+  const Config nic = default_config("dcqcn", Rate::gbps(400));
   EXPECT_EQ(nic.ecn.kmax, Bytes(3'200'000));
   EXPECT_EQ(nic.dcqcn.additive_step, Rate::mbps(80));
   EXPECT_EQ(nic.dcqcn.hyper_step, Rate::mbps(800));
 
-  const CongestionConfig paper = default_congestion("dcqcn-published", Rate::gbps(40));
+  const Config paper = default_config("dcqcn-published", Rate::gbps(40));
   EXPECT_EQ(paper.ecn.kmin, Bytes(5'000));
   EXPECT_EQ(paper.ecn.kmax, Bytes(200'000));
   EXPECT_EQ(paper.dcqcn.byte_counter, Bytes(10'000'000));
@@ -29,7 +29,7 @@ TEST(Defaults, FollowTheLinkRate) {
 }
 
 TEST(Defaults, AnUnknownControllerIsAnError) {
-  EXPECT_THROW(default_congestion("nscc", Rate::gbps(400)), InputError);
+  EXPECT_THROW(default_config("cubic", Rate::gbps(400)), InputError);
 }
 
 double gbps_at(const Controller& controller, std::int64_t us) {
@@ -37,21 +37,21 @@ double gbps_at(const Controller& controller, std::int64_t us) {
 }
 
 TEST(NicDcqcn, ABurstOfCutsKeepsItsTargetAndALaterCutLowersIt) {
-  CongestionConfig config = default_congestion("dcqcn", Rate::gbps(400));
+  Config config = default_config("dcqcn", Rate::gbps(400));
   config.dcqcn.g = 0.5;
   config.dcqcn.alpha_period = Time::us(4);
-  const auto dcqcn = config.make_controller(config);
+  const auto dcqcn = config.make_controller(config, Time());
 
-  dcqcn->handle_cnp(Time());
+  dcqcn->on_cnp(Time());
   EXPECT_EQ(gbps_at(*dcqcn, 3), 400);
   EXPECT_EQ(gbps_at(*dcqcn, 4), 300);  // alpha has decayed to 1/2
-  dcqcn->handle_cnp(Time::us(5));
-  dcqcn->handle_cnp(Time::us(6));
+  dcqcn->on_cnp(Time::us(5));
+  dcqcn->on_cnp(Time::us(6));
   EXPECT_EQ(gbps_at(*dcqcn, 8), 187.5);  // one cut for both, with alpha = 3/4
   EXPECT_EQ(gbps_at(*dcqcn, 307), 187.5);
   EXPECT_EQ(gbps_at(*dcqcn, 308), 293.75);  // half way to 400
 
-  dcqcn->handle_cnp(Time::us(601));
+  dcqcn->on_cnp(Time::us(601));
   const double cut = 293.75 * 0.75;  // alpha is 1/2 again
   const double fast = (cut + 293.75) / 2;
   const double additive = (fast + 293.83) / 2;
@@ -59,15 +59,15 @@ TEST(NicDcqcn, ABurstOfCutsKeepsItsTargetAndALaterCutLowersIt) {
   EXPECT_NEAR(gbps_at(*dcqcn, 904), fast, 1e-8);
   EXPECT_NEAR(gbps_at(*dcqcn, 1204), additive, 1e-8);
   EXPECT_NEAR(gbps_at(*dcqcn, 1504), (additive + 294.63) / 2, 1e-8);
-  EXPECT_EQ(dcqcn->handle_sent(Time::seconds(100'000), 4178), Time());
+  EXPECT_EQ(dcqcn->on_send(Time::seconds(100'000), 4178), Time());
 }
 
 TEST(PublishedDcqcn, CutsAtOnceAndRecoversFastThenAdditivelyThenHyper) {
-  const CongestionConfig config = default_congestion("dcqcn-published", Rate::gbps(40));
-  const auto dcqcn = config.make_controller(config);
-  dcqcn->handle_cnp(Time());
+  const Config config = default_config("dcqcn-published", Rate::gbps(40));
+  const auto dcqcn = config.make_controller(config, Time());
+  dcqcn->on_cnp(Time());
   EXPECT_EQ(gbps_at(*dcqcn, 0), 20);
-  dcqcn->handle_cnp(Time::us(50));
+  dcqcn->on_cnp(Time::us(50));
   EXPECT_EQ(gbps_at(*dcqcn, 104), 10);
   EXPECT_EQ(gbps_at(*dcqcn, 105), 15);
   EXPECT_EQ(gbps_at(*dcqcn, 270), 19.375);
@@ -77,7 +77,7 @@ TEST(PublishedDcqcn, CutsAtOnceAndRecoversFastThenAdditivelyThenHyper) {
   // Five expiries of the byte counter are additive and the sixth is hyper.
   double expected = 19.89375;
   for (const double target : {20.12, 20.16, 20.2, 20.24, 20.28, 20.68}) {
-    for (int packet = 0; packet < 1000; ++packet) dcqcn->handle_sent(Time::us(380), 10'000);
+    for (int packet = 0; packet < 1000; ++packet) dcqcn->on_send(Time::us(380), 10'000);
     expected = (expected + target) / 2;
     EXPECT_NEAR(gbps_at(*dcqcn, 380), expected, 1e-8);
   }
@@ -86,7 +86,7 @@ TEST(PublishedDcqcn, CutsAtOnceAndRecoversFastThenAdditivelyThenHyper) {
 // Both variants with real numbers, and with every timer counted down microsecond by microsecond.
 class Naive {
  public:
-  Naive(const CongestionConfig& config, bool published)
+  Naive(const Config& config, bool published)
       : config_(config.dcqcn), published_(published), line_(config.line_rate.in_gbps()) {}
 
   double gbps() const { return current_; }
@@ -158,9 +158,9 @@ class Naive {
 };
 
 void compare_with_naive(bool published) {
-  CongestionConfig config = default_congestion(published ? "dcqcn-published" : "dcqcn", Rate::gbps(100));
+  Config config = default_config(published ? "dcqcn-published" : "dcqcn", Rate::gbps(100));
   config.dcqcn.byte_counter = Bytes(20'000);
-  const auto lazy = config.make_controller(config);
+  const auto lazy = config.make_controller(config, Time());
   Naive naive(config, published);
   Random random(7);
   Time now;
@@ -172,11 +172,11 @@ void compare_with_naive(bool published) {
     // Rates are whole bits per second, so they drift from the real numbers by a few of those.
     ASSERT_NEAR(lazy->rate(now).in_gbps(), naive.gbps(), 1e-6) << event;
     if (!started || random.chance(event % 200 < 100 ? 0.3 : 0.01)) {
-      lazy->handle_cnp(now);
+      lazy->on_cnp(now);
       naive.cnp();
       started = true;
     } else {
-      lazy->handle_sent(now, 4178);
+      lazy->on_send(now, 4178);
       naive.sent(Bytes(4178));
     }
   }
@@ -188,10 +188,10 @@ TEST(PublishedDcqcn, CatchingUpEqualsRunningEveryTimer) { compare_with_naive(tru
 // Senders that always have data, and one port with an unlimited queue that marks on arrival.
 class Incast {
  public:
-  Incast(const Config& config, std::size_t senders) : congestion_(config.congestion) {
+  Incast(const roce::Config& config, std::size_t senders) : congestion_(config.congestion) {
     for (std::size_t index = 0; index < senders; ++index) {
-      flows_.push_back({Requestor(config), Responder(config)});
-      flows_.back().requestor.post(kMaxMessage, std::nullopt, 0);
+      flows_.push_back({roce::Requestor(config), roce::Responder(config)});
+      flows_.back().requestor.post(roce::kMaxMessage, std::nullopt, 0);
       // NICs do not start in step.
       flows_.back().send_at = Time::ns(random_.below(1000));
     }
@@ -226,8 +226,8 @@ class Incast {
   static constexpr Time kRoundTrip = Time::us(4);
 
   struct Flow {
-    Requestor requestor;
-    Responder responder;
+    roce::Requestor requestor;
+    roce::Responder responder;
     Time send_at;
     Ring<Time> cnps;
   };
@@ -244,19 +244,19 @@ class Incast {
     for (; !flow.cnps.empty() && flow.cnps.front() <= now_; flow.cnps.pop_front()) {
       flow.requestor.handle_cnp(flow.cnps.front());
     }
-    const Transmit packet = flow.requestor.poll_transmit(now_).value();
+    const roce::Transmit packet = flow.requestor.poll_transmit(now_).value();
     const Time duration = congestion_.line_rate.time_for(Bytes(packet.wire_bytes));
     const bool marked = marks();
     port_free_at_ = std::max(port_free_at_, now_) + duration;
     if (flow.responder.handle_write(port_free_at_, packet.header, marked).send_cnp) {
       flow.cnps.push_back(port_free_at_ + kRoundTrip);
     }
-    if (const std::optional<Ack> ack = flow.responder.poll_ack()) flow.requestor.handle_ack(now_, *ack);
+    if (const std::optional<roce::Ack> ack = flow.responder.poll_ack()) flow.requestor.handle_ack(now_, *ack);
     flow.send_at = std::max(now_ + duration, flow.requestor.ready_at());
     return Bytes(packet.wire_bytes);
   }
 
-  CongestionConfig congestion_;
+  Config congestion_;
   Random random_{1};
   std::vector<Flow> flows_;
   Time now_;
@@ -264,7 +264,7 @@ class Incast {
 };
 
 TEST(IncastSlow, PublishedDcqcnKeepsTheQueueShortAndTheLinkBusy) {
-  const Config config{.mtu = 1024, .congestion = default_congestion("dcqcn-published", Rate::gbps(40))};
+  const roce::Config config{.mtu = 1024, .congestion = default_config("dcqcn-published", Rate::gbps(40))};
   for (const std::size_t senders : {2U, 8U, 19U}) {
     Incast incast(config, senders);
     incast.run_until(Time::ms(200));
@@ -275,4 +275,4 @@ TEST(IncastSlow, PublishedDcqcnKeepsTheQueueShortAndTheLinkBusy) {
 }
 
 }  // namespace
-}  // namespace weft::roce
+}  // namespace weft::congestion

@@ -1,7 +1,10 @@
 // NSCC's steps, worked by hand at 800 Gb/s and 8 us with trimming.
-#include "network/mrc/fixture.h"
+#include <gtest/gtest.h>
 
-namespace weft::mrc {
+#include "network/congestion/nscc.h"
+#include "support/printers.h"
+
+namespace weft::congestion {
 namespace {
 
 constexpr Time kBase = Time::us(8);
@@ -10,9 +13,9 @@ constexpr double kPacket = 4180;
 class NsccTest : public ::testing::Test {
  protected:
   // Halves the window by losses, so that there is room to grow.
-  void halve() { nscc.on_loss(600'000); }
+  void halve() { nscc.on_loss(Time(), 600'000); }
   void sack(Time now, std::int64_t bytes, Time delay, bool marked) {
-    nscc.on_sack(now, {.received = bytes, .in_flight = 500'000, .rtt = kBase + delay, .marked = marked});
+    nscc.on_ack(now, {.received = bytes, .in_flight = 500'000, .rtt = kBase + delay, .marked = marked});
   }
 
   NsccConfig config = NsccConfig::derive(Rate::gbps(800), kBase, Bytes(4096), true);
@@ -78,18 +81,18 @@ TEST_F(NsccTest, QuickAdaptSetsTheWindowToWhatWasDeliveredAndIgnoresOlderTrims) 
 }
 
 TEST_F(NsccTest, TheWindowStaysBetweenOnePacketAndALimitThatFollowsTheLeastRtt) {
-  nscc.on_sack(kBase, {.rtt = kBase / 2});
+  nscc.on_ack(kBase, {.rtt = kBase / 2});
   EXPECT_EQ(nscc.window(), 600'000);
-  nscc.on_loss(5'000'000);
+  nscc.on_loss(Time(), 5'000'000);
   EXPECT_EQ(nscc.window(), kPacket);
 }
 
 TEST_F(NsccTest, TheReceiversPenaltyShrinksTheWindowUntilItIsLifted) {
-  nscc.on_sack(Time::us(1), {.received = 20'000, .in_flight = 400'000, .rtt = kBase, .penalty = 64});
+  nscc.on_ack(Time::us(1), {.received = 20'000, .in_flight = 400'000, .rtt = kBase, .penalty = 64});
   EXPECT_EQ(nscc.window(), 390'000);
-  nscc.on_sack(Time::us(2), {.rtt = kBase, .restore_window = true});
+  nscc.on_ack(Time::us(2), {.rtt = kBase, .restore_window = true});
   EXPECT_EQ(nscc.window(), 1'200'000);
 }
 
 }  // namespace
-}  // namespace weft::mrc
+}  // namespace weft::congestion

@@ -5,12 +5,12 @@
 #include <cstdint>
 
 #include "core/units.h"
-#include "network/roce/congestion.h"
+#include "network/congestion/controller.h"
 
-namespace weft::roce {
+namespace weft::congestion {
 
-CongestionConfig nic_dcqcn_defaults(Rate line_rate);
-CongestionConfig published_dcqcn_defaults(Rate line_rate);
+ControllerDefaults nic_dcqcn_defaults;
+ControllerDefaults published_dcqcn_defaults;
 
 // Alpha after so many periods without a CNP. Squaring takes a few steps for any silence and, unlike
 // std::pow, gives the same bits with every library.
@@ -52,4 +52,4 @@ class DcqcnRates {
   Serializer pace_;
 };
 
-}  // namespace weft::roce
+}  // namespace weft::congestion

@@ -1,21 +1,20 @@
-// RoCE NICs on a scheduled fabric: DDC, GSE, or GSE with its edge in the NICs.
+// A scheduled fabric: DDC, GSE, or GSE with its edge in the NICs.
 #include "network/fabric/ddc/cells.h"
 #include "network/topology/clos.h"
-#include "sim/assembly/roce_hosts.h"
-#include "sim/assembly/scheduled_config.h"
-#include "sim/host/roce/gse_nic.h"
+#include "sim/assembly/switching/port_rules.h"
+#include "sim/assembly/switching/scheduled_config.h"
+#include "sim/assembly/switching/switching.h"
 
 namespace weft::sim {
 namespace {
 
 using fabric::scheduled::ChipSpec;
 
-class ScheduledEquipment final : public Equipment {
+class ScheduledSwitching final : public Switching {
  public:
-  explicit ScheduledEquipment(const Setup& setup)
+  explicit ScheduledSwitching(const Setup& setup)
       : setup_(setup),
         clos_(*setup.topology->as_clos()),
-        hosts_(setup),
         config_(scheduled_config(setup)),
         containers_{setup.scenario.switching.container} {
     for (const GpuId gpu : containers_.settings.plain_gpus) {
@@ -24,19 +23,20 @@ class ScheduledEquipment final : public Equipment {
     }
   }
 
-  std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, std::vector<Links> links,
-                                        std::span<Goodput> goodput) const override {
-    if (!has_gsp_in_nic(setup_.scenario)) {
-      return hosts_.make(std::move(gpus), std::move(links), goodput,
-                         [](const topology::Cable&) { return fabric::LinkGate(); });
-    }
-    std::vector<GseNic> nics;
-    nics.reserve(gpus.size());
-    for (std::size_t index = 0; index < gpus.size(); ++index) {
-      nics.emplace_back(hosts_.shared(), gpus[index], config_,
-                        nic_spec(gpus[index], std::move(links[index].front())), containers_);
-    }
-    return std::make_unique<HostsWith<GseNic>>(*setup_.workload, std::move(gpus), goodput, std::move(nics));
+  std::vector<fabric::PortSpec> nic_ports(GpuId /*gpu*/, Links links) const override {
+    std::vector<fabric::PortSpec> ports;
+    ports.reserve(links.size());
+    for (fabric::LinkSpec& link : links) ports.push_back({std::move(link)});
+    return ports;
+  }
+
+  NicAttachments attach(std::span<const GpuId> gpus, std::vector<Links> links) const override {
+    if (!has_gsp_in_nic(setup_.scenario)) return Switching::attach(gpus, std::move(links));
+    std::vector<GspSpec> gsps;
+    gsps.reserve(gpus.size());
+    for (std::size_t index = 0; index < gpus.size(); ++index)
+      gsps.push_back({&config_, &containers_, nic_spec(gpus[index], std::move(links[index].front()))});
+    return gsps;
   }
 
   std::unique_ptr<fabric::Device> make_switch(NodeId node, Links links) const override {
@@ -62,10 +62,6 @@ class ScheduledEquipment final : public Equipment {
     return fabric::gse::make_device(config_, std::move(spec), containers_);
   }
 
-  std::vector<PortAndHeader> headers(ConnectionId connection) const override {
-    return RoceNic::headers(hosts_.shared(), connection);
-  }
-
   std::optional<fabric::AnyRouter> fixed_router(NodeId /*node*/) const override { return std::nullopt; }
 
  private:
@@ -84,22 +80,23 @@ class ScheduledEquipment final : public Equipment {
     spec.hosts = 1;
     spec.edge = index_of(clos_.address_of(gpu));
     spec.routes = topology::RouteTable(clos_.address_of(gpu), 1);
-    spec.routes.add_block(std::array<std::uint16_t, 1>{GseNic::kInnerPort});
-    spec.routes.set_default(std::array<std::uint16_t, 1>{GseNic::kOuterPort});
+    spec.routes.add_block(std::array<std::uint16_t, 1>{GspSpec::kInnerPort});
+    spec.routes.set_default(std::array<std::uint16_t, 1>{GspSpec::kOuterPort});
     return spec;
   }
 
   const Setup& setup_;
   const topology::Clos& clos_;
-  RoceHosts hosts_;
   fabric::scheduled::Config config_;
   fabric::gse::Containers::Config containers_;
 };
 
+std::unique_ptr<Switching> make_scheduled_switching(const Setup& setup) {
+  return std::make_unique<ScheduledSwitching>(setup);
+}
+
 }  // namespace
 
-std::unique_ptr<Equipment> make_scheduled_equipment(const Setup& setup) {
-  return std::make_unique<ScheduledEquipment>(setup);
-}
+const SwitchingType kScheduledSwitching{derive_scheduled_defaults, make_scheduled_switching};
 
 }  // namespace weft::sim

@@ -1,4 +1,4 @@
-#include "sim/assembly/scheduled_config.h"
+#include "sim/assembly/switching/scheduled_config.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "network/fabric/ddc/cells.h"
 #include "network/fabric/faults/fault_plan.h"
 #include "network/topology/clos.h"
-#include "sim/assembly/roce_hosts.h"
+#include "sim/assembly/switching/port_rules.h"
 
 namespace weft::sim {
 namespace {
@@ -16,14 +16,16 @@ namespace {
 bool has_cells(const Scenario& scenario) { return scenario.switching.kind == fabric::SwitchingKind::kCell; }
 
 // In the fabric.
-Bytes largest_packet(const Scenario& scenario) {
-  const Bytes frame = largest_roce_packet(scenario);
+Bytes largest_packet(const Setup& setup) {
+  const Scenario& scenario = setup.scenario;
+  const Bytes frame = setup.largest_packet;
   return has_cells(scenario) ? fabric::ddc::cell_bytes(scenario.switching.cell, frame)
                              : frame + scenario.switching.container.header;
 }
 
-Bytes link_backlog(const Scenario& scenario) {
-  const Bytes frames = largest_roce_packet(scenario) * 8;
+Bytes link_backlog(const Setup& setup) {
+  const Scenario& scenario = setup.scenario;
+  const Bytes frames = setup.largest_packet * 8;
   return has_cells(scenario) ? frames : std::max(frames, *scenario.switching.container.size * 2);
 }
 
@@ -31,9 +33,9 @@ Bytes link_backlog(const Scenario& scenario) {
 Time control_loop(const Setup& setup) {
   const std::vector<topology::Hop> path = setup.topology->longest_path();
   const std::size_t outside = has_gsp_in_nic(setup.scenario) ? 0 : 1;
-  Time loop = path.front().rate.time_for(link_backlog(setup.scenario));
+  Time loop = path.front().rate.time_for(link_backlog(setup));
   for (std::size_t hop = outside; hop + outside < path.size(); ++hop) {
-    loop += (path[hop].delay + path[hop].rate.time_for(largest_packet(setup.scenario))) * 2;
+    loop += (path[hop].delay + path[hop].rate.time_for(largest_packet(setup))) * 2;
   }
   return loop;
 }
@@ -44,12 +46,9 @@ void check_design(const Setup& setup) {
   const auto require = [&](bool holds, const char* key, std::string_view reason) {
     if (!holds) throw SettingError({key, "switching.kind", "design"}, fmt::format("{} {}", design, reason));
   };
-  require(scenario.transport.kind == TransportKind::kRoce, "transport.kind",
-          "carries RoCE; set transport.kind = roce");
   require(!scenario.transport.infiniband, "transport.infiniband", "carries Ethernet, not InfiniBand");
   require(scenario.switching.flow_control == fabric::FlowControl::kPfc, "switching.flow_control",
           "pauses its hosts; set switching.flow_control = pfc");
-  require(!scenario.switching.trimming.value_or(false), "switching.trimming", "does not trim packets");
   require(setup.topology->as_clos() != nullptr, "fabric.file",
           "needs a Clos of edge and core devices, and a list of links need not be one; set fabric.rebuild = "
           "true to keep only the file's GPUs and rates");
@@ -66,7 +65,7 @@ void derive_scheduler(Setup& setup) {
   fabric::SchedulerSettings& scheduler = scenario.switching.scheduler;
   fabric::ContainerSettings& container = scenario.switching.container;
   const bool cells = has_cells(scenario);
-  const Bytes frame = largest_roce_packet(scenario);
+  const Bytes frame = setup.largest_packet;
   if (!cells) container.size = std::max(container.size.value_or(frame * 4), frame);
   const Time loop = control_loop(setup);
   fill(scheduler.grant, cells ? Bytes(4096) : *container.size);
@@ -136,8 +135,7 @@ bool has_gsp_in_nic(const Scenario& scenario) {
 
 void derive_scheduled_defaults(Setup& setup) {
   check_design(setup);
-  setup.scenario.switching.trimming = false;
-  derive_roce_transport(setup);
+  derive_ecn(setup);
   derive_scheduler(setup);
   const topology::Topology& topology = *setup.topology;
   for (std::uint32_t node = has_gsp_in_nic(setup.scenario) ? 0 : topology.gpus(); node < topology.nodes();
@@ -159,8 +157,8 @@ fabric::scheduled::Config scheduled_config(const Setup& setup) {
   const bool in_nic = has_gsp_in_nic(scenario);
   fabric::scheduled::Config config{.scheduler = scenario.switching.scheduler,
                                    .control_loop = control_loop(setup),
-                                   .largest_frame = largest_roce_packet(scenario),
-                                   .link_backlog = link_backlog(scenario),
+                                   .largest_frame = setup.largest_packet,
+                                   .link_backlog = link_backlog(setup),
                                    .edge_addresses = in_nic ? 1 : leaf_addresses,
                                    .edges = clos.switches_in(0) * (in_nic ? leaf_addresses : 1)};
   if (!has_cells(scenario)) {
@@ -182,7 +180,7 @@ fabric::BufferSpec scheduled_buffer(const Setup& setup, NodeId node) {
   const topology::Topology& topology = *setup.topology;
   const fabric::SwitchingSettings& switching = setup.scenario.switching;
   fabric::BufferSpec buffer{fabric::FlowControl::kPfc, on_chip_memory(setup, node), switching.alpha,
-                            largest_packet(setup.scenario)};
+                            largest_packet(setup)};
   const auto add_port = [&](Rate rate, Bytes headroom) {
     buffer.ports.push_back({rate, headroom});
     buffer.shared -= headroom;

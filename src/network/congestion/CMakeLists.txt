@@ -1,0 +1,1 @@
+weft_library(congestion PIC USES core)

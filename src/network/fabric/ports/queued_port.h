@@ -1,0 +1,221 @@
+// An egress port that stores the packets that wait for it: one queue for each class, with ECN marks, trimming
+// and drops. The packets of all the ports of a device are in one PacketPool, which the device passes in.
+//
+// A trimmed packet stays in its class. It waits apart from whole packets, and the two kinds share the class's
+// turns equally by bytes, so that headers are quick and cannot starve data (UEC section 4.1).
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "network/fabric/device.h"
+#include "network/fabric/ports/ecn.h"
+#include "network/fabric/ports/egress_port.h"
+#include "network/fabric/ports/packet_pool.h"
+
+namespace weft::fabric {
+
+// For each class of a port.
+struct QueueLimits {
+  // Queues count their bytes in 32 bits.
+  static constexpr std::uint32_t kLongest = 0xE0000000;
+
+  std::uint32_t data = kLongest;     // a whole packet that finds this much is trimmed or dropped
+  std::uint32_t trimmed = kLongest;  // and a trimmed one is dropped
+  EcnRule ecn;
+};
+
+struct QueuedPortSpec {
+  PortSpec port;
+  std::vector<QueueLimits> queues;            // by ClassId. Empty for no limits and no marks
+  Time longest_control_wait = Time::never();  // a control packet that would wait this long is dropped
+  std::uint16_t trimmed_wire_bytes = 0;
+  bool faces_nic = false;
+  bool leaf_uplink = false;
+  std::uint64_t random_key = 0;
+};
+
+// A packet that need not wait touches only the first cache line.
+class alignas(64) QueuedPort : public EgressPort {
+ public:
+  explicit QueuedPort(QueuedPortSpec spec);
+
+  bool idle() const { return waiting_ == 0; }
+  std::uint32_t packets_waiting() const { return waiting_; }
+  // Of whole packets.
+  std::uint32_t queued_bytes(ClassId id) const { return queue_of(*this, id).data.bytes; }
+  // Whether a data packet may skip the queue.
+  bool can_send_at_once(const Packet& packet, Time now) const {
+    return idle() && free_at() <= now && is_open(packet.class_id, now);
+  }
+
+  // Nothing can overtake a control packet, so its turn is known at once and it need not be stored.
+  void offer_control(const Packet& packet, Time now, UnitContext& context) {
+    if (free_at() - now >= longest_control_wait_) return drop(context.counters.queue_drops);
+    send_control(packet, now, context);
+  }
+
+  // Applies the limits of the packet's queue, which may trim it. False if it is dropped.
+  bool admit(Packet& packet, Time now, UnitContext& context) {
+    const Queue& queue = queue_of(*this, packet.class_id);
+    if (!is_trimmed(packet.code_point) && queue.data.bytes < least_limit(queue)) return true;
+    return admit_near_limit(packet, now, context);
+  }
+
+  // Returns the stored copy, which stays in its place until the pool's next push.
+  Packet& enqueue(PacketPool& pool, const Packet& packet, Time now, UnitContext& context) {
+    Queue& queue = queue_of(*this, packet.class_id);
+    ++waiting_;
+    if (is_trimmed(packet.code_point)) [[unlikely]] {
+      return pool.push(queue.trimmed, packet);
+    }
+    const bool marked = queue.limits.ecn.on_arrival && marks(queue, now, context);
+    Packet& stored = pool.push(queue.data, packet);
+    if (marked) stored.congestion_experienced = true;
+    peak_queue_ = std::max(peak_queue_, queue.data.bytes);
+    return stored;
+  }
+
+  // Counts a packet that this port will not send, for the port and for `cause`.
+  void drop(std::uint64_t& cause) {
+    ++drops_;
+    ++cause;
+  }
+
+  // Counts a packet that the port sends towards the run's data_packet_hops and fabric_bytes.
+  void count_hop(const Packet& packet, UnitContext& context) const {
+    if (packet.kind != PacketKind::kWrite || is_trimmed(packet.code_point)) return;
+    ++context.counters.data_packet_hops;
+    if (leaf_uplink_) context.counters.fabric_bytes += packet.payload_bytes;
+  }
+
+  // ---- A port that is never held and shares nothing can be served late, all at once.
+
+  // Starts every packet whose turn comes at `until` or before.
+  void drain(PacketPool& pool, Time until, UnitContext& context) {
+    if (!idle() && free_at() <= until) send_until(pool, until, context);
+  }
+
+  // ---- Any other port is served at serve_at(), and after each link frame.
+
+  Time serve_at() const { return serve_at_; }
+
+  // Call it before enqueue(). True if the packet brings serve_at() forward.
+  bool wake_for(const Packet& packet, Time now) {
+    if (!queue_of(*this, packet.class_id).empty()) return false;
+    serve_at_ = std::min(serve_at_, std::max(now, free_at()));
+    return true;
+  }
+
+  // Sends the next packet if the link is free, and then calls on_sent(packet). If every class that has data
+  // is held, it calls on_held() instead, which returns when to try again.
+  void serve(PacketPool& pool, Time now, UnitContext& context, const auto& on_sent, const auto& on_held) {
+    if (!idle() && free_at() <= now) {
+      const Packet* packet = send_next(pool, now, context);
+      if (packet == nullptr) {
+        serve_at_ = on_held();
+        return;
+      }
+      on_sent(*packet);
+    }
+    serve_at_ = idle() ? Time::never() : free_at();
+  }
+  void serve(PacketPool& pool, Time now, UnitContext& context, const auto& on_sent) {
+    serve(pool, now, context, on_sent, [&] { return wait(backlogged(), now, context); });
+  }
+
+  // The classes that have packets waiting.
+  ClassMask backlogged() const;
+
+  void for_each_waiting(const PacketPool& pool, const auto& visit) const {
+    for (std::uint8_t index = 0; index < class_count(); ++index) {
+      pool.for_each(queue_of(*this, ClassId{index}).data, visit);
+      pool.for_each(queue_of(*this, ClassId{index}).trimmed, visit);
+    }
+  }
+  // Drops all that waits, for `cause`.
+  void flush(PacketPool& pool, std::uint64_t& cause);
+
+  PortStats stats(Time now) const;
+
+  // For the owner's own list of the ports that are not idle.
+  bool listed = false;
+
+ private:
+  struct Queue {
+    bool empty() const { return data.empty() && trimmed.empty(); }
+
+    PacketPool::Queue data;
+    PacketPool::Queue trimmed;
+    std::int32_t trimmed_credit = 0;  // bytes by which data is ahead while both kinds wait
+    QueueLimits limits;
+  };
+
+  template <class Self>
+  static std::conditional_t<std::is_const_v<Self>, const Queue, Queue>& queue_of(Self& self, ClassId id) {
+    if (id == kDefaultClass) [[likely]] {
+      return self.first_queue_;
+    }
+    return (*self.other_queues_)[index_of(id) - 1U];
+  }
+
+  static std::uint32_t least_limit(const Queue& queue) { return queue.limits.data - queue.limits.data / 8; }
+  [[gnu::noinline]] bool admit_near_limit(Packet& packet, Time now, UnitContext& context);
+  [[gnu::noinline]] void send_until(PacketPool& pool, Time until, UnitContext& context);
+
+  bool marks(const Queue& queue, Time now, UnitContext& context) {
+    if (!queue.limits.ecn.marks(queue.data.bytes, random_key_, now)) return false;
+    ++ecn_marks_;
+    ++context.counters.ecn_marks;
+    return true;
+  }
+
+  Packet& dequeue(PacketPool& pool, Queue& queue, Time now, UnitContext& context) {
+    --waiting_;
+    if (!queue.trimmed.empty()) [[unlikely]] {
+      if (queue.data.empty()) return pool.pop(queue.trimmed);
+      if (queue.trimmed_credit >= 0) {
+        queue.trimmed_credit -= pool.front(queue.trimmed).wire_bytes;
+        return pool.pop(queue.trimmed);
+      }
+      queue.trimmed_credit += pool.front(queue.data).wire_bytes;
+    }
+    Packet& packet = pool.pop(queue.data);
+    if (!queue.limits.ecn.on_arrival && marks(queue, now, context)) packet.congestion_experienced = true;
+    return packet;
+  }
+
+  // For a port that is free and not idle. Null if all its data is held.
+  const Packet* send_next(PacketPool& pool, Time now, UnitContext& context) {
+    if (class_count() > 1) [[unlikely]] {
+      return send_next_of_several(pool, now, context);
+    }
+    if (!is_open(kDefaultClass, now)) return nullptr;
+    const Packet& packet = dequeue(pool, first_queue_, now, context);
+    send_data(packet, now, context);
+    return &packet;
+  }
+  [[gnu::noinline]] const Packet* send_next_of_several(PacketPool& pool, Time now, UnitContext& context);
+
+  bool leaf_uplink_;
+  bool faces_nic_;
+  std::uint32_t waiting_ = 0;
+
+  Queue first_queue_;
+
+  Time longest_control_wait_;
+  Time serve_at_ = Time::never();
+  std::uint64_t random_key_;
+  std::uint32_t peak_queue_ = 0;
+  std::uint16_t trimmed_wire_bytes_;
+  std::unique_ptr<std::vector<Queue>> other_queues_;  // null with one class
+  std::uint64_t ecn_marks_ = 0;
+  std::uint64_t trims_ = 0;
+  std::uint64_t drops_ = 0;
+};
+
+// A large fabric has millions of ports.
+static_assert(sizeof(QueuedPort) == 192);
+
+}  // namespace weft::fabric

@@ -1,0 +1,91 @@
+// NICs that run RoCE or InfiniBand.
+#include <algorithm>
+
+#include "sim/assembly/transport/transport.h"
+#include "sim/host/roce/roce_nic.h"
+#include "sim/scenario/congestion_settings.h"
+
+namespace weft::sim {
+namespace {
+
+roce::Framing framing_of(const Scenario& scenario) {
+  if (scenario.transport.infiniband) return roce::Framing::kInfiniBand;
+  return scenario.transport.ip == IpVersion::kIpv6 ? roce::Framing::kIpv6 : roce::Framing::kIpv4;
+}
+
+roce::Config qp_config(const Setup& setup, Rate line_rate) {
+  const TransportSettings& transport = setup.scenario.transport;
+  return {.framing = framing_of(setup.scenario),
+          .ordering = transport.out_of_order ? roce::Ordering::kOutOfOrder : roce::Ordering::kInOrder,
+          .mtu = static_cast<std::uint32_t>(transport.mtu.count()),
+          .first_psn = Psn(transport.first_psn),
+          .ack_interval = transport.ack_interval,
+          .timeout = *transport.timeout,
+          .double_timeout = transport.double_timeout,
+          .timer_slack = *transport.timeout / 2,
+          .give_up_after = transport.give_up_after,
+          .reorder_window = *transport.reorder_window,
+          .gap_timeout = *transport.gap_timeout,
+          .congestion = congestion_config(setup, line_rate)};
+}
+
+void derive_roce_packets(Setup& setup) {
+  TransportSettings& transport = setup.scenario.transport;
+  if (!transport.infiniband) fill(transport.ip, IpVersion::kIpv4);
+  fill(transport.adaptive_routing, false);
+  const roce::Framing framing = framing_of(setup.scenario);
+  setup.largest_packet = Bytes(roce::wire_bytes(framing, roce::Ordering::kOutOfOrder, {.has_immediate = true},
+                                                static_cast<std::uint32_t>(transport.mtu.count())));
+  setup.round_trip = topology::round_trip_over(setup.topology->longest_path(), setup.largest_packet,
+                                               Bytes(roce::wire_bytes(framing, roce::Ack{})));
+}
+
+void derive_roce_timers(Setup& setup) {
+  TransportSettings& transport = setup.scenario.transport;
+  // The usual figures, unless the fabric is so long that they would fire on a healthy one.
+  const roce::Config usual;
+  const std::int64_t bdp_packets =
+      setup.topology->host_link_rate().bytes_in(setup.round_trip) / transport.mtu;
+  fill(transport.timeout, std::max(usual.timeout, setup.round_trip * 4));
+  fill(transport.gap_timeout, std::max(usual.gap_timeout, setup.round_trip * 2));
+  fill(transport.reorder_window, static_cast<std::uint32_t>(std::clamp<std::int64_t>(
+                                     bdp_packets * 3, usual.reorder_window, roce::kMaxWindow)));
+}
+
+class RoceTransport final : public Transport {
+ public:
+  explicit RoceTransport(const Setup& setup)
+      : shared_{.topology = setup.topology.get(),
+                .workload = setup.workload.get(),
+                .seed = setup.scenario.seed,
+                .qps = setup.scenario.transport.qps,
+                .qp_cost = setup.scenario.transport.qp_cost,
+                .adaptive = *setup.scenario.transport.adaptive_routing} {
+    for (std::uint32_t gpu = 0; gpu < setup.topology->gpus(); ++gpu) {
+      for (PortIndex port = 0; port < setup.topology->ports(NodeId{gpu}); ++port) {
+        const Rate rate = setup.topology->cable(NodeId{gpu}, port).rate;
+        if (!shared_.configs.contains(rate)) shared_.configs.emplace(rate, qp_config(setup, rate));
+      }
+    }
+  }
+
+  std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, NicAttachments attachments,
+                                        std::span<Goodput> goodput) const override {
+    return make_hosts_with<RoceNic>(shared_, std::move(gpus), std::move(attachments), goodput);
+  }
+
+  std::vector<PortAndHeader> headers(ConnectionId connection) const override {
+    return RoceNic::headers(shared_, connection);
+  }
+
+ private:
+  RoceNic::Shared shared_;
+};
+
+std::unique_ptr<Transport> make_roce(const Setup& setup) { return std::make_unique<RoceTransport>(setup); }
+
+}  // namespace
+
+const TransportType kRoceTransport{derive_roce_packets, derive_roce_timers, make_roce};
+
+}  // namespace weft::sim

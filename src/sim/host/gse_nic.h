@@ -1,0 +1,73 @@
+// A NIC with a GSP in it. Its transport and the GSP are joined by a link of the NIC's rate that has no delay.
+#pragma once
+
+#include <memory>
+
+#include "network/fabric/gse/containers.h"
+#include "sim/host/nic.h"
+
+namespace weft::sim {
+
+// What the GSP in one NIC is made from. The two configurations must outlive it.
+struct GspSpec {
+  static constexpr PortIndex kInnerPort = 0;
+  static constexpr PortIndex kOuterPort = 1;
+
+  const fabric::scheduled::Config* config = nullptr;
+  const fabric::gse::Containers::Config* containers = nullptr;
+  fabric::scheduled::ChipSpec chip;  // with those two ports
+};
+
+template <class Nic>
+class GseNic {
+ public:
+  GseNic(const typename Nic::Shared& shared, GpuId gpu, GspSpec spec)
+      : nic_(shared, gpu,
+             {{.link = {.rate = spec.chip.ports[GspSpec::kInnerPort].link.rate,
+                        .ingress = GspSpec::kInnerPort,
+                        .sink = to_gsp_.get()}}}) {
+    spec.chip.ports[GspSpec::kInnerPort].link.sink = to_nic_.get();
+    gsp_ = std::make_unique<fabric::gse::Gsp>(*spec.config, spec.chip, *spec.containers);
+  }
+
+  void post(Time now, ConnectionId connection, Bytes size, workload::Tag tag) {
+    nic_.post(now, connection, size, tag);
+  }
+  void receive(Packet packet, NicOutput& output) {
+    packet.ingress = GspSpec::kOuterPort;
+    gsp_->receive(packet, output.context);
+  }
+  // Does what is due at `now`, which is deadline().
+  void run(Time now, NicOutput& output) {
+    if (nic_.deadline() <= now) nic_.run(now, output);
+    while (gsp_->deadline() <= now) gsp_->step(now, output.context);
+    for (; next_arrival(*to_gsp_) <= now; to_gsp_->pop_front())
+      gsp_->receive(to_gsp_->front(), output.context);
+    for (; next_arrival(*to_nic_) <= now; to_nic_->pop_front()) nic_.receive(to_nic_->front(), output);
+  }
+  Time deadline() const {
+    return std::min({nic_.deadline(), gsp_->deadline(), next_arrival(*to_gsp_), next_arrival(*to_nic_)});
+  }
+
+  fabric::Link& link(PortIndex /*port*/) { return gsp_->chip().ports().link(GspSpec::kOuterPort); }
+  Time paused_time(PortIndex /*port*/, Time now) const {
+    return gsp_->chip().ports().stats(GspSpec::kOuterPort, now).paused;
+  }
+  void list_unfinished(std::vector<Unfinished>& into) const { nic_.list_unfinished(into); }
+  FlowState flow_state(ConnectionId connection, Time now) const { return nic_.flow_state(connection, now); }
+  std::uint64_t packets_queued() const { return gsp_->packets_queued() + to_gsp_->size() + to_nic_->size(); }
+  fabric::SchedulingStats scheduling() const { return gsp_->chip().stats(); }
+
+ private:
+  static Time next_arrival(const Ring<Packet>& link) {
+    return link.empty() ? Time::never() : link.front().arrival;
+  }
+
+  // Links point to these, so they stay where they are when the NIC moves.
+  std::unique_ptr<Ring<Packet>> to_gsp_ = std::make_unique<Ring<Packet>>();
+  std::unique_ptr<Ring<Packet>> to_nic_ = std::make_unique<Ring<Packet>>();
+  Nic nic_;
+  std::unique_ptr<fabric::gse::Gsp> gsp_;
+};
+
+}  // namespace weft::sim

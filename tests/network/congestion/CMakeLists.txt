@@ -1,0 +1,1 @@
+weft_tests(congestion USES congestion roce)
