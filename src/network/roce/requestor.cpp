@@ -17,9 +17,11 @@ Requestor::Requestor(const Config& config, Time now)
       requested_(acked_) {
   ensure(config.mtu > 0 && config.timeout > Time(), "a QP has an MTU and a timeout");
   ensure(config.window() > 0 && config.window() <= kMaxWindow, "a QP's window fits the PSN space");
-  if (!config.congestion.needs_acks) return;
-  controller_ = config.congestion.make_controller(config.congestion, now);
-  feedback_ = std::make_unique<AckFeedback>();
+  const congestion::Config& congestion = config.congestion;
+  // A controller that hears only CNPs has nothing to do before the first, which most QPs never get.
+  if (congestion.make_controller == nullptr || (congestion.needs_cnps && !congestion.needs_acks)) return;
+  controller_ = congestion.make_controller(congestion, now);
+  if (congestion.needs_acks) feedback_ = std::make_unique<AckFeedback>();
   update_window();
 }
 

@@ -66,8 +66,8 @@ void derive_defaults(Setup& setup) {
   if (scenario.switching.kind == fabric::SwitchingKind::kDlb) fill(scenario.transport.adaptive_routing, true);
 
   transport_type(scenario).derive_packets(setup);
-  derive_controller_settings(setup);
   switching_type(scenario).derive(setup);
+  derive_controller_settings(setup);
   transport_type(scenario).derive_timers(setup);
 }
 

@@ -46,6 +46,9 @@ congestion::NsccConfig nscc_config(const Scenario& scenario, Rate line_rate) {
   config.max_md_jump = settings.max_md_jump;
   config.quick_adapt = settings.quick_adapt;
   config.qa_gate = settings.qa_gate;
+  // A scheduled fabric sends the first packets without a grant, so their round trip is shorter than any later
+  // one.
+  config.learns_base_rtt = !fabric::is_scheduled(scenario.switching.kind);
   return config;
 }
 

@@ -76,6 +76,15 @@ TEST_F(RoceFeedback, AWindowThatShrinksBelowWhatIsInFlightStillDrawsAnAck) {
   EXPECT_EQ(qp.ready_at(), Time::never());
 }
 
+TEST_F(RoceFeedback, AControllerThatNeedsNoSignalsStillLimitsTheQp) {
+  config.congestion.needs_acks = false;
+  log.window = 3 * kNominal;
+  Requestor fixed(config);
+  fixed.post(Bytes::mib(1), std::nullopt, 0);
+  while (fixed.poll_transmit(Time())) continue;
+  EXPECT_EQ(fixed.unacknowledged_packets(), 3);
+}
+
 TEST_F(RoceFeedback, TheResponderEchoesAMarkOnceAndSendsNoCnp) {
   Responder responder(config);
   EXPECT_FALSE(responder.handle_write(Time(), {.psn = Psn(0)}, true).send_cnp);

@@ -92,6 +92,24 @@ TEST(Combinations, NsccKeepsTheQueueOfARoceIncastShort) {
   EXPECT_GT(pauses(congestion::kNone), 0);
 }
 
+TEST(Combinations, AWindowCoversTheWaitForGrantsInAScheduledFabric) {
+  for (const auto transport : {sim::TransportKind::kMrc, sim::TransportKind::kRoce}) {
+    for (const int variant : {0, 1, 2}) {
+      SCOPED_TRACE(variant);
+      sim::Scenario scenario =
+          mrc_over(variant == 0 ? SwitchingKind::kCell : SwitchingKind::kContainer, FlowControl::kPfc);
+      scenario.switching.container.in_nic = variant == 2;
+      scenario.transport.kind = transport;
+      add_flows(scenario, {flow(0, 16, Bytes::mib(16))});
+      scenario.transport.congestion_control = congestion::kNscc;
+      const sim::Result limited = finish(scenario);
+      scenario.transport.congestion_control = congestion::kNone;
+      EXPECT_EQ(limited.counters.ecn_marks, 0);
+      EXPECT_LT(times_its_bound(limited), times_its_bound(finish(scenario)) * 1.02);
+    }
+  }
+}
+
 TEST(Combinations, DcqcnPacesAnMrcIncast) {
   const auto trims = [](std::string_view controller) {
     sim::Scenario scenario = with_incast(mrc_over(SwitchingKind::kSrv6, FlowControl::kNone), Bytes::mib(4));

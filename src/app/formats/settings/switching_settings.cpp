@@ -169,13 +169,14 @@ void declare_switching(Settings& settings, fabric::SwitchingSettings& switching)
       .only(kUnscheduled)
       .only(kWithEcn);
   settings.add("switching.ecn.kmin", ecn.kmin, threshold, "The queue above which marking starts")
-      .otherwise("0.2 BDP with NSCC or port queues, else what DCQCN expects")
+      .otherwise(
+          "0.2 BDP with NSCC or with `data_queue`, and 1 BDP more in DDC and GSE; else what DCQCN expects")
       .only(kWithEcn);
   settings.add("switching.ecn.kmax", ecn.kmax, threshold, "The queue above which every packet is marked")
-      .otherwise("0.8 BDP with NSCC or port queues, else what DCQCN expects")
+      .otherwise("likewise, with 0.8 BDP")
       .only(kWithEcn);
   settings.add("switching.ecn.pmax", ecn.pmax, fraction(), "The probability of a mark at `kmax`")
-      .otherwise("1 with NSCC or port queues, else what DCQCN expects")
+      .otherwise("1 with NSCC or with `data_queue`; else what DCQCN expects")
       .only(kWithEcn);
   declare_flow_control(settings, switching);
   settings.only(kWithDlb,

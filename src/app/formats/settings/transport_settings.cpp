@@ -74,7 +74,7 @@ void declare_mrc(Settings& settings, sim::TransportSettings& transport) {
 void declare_nscc(Settings& settings, sim::NsccSettings& nscc) {
   const auto delay = duration(Time::ns(1), Time::seconds(2));
   settings.add("transport.nscc.base_rtt", nscc.base_rtt, delay, "The round trip without queues")
-      .otherwise("that of a full packet over the longest path")
+      .otherwise("that of a full packet over the longest path; in DDC and GSE, with the wait for a grant")
       .only(kWithBaseRtt);
   settings
       .add("transport.nscc.target_delay", nscc.target_delay, delay, "The queueing delay that senders aim for")

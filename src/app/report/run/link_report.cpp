@@ -67,10 +67,11 @@ Row watch_row(const sim::WatchResult& watch) {
     all.paused += step.paused;
     all.marks += step.marks;
   }
-  const std::string control =
-      range_of(watch, &sim::WatchSample::rate,
-               [](Rate rate) { return fmt::format("{:.1f} Gb/s", rate.in_gbps()); }) +
+  const std::string rates = range_of(watch, &sim::WatchSample::rate,
+                                     [](Rate rate) { return fmt::format("{:.1f} Gb/s", rate.in_gbps()); });
+  const std::string windows =
       range_of(watch, &sim::WatchSample::window, [](Bytes window) { return readable(window); });
+  const std::string control = rates + (rates.empty() || windows.empty() ? "" : ", ") + windows;
   return {fmt::format("{} {}", watch.is_flow ? "flow" : "link", watch.name),
           grouped(watch.samples.size()),
           readable(all.sent),

@@ -22,7 +22,9 @@ congestion::EcnThresholds usual_thresholds(const Setup& setup, const congestion:
   // As the UEC advises. Marks must come before a queue is full.
   const Bytes unit = queue_unit(setup);
   const Bytes range = short_queues ? std::min(unit, *scenario.switching.data_queue) : unit;
-  return {.kmin = range.scaled(0.2), .kmax = range.scaled(0.8), .pmax = 1};
+  // A VOQ holds what waits for its grant, which is no congestion.
+  const Bytes standing = fabric::is_scheduled(scenario.switching.kind) ? unit : Bytes();
+  return {.kmin = standing + range.scaled(0.2), .kmax = standing + range.scaled(0.8), .pmax = 1};
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "network/fabric/faults/fault_plan.h"
 #include "network/topology/clos.h"
 #include "sim/assembly/switching/port_rules.h"
+#include "sim/scenario/congestion_settings.h"
 
 namespace weft::sim {
 namespace {
@@ -135,8 +136,11 @@ bool has_gsp_in_nic(const Scenario& scenario) {
 
 void derive_scheduled_defaults(Setup& setup) {
   check_design(setup);
-  derive_ecn(setup);
   derive_scheduler(setup);
+  // Even in an idle fabric data waits for its grant, and a window must cover that wait too.
+  if (uses_base_rtt(setup.scenario))
+    fill(setup.scenario.transport.nscc.base_rtt, setup.round_trip + control_loop(setup));
+  derive_ecn(setup);
   const topology::Topology& topology = *setup.topology;
   for (std::uint32_t node = has_gsp_in_nic(setup.scenario) ? 0 : topology.gpus(); node < topology.nodes();
        ++node) {

@@ -119,10 +119,10 @@ void derive_mrc_packets(Setup& setup) {
                                                encapsulation + Bytes(mrc::kSackBytes));
   // A message's last packet has an immediate too, for which a lossless switch must have room.
   if (!has_port_queues(scenario)) setup.largest_packet += Bytes(mrc::kImmediateBytes);
-  derive_window_settings(setup);
 }
 
 void derive_mrc_timers(Setup& setup) {
+  derive_window_settings(setup);
   Scenario& scenario = setup.scenario;
   TransportSettings& transport = scenario.transport;
   // The responder's window must go on for as long as a loss takes to repair, which is a few round trips.

@@ -211,6 +211,7 @@ void RoceNic::send_reply(const ReceiveQp& qp, PacketKind kind, const Header& hea
   }
   const auto body = packet.body_as<RoceBody<roce::Ack>>();
   SendQp& qp = *end.qps[body.qp];
+  if (body.header.marked) ++qp.notifications;
   qp.requestor.handle_ack(now, body.header);
   while (const auto id = qp.requestor.poll_completion()) {
     if (*id == kNotLast) continue;
@@ -337,8 +338,10 @@ FlowState RoceNic::flow_state(ConnectionId connection, Time now) const {
     state.in_flight += Bytes(qp->requestor.unacknowledged_packets() * arbiters_.front().config->mtu);
     state.paused = std::max(state.paused, paused_time(qp->path.port, now));
     if (qp->requestor.idle()) continue;
-    state.rate = state.rate.value_or(Rate()) + qp->requestor.rate(now);
-    if (const auto window = qp->requestor.window()) state.window = state.window.value_or(Bytes()) + *window;
+    const std::optional<Bytes> window = qp->requestor.window();
+    if (window) state.window = state.window.value_or(Bytes()) + *window;
+    if (!window || arbiters_.front().config->congestion.gives_rate)
+      state.rate = state.rate.value_or(Rate()) + qp->requestor.rate(now);
   }
   return state;
 }
