@@ -40,7 +40,7 @@ class EgressPort {
 
   Link& link() { return link_; }
   Time free_at() const { return link_.free_at(); }
-  std::uint32_t class_count() const { return class_count_; }
+  std::uint8_t class_count() const { return class_count_; }
 
   // Data takes the link only when the link is free, so this is strict priority.
   void send_control(const Packet& packet, Time now, UnitContext& context) {

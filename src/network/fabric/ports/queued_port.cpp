@@ -12,7 +12,7 @@ QueuedPort::QueuedPort(QueuedPortSpec spec)
       random_key_(spec.random_key),
       trimmed_wire_bytes_(spec.trimmed_wire_bytes) {
   ensure(spec.queues.empty() || spec.queues.size() == class_count(), "a port has limits for each class");
-  if (class_count() > 1) other_queues_ = std::make_unique<std::vector<Queue>>(class_count() - 1);
+  if (class_count() > 1) other_queues_ = std::make_unique<std::vector<Queue>>(class_count() - 1U);
   for (std::size_t index = 0; index < spec.queues.size(); ++index)
     queue_of(*this, static_cast<ClassId>(index)).limits = spec.queues[index];
 }
