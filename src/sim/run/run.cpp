@@ -98,6 +98,7 @@ class Supervisor {
     while (switching.flow_control != fabric::FlowControl::kNone && scheduler_.next_event() < end) {
       // A deadlock keeps renewing its pauses, so there is none in a period without events.
       const Time check = period * (scheduler_.next_event() / period + 1);
+      if (only_keep_alives_remain(check - period, period)) return std::min(check, end);
       if (check >= end) break;
       advance(check);
       const auto cycle = find_deadlock(*setup_.topology, network_, check - period);
@@ -106,6 +107,12 @@ class Supervisor {
     }
     advance(end);
     return std::nullopt;
+  }
+
+  // The devices of a scheduled fabric would follow a link that flaps for good long after the jobs have ended.
+  bool only_keep_alives_remain(Time now, Time quiet) const {
+    return fabric::is_scheduled(setup_.scenario.switching.kind) && last_progress() + quiet < now &&
+           network_.unfinished().empty();
   }
 
   // The last delivery, or the last thing still to come that could lead to one.

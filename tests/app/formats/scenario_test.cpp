@@ -191,7 +191,9 @@ TEST_F(ScenarioFile, ASlipIsNamedWithItsLine) {
            {fault + "rate = '1G'", ":4: rate does not apply to a fault with kind \"down\""},
            {fault + "switch = 'p0.t0.0'", ":4: a fault has only one of"},
            {fault + "at = '2us'\nuntil = '2us'", ":5: until must be later"},
-           {"[[fault]]\nkind = 'loss'\nplane = 0", ":1: this fault needs probability"},
+           {"[[fault]]\nkind = 'loss'\nplane = 0", ":1: this fault needs probability or bit_error_rate"},
+           {"[[fault]]\nkind = 'loss'\nplane = 0\nprobability = 0.1\nbit_error_rate = 1e-9",
+            ":5: give probability or bit_error_rate, not both"},
            {"seed = 1", "there is no work"},
            {"a = " + std::string(100, '[') + std::string(100, ']'), "nest more than"},
        }) {

@@ -46,10 +46,10 @@ TEST_F(FaultsTest, OfOverlappingFaultsTheWorstOfEachKindHolds) {
                        {.kind = FaultKind::kLoss, .until = us(5), .probability = 0.3},
                        {.kind = FaultKind::kSlow, .until = us(5), .rate = kRate / 4},
                        {.kind = FaultKind::kSlow, .rate = kRate / 2}});
-  EXPECT_EQ(condition.at(Time()).loss.probability, 0.3);
-  EXPECT_EQ(condition.at(Time()).loss.fault, FaultIndex{1});
+  EXPECT_EQ(condition.at(Time()).loss.per_packet.probability, 0.3);
+  EXPECT_EQ(condition.at(Time()).loss.per_packet.fault, FaultIndex{1});
   EXPECT_EQ(condition.at(Time()).rate, kRate / 4);
-  EXPECT_EQ(condition.at(us(5)).loss.probability, 0.1);
+  EXPECT_EQ(condition.at(us(5)).loss.per_packet.probability, 0.1);
   EXPECT_EQ(condition.at(us(5)).rate, kRate / 2);
   EXPECT_THAT(faults.failing_links(), IsEmpty());
 }

@@ -142,8 +142,7 @@ ChipTest::ChipTest(std::uint32_t bundle)
              .largest_frame = Bytes(kFrame),
              .link_backlog = Bytes(4000),
              .edge_addresses = 4,
-             .edges = 3,
-             .convergence = us(50)} {}
+             .edges = 3} {}
 
 void ChipTest::build_chip(NodeId node) {
   const bool is_edge = clos.level(node) == 1;
@@ -170,9 +169,12 @@ void ChipTest::add_backlog(PortIndex port, int frames) {
   for (int frame = 0; frame <= frames; ++frame) chip->send(port, data_packet(), Time(), context);
 }
 
-void ChipTest::receive_keep_alive(PortIndex port, Time arrival, std::uint64_t withdrawn_edges) {
-  Packet message = scheduled::make_message(scheduled::MessageType::kReachability, {}, {},
-                                           scheduled::Withdrawals{{withdrawn_edges}, Time::ps(-1)});
+void ChipTest::receive_keep_alive(PortIndex port, Time arrival, std::uint64_t edges, scheduled::Speed speed) {
+  scheduled::Speeds speeds = scheduled::kFullSpeeds;
+  for (std::size_t edge = 0; edge < speeds.size(); ++edge) {
+    if ((edges >> edge & 1U) != 0) speeds.at(edge) = speed;
+  }
+  Packet message = scheduled::make_message(scheduled::MessageType::kReachability, {}, {}, speeds);
   message.arrival = arrival;
   message.ingress = port;
   EXPECT_TRUE(chip->handle_link_local(message, context));

@@ -126,8 +126,9 @@ class ChipTest : public ClosTest {
   void run_chip(Time time);
   // Makes the port busy from time zero, with `frames` more waiting behind the one on its link.
   void add_backlog(PortIndex port, int frames);
-  // A neighbour's keep-alive, which withdraws the edges whose bits are set.
-  void receive_keep_alive(PortIndex port, Time arrival, std::uint64_t withdrawn_edges = 0);
+  // A neighbour's keep-alive, which has `speed` for the edges whose bits are set, and full speed for the
+  // rest.
+  void receive_keep_alive(PortIndex port, Time arrival, std::uint64_t edges = 0, scheduled::Speed speed = 0);
 
   scheduled::Config config;
   scheduled::ChipSpec spec;

@@ -5,11 +5,11 @@ namespace {
 
 class LinkTest : public OutboxTest {
  protected:
-  Link link_with(const FaultSpec& spec, std::uint32_t cell_bytes = 0) {
+  Link link_with(const FaultSpec& spec, bool (*counts_as_packet)(const Packet&) = nullptr) {
     fault = spec;
     LinkSpec link = link_of_port(0);
     link.condition.add({FaultIndex{0}, &fault});
-    link.cell_bytes = cell_bytes;
+    link.counts_as_packet = counts_as_packet;
     return Link(std::move(link));
   }
   bool arrives(Link& link, Time start) {
@@ -93,9 +93,19 @@ TEST_F(LinkTest, LossDropsItsShareOfPackets) {
   EXPECT_EQ(sent.size() + counters.fault_drops, 10'000U);
 }
 
-TEST_F(LinkTest, ATrainOfCellsIsLostIfAnyOfItsCellsIs) {
-  Link link = link_with({.kind = FaultKind::kLoss, .probability = 0.1}, kFrame / 4);
-  EXPECT_THAT(send_back_to_back(link, 10'000).size(), is_binomial(10'000, std::pow(0.9, 4)));
+TEST_F(LinkTest, APacketIsLostIfAnyOfItsBitsIs) {
+  Link link = link_with({.kind = FaultKind::kLoss, .bit_error_rate = 5e-5});
+  EXPECT_THAT(send_back_to_back(link, 10'000).size(), is_binomial(10'000, std::pow(1 - 5e-5, kFrame * 8)));
+  const LinkState::Errors rare{.per_bit = {1e-18}};
+  EXPECT_NEAR(rare.chance_for(1000).probability / 8e-15, 1, 1e-9);
+}
+
+TEST_F(LinkTest, OnlyBitErrorsStrikeAPieceThatDoesNotCountAsItsPacket) {
+  const auto never = [](const Packet& /*piece*/) { return false; };
+  Link by_packet = link_with({.kind = FaultKind::kLoss, .probability = 1}, never);
+  EXPECT_TRUE(arrives(by_packet, Time()));
+  Link by_bit = link_with({.kind = FaultKind::kLoss, .bit_error_rate = 1}, never);
+  EXPECT_FALSE(arrives(by_bit, Time()));
 }
 
 TEST_F(LinkTest, CorruptedPacketsStillArrive) {

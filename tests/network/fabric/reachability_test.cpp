@@ -6,93 +6,109 @@ namespace {
 
 class ReachabilityTest : public ChipTest {
  protected:
-  explicit ReachabilityTest(std::uint32_t bundle = 1) : ChipTest(bundle) {
-    config.fault_changes = {{Time(), us(200)}};
-  }
+  explicit ReachabilityTest(std::uint32_t bundle = 1) : ChipTest(bundle) {}
 
-  // Each neighbour's keep-alive comes 1 us after each tick, except on the port `silent`.
-  void run_until(Time end, PortIndex silent = kNoRoute) {
-    for (; next_keep_alive <= end; next_keep_alive += us(10)) {
-      run_chip(next_keep_alive);
-      for (PortIndex port = spec.hosts; port < spec.ports.size(); ++port) {
-        if (port != silent) receive_keep_alive(port, next_keep_alive);
-      }
-    }
-    run_chip(end);
-  }
   bool leads_to(PortIndex port, std::uint32_t edge) { return chip->reachability().leads_to(port, edge); }
-  // By port, the edges that the keep-alives of one tick withdraw. A port that sends none is left out.
+  // By port, the edges that the news of one tick withdraws. A port that sends none is left out.
   std::map<PortIndex, std::uint64_t> withdrawals_at(Time tick) {
-    run_until(tick - kInstant);
+    run_chip(tick - kInstant);
     take_sent();
-    run_until(tick);
+    run_chip(tick);
     std::map<PortIndex, std::uint64_t> edges;
-    for (const Packet& message : take_sent())
-      edges[message.ingress] = message.body_as<Withdrawals>().edges[0];
+    for (const Packet& message : take_sent()) {
+      const auto speeds = message.body_as<Speeds>();
+      for (std::size_t edge = 0; edge < speeds.size(); ++edge)
+        edges[message.ingress] |= speeds.at(edge) == 0 ? 1U << edge : 0U;
+    }
     return edges;
+  }
+  FaultSpec slow_uplink(std::uint32_t to, Rate rate) const {
+    return {.kind = FaultKind::kSlow, .target = link_between(leaf(0), spine(to)), .at = us(5), .rate = rate};
   }
   std::vector<PortIndex> spray(std::uint32_t destination, std::size_t packets) {
     std::vector<PortIndex> ports(packets);
     for (PortIndex& port : ports) port = chip->next_in_turn(data_packet(0, destination));
     return ports;
   }
-
-  Time next_keep_alive = us(1);
 };
 
 TEST_F(ReachabilityTest, AFabricWithoutFaultsSimulatesNoKeepAlives) {
-  config.fault_changes.clear();
   build_chip(leaf(0));
-  chip->reachability().note_traffic(us(5));
   EXPECT_EQ(chip->deadline(), Time::never());
   EXPECT_EQ(chip->reachability().capacity(), kRate * 4);
 }
 
-TEST_F(ReachabilityTest, KeepAlivesGoOnUplinksOnlyAndOutlastTheChecksForSilence) {
-  build_chip(leaf(0));
-  run_until(us(200));
-  // The neighbours stop here, and that must not look like a fault.
-  run_chip(Time::ms(1));
-  EXPECT_EQ(chip->stats().ports_removed, 0);
-  const Packets sent = take_sent();
-  std::vector<Time> ticks;
-  for (Time tick; tick <= us(200) + config.convergence + us(10); tick += us(10)) ticks.push_back(tick);
-  EXPECT_EQ(starts_of(on_port(sent, 4)), ticks);
-  EXPECT_EQ(sent.size(), 4 * ticks.size());
+TEST_F(ReachabilityTest, ALastingFaultCostsNoTicksOnceItIsKnown) {
+  for (const FaultKind kind : {FaultKind::kDown, FaultKind::kBlackhole, FaultKind::kSlow}) {
+    set_faults({{.kind = kind, .target = link_between(leaf(0), spine(0)), .at = us(45), .rate = kRate / 9}});
+    build_chip(spine(0));
+    run_chip(us(100));
+    EXPECT_EQ(chip->deadline(), Time::never());
+  }
 }
 
-TEST_F(ReachabilityTest, TrafficStartsKeepAlivesOnlyWhileFaultsAreIntermittent) {
-  config.fault_changes.clear();
-  config.intermittent_faults = {us(100), us(200)};
+TEST_F(ReachabilityTest, ALossyLinkIsLookedAtOnlyWhenItFallsSilent) {
+  set_faults({{.kind = FaultKind::kLoss, .target = link_between(leaf(0), spine(0)), .probability = 0.1}});
   build_chip(leaf(0));
-  chip->reachability().note_traffic(us(99));
-  EXPECT_EQ(chip->deadline(), Time::never());
-  chip->reachability().note_traffic(us(103));
-  run_chip(us(110));
-  EXPECT_EQ(take_sent().at(0).body_as<Withdrawals>().keep_alives_until, us(103) + config.convergence);
+  int ticks = 0;
+  for (; chip->deadline() < Time::seconds(1); ++ticks) run_chip(chip->deadline());
+  // Of 100,000 keep-alives, one arrives and the next three are lost.
+  EXPECT_THAT(chip->stats().ports_removed, is_binomial(100'000, 0.9 * 0.001));
+  EXPECT_LT(ticks, 400);
 }
 
 TEST_F(ReachabilityTest, ALinkThatLosesItsCarrierIsRemovedAtTheNextTick) {
   set_faults({{.target = link_between(leaf(0), spine(1)), .at = us(45)}});
   build_chip(leaf(0));
-  run_until(us(50) - kInstant);
+  run_chip(us(50) - kInstant);
   EXPECT_TRUE(leads_to(5, 1));
-  run_until(us(50));
+  run_chip(us(50));
   EXPECT_FALSE(leads_to(5, 1));
   EXPECT_EQ(chip->reachability().capacity(), kRate * 3);
 }
 
 TEST_F(ReachabilityTest, ASilentLinkIsRemovedAtTheFirstTickPastTheLimitAndReturnsWithAKeepAlive) {
+  // The keep-alive of 40 us is the last to arrive, and that of 100 us the next.
+  set_faults({{FaultKind::kBlackhole, link_between(leaf(0), spine(1)), us(49), us(95)}});
   build_chip(leaf(0));
-  run_until(us(41));
-  run_until(us(80) - kInstant, 5);
+  run_chip(us(80) - kInstant);
   EXPECT_TRUE(leads_to(5, 1));
-  run_until(us(80), 5);
+  run_chip(us(80));
   EXPECT_FALSE(leads_to(5, 1));
-  run_until(us(81));
+  run_chip(us(110) - kInstant);
+  EXPECT_FALSE(leads_to(5, 1));
+  run_chip(us(110));
   EXPECT_TRUE(leads_to(5, 1));
   EXPECT_EQ(chip->reachability().capacity(), kRate * 4);
   EXPECT_EQ(chip->stats().ports_removed, 1);
+}
+
+TEST_F(ReachabilityTest, ASlowLinkIsLeftOutAtTheNextTickIfTheOthersCarryMoreAlone) {
+  set_faults({slow_uplink(1, kRate.scaled(0.7))});
+  build_chip(leaf(0));
+  run_chip(us(10) - kInstant);
+  EXPECT_TRUE(leads_to(5, 1));
+  run_chip(us(10));
+  EXPECT_THAT(spray(4, 3), UnorderedElementsAre(4, 6, 7));
+  EXPECT_EQ(chip->reachability().capacity(), kRate * 3);
+  EXPECT_EQ(chip->reachability().stretched(us(8), 1), us(8));
+}
+
+TEST_F(ReachabilityTest, ALinkThatIsALittleSlowSetsThePaceOfAll) {
+  set_faults({slow_uplink(1, kRate.scaled(0.8))});
+  build_chip(leaf(0));
+  run_chip(us(10));
+  EXPECT_THAT(spray(4, 4), UnorderedElementsAre(4, 5, 6, 7));
+  EXPECT_NEAR(chip->reachability().capacity().in_gbps() / kRate.in_gbps(), 3.2, 0.001);
+  EXPECT_NEAR(chip->reachability().stretched(us(8), 1).in_us(), 10, 0.001);
+}
+
+TEST_F(ReachabilityTest, ASlowWayBeyondANeighbourIsUsedOnlyWhenNoBetterOneIsLeft) {
+  build_chip(leaf(0));
+  receive_keep_alive(5, us(1), 1U << 2, kFullSpeed / 100);
+  EXPECT_THAT(spray(8, 3), UnorderedElementsAre(4, 6, 7));
+  for (const PortIndex port : {4U, 6U, 7U}) receive_keep_alive(port, us(2), 1U << 2);
+  EXPECT_THAT(spray(8, 2), ElementsAre(5, 5));
 }
 
 TEST_F(ReachabilityTest, SprayingSkipsAPortOnlyForTheEdgesThatItsNeighbourHasWithdrawn) {
@@ -114,7 +130,7 @@ TEST_F(ReachabilityTest, SprayingSkipsAPortWithMoreThanTwiceTheUsualBacklog) {
 TEST_F(ReachabilityTest, ACoreDeviceWithdrawsAnEdgeThatItCannotReachFromAllItsNeighbours) {
   set_faults({{.target = link_between(leaf(2), spine(0)), .at = us(45)}});
   build_chip(spine(0));
-  EXPECT_THAT(withdrawals_at(us(40)), ElementsAre(std::pair(0U, 0U), std::pair(1U, 0U), std::pair(2U, 0U)));
+  EXPECT_THAT(withdrawals_at(us(40)), IsEmpty());
   EXPECT_THAT(withdrawals_at(us(50)), ElementsAre(std::pair(0U, 1U << 2), std::pair(1U, 1U << 2)));
   EXPECT_THAT(spray(8, 1), ElementsAre(kNoRoute));
 }
@@ -127,9 +143,9 @@ class BundledReachabilityTest : public ReachabilityTest {
 TEST_F(BundledReachabilityTest, LosingHalfTheLinksToAnEdgeWithdrawsItFromHalfOfEachBundle) {
   set_faults({{.target = NamedLink{clos.name(leaf(2)), clos.name(spine(0)), 0}, .at = us(45)}});
   build_chip(spine(0));
-  const auto withdrawn = withdrawals_at(us(50));
-  EXPECT_THAT((std::array{withdrawn.at(0), withdrawn.at(1)}), UnorderedElementsAre(0U, 1U << 2));
-  EXPECT_THAT((std::array{withdrawn.at(2), withdrawn.at(3)}), UnorderedElementsAre(0U, 1U << 2));
+  auto withdrawn = withdrawals_at(us(50));
+  EXPECT_THAT((std::array{withdrawn[0], withdrawn[1]}), UnorderedElementsAre(0U, 1U << 2));
+  EXPECT_THAT((std::array{withdrawn[2], withdrawn[3]}), UnorderedElementsAre(0U, 1U << 2));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // DDC and GSE on random fabrics, traffic and faults: every scheduler gives the same result.
 #include "support/random_scenario.h"
+#include "support/same_result.h"
 #include "support/scheduled_scenarios.h"
 
 namespace weft::test {
@@ -67,6 +68,26 @@ INSTANTIATE_TEST_SUITE_P(, ScheduledDeterminismSlow, testing::ValuesIn(kSchedule
 
 TEST_P(ScheduledDeterminism, EverySchedulerAgrees) {
   EXPECT_GT(check_scheduled_seeds(GetParam(), 0, 4).first.fabric_bytes, 0);
+}
+
+TEST_P(ScheduledDeterminismSlow, TheKeepAlivesThatAreLeftOutChangeNoResult) {
+  std::int64_t ports_removed = 0;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    sim::Scenario scenario = random_scheduled_scenario(GetParam(), seed);
+    // Links go on failing while the fabric is idle, and traffic then meets what the devices have made of
+    // that.
+    if (seed % 2 == 1) {
+      for (fabric::FaultSpec& fault : scenario.faults)
+        fault.until = fault.at + (*fault.until - fault.at) * 20;
+      scenario.jobs.back().start = Time::ms(1);
+    }
+    scenario.time_limit = Time::ms(5);
+    const sim::Result sparing = simulate(scenario, true);
+    scenario.switching.scheduler.every_keep_alive = true;
+    EXPECT_TRUE(same_result(simulate(scenario, true), sparing)) << "seed " << seed;
+    ports_removed += sparing.scheduling->ports_removed;
+  }
+  EXPECT_GT(ports_removed, 100);
 }
 
 TEST_P(ScheduledDeterminismSlow, EverySchedulerAgreesAndNoLossHangsARun) {

@@ -68,28 +68,34 @@ TEST(DdcSlow, TheTwoModesAgreeWithinThreePercent) {
   }
 }
 
-TEST(DdcSlow, BothModesDrawLossForEachCell) {
-  constexpr double kLoss = 0.005;
+// The share of lone packets that `fault` makes their NIC send again, in trains and cell by cell.
+void expect_share_resent(fabric::FaultSpec fault, double expected) {
   sim::Scenario scenario = ddc(32);
   std::vector<workload::Flow> flows;
-  flows.reserve(4000);
   flows.reserve(4000);
   // One packet each, and far enough apart that no flow waits behind the gap of another.
   for (std::uint32_t number = 0; number < 4000; ++number)
     flows.push_back(flow(number % 16, 16 + number % 16, Bytes(4096), Time::us(10) * number));
   add_flows(scenario, flows);
   scenario.switching.scheduler.silence = Time::ms(1);
-  scenario.faults.push_back({.kind = fabric::FaultKind::kLoss,
-                             .target = fabric::LinkClass{fabric::LinkClass::Which::kFabric},
-                             .probability = kLoss});
-  // A packet's 17 cells and its acknowledgement's one each cross two links.
-  const double expected = 1 - std::pow(1 - kLoss, 2 * 18);
+  fault.target = fabric::LinkClass{fabric::LinkClass::Which::kFabric};
+  scenario.faults.push_back(fault);
   for (const sim::Scenario& mode : {scenario, cell_by_cell(scenario)}) {
     const Counters counters = finish(mode).counters;
     const auto resent = static_cast<double>(counters.retransmits);
     EXPECT_NEAR(resent / (resent + 4000), expected, 0.02);
     EXPECT_EQ(counters.reassembly_drops > 0, mode.switching.cell.exact);
   }
+}
+
+// A packet and its acknowledgement each cross two links of the fabric.
+TEST(DdcSlow, BothModesDrawProbabilityOnceForEachPacket) {
+  expect_share_resent({.kind = fabric::FaultKind::kLoss, .probability = 0.04}, 1 - std::pow(0.96, 4));
+}
+
+TEST(DdcSlow, BothModesDrawBitErrorsForAllTheCells) {
+  expect_share_resent({.kind = fabric::FaultKind::kLoss, .bit_error_rate = 2e-6},
+                      1 - std::pow(1 - 2e-6, 2 * 8 * (4466 + 100)));
 }
 
 TEST(Ddc, AVoqFillsTheChipThenHbmAndOnlyThenPausesItsHosts) {
@@ -123,7 +129,7 @@ TEST(Ddc, CreditsFollowEachHostsOwnRate) {
   EXPECT_LT(result.link_summary.longest_queue->peak_queue, Bytes::kib(200));
 }
 
-// No reachability message tells of a link that has only become slow.
+// The link slows just after a keep-alive, and the next comes too late to tell of it.
 TEST(DdcSlow, MarksFromACongestedNcfSlowTheCredits) {
   sim::Scenario scenario = ddc(32);
   add_flows(scenario, {flow(0, 16, Bytes::mib(32)), flow(1, 17, Bytes::mib(32))});
@@ -132,7 +138,9 @@ TEST(DdcSlow, MarksFromACongestedNcfSlowTheCredits) {
   scenario.switching.scheduler.reorder_timeout = Time::us(500);
   scenario.faults.push_back({.kind = fabric::FaultKind::kSlow,
                              .target = fabric::NamedLink{"p0.t0.1", "p0.t1.0"},
+                             .at = Time::ns(1),
                              .rate = Rate::gbps(400)});
+  scenario.switching.scheduler.keep_alive = Time::seconds(1);
   const sim::Result marked = finish(scenario);
   expect_lossless_and_in_order(marked);
   EXPECT_GT(marked.scheduling->congestion_signals, 0);

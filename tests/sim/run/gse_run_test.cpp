@@ -45,7 +45,10 @@ TEST(Gse, ChoosingByLoadAvoidsASlowUplinkThatAHashKeepsUsing) {
     add_flows(scenario, {flow(0, 16, Bytes::mib(32))});
     scenario.faults.push_back({.kind = fabric::FaultKind::kSlow,
                                .target = fabric::NamedLink{"p0.t0.0", "p0.t1.3"},
+                               .at = Time::ns(1),
                                .rate = Rate::gbps(25)});
+    // The device does not look at its links again, so only the backlog tells of the fault.
+    scenario.switching.scheduler.keep_alive = Time::seconds(1);
     return finish(scenario).time;
   };
   const Time hashed = time_with(kHash);

@@ -120,13 +120,11 @@ bool has_note(const sim::Result& result, std::string_view words) {
                              [&](const std::string& note) { return note.find(words) != std::string::npos; });
 }
 
-TEST(ScheduledNotesSlow, NameTheReorderTimeoutWhenDataWasOnlyLate) {
-  sim::Scenario scenario = ddc(32);
-  add_permutation(scenario, Bytes::mib(1));
+TEST(ScheduledNotes, NameTheReorderSettingsWhenDataWasOnlyLate) {
+  sim::Scenario scenario = gse(32);
+  add_permutation(scenario, Bytes::kib(256));
   EXPECT_FALSE(has_note(finish(scenario), "reorder_timeout"));
-  scenario.faults.push_back({.kind = fabric::FaultKind::kSlow,
-                             .target = fabric::ElementOfGpu{fabric::ElementOfGpu::Element::kUplink, GpuId{0}},
-                             .rate = Rate::gbps(10)});
+  scenario.switching.scheduler.reorder_buffer = Bytes::kib(32);
   EXPECT_TRUE(has_note(finish(scenario), "reorder_timeout"));
 }
 
@@ -189,19 +187,98 @@ TEST_P(Scheduled, NothingIsSentIntoAFaultOnceItHasBeenDetected) {
   }
 }
 
-TEST_P(Scheduled, ALinkThatWasTooSlowForKeepAlivesCarriesDataOnceItRecovers) {
+TEST_P(Scheduled, AFaultAtTimeZeroIsKnownEverywhereFromTheStart) {
+  using enum fabric::FaultKind;
+  for (const fabric::FaultKind kind : {kDown, kBlackhole, kSlow}) {
+    SCOPED_TRACE(name_of(kind));
+    sim::Scenario scenario = permutation(32, Bytes::kib(256));
+    scenario.fabric.leaf_down = 4;
+    scenario.fabric.tiers = 3;
+    scenario.faults.push_back(
+        {.kind = kind,
+         .target = fabric::ElementOfGpu{fabric::ElementOfGpu::Element::kUplink, GpuId{0}},
+         .rate = Rate::mbps(100)});
+    expect_lossless_and_in_order(finish(scenario));
+  }
+}
+
+TEST_P(ScheduledSlow, ASlowLinkCostsLittleMoreThanADeadOne) {
+  for (const std::uint32_t leaf_down : {2U, 8U}) {
+    for (const Time at : {Time(), Time::us(33)}) {
+      sim::Scenario scenario = permutation(2 * leaf_down, Bytes::mib(8));
+      scenario.cluster.nic_rate = Rate::gbps(400);
+      scenario.fabric.leaf_down = leaf_down;
+      scenario.transport.timeout = Time::us(250);
+      scenario.faults = {{fabric::FaultKind::kDown, fabric::NamedLink{"p0.t0.0", "p0.t1.0"}, at}};
+      const Time dead = finish(scenario).time;
+      scenario.faults[0].kind = fabric::FaultKind::kSlow;
+      for (const std::int64_t mbps : {100, 1000, 10'000, 25'000, 200'000, 390'000}) {
+        scenario.faults[0].rate = Rate::mbps(mbps);
+        EXPECT_LE(ratio(finish(scenario).time, dead), at == Time() ? 1.05 : 2)
+            << leaf_down << " NICs on a leaf, " << mbps << " Mb/s from " << at.in_us() << " us";
+      }
+    }
+  }
+}
+
+TEST_P(Scheduled, ALeafWithOnlySlowUplinksFillsThemAndResendsNothing) {
+  sim::Scenario scenario = design(8);
+  scenario.fabric.leaf_down = 4;
+  scenario.fabric.leaf_up = 4;
+  scenario.transport.timeout = Time::ms(100);
+  add_flows(scenario, {flow(0, 4, Bytes::mib(2)), flow(5, 1, Bytes::mib(2))});
+  for (std::uint32_t spine = 0; spine < 4; ++spine) {
+    scenario.faults.push_back({.kind = fabric::FaultKind::kSlow,
+                               .target = fabric::NamedLink{"p0.t0.0", "p0.t1." + std::to_string(spine)},
+                               .rate = Rate::gbps(1)});
+  }
+  const sim::Result result = finish(scenario);
+  expect_lossless_and_in_order(result);
+  EXPECT_LT(ratio(result.time, Rate::gbps(4).time_for(Bytes::mib(2))), 1.3);
+}
+
+TEST_P(Scheduled, AFaultThatDropsNothingChangesNothing) {
+  using enum fabric::ElementOfGpu::Element;
+  sim::Scenario scenario = permutation(32, Bytes::mib(1));
+  scenario.faults.push_back({.kind = fabric::FaultKind::kSlow,
+                             .target = fabric::ElementOfGpu{kUplink, GpuId{0}},
+                             .at = Time::us(5),
+                             .rate = Rate::mbps(100)});
+  const sim::Result without = finish(scenario);
+  scenario.faults.push_back(
+      {.kind = fabric::FaultKind::kLoss, .target = fabric::LinkClass{}, .probability = 1e-12});
+  const sim::Result with = finish(scenario);
+  EXPECT_EQ(with.time, without.time);
+  EXPECT_EQ(with.counters, without.counters);
+}
+
+TEST_P(Scheduled, ALinkThatFlapsForGoodIsNotFollowedLongAfterTheJobs) {
+  sim::Scenario scenario = permutation(32, Bytes::kib(16));
+  scenario.faults.push_back({.kind = fabric::FaultKind::kFlap,
+                             .target = fabric::NamedLink{"p0.t0.0", "p0.t1.0"},
+                             .down_for = Time::us(500),
+                             .every = Time::ms(1)});
+  EXPECT_LT(finish(scenario).scheduling->ports_removed, 50);
+}
+
+TEST(ScheduledRun, TheMemoryOfAGspInANicFollowsTheRoundTrip) {
+  sim::Scenario scenario = gse_e2e(4);
+  scenario.cluster.nic_rate = Rate::gbps(400);
+  scenario.fabric.leaf_down = 2;
+  scenario.fabric.link_delay = {Time::us(1), Time::us(50)};
+  add_flows(scenario, {flow(0, 2, Bytes(100'000'000))});
+  EXPECT_LT(finish(scenario).time, Time::us(2600));
+}
+
+TEST_P(Scheduled, ALinkThatWasLeftOutAsSlowCarriesDataOnceItRecovers) {
   sim::Scenario scenario = leaf_to_leaf(Bytes::mib(1));
   scenario.jobs[0].start = Time::ms(50);
-  // The short fault starts keep-alives. This flow's data blocks the slow link until they have stopped.
-  add_flows(scenario, {flow(0, 16, Bytes::kib(512))});
-  scenario.faults = {{.target = fabric::NamedLink{"p0.t0.1", "p0.t1.0"}, .until = Time::us(1)},
-                     {.kind = fabric::FaultKind::kSlow,
+  scenario.faults = {{.kind = fabric::FaultKind::kSlow,
                       .target = fabric::NamedLink{"p0.t0.0", "p0.t1.2"},
                       .until = Time::ms(10),
                       .rate = Rate::mbps(10)}};
   const sim::Setup setup = sim::prepare(scenario);
   const sim::Result result = finish(scenario, true);
-  EXPECT_GE(result.scheduling->ports_removed, 2);
   const auto link = std::ranges::find_if(result.links, [&](const sim::LinkResult& each) {
     return each.from == setup.topology->find("p0.t0.0") && each.to == setup.topology->find("p0.t1.2");
   });

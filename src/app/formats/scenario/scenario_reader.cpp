@@ -143,6 +143,13 @@ void check_fault(const fabric::FaultSpec& fault, const Value& table) {
     throw InputError(table.find("down_for")->where,
                      fmt::format("down_for must be shorter than every, which is {}", to_text(fault.every)));
   }
+  if (fault.probability && fault.bit_error_rate) {
+    throw InputError(table.find("bit_error_rate")->where, "give probability or bit_error_rate, not both");
+  }
+  const bool random = fault.kind == fabric::FaultKind::kLoss || fault.kind == fabric::FaultKind::kCorrupt;
+  if (random && !fault.probability && !fault.bit_error_rate) {
+    throw InputError(table.where, "this fault needs probability or bit_error_rate");
+  }
   const auto* links = std::get_if<fabric::LinkClass>(&fault.target);
   if (links != nullptr && links->count && links->fraction) {
     throw InputError(table.find("fraction")->where, "give count or fraction, not both");

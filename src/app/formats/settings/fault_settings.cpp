@@ -39,7 +39,11 @@ void declare_kind(Settings& settings, FaultSpec& fault) {
   fault.kind = Kind;
   if (Kind == FaultKind::kLoss || Kind == FaultKind::kCorrupt) {
     settings.add("probability", fault.probability, fraction(), "For each packet, in each direction")
-        .required();
+        .otherwise("give this or `bit_error_rate`");
+    settings
+        .add("bit_error_rate", fault.bit_error_rate, fraction(),
+             "For each bit on the wire, so that long packets are hit more often")
+        .otherwise("give this or `probability`");
   }
   if (Kind == FaultKind::kSlow) settings.add("rate", fault.rate, rate(), "The rate that is left").required();
   if (Kind == FaultKind::kFlap) {

@@ -132,8 +132,9 @@ void declare_containers(Settings& settings, fabric::ContainerSettings& container
   settings.add("switching.container.in_nic", container.in_nic, boolean(),
                "GSE: the GSP is in the NIC, and every switch is a GSF");
   settings
-      .add("switching.container.nic_buffer", container.nic_buffer, size(Bytes::kib(16), kMaxQueue),
+      .add("switching.container.nic_buffer", container.nic_buffer, size(Bytes::kib(16), Bytes::gib(64)),
            "GSE: the memory of a GSP in a NIC")
+      .otherwise("16 MiB, or enough to queue 2 control loops if more")
       .only(kWithGspInNic);
 }
 

@@ -59,16 +59,20 @@ class Cells {
 
   void launch(std::uint32_t /*queue*/, Packet& packet, Time now, UnitContext& context) {
     const std::uint16_t frame_bytes = packet.wire_bytes;
-    const auto send = [&](std::uint32_t bytes, bool later_cell) {
-      scheduled::set_label(packet, {.frame_bytes = frame_bytes, .later_cell = later_cell});
+    const auto send = [&](std::uint32_t bytes, bool later_cell, bool spared) {
+      scheduled::set_label(packet, {.frame_bytes = frame_bytes, .later_cell = later_cell, .spared = spared});
       packet.wire_bytes = static_cast<std::uint16_t>(bytes);
       chip_.send(chip_.next_in_turn(packet), packet, now, context);
     };
-    if (!config_.exact) return send(segmenter_.train_bytes(frame_bytes), false);
+    if (!config_.exact) return send(segmenter_.train_bytes(frame_bytes), false, false);
     const Segmenter::Segments segments = segmenter_.segment(frame_bytes);
     context.counters.packets_sent += segments.cells - 1;
+    // Cells take the links in turn, so a fixed one of them could always miss a lossy link, or always meet it.
+    const std::uint64_t draw =
+        mix(chip_.random_key() + scheduled::offset_of(packet), static_cast<std::uint64_t>(now.in_ps()));
+    const std::uint32_t exposed = 1 + bits_below(draw, segments.cells);
     for (std::uint32_t cell = 1; cell <= segments.cells; ++cell) {
-      send(cell == segments.cells ? segments.last_bytes : segmenter_.full_bytes(), cell > 1);
+      send(cell == segments.cells ? segments.last_bytes : segmenter_.full_bytes(), cell > 1, cell != exposed);
     }
   }
 
@@ -94,7 +98,9 @@ Bytes cell_bytes(const CellSettings& cells, Bytes frame) {
 std::unique_ptr<Device> make_device(const scheduled::Config& config, scheduled::ChipSpec spec,
                                     const CellSettings& cells) {
   for (PortIndex port = spec.hosts; port < spec.ports.size(); ++port) {
-    spec.ports[port].link.cell_bytes = Segmenter(cells).full_bytes();
+    spec.ports[port].link.counts_as_packet = [](const Packet& cell) {
+      return !scheduled::label_of(cell).spared;
+    };
   }
   if (spec.hosts == 0)
     return std::make_unique<scheduled::ChipDevice<scheduled::Core<Cells>>>(config, spec, cells);

@@ -81,11 +81,13 @@ struct FaultSpec {
   FaultTarget target;
   Time at;
   std::optional<Time> until;
-  double probability = 0;  // loss and corrupt: for each packet, in each direction
-  Rate rate;               // slow
-  Time down_for;           // flap
-  Time every;              // flap
-  Location where;          // of the target, for errors that only the built fabric reveals
+  // Loss and corrupt have one of these two, which holds in each direction.
+  std::optional<double> probability;  // for each packet
+  std::optional<double> bit_error_rate;
+  Rate rate;       // slow
+  Time down_for;   // flap
+  Time every;      // flap
+  Location where;  // of the target, for errors that only the built fabric reveals
 };
 
 }  // namespace weft::fabric

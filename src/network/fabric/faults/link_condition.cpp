@@ -23,11 +23,31 @@ Interval interval_at(const LinkCondition::Effect& effect, Time time) {
   return {down, std::min(end, cycle_start + (down ? spec.down_for : spec.every))};
 }
 
-void keep_worst(LinkState::Chance& chance, const LinkCondition::Effect& effect) {
-  if (effect.spec->probability > chance.probability) chance = {effect.spec->probability, effect.fault};
+void keep_worst(LinkState::Errors& errors, const LinkCondition::Effect& effect) {
+  const FaultSpec& spec = *effect.spec;
+  LinkState::Chance& chance = spec.bit_error_rate ? errors.per_bit : errors.per_packet;
+  const double probability = spec.bit_error_rate.value_or(spec.probability.value_or(0));
+  if (probability > chance.probability) chance = {probability, effect.fault};
+}
+
+// 1 - (1 - each)^trials, by squaring. It never forms 1 - each, which would round a tiny rate away.
+double chance_of_any(double each, std::uint32_t trials) {
+  double any = 0;
+  for (; trials > 0; trials /= 2) {
+    if (trials % 2 == 1) any += each - any * each;
+    each += each - each * each;
+  }
+  return any;
 }
 
 }  // namespace
+
+LinkState::Chance LinkState::Errors::chance_for(std::uint32_t bytes, bool counts_as_packet) const {
+  const Chance whole = counts_as_packet ? per_packet : Chance{};
+  if (per_bit.probability == 0) return whole;
+  const double by_bits = chance_of_any(per_bit.probability, bytes * 8);
+  return by_bits > whole.probability ? Chance{by_bits, per_bit.fault} : whole;
+}
 
 LinkState LinkCondition::at(Time time) const {
   LinkState state;

@@ -19,11 +19,18 @@ struct LinkState {
     double probability = 0;
     FaultIndex fault{};
   };
+  struct Errors {
+    // The worse of the two for `bytes` on the wire. Only bit errors strike what does not count as a packet.
+    Chance chance_for(std::uint32_t bytes, bool counts_as_packet = true) const;
+
+    Chance per_packet;
+    Chance per_bit;
+  };
 
   std::optional<FaultIndex> dead;  // the fault by which the link carries nothing
   bool down = false;               // dead, and both ends have lost their carrier
-  Chance loss;
-  Chance corruption;
+  Errors loss;
+  Errors corruption;
   std::optional<Rate> rate;
   Time until = Time::never();  // when any of this may next change
 };

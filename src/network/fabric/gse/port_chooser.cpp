@@ -11,7 +11,7 @@ PortChooser::PortChooser(scheduled::Chip& chip, std::uint32_t levels)
       random_(~chip.random_key()) {}
 
 PortIndex PortChooser::choose(NicAddress destination, bool in_rounds) {
-  const scheduled::Reachability& reachability = chip_.reachability();
+  const scheduled::ReachabilityTable& reachability = chip_.reachability();
   const std::uint32_t edge = chip_.config().edge_of(destination);
   candidates_.clear();
   for (const PortIndex port : reachability.ports_towards(destination)) {

@@ -13,7 +13,7 @@ Link::Link(LinkSpec spec)
   slow_path_ = std::make_unique<SlowPath>();
   slow_path_->condition = std::move(spec.condition);
   slow_path_->random_key = spec.random_key;
-  slow_path_->cell_bytes = spec.cell_bytes;
+  slow_path_->counts_as_packet = spec.counts_as_packet;
   slow_path_->sink = spec.sink;
 }
 
@@ -30,7 +30,16 @@ void Link::tap(TapEnd end) {
 
 std::vector<Packet> Link::take_tapped() { return std::exchange(slow_path_->tapped, {}); }
 
-void Link::transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context) {
+bool Link::transmit_intact(const Packet& packet, Time start, UnitContext& context) {
+  if (!slow_path_) {
+    transmit(packet, start, context);
+    return true;
+  }
+  bytes_sent_ += packet.wire_bytes;
+  return transmit_on_slow_path(packet, start, context);
+}
+
+bool Link::transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context) {
   SlowPath& link = *slow_path_;
   if (start >= link.state.until) link.state = link.condition.at(start);
   Time duration = serializer_.time_for(packet.wire_bytes);
@@ -40,22 +49,24 @@ void Link::transmit_on_slow_path(const Packet& packet, Time start, UnitContext& 
     link.sink->push_back(packet);
     link.sink->back().arrival = free_at_ + latency_;
     link.sink->back().ingress = ingress_;
-    return;
+    return true;
   }
   if (link.tap == TapEnd::kNear) link.tapped.emplace_back(packet).arrival = start;
 
   if (const auto fault = fault_that_drops(packet, start)) {
     if (!packet.corrupt) record_loss(*fault, packet);
     ++context.counters.fault_drops;
-    return;
+    return false;
   }
   Packet& sent = deliver(packet, context);
   const double draw = bits_to_unit(mix(~link.random_key, static_cast<std::uint64_t>(start.in_ps())));
-  if (!sent.corrupt && draw < chance_of(link.state.corruption, packet)) {
+  const LinkState::Chance corruption = chance_of(link.state.corruption, packet);
+  if (!sent.corrupt && draw < corruption.probability) {
     sent.corrupt = true;
-    record_loss(link.state.corruption.fault, packet);
+    record_loss(corruption.fault, packet);
   }
   if (link.tap == TapEnd::kFar) link.tapped.push_back(sent);
+  return !sent.corrupt;
 }
 
 // A packet is lost if the link is dead at any time between its first bit leaving and its last bit arriving.
@@ -69,16 +80,13 @@ std::optional<FaultIndex> Link::fault_that_drops(const Packet& packet, Time star
   }
   // No two packets start together, so the time serves as the position in this link's random stream.
   const double draw = bits_to_unit(mix(slow_path_->random_key, static_cast<std::uint64_t>(start.in_ps())));
-  return draw < chance_of(now.loss, packet) ? std::optional(now.loss.fault) : std::nullopt;
+  const LinkState::Chance loss = chance_of(now.loss, packet);
+  return draw < loss.probability ? std::optional(loss.fault) : std::nullopt;
 }
 
-double Link::chance_of(const LinkState::Chance& per_cell, const Packet& packet) const {
-  double chance = per_cell.probability;
-  const std::uint32_t cell = slow_path_->cell_bytes;
-  if (cell == 0 || chance == 0) return chance;
-  for (std::uint32_t end = cell; end < packet.wire_bytes; end += cell)
-    chance += (1 - chance) * per_cell.probability;
-  return chance;
+LinkState::Chance Link::chance_of(const LinkState::Errors& errors, const Packet& packet) const {
+  const auto counts = slow_path_->counts_as_packet;
+  return errors.chance_for(packet.wire_bytes, counts == nullptr || counts(packet));
 }
 
 void Link::record_loss(FaultIndex fault, const Packet& packet) {

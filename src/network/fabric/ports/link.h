@@ -21,8 +21,8 @@ struct LinkSpec {
   std::uint32_t ingress = 0;
   LinkCondition condition;
   std::uint64_t random_key = 0;
-  // If not zero, a packet is a train of cells of this size, and loss and corruption strike each of them.
-  std::uint32_t cell_bytes = 0;
+  // Where packets travel in pieces: whether this is the piece that a fault's `probability` is drawn for.
+  bool (*counts_as_packet)(const Packet&) = nullptr;
   // For a link inside one unit: its packets go here, and not through the engine.
   Ring<Packet>* sink = nullptr;
 };
@@ -55,6 +55,10 @@ class Link {
     deliver(packet, context);
   }
 
+  // As transmit(). True if the packet will arrive undamaged, which no device could know: it serves only to
+  // leave out repeats that would change nothing.
+  bool transmit_intact(const Packet& packet, Time start, UnitContext& context);
+
   // What the port at this end can tell: a silent fault looks healthy.
   struct Carrier {
     bool up = true;
@@ -77,7 +81,7 @@ class Link {
   struct SlowPath {
     LinkCondition condition;
     std::uint64_t random_key = 0;
-    std::uint32_t cell_bytes = 0;
+    bool (*counts_as_packet)(const Packet&) = nullptr;
     Ring<Packet>* sink = nullptr;
     LinkState state{.until = Time()};
     std::map<FaultIndex, FaultLosses> fault_losses;
@@ -93,9 +97,10 @@ class Link {
     return sent;
   }
 
-  [[gnu::noinline]] void transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context);
+  // True if the packet will arrive undamaged.
+  [[gnu::noinline]] bool transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context);
   std::optional<FaultIndex> fault_that_drops(const Packet& packet, Time start) const;
-  double chance_of(const LinkState::Chance& per_cell, const Packet& packet) const;
+  LinkState::Chance chance_of(const LinkState::Errors& errors, const Packet& packet) const;
   void record_loss(FaultIndex fault, const Packet& packet);
 
   Time free_at_;

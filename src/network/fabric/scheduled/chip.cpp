@@ -11,10 +11,10 @@ Chip::Chip(const Config& config, ChipSpec& spec)
 
 PortIndex Chip::next_in_turn(const Packet& packet) {
   const NicAddress destination = packet.ip().destination;
-  const auto cabled = reachability_.ports_towards(destination);
+  const auto cabled = reachability().ports_towards(destination);
   const auto count = static_cast<std::uint32_t>(cabled.size());
   const std::uint32_t edge = config_.edge_of(destination);
-  if (count <= 1) return count == 1 && reachability_.leads_to(cabled[0], edge) ? cabled[0] : kNoRoute;
+  if (count <= 1) return count == 1 && reachability().leads_to(cabled[0], edge) ? cabled[0] : kNoRoute;
 
   if (turns_.empty()) [[unlikely]] {
     Random random(random_key_);
@@ -27,7 +27,7 @@ PortIndex Chip::next_in_turn(const Packet& packet) {
   for (std::uint32_t tried = 0; tried < count; ++tried) {
     const PortIndex port = cabled[turn];
     if (++turn == count) turn = 0;
-    if (!reachability_.leads_to(port, edge)) continue;
+    if (!reachability().leads_to(port, edge)) continue;
     if (is_control(packet) || ports_.backlog(port) <= 2 * config_.link_backlog.count()) return port;
     if (best == kNoRoute || ports_.backlog(port) < ports_.backlog(best)) best = port;
   }
@@ -35,9 +35,9 @@ PortIndex Chip::next_in_turn(const Packet& packet) {
 }
 
 PortIndex Chip::port_by_hash(NicAddress destination, std::uint64_t hash) const {
-  const auto cabled = reachability_.ports_towards(destination);
+  const auto cabled = reachability().ports_towards(destination);
   const std::uint32_t edge = config_.edge_of(destination);
-  const auto works = [&](PortIndex port) { return reachability_.leads_to(port, edge); };
+  const auto works = [&](PortIndex port) { return reachability().leads_to(port, edge); };
   std::uint32_t skip = bits_below(hash, static_cast<std::uint32_t>(std::ranges::count_if(cabled, works)));
   for (const PortIndex port : cabled) {
     if (works(port) && skip-- == 0) return port;

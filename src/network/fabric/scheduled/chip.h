@@ -16,7 +16,7 @@ class Chip {
   const Config& config() const { return config_; }
   Ports& ports() { return ports_; }
   const Ports& ports() const { return ports_; }
-  Reachability& reachability() { return reachability_; }
+  const ReachabilityTable& reachability() const { return reachability_.table(); }
   SchedulingStats& stats() { return stats_; }
   const SchedulingStats& stats() const { return stats_; }
   std::uint64_t random_key() const { return random_key_; }

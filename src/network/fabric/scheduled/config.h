@@ -4,19 +4,19 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <vector>
 
 #include "network/fabric/ports/ecn.h"
 #include "network/fabric/ports/shared_buffer.h"
+#include "network/fabric/scheduled/speed.h"
 #include "network/fabric/settings.h"
 #include "network/topology/route_table.h"
 
 namespace weft::fabric::scheduled {
 
-struct TimeRange {
-  Time from;
-  Time until;
-};
+// By block. One that is missing is at full speed.
+using Advertisements = std::map<std::uint32_t, Speeds>;
 
 // The same for all devices.
 struct Config {
@@ -35,11 +35,6 @@ struct Config {
   PoolExhaustion exhausted = PoolExhaustion::kWait;
   Time idle = Time::never();
 
-  // These decide when keep-alives are simulated: see Reachability.
-  Time convergence;                      // for news of a link to reach every device
-  std::vector<TimeRange> fault_changes;  // round the start and end of each fault, in order
-  TimeRange intermittent_faults;         // while links flap or lose packets; else empty
-
   std::uint32_t edge_of(NicAddress address) const { return index_of(address) / edge_addresses; }
   // A table with an entry for each edge has this many, which the edges of a larger fabric share.
   static constexpr std::uint32_t kMostEntries = 1024;
@@ -56,6 +51,7 @@ struct ChipSpec {
     bool inside_nic = false;   // part of a GSP in a NIC, which counts the hop itself
     std::uint32_t bundle = 1;  // parallel links to the same neighbour
     std::uint32_t member = 0;
+    Advertisements heard;  // from the neighbour, before the run
   };
 
   std::vector<Port> ports;

@@ -33,7 +33,6 @@ class Edge {
 
   void receive(const Packet& packet, UnitContext& context) {
     const Time now = packet.arrival;
-    if (packet.ingress < hosts_) chip_.reachability().note_traffic(now);
     if (is_labelled(packet)) {
       receive_data(packet, format_.pieces(label_of(packet)), now, context);
     } else if (packet.kind == PacketKind::kFabricMessage || packet.kind == PacketKind::kLinkFrame) {
@@ -101,11 +100,19 @@ class Edge {
     }
   }
 
+  // What was waiting for an uplink when it became slow must not hold up the others.
+  bool uplinks_have_room() const {
+    std::int64_t backlog = chip_.ports().fabric_backlog();
+    for (const PortIndex port : chip_.reachability().slow_uplinks())
+      backlog -= std::min(chip_.ports().backlog(port), most_backlog_);
+    return backlog < most_backlog_;
+  }
+
   void send_ready(Time now, UnitContext& context) {
     for (;;) {
       if (!messages_.empty()) {
         send_message(now, context);
-      } else if (queues_.has_departure(chip_.ports().fabric_backlog() < most_backlog_)) {
+      } else if (queues_.has_departure(uplinks_have_room())) {
         send_packet(now, context);
       } else {
         return;

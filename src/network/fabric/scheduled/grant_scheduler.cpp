@@ -89,6 +89,10 @@ bool GrantScheduler::has_room(const Stream& stream) const {
   return outstanding < grant_ || outstanding * port.contenders < port.window;
 }
 
+Time GrantScheduler::gone_at(const Stream& stream) const {
+  return stream.heard_at + chip_.reachability().stretched(silence_timeout_, stream.source_edge);
+}
+
 // Queues the stream for a grant if it wants one and has room in the window. If it has no room, sets the timer
 // that notices when its requester has gone silent.
 void GrantScheduler::reschedule(Stream& stream, Time now) {
@@ -97,7 +101,7 @@ void GrantScheduler::reschedule(Stream& stream, Time now) {
   port.contenders += (contending ? 1 : 0) - (stream.contending ? 1 : 0);
   stream.contending = contending;
   if (!contending || stream.listed) return;
-  if (!has_room(stream)) return timers_.arm(stream.timer, std::max(now, stream.heard_at + silence_timeout_));
+  if (!has_room(stream)) return timers_.arm(stream.timer, std::max(now, gone_at(stream)));
   stream.listed = true;
   if (port.round_robin.empty()) deadlines_.set(stream.port, std::max(now, port.next_grant));
   port.round_robin.push_back(stream.timer.owner);
@@ -114,7 +118,7 @@ void GrantScheduler::expire_silent_requester(Time now) {
       timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return streams_[owner].timer; });
   if (!number) return;
   Stream& stream = streams_[*number];
-  if (!stream.listed && now >= stream.heard_at + silence_timeout_) stream.wanted = stream.granted;
+  if (!stream.listed && now >= gone_at(stream)) stream.wanted = stream.granted;
   reschedule(stream, now);
 }
 

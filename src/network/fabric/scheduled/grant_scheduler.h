@@ -52,6 +52,8 @@ class GrantScheduler {
   };
 
   bool has_room(const Stream& stream) const;
+  // When a requester that stays silent is taken to have been cut off.
+  Time gone_at(const Stream& stream) const;
   bool is_backed_up(PortIndex port) const { return chip_.ports().backlog(port) * 2 > ports_[port].window; }
   void reschedule(Stream& stream, Time now);
   void serve(PortIndex index, Time now);

@@ -154,7 +154,8 @@ void IngressQueues::step(Time now, UnitContext& context) {
 
 void IngressQueues::note_progress(Queue& queue, Time now) const {
   queue.progress_at = now;
-  queue.repeat_at = now + *config_.scheduler.repeat;
+  queue.repeat_at =
+      now + chip_.reachability().stretched(*config_.scheduler.repeat, config_.edge_of(queue.destination));
 }
 
 void IngressQueues::request(Queue& queue, MessageType type, Time now) {

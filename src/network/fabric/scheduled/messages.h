@@ -1,7 +1,6 @@
 // What a scheduled fabric writes on the packets that it carries, and the messages of its own.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstdint>
 
@@ -16,7 +15,8 @@ struct Label {
   bool opens_container : 1 = false;
   bool later_cell : 1 = false;  // of a packet whose cells travel one by one
   bool congested : 1 = false;
-  std::uint8_t unused : 5 = 0;
+  bool spared : 1 = false;  // not the one cell of its packet for which a fault's `probability` is drawn
+  std::uint8_t unused : 4 = 0;
 };
 
 inline Label label_of(const Packet& packet) { return std::bit_cast<Label>(packet.ip().structured_ev); }
@@ -50,7 +50,7 @@ enum class MessageType : std::uint8_t {
   kGrant,         // the running total, from the port
   kCongested,     // nothing, from a port that gets too much without having granted it
   kHold,          // for how long, from a core device in the name of the port
-  kReachability,  // Withdrawals, to a neighbour
+  kReachability,  // Speeds, to a neighbour. The block's number is the packet's offset
 };
 
 // Running totals of a stream, so that any message makes up for those lost before it.
@@ -58,15 +58,6 @@ struct Demand {
   std::int64_t wanted = 0;
   std::int64_t sent = 0;
   std::int64_t unscheduled = 0;  // what was sent before the queue came into being
-};
-
-inline constexpr std::uint32_t kEdgesPerBlock = 128;
-using EdgeBits = std::array<std::uint64_t, kEdgesPerBlock / 64>;
-
-// The edges of one block that the sender is not to be used for. The block's number is the packet's offset.
-struct Withdrawals {
-  EdgeBits edges{};
-  Time keep_alives_until;  // see Reachability
 };
 
 inline MessageType type_of(const Packet& message) { return static_cast<MessageType>(message.entropy); }

@@ -45,6 +45,13 @@ void Reorderer::store(Stream& stream, const Packet& piece, std::uint32_t pieces,
   bytes_ += label_of(piece).frame_bytes;
 }
 
+Time Reorderer::gives_up_at(const Stream& stream) const {
+  const Packet& first = stream.waiting.front();
+  const Config& config = chip_.config();
+  return first.arrival +
+         chip_.reachability().stretched(*config.scheduler.reorder_timeout, config.edge_of(first.ip().source));
+}
+
 Packet Reorderer::take(Stream& stream) {
   const Packet packet = stream.waiting.front();
   stream.waiting.pop_front();
@@ -58,8 +65,7 @@ void Reorderer::release(Stream& stream, Time now, UnitContext& context) {
   while (!stream.waiting.empty()) {
     const Packet& first = stream.waiting.front();
     if (offset_of(first) != stream.expected || first.ingress != 0) {
-      return timers_.arm(stream.timer,
-                         std::max(now, first.arrival + *chip_.config().scheduler.reorder_timeout));
+      return timers_.arm(stream.timer, std::max(now, gives_up_at(stream)));
     }
     deliver(stream, take(stream), now, context);
   }
@@ -81,7 +87,7 @@ std::optional<std::uint32_t> Reorderer::step(Time now, UnitContext& context) {
       timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return streams_[owner].timer; });
   if (!number || streams_[*number].waiting.empty()) return std::nullopt;
   Stream& stream = streams_[*number];
-  if (now >= stream.waiting.front().arrival + *chip_.config().scheduler.reorder_timeout) {
+  if (now >= gives_up_at(stream)) {
     give_up(stream, now, context);
   } else {
     release(stream, now, context);

@@ -41,6 +41,7 @@ class Reorderer {
   };
 
   void store(Stream& stream, const Packet& piece, std::uint32_t pieces, Time now, UnitContext& context);
+  Time gives_up_at(const Stream& stream) const;
   Packet take(Stream& stream);
   void release(Stream& stream, Time now, UnitContext& context);
   void give_up(Stream& stream, Time now, UnitContext& context);

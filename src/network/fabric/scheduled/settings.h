@@ -26,6 +26,8 @@ struct SchedulerSettings {
   std::optional<Bytes> reorder_buffer;
   std::optional<Time> keep_alive;
   std::optional<Time> silence;
+  // Not a setting. Tests simulate every keep-alive, to show that leaving some out changes no result.
+  bool every_keep_alive = false;
 };
 
 struct CellSettings {
@@ -52,7 +54,7 @@ struct ContainerSettings {
   double latency_saving = 0;
   std::vector<GpuId> plain_gpus;
   bool in_nic = false;
-  Bytes nic_buffer = Bytes::mib(16);
+  std::optional<Bytes> nic_buffer;
 };
 
 }  // namespace weft::fabric

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/text/quantity_text.h"
 #include "network/fabric/ddc/cells.h"
-#include "network/fabric/faults/fault_plan.h"
 #include "network/topology/clos.h"
 #include "sim/assembly/switching/port_rules.h"
 #include "sim/scenario/congestion_settings.h"
@@ -61,6 +61,15 @@ void check_design(const Setup& setup) {
   }
 }
 
+// A frame waits in the NIC for a control loop, from its request until its grant, so the NIC is throttled
+// unless that much can wait. The transport is paused once it holds alpha times what is free.
+Bytes nic_buffer_for(const Setup& setup, Time loop) {
+  const Bytes queue = setup.topology->host_link_rate().bytes_in(loop * 2);
+  const double needed = static_cast<double>(queue.count()) * (1 + 1 / setup.scenario.switching.alpha);
+  const double mebibytes = std::ceil(needed / static_cast<double>(Bytes::mib(1).count()));
+  return Bytes::mib(static_cast<std::int64_t>(std::clamp(mebibytes, 16.0, 65536.0)));
+}
+
 void derive_scheduler(Setup& setup) {
   Scenario& scenario = setup.scenario;
   fabric::SchedulerSettings& scheduler = scenario.switching.scheduler;
@@ -69,6 +78,7 @@ void derive_scheduler(Setup& setup) {
   const Bytes frame = setup.largest_packet;
   if (!cells) container.size = std::max(container.size.value_or(frame * 4), frame);
   const Time loop = control_loop(setup);
+  if (has_gsp_in_nic(scenario)) fill(container.nic_buffer, nic_buffer_for(setup, loop));
   fill(scheduler.grant, cells ? Bytes(4096) : *container.size);
   fill(scheduler.window, loop * 2);
   fill(scheduler.push, cells ? Bytes() : *container.size * 2);
@@ -78,7 +88,7 @@ void derive_scheduler(Setup& setup) {
   fill(scheduler.congestion_threshold, loop * (cells ? 1 : 4));
   fill(scheduler.reorder_timeout, std::max(Time::us(cells ? 100 : 50), loop * 12));
   fill(scheduler.reorder_buffer,
-       has_gsp_in_nic(scenario) ? container.nic_buffer : *scenario.fabric.switch_buffer / 2);
+       has_gsp_in_nic(scenario) ? *container.nic_buffer : *scenario.fabric.switch_buffer / 2);
   fill(scheduler.keep_alive,
        std::max(Time::us(cells ? 50 : 10), setup.topology->host_link_rate().time_for(frame * 4)));
   fill(scheduler.silence, *scheduler.keep_alive * (cells ? 2 : 3));
@@ -98,34 +108,6 @@ void check_buffer(const Setup& setup, NodeId node) {
       {key, "switching.pfc.headroom", "fabric.link_delay", "switching.alpha"},
       fmt::format("the buffer of {} ({}) is too small for its ports' headroom and a queue; raise {}",
                   setup.topology->name(node), to_text(on_chip_memory(setup, node)), key));
-}
-
-void plan_keep_alives(fabric::scheduled::Config& config, const Setup& setup) {
-  const Time period = *config.scheduler.keep_alive;
-  // Silence is watched for only after a period and a loop of ticks.
-  const Time lead = period * 3 + config.control_loop;
-  config.convergence =
-      lead + *config.scheduler.silence + period * (2 * setup.topology->tiers() + 2) + config.control_loop;
-  config.intermittent_faults = {Time::never(), Time()};
-  const auto add_change = [&](Time at) {
-    config.fault_changes.push_back({std::max(at - lead, Time()), at + config.convergence});
-  };
-  for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
-    const fabric::FaultSpec& spec = fault.spec;
-    if (spec.kind == fabric::FaultKind::kSlow) continue;
-    add_change(spec.at);
-    if (spec.until) add_change(*spec.until);
-    if (spec.kind == fabric::FaultKind::kDown || spec.kind == fabric::FaultKind::kBlackhole) continue;
-    config.intermittent_faults = {
-        std::min(config.intermittent_faults.from, spec.at),
-        std::max(config.intermittent_faults.until, spec.until.value_or(Time::never()))};
-  }
-  // Once there are keep-alives, a link can be too slow for them, and must be heard again when it recovers.
-  for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
-    if (!config.fault_changes.empty() && fault.spec.kind == fabric::FaultKind::kSlow && fault.spec.until)
-      add_change(*fault.spec.until);
-  }
-  std::ranges::sort(config.fault_changes, {}, &fabric::scheduled::TimeRange::from);
 }
 
 }  // namespace
@@ -171,12 +153,11 @@ fabric::scheduled::Config scheduled_config(const Setup& setup) {
     config.exhausted = scenario.switching.container.exhausted;
     config.idle = scenario.switching.container.idle;
   }
-  plan_keep_alives(config, setup);
   return config;
 }
 
 Bytes on_chip_memory(const Setup& setup, NodeId node) {
-  return setup.topology->is_nic(node) ? setup.scenario.switching.container.nic_buffer
+  return setup.topology->is_nic(node) ? *setup.scenario.switching.container.nic_buffer
                                       : *setup.scenario.fabric.switch_buffer;
 }
 

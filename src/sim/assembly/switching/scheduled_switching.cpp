@@ -3,6 +3,7 @@
 #include "network/topology/clos.h"
 #include "sim/assembly/switching/port_rules.h"
 #include "sim/assembly/switching/scheduled_config.h"
+#include "sim/assembly/switching/scheduled_start.h"
 #include "sim/assembly/switching/switching.h"
 
 namespace weft::sim {
@@ -16,7 +17,8 @@ class ScheduledSwitching final : public Switching {
       : setup_(setup),
         clos_(*setup.topology->as_clos()),
         config_(scheduled_config(setup)),
-        containers_{setup.scenario.switching.container} {
+        containers_{setup.scenario.switching.container},
+        heard_(converge_reachability(setup, config_, [this](NodeId node) { return wiring(node); })) {
     for (const GpuId gpu : containers_.settings.plain_gpus) {
       containers_.plain.resize(std::size_t{config_.edges} * config_.edge_addresses);
       containers_.plain[index_of(clos_.address_of(gpu))] = true;
@@ -40,21 +42,10 @@ class ScheduledSwitching final : public Switching {
   }
 
   std::unique_ptr<fabric::Device> make_switch(NodeId node, Links links) const override {
-    const topology::SwitchPlace place = clos_.place_of(node);
-    const std::uint32_t down = clos_.down_ports(place.tier, place.pod);
-    ChipSpec spec = bare_spec(node);
-    spec.routes = clos_.routes(node);
+    ChipSpec spec = wiring(node);
     for (PortIndex port = 0; port < links.size(); ++port) {
-      const bool up = port >= down;
-      const std::uint32_t bundle = clos_.shape().tiers[place.tier + (up ? 1 : 0)].bundle;
-      spec.ports.push_back({.link = std::move(links[port]),
-                            .leaf_uplink = up && place.tier == 0,
-                            .bundle = bundle,
-                            .member = (up ? port - down : port) % bundle});
-    }
-    if (place.tier == 0 && down > 0 && !has_gsp_in_nic(setup_.scenario)) {
-      spec.hosts = down;
-      spec.edge = place.pod;
+      spec.ports[port].link = std::move(links[port]);
+      spec.ports[port].heard = heard_at(node, port);
     }
     const fabric::SwitchingSettings& switching = setup_.scenario.switching;
     if (switching.kind == fabric::SwitchingKind::kCell)
@@ -73,10 +64,35 @@ class ScheduledSwitching final : public Switching {
             .hash_salt = hash_salt(setup_, node)};
   }
 
+  // A switch, without its links.
+  ChipSpec wiring(NodeId node) const {
+    const topology::SwitchPlace place = clos_.place_of(node);
+    const std::uint32_t down = clos_.down_ports(place.tier, place.pod);
+    ChipSpec spec = bare_spec(node);
+    spec.routes = clos_.routes(node);
+    for (PortIndex port = 0; port < clos_.ports(node); ++port) {
+      const bool up = port >= down;
+      const std::uint32_t bundle = clos_.shape().tiers[place.tier + (up ? 1 : 0)].bundle;
+      spec.ports.push_back({.leaf_uplink = up && place.tier == 0,
+                            .bundle = bundle,
+                            .member = (up ? port - down : port) % bundle});
+    }
+    if (place.tier == 0 && down > 0 && !has_gsp_in_nic(setup_.scenario)) {
+      spec.hosts = down;
+      spec.edge = place.pod;
+    }
+    return spec;
+  }
+
+  fabric::scheduled::Advertisements heard_at(NodeId node, PortIndex port) const {
+    const auto found = heard_.find({node, port});
+    return found == heard_.end() ? fabric::scheduled::Advertisements() : found->second;
+  }
+
   ChipSpec nic_spec(GpuId gpu, fabric::LinkSpec link) const {
     ChipSpec spec = bare_spec(node_of(gpu));
     spec.ports.push_back({.link = {.rate = link.rate}, .inside_nic = true});
-    spec.ports.push_back({.link = std::move(link), .inside_nic = true});
+    spec.ports.push_back({.link = std::move(link), .inside_nic = true, .heard = heard_at(node_of(gpu), 0)});
     spec.hosts = 1;
     spec.edge = index_of(clos_.address_of(gpu));
     spec.routes = topology::RouteTable(clos_.address_of(gpu), 1);
@@ -89,6 +105,7 @@ class ScheduledSwitching final : public Switching {
   const topology::Clos& clos_;
   fabric::scheduled::Config config_;
   fabric::gse::Containers::Config containers_;
+  HeardAtStart heard_;
 };
 
 std::unique_ptr<Switching> make_scheduled_switching(const Setup& setup) {
