@@ -10,6 +10,7 @@ ReachabilityTable::ReachabilityTable(const Config& config, ChipSpec& spec)
   links_.reserve(spec.ports.size());
   for (const ChipSpec::Port& port : spec.ports) {
     if (links_.size() >= hosts_) capacity_ += port.link.rate;
+    widest_bundle_ = std::max(widest_bundle_, port.bundle);
     links_.push_back({.rate = port.link.rate, .bundle = port.bundle, .member = port.member});
   }
 }
@@ -57,7 +58,8 @@ void ReachabilityTable::choose_ways(std::uint32_t first, std::uint32_t end) {
       speeds.push_back(speed_towards(port, edge));
     const Way way = ways_[edge] = best_way(speeds);
     // An edge carries nothing for others, so it has nothing to advertise.
-    if (hosts_ == 0 && (way.used < way.cabled || way.slowest < kFullSpeed))
+    if (hosts_ > 0 || way.cabled == 0) continue;
+    if (way.slowest < kFullSpeed || members_kept(widest_bundle_, way) < widest_bundle_)
       impaired_blocks_.insert(edge / kEdgesPerBlock);
   }
 }
@@ -79,11 +81,14 @@ void ReachabilityTable::rate_uplinks() {
 
 // A device that has lost part of its way to an edge withdraws the edge from as large a part of each bundle,
 // so that it is not sent more than it can pass on.
+std::uint32_t ReachabilityTable::members_kept(std::uint32_t bundle, Way way) {
+  return divide_up<std::uint32_t>(bundle * way.used, way.cabled);
+}
+
 Speed ReachabilityTable::advertised(const LinkStatus& link, std::uint32_t edge) const {
   if (edge >= config_.edges || ways_[edge].cabled == 0) return kFullSpeed;
   const Way way = ways_[edge];
-  const auto kept = divide_up<std::uint32_t>(link.bundle * way.used, way.cabled);
-  return (link.member + edge) % link.bundle < kept ? way.slowest : Speed{0};
+  return (link.member + edge) % link.bundle < members_kept(link.bundle, way) ? way.slowest : Speed{0};
 }
 
 Advertisements ReachabilityTable::news_for(PortIndex port) const {

@@ -73,18 +73,20 @@ class ReachabilityTable {
   static Way best_way(std::vector<Speed>& speeds);
   void choose_ways(std::uint32_t first, std::uint32_t end);
   void rate_uplinks();
+  static std::uint32_t members_kept(std::uint32_t bundle, Way way);
   Speed advertised(const LinkStatus& link, std::uint32_t edge) const;
 
   const Config& config_;
   topology::RouteTable routes_;
   std::vector<LinkStatus> links_;
   std::uint32_t hosts_;
+  std::uint32_t widest_bundle_ = 1;
   std::vector<Way> ways_;  // by edge. Empty as long as the fabric has been healthy
   Rate capacity_;
   std::vector<PortIndex> slow_uplinks_;
   bool links_changed_ = false;
   std::set<std::uint32_t> changed_blocks_;
-  std::set<std::uint32_t> impaired_blocks_;  // now or earlier
+  std::set<std::uint32_t> impaired_blocks_;  // those that have ever been advertised at less than full speed
 };
 
 }  // namespace weft::fabric::scheduled
