@@ -13,13 +13,35 @@ std::uint32_t gpus_named(const FlowSet& set) {
   return count;
 }
 
+// A group whose axis is not the first of the rank order has the ranks of other groups between its own.
+std::vector<std::uint32_t> group_spans_of(const JobSpec& job) {
+  const auto* work = std::get_if<TrainingWork>(&job.work);
+  if (work == nullptr) return {};
+  // Without a number of GPUs the data axis has no known length, and no axis after it a known stride.
+  const std::uint64_t replicas = job.gpus.value_or(topology::kMaxGpus) / (std::uint64_t{work->tp} * work->pp);
+  std::vector<std::uint32_t> spans;
+  std::uint64_t stride = 1;
+  const auto add_axis = [&](std::uint64_t group, std::uint64_t length) {
+    if (group > 1 && stride * group <= topology::kMaxGpus)
+      spans.insert(spans.begin(), static_cast<std::uint32_t>(stride * group));
+    stride *= std::max<std::uint64_t>(length, 1);
+  };
+  for (const Axis axis : work->rank_order) {
+    if (axis == Axis::kTensor) add_axis(work->tp, work->tp);
+    if (axis == Axis::kData) add_axis(work->ep, replicas);
+    if (axis == Axis::kPipeline) add_axis(1, work->pp);
+  }
+  return spans;
+}
+
 }  // namespace
 
 std::vector<GpuRequest> gpu_requests(std::span<const JobSpec> jobs) {
   std::vector<GpuRequest> requests;
   requests.reserve(jobs.size());
   for (const JobSpec& job : jobs)
-    requests.push_back({job.name, job.gpus, job.on, !std::holds_alternative<ListedFlows>(job.work)});
+    requests.push_back(
+        {job.name, job.gpus, job.on, !std::holds_alternative<ListedFlows>(job.work), group_spans_of(job)});
   return requests;
 }
 

@@ -34,7 +34,7 @@ std::vector<GpuId> take_free(std::span<const GpuRequest> jobs, std::size_t index
                        fmt::format("job \"{}\" needs {} GPUs, but only {} of the cluster's {} are free",
                                    jobs[index].name, wanted, free, servers.gpus()));
   }
-  return servers.allot(wanted, Random(seed, Stream::kPlacement, index + 1));
+  return servers.allot(wanted, jobs[index].group_spans, Random(seed, Stream::kPlacement, index + 1));
 }
 
 }  // namespace

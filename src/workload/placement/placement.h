@@ -17,6 +17,8 @@ struct GpuRequest {
   std::optional<std::uint32_t> gpus;  // default: all that are free
   std::vector<GpuId> on;              // or exactly these
   bool reserves = true;               // false for listed flows, which may share GPUs with any job
+  // Lengths of the runs of consecutive ranks that should each lie in one scale-up domain, longest first.
+  std::vector<std::uint32_t> group_spans;
 };
 
 // The GPUs of each job, by rank; none for a job that reserves none. Jobs that name their GPUs come first,

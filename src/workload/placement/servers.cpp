@@ -113,7 +113,7 @@ std::vector<Servers::Server> Servers::choose(std::vector<Server> from, std::size
   return ordered;
 }
 
-std::vector<GpuId> Servers::allot(std::uint32_t count, Random random) {
+std::vector<GpuId> Servers::allot_by_server(std::uint32_t count, Random random) {
   std::vector<GpuId> ranks;
   if (count == 0) return ranks;
   // Whole servers, or for a small job one server that has room for it.
@@ -128,6 +128,52 @@ std::vector<GpuId> Servers::allot(std::uint32_t count, Random random) {
   if (cluster_.placement == Placement::kRandom) random.shuffle(fragments);
   for (const Server server : fragments) take_from(server, count, ranks);
   return ranks;
+}
+
+bool Servers::stays_in_domains(std::span<const GpuId> ranks, std::uint32_t span) const {
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (cluster_.domain_of(ranks[rank]) != cluster_.domain_of(ranks[rank - rank % span])) return false;
+  }
+  return true;
+}
+
+// The domains with room for the most groups, so that the job spans few of them.
+std::vector<GpuId> Servers::choose_by_domain(std::uint32_t count, std::uint32_t span) const {
+  std::vector<std::vector<GpuId>> domains(divide_up(gpus(), cluster_.domain_size()));
+  for (const bool whole_servers : {true, false}) {
+    for (std::uint32_t number = 0; number < gpus(); ++number) {
+      const GpuId gpu{number};
+      if (!is_taken(gpu) && is_untouched(cluster_.server_of(gpu)) == whole_servers)
+        domains[cluster_.domain_of(gpu)].push_back(gpu);
+    }
+  }
+  for (std::vector<GpuId>& domain : domains) domain.resize(domain.size() / span * span);
+  std::ranges::stable_sort(domains, std::greater(),
+                           [](const std::vector<GpuId>& each) { return each.size(); });
+  std::vector<GpuId> ranks;
+  for (const std::vector<GpuId>& domain : domains) std::ranges::copy(domain, std::back_inserter(ranks));
+  if (ranks.size() < count) return {};
+  ranks.resize(count);
+  std::ranges::sort(ranks);
+  return ranks;
+}
+
+// A step waits for its slowest group. So it does not help to keep only some groups whole, and to scatter the
+// others over the GPUs that are left.
+std::vector<GpuId> Servers::allot(std::uint32_t count, std::span<const std::uint32_t> group_spans,
+                                  Random random) {
+  if (group_spans.empty() || cluster_.placement != Placement::kAffinity ||
+      cluster_.affinity != Affinity::kBoth)
+    return allot_by_server(count, random);
+  const std::vector<GpuId> by_server = Servers(*this).allot_by_server(count, random);
+  for (const std::uint32_t span : group_spans) {
+    if (span > cluster_.domain_size()) continue;
+    if (stays_in_domains(by_server, span)) break;
+    std::vector<GpuId> ranks = choose_by_domain(count, span);
+    for (const GpuId gpu : ranks) take(gpu);
+    if (!ranks.empty()) return ranks;
+  }
+  return allot_by_server(count, random);
 }
 
 }  // namespace weft::workload

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/random.h"
@@ -23,8 +24,9 @@ class Servers {
   // depend on the fabric, and a larger share takes the same servers and more.
   void occupy(Random random);
 
-  // `count` of the free GPUs, by rank, as the cluster's `placement` says.
-  std::vector<GpuId> allot(std::uint32_t count, Random random);
+  // `count` of the free GPUs, by rank, as the cluster's `placement` says. Affinity keeps the longest of
+  // `group_spans` inside scale-up domains for which all of the job's groups have room.
+  std::vector<GpuId> allot(std::uint32_t count, std::span<const std::uint32_t> group_spans, Random random);
 
  private:
   using Server = std::uint32_t;
@@ -35,6 +37,10 @@ class Servers {
   std::vector<std::vector<Server>> by_tor(const std::vector<Server>& from) const;
   std::vector<Server> under_fewest_tors(const std::vector<Server>& from, std::size_t count) const;
   std::vector<Server> choose(std::vector<Server> from, std::size_t count, Random& random) const;
+  std::vector<GpuId> allot_by_server(std::uint32_t count, Random random);
+  bool stays_in_domains(std::span<const GpuId> ranks, std::uint32_t span) const;
+  // Free GPUs of which each run of `span` shares a scale-up domain. Empty if there are too few.
+  std::vector<GpuId> choose_by_domain(std::uint32_t count, std::uint32_t span) const;
   // Takes free GPUs of `server` until there are `count` in `into`.
   void take_from(Server server, std::uint32_t count, std::vector<GpuId>& into);
 

@@ -206,6 +206,57 @@ class Placing : public testing::Test {
   sim::Scenario scenario = servers_of_eight(512, 8);
 };
 
+// Four racks of 72 GPUs.
+class PlacingInRacks : public testing::Test {
+ protected:
+  PlacingInRacks() {
+    scenario.cluster.gpus_per_server = 4;
+    scenario.cluster.scale_up_gpus = 72;
+  }
+
+  // Of the last job, after another has taken `others` GPUs.
+  std::vector<GpuId> place(std::uint32_t gpus, std::uint32_t tp, std::uint32_t ep,
+                           std::uint32_t others = 0) const {
+    const std::vector<workload::JobSpec> jobs{
+        {.gpus = others, .work = workload::Permutation{}},
+        {.gpus = gpus, .work = workload::TrainingWork{.tp = tp, .ep = ep}}};
+    const auto placed = workload::place_jobs(workload::gpu_requests(jobs), *prepared(scenario).topology,
+                                             scenario.cluster, scenario.seed);
+    std::set<GpuId> distinct(placed[0].begin(), placed[0].end());
+    distinct.insert(placed[1].begin(), placed[1].end());
+    EXPECT_EQ(distinct.size(), others + gpus);
+    return placed[1];
+  }
+
+  static bool keeps_whole(const std::vector<GpuId>& gpus, std::size_t span) {
+    for (std::size_t rank = 0; rank < gpus.size(); ++rank) {
+      if (index_of(gpus[rank]) / 72 != index_of(gpus[rank / span * span]) / 72) return false;
+    }
+    return true;
+  }
+
+  sim::Scenario scenario = servers_of_eight(288, 8);
+};
+
+TEST_F(PlacingInRacks, AGroupOfExpertsStaysInOneRack) {
+  const std::vector<GpuId> gpus = place(256, 1, 64);
+  for (std::uint32_t rank = 0; rank < 256; ++rank)
+    EXPECT_EQ(index_of(gpus.at(rank)), rank / 64 * 72 + rank % 64);
+  EXPECT_TRUE(keeps_whole(place(192, 2, 16, 20), 32));
+  scenario.cluster.occupied = 0.2;
+  EXPECT_TRUE(keeps_whole(place(128, 4, 8), 32));
+}
+
+TEST_F(PlacingInRacks, WhereTheExpertsDoNotFitTheTensorGroupsStillDo) {
+  EXPECT_TRUE(keeps_whole(place(256, 16, 8), 16));
+  EXPECT_TRUE(keeps_whole(place(256, 8, 8, 12), 8));
+}
+
+TEST_F(PlacingInRacks, RanksStayInOrderWhereNoGroupIsSplitOrSomeMustBe) {
+  EXPECT_EQ(place(256, 8, 1).back(), GpuId{255});
+  EXPECT_TRUE(std::ranges::is_sorted(place(288, 1, 32)));
+}
+
 TEST_F(Placing, AnEmptyClusterGivesGpusInOrder) {
   scenario.cluster.occupied = 0;
   const std::vector<GpuId> gpus = place({100})[0];
