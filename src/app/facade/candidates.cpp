@@ -105,6 +105,7 @@ void Candidates::add(const formats::Overrides& overrides, std::size_t point, con
   recipes_.push_back({overrides, scenario.seed});
   Bytes memory;
   try {
+    refuse_unless_it_fits(sim::estimate_connections(scenario), 1, room_);
     const sim::Setup setup = loaded.prepare();
     unused_.add(loaded.origins(), setup.scenario);
     const sim::Estimate estimate = sim::estimate(setup);

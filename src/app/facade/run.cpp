@@ -94,6 +94,8 @@ std::shared_ptr<RunState> prepare_run(const RunOptions& options, const Caller& c
   with_warnings(caller,
                 [&](formats::Warnings& warnings) { loaded.emplace(load(options.scenario, warnings)); });
   require_agreement(caller, loaded->input_files(), options.scenario.file);
+  const MemoryRoom room = memory_room(options.memory_limit, *caller.team);
+  refuse_unless_it_fits(sim::estimate_connections(loaded->scenario()), caller.team->size(), room);
   auto state = std::make_shared<RunState>();
   state->setup = loaded->prepare();
   const sim::Setup& setup = state->setup;
@@ -103,8 +105,7 @@ std::shared_ptr<RunState> prepare_run(const RunOptions& options, const Caller& c
   check_fidelity(setup, options);
   if (const auto advice = report::sampling_advice(setup); advice && caller.on_warnings)
     caller.on_warnings({*advice});
-  refuse_unless_it_fits(sim::estimate(setup), caller.team->size(),
-                        memory_room(options.memory_limit, *caller.team));
+  refuse_unless_it_fits(sim::estimate(setup), caller.team->size(), room);
   state->record = report::record_of(setup, loaded->settings_in_force(setup.scenario));
   if (caller.team->member() != 0) return state;
   state->files = output_files(options, setup, state->record, loaded->files_read());

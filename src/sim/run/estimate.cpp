@@ -4,9 +4,23 @@
 
 #include "network/topology/topology.h"
 #include "sim/host/goodput.h"
+#include "workload/jobs/connection_forecast.h"
 #include "workload/jobs/workload.h"
 
 namespace weft::sim {
+namespace {
+
+constexpr std::int64_t kBytesPerConnection = 1'700;
+constexpr std::int64_t kBytesPerConnectionRecord = 250;  // in the job and in the result
+
+}  // namespace
+
+Estimate estimate_connections(const Scenario& scenario) {
+  const auto connections =
+      static_cast<std::int64_t>(workload::forecast_connections(scenario.jobs, scenario.cluster));
+  return {.memory = Bytes(kBytesPerConnection + kBytesPerConnectionRecord) * connections,
+          .unshared_memory = Bytes(kBytesPerConnectionRecord) * connections};
+}
 
 Estimate estimate(const Setup& setup) {
   // Fitted to the runs of bench/scale.py, on one core of the machine that docs/performance.md names.
@@ -17,9 +31,7 @@ Estimate estimate(const Setup& setup) {
   constexpr std::int64_t kBytesPerPort = 170;
   constexpr std::int64_t kBytesPerPortReading = 96;
   constexpr std::int64_t kBytesPerHost = 2'500;
-  constexpr std::int64_t kBytesPerConnection = 1'700;
-  constexpr std::int64_t kBytesPerConnectionRecord = 250;  // in the job and in the result
-  constexpr std::int64_t kBytesPerFurtherQp = 50;          // most are never used
+  constexpr std::int64_t kBytesPerFurtherQp = 50;  // most are never used
   constexpr std::int64_t kBytesPerPacketInFlight = 100;
 
   const workload::Workload& workload = *setup.workload;

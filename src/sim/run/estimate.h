@@ -17,4 +17,8 @@ struct Estimate {
 
 Estimate estimate(const Setup& setup);
 
+// Only the memory of the connections that are known in advance. Making the Setup takes seconds and gigabytes
+// where there are millions of them.
+Estimate estimate_connections(const Scenario& scenario);
+
 }  // namespace weft::sim

@@ -23,6 +23,15 @@ TEST_F(Program, ARunThatCannotFitIsRefusedWithBothFigures) {
 
 using LimitsSlow = Program;
 
+// Its connections alone would not fit in the address space that it is given.
+TEST_F(LimitsSlow, AHugeAllToAllIsRefusedBeforeItsConnectionsAreMade) {
+  const Outcome refused =
+      weft("run --set cluster.gpus=4472 --set job.0.collective=all-to-all --set job.0.size=1GB",
+           "ulimit -v 500000 &&");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("needs about 78 GB"));
+}
+
 TEST_F(LimitsSlow, TheLimitIsWhatTheProcessMayHave) {
   const Outcome refused = weft("run " + kPermutationOf + "131072", "ulimit -v 1000000 &&");
   EXPECT_EQ(refused.status, 2);
