@@ -1,5 +1,7 @@
 #include "device/perf/server.h"
 
+#include <fmt/core.h>
+
 #include <future>
 #include <list>
 
@@ -42,6 +44,17 @@ void verify_stream(net::Channel& channel, const LineSocket& client, ClientResult
     if (channel.outstanding() > std::size_t{kSlots} * 64)
       throw std::runtime_error("the client does not listen");
   }
+}
+
+ClientResult turn_away(const LineSocket& client) {
+  const std::string cause =
+      fmt::format("{} clients are being served, which is the limit; try again later", kMostClients);
+  try {
+    client.send(refusal(cause));
+  } catch (const std::runtime_error& error) {
+    return {"a client", Bytes(), error.what()};
+  }
+  return {"a client", Bytes(), cause};
 }
 
 }  // namespace
@@ -96,7 +109,10 @@ void Server::serve_all(const std::function<void(const ClientResult&)>& report) {
     clients.remove_if([](const std::future<void>& served) {
       return served.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     });
-    if (clients.size() == kMostClients) continue;
+    if (clients.size() == kMostClients) {
+      report(turn_away(client));
+      continue;
+    }
     clients.push_back(std::async(std::launch::async,
                                  [this, &report, socket = std::move(client)] { report(serve(socket)); }));
   }

@@ -44,6 +44,19 @@ TEST_F(PerfProgram, ProbesEveryPath) {
   EXPECT_THAT(folder.read("client"), testing::HasSubstr("32 of 32 paths answered"));
 }
 
+TEST_F(PerfProgram, AFullServerSaysWhyItTurnsAClientAway) {
+  folder.write("full.sh",
+               "\"$1\" perf serve --port 0 --bind 127.0.0.1 >served 2>listening &\n"
+               "trap \"kill $!\" EXIT\n"
+               "until grep -qs port listening; do kill -0 $! || exit 9; sleep 0.05; done\n"
+               "port=$(grep -o '[0-9]*.$' listening | tr -d .)\n"
+               "for client in {1..64}; do exec {socket}<>/dev/tcp/127.0.0.1/$port; done\n"
+               "\"$@\" --port $port\n");
+  const Outcome refused = weft("perf probe 127.0.0.1 --bind 127.0.0.2", "bash full.sh");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, testing::HasSubstr("the server says: 64 clients"));
+}
+
 TEST_F(PerfProgram, RefusesBadUsage) {
   for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
            {"perf wirte", "write"},
