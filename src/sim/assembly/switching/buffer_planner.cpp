@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "core/text/quantity_text.h"
 #include "sim/assembly/switching/port_rules.h"
@@ -12,17 +13,35 @@ namespace {
 
 using fabric::FlowControl;
 
-// The ports that a chip has count, whether they are cabled or not.
-Rate port_rates(const Setup& setup, NodeId node) {
-  Rate sum;
-  for (PortIndex port = 0; port < setup.topology->ports(node); ++port)
-    sum += setup.topology->cable(node, port).rate;
-  return std::max(sum, setup.scenario.fabric.switch_capacity);
-}
+// Credits for fewer packets than this would leave a link idle while they come back.
+constexpr std::int64_t kLeastCreditPackets = 4;
 
-Bytes credit_share(const Setup& setup, Rate rate, Rate total) {
-  return setup.scenario.fabric.switch_buffer->scaled(ratio(rate, total));
-}
+// How a switch divides its buffer into its ports' credits: by rate, and the ports that its chip has count
+// whether they are cabled or not. Where that would starve a slow port, each first gets a few packets.
+class CreditShares {
+ public:
+  CreditShares(const Setup& setup, NodeId node) : by_rate_(*setup.scenario.fabric.switch_buffer) {
+    const PortIndex ports = setup.topology->ports(node);
+    Rate slowest = setup.scenario.fabric.switch_capacity;
+    for (PortIndex port = 0; port < ports; ++port) {
+      const Rate rate = setup.topology->cable(node, port).rate;
+      total_ += rate;
+      slowest = std::min(slowest, rate);
+    }
+    total_ = std::max(total_, setup.scenario.fabric.switch_capacity);
+    const Bytes least = setup.largest_packet * kLeastCreditPackets;
+    if (of(slowest) >= least || ports == 0) return;
+    for_each_ = std::min(least, by_rate_ / ports);
+    by_rate_ -= for_each_ * ports;
+  }
+
+  Bytes of(Rate rate) const { return for_each_ + by_rate_.scaled(ratio(rate, total_)); }
+
+ private:
+  Bytes for_each_;
+  Bytes by_rate_;
+  Rate total_;
+};
 
 }  // namespace
 
@@ -30,14 +49,14 @@ fabric::BufferSpec plan_buffer(const Setup& setup, NodeId node) {
   const fabric::SwitchingSettings& switching = setup.scenario.switching;
   fabric::BufferSpec spec{switching.flow_control, *setup.scenario.fabric.switch_buffer, switching.alpha,
                           setup.largest_packet};
-  const bool credits = switching.flow_control == FlowControl::kCredit;
-  const Rate total = credits ? port_rates(setup, node) : Rate();
+  std::optional<CreditShares> credits;
+  if (switching.flow_control == FlowControl::kCredit) credits.emplace(setup, node);
   for (PortIndex port = 0; port < setup.topology->ports(node); ++port) {
     const topology::Cable cable = setup.topology->cable(node, port);
     Bytes reserved;
     if (switching.flow_control == FlowControl::kPfc)
       reserved = pfc_headroom(setup, node, cable, setup.largest_packet);
-    if (credits) reserved = credit_share(setup, cable.rate, total);
+    if (credits) reserved = credits->of(cable.rate);
     spec.ports.push_back({cable.rate, reserved});
     spec.shared -= reserved;
   }
@@ -65,7 +84,7 @@ std::vector<fabric::ClassSpec> port_classes(const Setup& setup, const topology::
   // A NIC takes what it is sent, so a port that faces one is never out of credit.
   if (setup.scenario.switching.flow_control != FlowControl::kCredit || setup.topology->is_nic(cable.peer))
     return {};
-  const Bytes share = credit_share(setup, cable.rate, port_rates(setup, cable.peer));
+  const Bytes share = CreditShares(setup, cable.peer).of(cable.rate);
   return {{.credit = fabric::initial_credit(share, setup.largest_packet)}};
 }
 
