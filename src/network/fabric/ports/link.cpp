@@ -53,15 +53,23 @@ bool Link::transmit_on_slow_path(const Packet& packet, Time start, UnitContext& 
   }
   if (link.tap == TapEnd::kNear) link.tapped.emplace_back(packet).arrival = start;
 
-  if (const auto fault = fault_that_drops(packet, start)) {
+  const std::optional<FaultIndex> fault = fault_that_drops(packet, start);
+  const double draw = bits_to_unit(mix(~link.random_key, static_cast<std::uint64_t>(start.in_ps())));
+  const LinkState::Chance corruption = chance_of(link.state.corruption, packet);
+  const bool corrupts = !packet.corrupt && draw < corruption.probability;
+  // A port repeats its pauses and credits for as long as a fault lasts. One that is destroyed is nobody's
+  // traffic, so it counts neither as sent nor as dropped.
+  if (packet.kind == PacketKind::kLinkFrame && (fault || corrupts)) {
+    --context.counters.packets_sent;
+    return false;
+  }
+  if (fault) {
     if (!packet.corrupt) record_loss(*fault, packet);
     ++context.counters.fault_drops;
     return false;
   }
   Packet& sent = deliver(packet, context);
-  const double draw = bits_to_unit(mix(~link.random_key, static_cast<std::uint64_t>(start.in_ps())));
-  const LinkState::Chance corruption = chance_of(link.state.corruption, packet);
-  if (!sent.corrupt && draw < corruption.probability) {
+  if (corrupts) {
     sent.corrupt = true;
     record_loss(corruption.fault, packet);
   }
