@@ -30,8 +30,6 @@ std::string percent(Time part, Time whole) {
   return fmt::format("{:.0f}%", whole == Time() ? 0 : std::min(ratio(part, whole), 1.0) * 100);
 }
 
-Time busy_time(const LinkResult& link) { return link.rate.time_for(link.wire_bytes); }
-
 class BottleneckFinder {
  public:
   BottleneckFinder(const Result& result, const Setup& setup, const PortReadings& readings,
@@ -64,6 +62,8 @@ class BottleneckFinder {
     Time mean_busy;
     std::optional<std::size_t> fault;  // that took one of them away
   };
+
+  Time busy_time(const LinkResult& link) const { return readings_.at(link.from, link.port).busy; }
 
   const JobResult& last_job() const {
     return *std::ranges::max_element(result_.jobs, {}, [](const JobResult& job) {
@@ -313,7 +313,7 @@ class BottleneckFinder {
       const topology::Cable cable = topology_.cable(lower, port);
       if (topology_.level(cable.peer) != topology_.level(upper)) continue;
       const PortReading& link = up ? readings_.at(lower, port) : readings_.at(cable.peer, cable.peer_port);
-      sum += cable.rate.time_for(link.sent);
+      sum += link.busy;
       ++count;
       if (!siblings.fault) siblings.fault = fault_that_took_down(fabric::link_key(topology_, lower, port));
     }

@@ -33,18 +33,20 @@ std::map<std::uint32_t, double> bandwidth_by_level(const topology::Topology& top
 void add_shares(FaultResult& result, const fabric::ResolvedFault& fault, const topology::Topology& topology,
                 const std::map<std::uint32_t, double>& bandwidth) {
   std::map<std::uint32_t, double> by_level;
-  std::map<NodeId, Rate> by_nic;
+  std::map<NodeId, double> by_nic;
   for (const fabric::LinkKey link : fault.links) {
     const topology::Cable cable = topology.cable(link.node, link.port);
-    by_level[std::min(topology.level(link.node), topology.level(cable.peer))] += cable.rate.in_gbps();
-    if (topology.is_nic(link.node)) by_nic[link.node] += cable.rate;
+    const bool slows = fault.spec.kind == fabric::FaultKind::kSlow;
+    const double taken = cable.rate.in_gbps() - (slows ? std::min(fault.spec.rate, cable.rate).in_gbps() : 0);
+    by_level[std::min(topology.level(link.node), topology.level(cable.peer))] += taken;
+    if (topology.is_nic(link.node)) by_nic[link.node] += taken;
   }
   for (const auto& [level, hit] : by_level) {
     result.capacity_share = std::max(result.capacity_share, hit / bandwidth.at(level));
   }
   for (const auto& [nic, hit] : by_nic) {
     result.nic_capacity_share =
-        std::max(result.nic_capacity_share, ratio(hit, topology.nic_rate(GpuId{index_of(nic)})));
+        std::max(result.nic_capacity_share, hit / topology.nic_rate(GpuId{index_of(nic)}).in_gbps());
   }
 }
 

@@ -40,13 +40,20 @@ std::optional<Imbalance> imbalance_of(const std::vector<Uplinks>& leaves) {
 LinkResult measure_link(const topology::Cable& cable, const PortReadings& readings, NodeId node,
                         PortIndex port, Time run_time) {
   const PortReading& link = readings.at(node, port);
-  const Time busy = cable.rate.time_for(link.sent);
-  ensure(busy <= link.free_at, "no link beats its rate");
   const fabric::PortStats stats = link.stats;
-  // Keep-alives may go on after the jobs, so the end of the last packet says nothing.
-  const double load = busy == Time() ? 0 : ratio(busy, std::max(run_time, busy));
-  return {node,         cable.peer,      port,        cable.rate, link.sent, load, stats.peak_queue,
-          stats.paused, stats.ecn_marks, stats.trims, stats.drops};
+  // The ports are read a moment after the run's end.
+  const double load = link.busy == Time() ? 0 : ratio(link.busy, std::max(run_time, link.busy));
+  return {node,
+          cable.peer,
+          port,
+          cable.rate,
+          link.sent,
+          load,
+          stats.peak_queue,
+          std::min(stats.paused, run_time),
+          stats.ecn_marks,
+          stats.trims,
+          stats.drops};
 }
 
 void add(LinkSurvey& survey, const topology::Topology& topology, const LinkResult& link) {

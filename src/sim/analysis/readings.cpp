@@ -58,7 +58,8 @@ Counters count_packets(const Network& network, const engine::Scheduler& schedule
   return sum;
 }
 
-PortReadings::PortReadings(const topology::Topology& topology, const Network& network, Time now)
+PortReadings::PortReadings(const topology::Topology& topology, const Network& network,
+                           const TimeLostBySlowing& slowed, Time now)
     : first_(topology.nodes()) {
   engine::Team& team = network.team();
   std::vector<std::size_t> sizes(team.size());
@@ -73,7 +74,10 @@ PortReadings::PortReadings(const topology::Topology& topology, const Network& ne
     if (!network.holds(node)) continue;
     for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
       const fabric::Link& link = network.link(node, port);
-      const PortReading reading{link.bytes_sent(), link.free_at(), network.stats(node, port, now)};
+      Time busy = topology.cable(node, port).rate.time_for(link.bytes_sent());
+      ensure(busy <= link.free_at(), "no link beats its rate");
+      if (const auto lost = slowed.find({node, port}); lost != slowed.end()) busy += lost->second;
+      const PortReading reading{link.bytes_sent(), busy, network.stats(node, port, now)};
       std::memcpy(&mine[first_[number].offset + port * sizeof reading], &reading, sizeof reading);
     }
   }
@@ -89,10 +93,8 @@ PortReading PortReadings::at(NodeId node, PortIndex port) const {
       .next<PortReading>();
 }
 
-NetworkReadings take_readings(const Setup& setup, const Network& network,
-                              std::unique_ptr<engine::Scheduler> scheduler, Time now) {
-  const Counters counters = count_packets(network, *scheduler);
-  scheduler.reset();
+NetworkReadings take_readings(const Setup& setup, const Network& network, const Counters& counters,
+                              PortReadings ports, Time now) {
   return {counters,
           merge_scheduling(network),
           sum_goodput(network),
@@ -100,7 +102,7 @@ NetworkReadings take_readings(const Setup& setup, const Network& network,
           network.unfinished(),
           collect_fault_losses(setup, network),
           tallies_of(*setup.workload, network, now),
-          PortReadings(*setup.topology, network, now)};
+          std::move(ports)};
 }
 
 }  // namespace weft::sim

@@ -1,6 +1,8 @@
 // All that is read off a network that has stopped, gathered from every process that holds a part of it.
 #pragma once
 
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "sim/assembly/network.h"
@@ -10,13 +12,17 @@ namespace weft::sim {
 
 struct PortReading {
   Bytes sent;  // on the wire
-  Time free_at;
+  Time busy;   // sending it
   fabric::PortStats stats;
 };
 
+// How much longer than at its own rate each slowed port of this process took to send.
+using TimeLostBySlowing = std::map<std::pair<NodeId, PortIndex>, Time>;
+
 class PortReadings {
  public:
-  PortReadings(const topology::Topology& topology, const Network& network, Time now);
+  PortReadings(const topology::Topology& topology, const Network& network, const TimeLostBySlowing& slowed,
+               Time now);
 
   PortReading at(NodeId node, PortIndex port) const;
 
@@ -50,8 +56,7 @@ struct NetworkReadings {
 // Sums the counters of the whole team, and checks that no packet has gone missing.
 Counters count_packets(const Network& network, const engine::Scheduler& scheduler);
 
-// Destroys the scheduler early, so that its memory is free for the readings.
-NetworkReadings take_readings(const Setup& setup, const Network& network,
-                              std::unique_ptr<engine::Scheduler> scheduler, Time now);
+NetworkReadings take_readings(const Setup& setup, const Network& network, const Counters& counters,
+                              PortReadings ports, Time now);
 
 }  // namespace weft::sim

@@ -10,6 +10,7 @@
 #include "sim/assembly/network.h"
 #include "sim/engine/engine.h"
 #include "sim/engine/threads.h"
+#include "sim/run/link_meter.h"
 #include "sim/run/tap_reader.h"
 #include "sim/run/watcher.h"
 #include "sim/scenario/transport_traits.h"
@@ -52,12 +53,13 @@ Time stall_timeout(const Setup& setup) {
 class Supervisor {
  public:
   Supervisor(const Setup& setup, const RunOptions& options, Network& network, engine::Scheduler& scheduler,
-             Watcher& watcher, std::function<bool()> should_stop = {})
+             Watcher& watcher, LinkMeter* meter, std::function<bool()> should_stop = {})
       : setup_(setup),
         options_(options),
         network_(network),
         scheduler_(scheduler),
         watcher_(watcher),
+        meter_(meter),
         should_stop_(std::move(should_stop)),
         slice_(network.lookahead()) {
     if (options.tap) tap_.emplace(*options.tap, *setup.topology, network);
@@ -168,6 +170,16 @@ class Supervisor {
   }
 
   void run_until(Time end) {
+    while (meter_ != nullptr) {
+      const Time look = meter_->next_look(scheduler_.next_event());
+      if (look > end) break;
+      run_scheduler_until(look);
+      meter_->look(look);
+    }
+    run_scheduler_until(end);
+  }
+
+  void run_scheduler_until(Time end) {
     scheduler_.run_until(end);
     if (scheduler_.interrupted_at()) throw Interrupted();
     if (tap_) tap_->flush(end);
@@ -187,6 +199,7 @@ class Supervisor {
   Network& network_;
   engine::Scheduler& scheduler_;
   Watcher& watcher_;
+  LinkMeter* meter_;  // null for a sample, which reports no links
   std::function<bool()> should_stop_;
   std::optional<TapReader> tap_;
   Time slice_;
@@ -216,7 +229,7 @@ Sample run_sample(const Setup& setup, const RunOptions& options, const std::func
   Network network(setup, threads, *options.team);
   const std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
   Watcher watcher(setup, network, {});
-  const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, should_stop).run();
+  const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, nullptr, should_stop).run();
   Sample sample{.interrupted = stop.unfinished_as == Status::kInterrupted,
                 .counters = count_packets(network, *scheduler),
                 .fault_losses = collect_fault_losses(setup, network)};
@@ -232,11 +245,14 @@ Result run(const Setup& setup, const RunOptions& options) {
   Network network(setup, threads, *options.team);
   std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
   Watcher watcher(setup, network, options.watches);
-  const Stop stop = Supervisor(setup, options, network, *scheduler, watcher).run();
+  LinkMeter meter(setup, network);
+  const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, &meter).run();
+  const Counters counters = count_packets(network, *scheduler);
+  scheduler.reset();  // which frees its memory for the readings
   // A list of millions of links would take seconds to write.
   const bool list_links = options.list_links && stop.unfinished_as != Status::kInterrupted;
-  Result result =
-      measure(setup, take_readings(setup, network, std::move(scheduler), stop.time), stop, list_links);
+  Result result = measure(setup, take_readings(setup, network, counters, meter.finish(stop.time), stop.time),
+                          stop, list_links);
   result.watches = watcher.finish(stop.time, result.time);
   return result;
 }

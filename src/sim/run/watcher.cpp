@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "network/fabric/faults/fault_plan.h"
+
 namespace weft::sim {
 namespace {
 
@@ -25,6 +27,34 @@ void add_if_any(std::optional<Quantity>& sum, const std::optional<Quantity>& par
   if (part) sum = sum.value_or(Quantity()) + *part;
 }
 
+// The rate of a watch's links at some time, less what faults take from it, and when that may next change.
+std::pair<Rate, Time> rate_at(const Setup& setup, const Watch& watch, Time time) {
+  Rate sum;
+  Time until = Time::never();
+  bool slowed = false;
+  for (const PortIndex port : watch.ports) {
+    const fabric::LinkState state =
+        setup.faults->condition_of(fabric::link_key(*setup.topology, watch.node, port)).at(time);
+    const Rate own = setup.topology->cable(watch.node, port).rate;
+    sum += std::min(own, state.rate.value_or(own));
+    until = std::min(until, state.until);
+    slowed = slowed || state.rate.has_value();
+  }
+  return {slowed ? sum : watch.rate, until};
+}
+
+// What was sent in a step, over what could have been.
+double load_in(const WatchSample& step, const Setup& setup, const Watch& watch) {
+  double full_rate_share = 0;
+  for (Time from = step.start; from < step.end;) {
+    const auto [rate, until] = rate_at(setup, watch, from);
+    full_rate_share +=
+        ratio(rate, watch.rate) * ratio(std::min(until, step.end) - from, step.end - step.start);
+    from = until;
+  }
+  return ratio(watch.rate.time_for(step.sent), step.end - step.start) / full_rate_share;
+}
+
 }  // namespace
 
 Watcher::Watcher(const Setup& setup, const Network& network, std::span<const Watch> watches)
@@ -45,7 +75,7 @@ void Watcher::sample_at(Time now) {
   for (Series& series : series_) {
     const WatchSample before = series.totals;
     series.totals = read_totals(*series.watch, now);
-    // On a link that a fault has slowed, less has yet to leave than its rate suggests.
+    // A packet that began before a change of rate has not as much left to send as the new rate suggests.
     series.totals.sent = std::max(series.totals.sent, before.sent);
     WatchSample step = series.totals;
     step.start = last_;
@@ -61,12 +91,13 @@ void Watcher::sample_at(Time now) {
 WatchSample Watcher::read_totals(const Watch& watch, Time now) const {
   WatchSample totals;
   const auto ports = std::ssize(watch.ports);
+  const Rate rate = rate_at(setup_, watch, now).first;
   for (const PortIndex port : watch.ports) {
     if (!network_.holds(watch.node)) break;
     const fabric::PortStats stats = network_.stats(watch.node, port, now);
     // A link counts a packet as it starts, so take off what has yet to leave.
     const fabric::Link& link = network_.link(watch.node, port);
-    totals.sent += link.bytes_sent() - (watch.rate / ports).bytes_in(std::max(link.free_at() - now, Time()));
+    totals.sent += link.bytes_sent() - (rate / ports).bytes_in(std::max(link.free_at() - now, Time()));
     totals.queue += stats.queue;
     totals.paused += stats.paused / ports;
     totals.marks += stats.ecn_marks;
@@ -97,7 +128,7 @@ std::vector<WatchResult> Watcher::finish(Time stopped, Time end) {
       const Time length = step.end - step.start;
       // A port's earlier pauses show at once when a flow first uses it.
       step.paused = std::min(step.paused, length);
-      step.load = ratio(series.watch->rate.time_for(step.sent), length);
+      step.load = load_in(step, setup_, *series.watch);
     }
     results.push_back({series.watch->name, series.watch->ports.empty(), std::move(series.samples)});
   }
