@@ -15,8 +15,41 @@ namespace {
 using workload::Purpose;
 
 constexpr double kNotableShare = 0.1;
+constexpr double kLeastShareNamed = 0.005;
 
-sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampled) {
+struct Waits {
+  workload::GpuTime network;
+  workload::GpuTime scale_up;
+};
+
+// The wait for each kind of traffic is divided as the time of its phases is.
+Waits split_waits(const workload::GpuTime& time, JobId job, const Sampling& sampling) {
+  Waits waits;
+  for (const Purpose purpose :
+       {Purpose::kTensor, Purpose::kExpert, Purpose::kPipeline, Purpose::kData, Purpose::kOther}) {
+    double all = 0;
+    double in_domains = 0;
+    for (const PhaseResult& phase : sampling.phases) {
+      if (phase.job != job || phase.purpose != purpose) continue;
+      all += phase.share_of_step;
+      if (phase.scale_up) in_domains += phase.share_of_step;
+    }
+    if (all > 0) waits.scale_up[purpose] = time[purpose].scaled(in_domains / all);
+    waits.network[purpose] = time[purpose] - waits.scale_up[purpose];
+  }
+  return waits;
+}
+
+std::string main_traffic(const workload::GpuTime& waits) {
+  for (const Purpose purpose : {Purpose::kTensor, Purpose::kExpert, Purpose::kPipeline, Purpose::kData}) {
+    if (waits[purpose] > waits.exposed() / 2)
+      return fmt::format(", mostly {}traffic", adjective_for(purpose));
+  }
+  return "";
+}
+
+sim::Bottleneck bottleneck_of(const sim::JobResult& job, JobId id, const Sampling& sampling) {
+  const SampledJob& sampled = sampling.jobs[index_of(id)];
   const std::string name = in_quotes(job.name);
   const double lost = sampled.healthy_time ? 1 - ratio(*sampled.healthy_time, *job.time) : 0;
   if (sampled.restarts > 0) {
@@ -33,13 +66,17 @@ sim::Bottleneck bottleneck_of(const sim::JobResult& job, const SampledJob& sampl
                 "Compute and waiting for it take most of job {}: traffic is exposed for {:.1f}% of its time.",
                 name, exposed * 100)};
   }
-  std::string most;
-  for (const Purpose purpose : {Purpose::kTensor, Purpose::kExpert, Purpose::kPipeline, Purpose::kData}) {
-    if (job.training && (*job.gpu_time)[purpose] > job.gpu_time->exposed() / 2)
-      most = fmt::format(", mostly {}traffic", adjective_for(purpose));
-  }
-  return {sim::Cause::kExposedTraffic,
-          fmt::format("Job {} waits for the network for {:.0f}% of its time{}.", name, exposed * 100, most)};
+  const auto [network, scale_up] = split_waits(*job.gpu_time, id, sampling);
+  const bool mostly_scale_up = scale_up.exposed() > network.exposed();
+  const auto wait_for = [&](bool is_scale_up) {
+    const workload::GpuTime& waits = is_scale_up ? scale_up : network;
+    return fmt::format("for the {}network for {:.0f}% of its time{}", is_scale_up ? "scale-up " : "",
+                       ratio(waits.exposed(), *job.time) * 100, job.training ? main_traffic(waits) : "");
+  };
+  const bool both = std::min(network.exposed(), scale_up.exposed()) >= job.time->scaled(kLeastShareNamed);
+  return {mostly_scale_up ? sim::Cause::kScaleUp : sim::Cause::kExposedTraffic,
+          fmt::format("Job {} waits {}{}.", name, wait_for(mostly_scale_up),
+                      both ? ", and " + wait_for(!mostly_scale_up) : "")};
 }
 
 void note_unsettled(sim::Result& result, const Sampling& sampling, double tolerance) {
@@ -77,7 +114,7 @@ void add_findings(sim::Result& result, const sim::Setup& setup, const Sampling& 
                                              [](const sim::JobResult& job) { return job.start + *job.time; });
   if (*last->time == Time()) return;
   result.bottleneck =
-      bottleneck_of(*last, sampling.jobs[static_cast<std::size_t>(last - result.jobs.begin())]);
+      bottleneck_of(*last, JobId{static_cast<std::uint32_t>(last - result.jobs.begin())}, sampling);
 }
 
 }  // namespace weft::study

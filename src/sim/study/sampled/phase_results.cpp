@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/text/quantity_text.h"
 
 namespace weft::study {
@@ -12,6 +14,18 @@ Bytes rounded(Bytes size) {
     if (size >= unit * 8) return unit * ((size + unit / 2) / unit);
   }
   return size;
+}
+
+bool stays_in_scale_up(const sim::Setup& setup, const Catalogue& catalogue, ExchangeId id) {
+  return std::ranges::all_of(catalogue.comm_set_of(id).comms, [&](auto comm) {
+    const auto& [job, communicator] = catalogue.comms()[comm];
+    const workload::Layout& layout = *setup.workload->job(job).layout();
+    const auto domain = [&](workload::Rank rank) {
+      return setup.scenario.cluster.domain_of(layout.gpu_of(rank));
+    };
+    const auto& ranks = layout.ranks_of(communicator);
+    return std::ranges::adjacent_find(ranks, std::not_equal_to(), domain) == ranks.end();
+  });
 }
 
 }  // namespace
@@ -53,7 +67,9 @@ std::vector<PhaseResult> phase_results(const sim::Setup& setup, const Sampler& s
                        .times_run = catalogue[exchange].repeats,
                        .time = source->is_blocked() ? std::nullopt : std::optional(source->slowest()),
                        .uncertainty = uncertainty,
-                       .settled = !sampler.is_unsettled(id, usage)};
+                       .settled = !sampler.is_unsettled(id, usage),
+                       .purpose = catalogue[exchange].purpose,
+                       .scale_up = stays_in_scale_up(setup, catalogue, exchange)};
     for (const ExchangeId other : cross_traffic) result.beside.push_back(describe(setup, catalogue, other));
     for (const FaultId fault : active_faults) result.faults.push_back(index_of(fault));
     results.push_back(std::move(result));

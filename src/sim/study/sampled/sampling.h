@@ -22,6 +22,8 @@ struct PhaseResult {
   std::optional<Time> time;    // at its slowest communicator; empty if one cannot finish
   double uncertainty = 0;
   bool settled = true;
+  workload::Purpose purpose{};
+  bool scale_up = false;  // each of its communicators lies in one scale-up domain
 };
 
 struct SampledJob {
