@@ -1,4 +1,5 @@
-// Puts alternatives in order, and calls a tie where their seeds cannot tell them apart.
+// Puts alternatives in order, and calls a tie where their seeds or their error estimates cannot tell them
+// apart.
 #pragma once
 
 #include <cstddef>
@@ -16,6 +17,7 @@ struct Spread {
   double least = 0;
   double mean = 0;
   double most = 0;
+  double error = 0;  // by which a sampled figure may lie outside that range
 };
 
 // `values` is not empty.
@@ -29,6 +31,7 @@ struct Place {
 
 // Best mean first, then those without a figure. An entrant ties with the best one of the rank before it if
 // their ranges overlap or their means are too close to call, so a chain of small differences is not one tie.
+// It also ties if their errors bridge the gap, and then so do all between them.
 std::vector<Place> rank(std::span<const std::optional<Spread>> entrants, bool more_is_better);
 
 }  // namespace weft::study

@@ -65,11 +65,12 @@ TEST_F(SampledRun, IsSuggestedOnlyForALongRunThatCanBeSampled) {
   EXPECT_FALSE(suggests("pattern = 'permutation'\nsize = '1TB'"));
 }
 
-TEST_F(SampledRun, AComparisonSaysWhenItsErrorsExceedTheGap) {
+TEST_F(SampledRun, AComparisonNamesNoWinnerWhereItsErrorsExceedTheGap) {
   folder.write("s.toml",
                "fidelity = 'sampled'\ncluster.gpus = 4\n[[job]]\ncollective = 'all-reduce'\nsize = '1GiB'");
-  EXPECT_TRUE(contains(weft("compare s.toml --designs mrc,infiniband --set sampling.budget=0").out,
-                       "too wide to decide"));
+  const Outcome close = weft("compare s.toml --designs mrc,infiniband --set sampling.budget=0");
+  EXPECT_TRUE(contains(close.out, "too wide to decide"));
+  EXPECT_FALSE(contains(close.out, "is best"));
   const Outcome apart = weft("compare s.toml --designs mrc --vary cluster.nic_rate=200G,800G");
   EXPECT_EQ(apart.status, 0) << apart.err;
   EXPECT_FALSE(contains(apart.out, "too wide to decide"));

@@ -37,6 +37,13 @@ TEST(Ranking, AHairsBreadthIsATieEvenWithoutSpread) {
             "0:1= 1:1= 2:3 ");
 }
 
+TEST(Ranking, NothingWinsAgainstAnEntrantWithinTheErrorsOfBoth) {
+  EXPECT_EQ(places_of({Spread{100, 100, 100, 3}, Spread{105, 105, 105, 3}, Spread{110, 110, 110, 3}}),
+            "0:1= 1:1= 2:3 ");
+  EXPECT_EQ(places_of({Spread{100, 100, 100, 1}, Spread{105, 105, 105, 1}, Spread{110, 110, 110, 20}}),
+            "0:1= 1:1= 2:1= ");
+}
+
 TEST(Ranking, EqualSeedsHaveExactlyTheirValueAsTheirMean) {
   EXPECT_EQ(spread_of(std::vector{0.1, 0.1, 0.1}).mean, 0.1);
 }

@@ -13,6 +13,13 @@ bool has_finished(const ComparedRun& run) {
   return run.result.at("status").text == name_of(sim::Status::kFinished);
 }
 
+// The figure in the form in which rows are held against each other.
+std::optional<study::Spread> judged_figure(const Candidate& row, const Figure& figure) {
+  const std::optional<study::Spread> spread = row.finished() ? row.spread(figure) : std::nullopt;
+  if (!spread || !figure.metric->is_judged_by_shortfall()) return spread;
+  return study::Spread{spread->least - 1, spread->mean - 1, spread->most - 1};
+}
+
 }  // namespace
 
 std::string varied_text(const Value& value) {
@@ -39,13 +46,19 @@ const ComparedRun& Candidate::worst_run() const {
 std::optional<study::Spread> Candidate::spread(const Figure& figure) const {
   const bool of_whole_work = figure.metric->scope == Metric::Scope::kJob && !figure.job;
   if (of_whole_work && !finished()) return std::nullopt;
+  const Figure error{find_metric("error"), figure.job};
+  double worst_error = 0;
   std::vector<double> values;
   for (const ComparedRun& run : runs) {
     const std::optional<double> value = figure.of(run.result, fabric);
     if (!value || run.result.at("status").text == kNotBuilt) return std::nullopt;
     values.push_back(*value);
+    if (figure.metric->follows_time())
+      worst_error = std::max(worst_error, *value * error.of(run.result, fabric).value_or(0));
   }
-  return study::spread_of(values);
+  study::Spread spread = study::spread_of(values);
+  spread.error = worst_error;
+  return spread;
 }
 
 std::string Candidate::label() const {
@@ -83,8 +96,7 @@ Comparison::Comparison(std::vector<Candidate> candidates, Figure ranked_by, bool
 
 void Comparison::add_ranking(std::span<Candidate> entrants) {
   std::vector<std::optional<study::Spread>> figures;
-  for (const Candidate& each : entrants)
-    figures.push_back(each.finished() ? each.spread(ranked_by_) : std::nullopt);
+  for (const Candidate& each : entrants) figures.push_back(judged_figure(each, ranked_by_));
   std::vector<const Candidate*>& ranking = rankings_.emplace_back();
   for (const study::Place& place : study::rank(figures, ranked_by_.metric->more_is_better)) {
     Candidate& candidate = entrants[place.entrant];

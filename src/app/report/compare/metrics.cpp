@@ -116,6 +116,14 @@ constexpr auto kMetrics = std::to_array<Metric>({
 
 }  // namespace
 
+bool Metric::follows_time() const {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"time", "bound", "busbw", "utilization", "slowdown", "days"});
+  return std::ranges::find(kNames, name) != kNames.end();
+}
+
+bool Metric::is_judged_by_shortfall() const { return name == "availability"; }
+
 std::span<const Metric> metrics() { return kMetrics; }
 
 const Metric* find_metric(std::string_view name) {

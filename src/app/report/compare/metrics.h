@@ -25,6 +25,11 @@ struct Metric {
   std::string (*show)(double) = nullptr;
   // For a metric of jobs: its value for the whole run, if that is not the worst job's.
   std::optional<double> (*read_run)(const Value&) = nullptr;
+
+  // Whether it is as uncertain as the time of a sampled job.
+  bool follows_time() const;
+  // Whether it is a share close to 1, so that designs differ in what it lacks.
+  bool is_judged_by_shortfall() const;
 };
 
 std::span<const Metric> metrics();

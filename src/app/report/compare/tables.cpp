@@ -92,6 +92,11 @@ std::string lines_of(const std::vector<std::string>& sentences, std::string_view
   return text;
 }
 
+// The column of the ranked metric holds what was ranked, which may be one job's figure.
+Figure column_of(const Metric& metric, const Figure& ranked_by) {
+  return &metric == ranked_by.metric ? ranked_by : Figure{&metric};
+}
+
 std::string figure_key(const Figure& figure) {
   return figure.job ? fmt::format("job.{}.{}", *figure.job, figure.metric->key)
                     : std::string(figure.metric->key);
@@ -172,7 +177,8 @@ std::string comparison_csv(const Comparison& comparison) {
       const std::optional<study::Spread> spread = row->spread(figure);
       text += spread ? fmt::format(",{:.12g}", *spread.*part) : ",";
     };
-    for (const Metric& metric : metrics()) add({&metric}, &study::Spread::mean);
+    for (const Metric& metric : metrics())
+      add(column_of(metric, comparison.ranked_by()), &study::Spread::mean);
     add(comparison.ranked_by(), &study::Spread::least);
     add(comparison.ranked_by(), &study::Spread::most);
     text += fmt::format(",{}\n", csv_cell(row->explanation()));
@@ -188,7 +194,7 @@ Value candidate_tree(const Candidate& row, const Figure& ranked_by) {
                              {"status", status_of(row)},
                              {"explanation", row.explanation()}});
   for (const Metric& metric : metrics()) {
-    const std::optional<study::Spread> spread = row.spread({&metric});
+    const std::optional<study::Spread> spread = row.spread(column_of(metric, ranked_by));
     tree.set(metric.key, spread ? Value(spread->mean) : Value());
   }
   Value range;

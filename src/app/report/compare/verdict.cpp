@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tuple>
 
@@ -93,15 +94,26 @@ class Findings {
     const std::string to = shown(*best.back());
     if (ranking.size() == 1) return fmt::format("{} finished, with {} at {}.", names(best), noun(), from);
     if (best.size() == 1) return fmt::format("{} is best on {}, at {}.", names(best), noun(), from);
-    return fmt::format("{} tie on {}, at {}.", names(best), noun(), from == to ? from : from + " to " + to);
+    return fmt::format("{} tie on {}, at {}{}.", names(best), noun(), from == to ? from : from + " to " + to,
+                       is_tie_of_errors(best) ? ": the error estimates are too wide to decide" : "");
   }
 
-  // "4.2% more", "31 times as much".
+  bool is_tie_of_errors(const Ranking& tied) const {
+    const study::Spread first = *tied.front()->spread(figure_);
+    const study::Spread last = *tied.back()->spread(figure_);
+    const double gap = std::abs(last.mean - first.mean);
+    return gap > study::kTooCloseToCall * first.mean && gap < first.error + last.error;
+  }
+
+  // "4.2% more", "31 times as much", "losing 11 times as much".
   std::string against(const Candidate& row, const Candidate& best) const {
-    if (mean(best) <= 0) return shown(row);
-    const double factor = mean(row) / mean(best);
-    if (factor >= 2) return fmt::format("{}, {:.{}f} times as much", shown(row), factor, factor < 10 ? 1 : 0);
-    return fmt::format("{}, {} {}", shown(row), readable_percent(std::abs(factor - 1)),
+    const bool by_shortfall = figure_.metric->is_judged_by_shortfall();
+    const auto amount = [&](const Candidate& each) { return by_shortfall ? 1 - mean(each) : mean(each); };
+    if (amount(best) <= 0) return shown(row);
+    const double factor = amount(row) / amount(best);
+    const std::string opening = shown(row) + (by_shortfall ? ", losing" : ",");
+    if (factor >= 2) return fmt::format("{} {:.{}f} times as much", opening, factor, factor < 10 ? 1 : 0);
+    return fmt::format("{} {} {}", opening, readable_percent(std::abs(factor - 1)),
                        factor > 1 ? "more" : "less");
   }
 
@@ -196,31 +208,10 @@ Phrases notes_of_runs(const Comparison& comparison) {
   return order;
 }
 
-// Neighbours in rank whose sampled times may as well be the other way round.
-void note_close_calls(Phrases& notes, const Comparison& comparison) {
-  if (comparison.ranked_by().metric != Figure().metric) return;
-  const Figure error{find_metric("error"), comparison.ranked_by().job};
-  Phrases pairs;
-  for (const Ranking& ranking : comparison.rankings()) {
-    for (std::size_t index = 1; index < ranking.size(); ++index) {
-      const Candidate& better = *ranking[index - 1];
-      const Candidate& worse = *ranking[index];
-      if (better.rank == worse.rank || !worse.rank || !better.spread(error) || !worse.spread(error)) continue;
-      const double gap =
-          worse.spread(comparison.ranked_by())->mean / better.spread(comparison.ranked_by())->mean - 1;
-      if (gap < better.spread(error)->mean + worse.spread(error)->mean)
-        pairs.push_back(fmt::format("{} against {}", better.label(), worse.label()));
-    }
-  }
-  if (!pairs.empty())
-    notes.push_back(fmt::format("The error estimates are too wide to decide {}.", all_named(pairs)));
-}
-
 }  // namespace
 
 Verdict verdict_on(const Comparison& comparison) {
   Verdict verdict{.findings = Findings(comparison).all(), .notes = notes_of_runs(comparison)};
-  note_close_calls(verdict.notes, comparison);
   const std::vector<Candidate>& rows = comparison.as_given();
   for (const Candidate& row : rows)
     add_not_modelled(verdict.not_modelled, row.worst_run().result.at("settings"));
