@@ -143,11 +143,21 @@ class BottleneckFinder {
         needed = std::max(needed, spec.rate.time_for(carried));
       }
       needed = std::min(needed, std::min(spec.until.value_or(result_.time), result_.time) - spec.at);
-      if (needed < traffic_.span / 2) continue;
+      if (needed < traffic_.span / 2 && !makes_a_link_stand_out(faults[index])) continue;
       return explain(Cause::kFault, "A slow link: under {}, what it carried took up to {} of the time.",
                      fault(index), share(needed));
     }
     return std::nullopt;
+  }
+
+  // The later rules would put that link's load down to hashing or balancing.
+  bool makes_a_link_stand_out(const fabric::ResolvedFault& slow) const {
+    const auto is_slowed = [&](const std::optional<LinkResult>& link) {
+      return stands_out(link) &&
+             busy_time(*link) >= link->rate.time_for(link->wire_bytes).scaled(kClearlyMore) &&
+             std::ranges::binary_search(slow.links, fabric::link_key(topology_, link->from, link->port));
+    };
+    return is_slowed(survey_.busiest_between_switches) || is_slowed(survey_.busiest_nic_link);
   }
 
   Finding early_timers() const {
