@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "app/report/run/run_record.h"
 
@@ -13,11 +14,30 @@ bool has_finished(const ComparedRun& run) {
   return run.result.at("status").text == name_of(sim::Status::kFinished);
 }
 
+// Two standard errors of a mean over the histories that were drawn.
+double availability_error(const Value& job) {
+  constexpr double kDeviationsFromP5ToP95 = 3.29;
+  const auto number = [&](std::string_view key) { return job.at("operations").at(key).number().value_or(0); };
+  const double deviation = (number("availability.p95") - number("availability.p5")) / kDeviationsFromP5ToP95;
+  return 2 * deviation / std::sqrt(std::max(number("histories"), 1.0));
+}
+
+// By how much a run's `value` of the figure may be wrong.
+double error_in(const Value& run, const Figure& figure, double value) {
+  if (figure.metric->follows_time())
+    return value * Figure{find_metric("error"), figure.job}.of(run, {}).value_or(0);
+  if (figure.metric != find_metric("availability")) return 0;
+  for (const Value& job : run.at("jobs").items) {
+    if (figure.metric->read(job) == value) return availability_error(job);
+  }
+  return 0;
+}
+
 // The figure in the form in which rows are held against each other.
 std::optional<study::Spread> judged_figure(const Candidate& row, const Figure& figure) {
   const std::optional<study::Spread> spread = row.finished() ? row.spread(figure) : std::nullopt;
   if (!spread || !figure.metric->is_judged_by_shortfall()) return spread;
-  return study::Spread{spread->least - 1, spread->mean - 1, spread->most - 1};
+  return study::Spread{spread->least - 1, spread->mean - 1, spread->most - 1, spread->error};
 }
 
 }  // namespace
@@ -46,15 +66,13 @@ const ComparedRun& Candidate::worst_run() const {
 std::optional<study::Spread> Candidate::spread(const Figure& figure) const {
   const bool of_whole_work = figure.metric->scope == Metric::Scope::kJob && !figure.job;
   if (of_whole_work && !finished()) return std::nullopt;
-  const Figure error{find_metric("error"), figure.job};
   double worst_error = 0;
   std::vector<double> values;
   for (const ComparedRun& run : runs) {
     const std::optional<double> value = figure.of(run.result, fabric);
     if (!value || run.result.at("status").text == kNotBuilt) return std::nullopt;
     values.push_back(*value);
-    if (figure.metric->follows_time())
-      worst_error = std::max(worst_error, *value * error.of(run.result, fabric).value_or(0));
+    worst_error = std::max(worst_error, error_in(run.result, figure, *value));
   }
   study::Spread spread = study::spread_of(values);
   spread.error = worst_error;
