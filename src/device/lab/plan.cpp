@@ -10,6 +10,7 @@
 #include "core/text/text.h"
 #include "device/lab/addresses.h"
 #include "device/net/options.h"
+#include "network/fabric/faults/link_condition.h"
 #include "network/topology/topology.h"
 #include "sim/assembly/prepare.h"
 #include "sim/assembly/switching/scheduled_config.h"
@@ -127,7 +128,7 @@ Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
   scenario.transport.srh = false;
   if (scenario.switching.kind == fabric::SwitchingKind::kSrv6) scenario.transport.ip.reset();
   for (fabric::FaultSpec& fault : scenario.faults) {
-    fault.at += kFaultOrigin;
+    if (!fabric::is_dead_from_start(fault)) fault.at += kFaultOrigin;
     if (fault.until) *fault.until += kFaultOrigin;
   }
 

@@ -174,10 +174,8 @@ TEST(Bottleneck, ASlowLinkIsBlamedOnItsFault) {
 TEST(Bottleneck, ADeadUplinkCostsSourceRoutesPacketsAndRepairedRoutesCapacity) {
   const Settings work =
       flows({{0, 4}, {1, 8}, {2, 12}, {3, 5}}, "4MB") + Settings{"fault.0.kind=down", "fault.0.uplink_of=0"};
-  const Settings repaired{"switching.routing.convergence=1us", "switching.routing.local_repair=1us"};
   expect_verdict(cluster("mrc", work), Cause::kFault, "Losses to a fault: fault 0 (down on p0.t0.0");
-  expect_verdict(cluster("infiniband", work + repaired), Cause::kFault,
-                 "Capacity lost to a fault: after fault 0");
+  expect_verdict(cluster("infiniband", work), Cause::kFault, "Capacity lost to a fault: after fault 0");
 }
 
 TEST(Bottleneck, ShortTransfersAreBoundByLatency) {

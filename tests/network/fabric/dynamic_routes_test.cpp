@@ -51,6 +51,16 @@ TEST_F(DynamicRoutesTest, AnOutageShorterThanConvergenceIsOnlyRepairedLocally) {
   EXPECT_THAT(ports_to(4, us(1120)), ElementsAre(4, 5, 6, 7));
 }
 
+TEST_F(DynamicRoutesTest, ALinkThatIsDeadFromTheStartIsRoutedRoundAtOnceUntilItsRepairIsNoticed) {
+  for (const auto& [kind, delay] :
+       {std::pair(FaultKind::kDown, us(100)), std::pair(FaultKind::kBlackhole, us(500))}) {
+    fail(kind, link_between(leaf(1), spine(0)), Time(), us(50));
+    EXPECT_THAT(ports_to(4, Time()), ElementsAre(5, 6, 7));
+    EXPECT_THAT(ports_to(4, us(50) + delay - kInstant), ElementsAre(5, 6, 7));
+    EXPECT_THAT(ports_to(4, us(50) + delay), ElementsAre(4, 5, 6, 7));
+  }
+}
+
 TEST_F(DynamicRoutesTest, ARemoteFailureLeavesTheRoutesToOtherLeavesAlone) {
   fail(FaultKind::kDown, link_between(leaf(1), spine(0)), us(1000), us(2000));
   EXPECT_THAT(ports_to(8, us(1500)), ElementsAre(4, 5, 6, 7));

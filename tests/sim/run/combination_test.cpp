@@ -64,6 +64,23 @@ TEST(Combinations, UnderDlbTheSwitchesRouteMrcRoundADeadUplink) {
   EXPECT_LT(times_its_bound(result), 1.2);
 }
 
+TEST(Combinations, AnUplinkThatIsDeadFromTheStartLosesNoPacketWhereSwitchesRouteRoundIt) {
+  for (const SwitchingKind switching :
+       {SwitchingKind::kEcmp, SwitchingKind::kDlb, SwitchingKind::kCell, SwitchingKind::kContainer}) {
+    for (const fabric::FaultKind kind : {fabric::FaultKind::kDown, fabric::FaultKind::kBlackhole}) {
+      sim::Scenario scenario = without_congestion_control(roce(32));
+      scenario.switching.kind = switching;
+      scenario.transport.out_of_order = switching == SwitchingKind::kDlb;
+      add_permutation(scenario, Bytes::mib(1));
+      scenario.faults.push_back(
+          {.kind = kind, .target = fabric::ElementOfGpu{fabric::ElementOfGpu::Element::kUplink, GpuId{0}}});
+      const sim::Result result = finish(scenario);
+      EXPECT_GT(result.counters.fabric_bytes, 0);
+      EXPECT_EQ(result.counters.retransmits, 0) << index_of(switching) << ' ' << index_of(kind);
+    }
+  }
+}
+
 class LosslessMrc : public testing::TestWithParam<std::tuple<SwitchingKind, FlowControl>> {};
 
 TEST_P(LosslessMrc, AnIncastIsHeldBackAndLosesNothing) {

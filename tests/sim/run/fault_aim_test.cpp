@@ -13,6 +13,7 @@ void expect_hit(sim::Scenario scenario, Aimed element, GpuId named = GpuId{0}) {
   add_flows(scenario, {flow(0, 1, Bytes(1)), flow(0, 40, Bytes::mib(2))});
   scenario.faults.push_back({.kind = fabric::FaultKind::kBlackhole,
                              .target = fabric::ElementOfGpu{element, named},
+                             .at = Time::ns(1),  // so that routing has not converged
                              .until = Time::us(100)});
   scenario.time_limit = Time::us(100);
   for (scenario.seed = 1; scenario.seed <= 4; ++scenario.seed)

@@ -34,6 +34,18 @@ TEST(LongFault, HalfANicForAMinuteCostsHalfAMinute) {
   EXPECT_EQ(job.healthy_time, test::answer_of(scenario).result.jobs[0].time);
 }
 
+TEST(LongFault, AnUplinkThatIsDeadFromTheStartStallsNothingAsWithEveryPacket) {
+  sim::Scenario scenario = ring_job(test::small_roce(), 2);
+  scenario.faults.push_back(
+      {.target = fabric::ElementOfGpu{fabric::ElementOfGpu::Element::kUplink, GpuId{3}}});
+  const Time sampled = *test::answer_of(scenario).result.jobs[0].time;
+  scenario.fidelity = sim::Fidelity::kPacket;
+  const sim::Result whole = test::answer_of(scenario).result;
+  EXPECT_GT(whole.counters.fabric_bytes, 0);
+  EXPECT_EQ(whole.counters.drops, 0);
+  EXPECT_NEAR(ratio(sampled, *whole.jobs[0].time), 1, 0.1);
+}
+
 TEST(LongFault, AnOutageShorterThanTheRetriesIsAStallAsWithEveryPacket) {
   sim::Scenario scenario = ring_job(test::small_roce(), 2);
   scenario.faults.push_back(test::nic_link_down(Time::ms(2), Time::seconds(5)));

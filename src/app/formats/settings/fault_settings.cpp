@@ -30,7 +30,8 @@ Type<fabric::NamedLink> link_ends(const fabric::NamedLink& link) {
 }
 
 void declare_common(Settings& settings, FaultSpec& fault) {
-  settings.add("at", fault.at, duration(), "When the fault starts");
+  settings.add("at", fault.at, duration(),
+               "When the fault starts. At 0 it has always been there, and routing has converged");
   settings.add("until", fault.until, duration(), "When it is repaired").otherwise("never");
 }
 

@@ -49,6 +49,10 @@ LinkState::Chance LinkState::Errors::chance_for(std::uint32_t bytes, bool counts
   return by_bits > whole.probability ? Chance{by_bits, per_bit.fault} : whole;
 }
 
+bool is_dead_from_start(const FaultSpec& fault) {
+  return fault.at == Time() && (fault.kind == FaultKind::kDown || fault.kind == FaultKind::kBlackhole);
+}
+
 LinkState LinkCondition::at(Time time) const {
   LinkState state;
   for (const Effect& effect : effects_) {
@@ -85,6 +89,11 @@ LinkCondition::DetectedOutage LinkCondition::detected_outage(Time time, Time car
     const Time delay = spec.kind == FaultKind::kBlackhole ? silent_delay : carrier_delay;
     Time outage = spec.until.value_or(Time::never()) - spec.at;
     if (spec.kind == FaultKind::kFlap) outage = std::min(outage, spec.down_for);
+    if (is_dead_from_start(spec) && delay != Time::never()) {
+      const Time repair_detected = spec.until ? *spec.until + delay : Time::never();
+      if (time < repair_detected) detected = {true, std::min(detected.until, repair_detected)};
+      continue;
+    }
     if (!causes_outage(spec.kind) || outage <= delay) continue;
     const Interval interval = interval_at(effect, time - delay);
     detected.dead = detected.dead || interval.active;

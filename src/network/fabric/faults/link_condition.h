@@ -35,6 +35,9 @@ struct LinkState {
   Time until = Time::never();  // when any of this may next change
 };
 
+// Such a fault has always been there, so every device that can detect it has done so.
+bool is_dead_from_start(const FaultSpec& fault);
+
 class LinkCondition {
  public:
   struct Effect {
@@ -49,7 +52,8 @@ class LinkCondition {
   LinkState at(Time time) const;
 
   // The link as seen by a device that detects every change late: by `carrier_delay` if the link's ends lose
-  // their carrier, and else by `silent_delay`. An outage that is over by then is never detected.
+  // their carrier, and else by `silent_delay`. An outage that is over by then is never detected, and one that
+  // is there from the start has been.
   struct DetectedOutage {
     bool dead = false;
     Time until = Time::never();  // when `dead` may next change

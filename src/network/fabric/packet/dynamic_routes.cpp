@@ -7,9 +7,11 @@ namespace weft::fabric {
 DynamicRoutes::DynamicRoutes(const topology::Topology& topology, const FaultPlan& faults, NodeId node,
                              RoutingDelays delays)
     : table_(topology.routes(node)), topology_(&topology), faults_(&faults), node_(node), delays_(delays) {
-  // Nothing is withdrawn sooner, so a short run never looks at the other switches' links.
+  // No later fault is withdrawn sooner, so a short run never looks at the other switches' links.
   next_convergence_ = std::min(delays.convergence, delays.silent_convergence);
   if (faults.faults().empty()) return;
+  if (std::ranges::any_of(faults.faults(), is_dead_from_start, &ResolvedFault::spec))
+    next_convergence_ = Time();
   for (PortIndex port = 0; port < topology.ports(node); ++port) {
     LinkCondition condition = faults.condition_of(link_key(topology, node, port));
     if (!condition.always_healthy())

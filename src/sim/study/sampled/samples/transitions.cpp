@@ -59,8 +59,12 @@ void sample_moment(const sim::Setup& setup, const Catalogue& catalogue,
   SampleFaults sample_faults;
   for (const Transition::Fault& fault : transitions.front()->transition.faults) {
     const Time lasts = Time::ps(fault.lasts_ps);
-    sample_faults.outages.push_back({fault.id, std::max(moment - Time::ps(fault.age_ps), Time()),
-                                     lasts > longest_outage_sampled(setup) ? Time::never() : moment + lasts});
+    // A fault that has been there since the run began has always been there, and must be so in the sample
+    // too.
+    const bool from_start = fault.age_ps == transitions.front()->transition.at_ps;
+    const Time at = from_start ? Time() : std::max(moment - Time::ps(fault.age_ps), Time());
+    sample_faults.outages.push_back(
+        {fault.id, at, lasts > longest_outage_sampled(setup) ? Time::never() : moment + lasts});
     if (!fault.is_new) sample_faults.warm_up_at = clock.warm_up;
   }
   std::vector<SampleSpec> planned;
