@@ -213,7 +213,7 @@ Outcome LiveFabric::outcome() const {
     }
   }
   for (sim::FaultResult& fault : outcome.faults) {
-    // A topology file's lossy links start at time zero, and were not shifted by kFaultOrigin.
+    // Links that are dead from the start, and a topology file's lossy ones, were not shifted by kFaultOrigin.
     fault.at = std::max(fault.at - kFaultOrigin, Time());
     if (fault.until) *fault.until -= kFaultOrigin;
   }

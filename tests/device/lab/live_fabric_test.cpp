@@ -221,18 +221,28 @@ TEST(LiveFabric, FollowsAnSrhThroughFourTiers) {
 }
 
 TEST(LiveFabric, FaultsFollowTheirOwnClock) {
-  const Plan plan = example_plan("mrc", {"fault.0.kind=down", "fault.0.plane=0", "fault.0.until=1s"});
+  const Plan plan =
+      example_plan("mrc", {"fault.0.kind=down", "fault.0.plane=0", "fault.0.at=1ms", "fault.0.until=1s"});
   LiveFabric fabric(plan);
-  for (const auto& [time, up] :
-       {std::pair{Time::ms(500), true}, {kFaultOrigin, false}, {kFaultOrigin + Time::seconds(1), true}}) {
+  for (const auto& [time, up] : {std::pair{Time::ms(500), true},
+                                 {kFaultOrigin + Time::ms(1), false},
+                                 {kFaultOrigin + Time::seconds(1), true}}) {
     EXPECT_EQ(fabric.carrier({}, time).up, up);
     fabric.send({}, write_frame(to_receiver(0), 0), time);
     EXPECT_EQ(fabric.run_until(time + Time::ms(10)).size(), up ? 1 : 0);
   }
   const sim::FaultResult fault = fabric.outcome().faults.at(0);
   EXPECT_EQ(fault.packets_lost, 1);
-  EXPECT_EQ(fault.at, Time());
+  EXPECT_EQ(fault.at, Time::ms(1));
   EXPECT_EQ(fault.until, Time::seconds(1));
+}
+
+TEST(LiveFabric, ALinkThatIsDeadAtTimeZeroIsDeadBeforeTheFaultsClockStarts) {
+  const Plan plan = example_plan("mrc", {"fault.0.kind=down", "fault.0.plane=0", "fault.0.until=1s"});
+  LiveFabric fabric(plan);
+  EXPECT_FALSE(fabric.carrier({}, Time()).up);
+  EXPECT_EQ(fabric.carrier({}, Time()).until, kFaultOrigin + Time::seconds(1));
+  EXPECT_EQ(fabric.outcome().faults.at(0).at, Time());
 }
 
 TEST(LiveFabric, CorruptionReachesTheReceiversChecksum) {
