@@ -34,6 +34,7 @@ TEST(Combinations, DlbSpreadsAnMrcFlowThatHasOnlyOneEv) {
     sim::Scenario scenario = mrc_over(switching, FlowControl::kNone);
     scenario.transport.evs = 1;
     std::vector<workload::Flow> flows;
+    flows.reserve(16);
     for (std::uint32_t gpu = 0; gpu < 16; ++gpu) flows.push_back(flow(gpu, 16 + gpu, Bytes::mib(8)));
     add_flows(scenario, flows);
     const sim::Result result = finish(scenario);
