@@ -89,6 +89,9 @@ class Rate : public Quantity<Rate> {
 
   // Rounded down, and Time::never() if it would be later.
   constexpr Time time_for(Bytes size) const {
+    // A division of 64 bits is several times quicker.
+    if (size.count() >= 0 && size <= Bytes::mib(1) && count_ >= 4)
+      return Time::ps(size.count() * kBitPicoseconds / count_);
     const Wide time = Wide{size.count()} * kBitPicoseconds / count_;
     return time < Time::never().in_ps() ? Time::ps(static_cast<std::int64_t>(time)) : Time::never();
   }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 
 namespace weft {
 
@@ -28,9 +30,14 @@ class UsidList {
   }
 
   // What a switch does: drops the first uSID and fills up with zeros.
-  constexpr void shift() {
-    words_[0] = (words_[0] >> 16) | (words_[1] << 48);
-    words_[1] >>= 16;
+  // It is one store, since the copy of the packet that follows would have to wait for two to complete.
+  void shift() {
+    static_assert(std::endian::native == std::endian::little);
+    using Lanes [[gnu::vector_size(16)]] = std::uint16_t;
+    Lanes lanes;
+    std::memcpy(&lanes, words_.data(), sizeof lanes);
+    lanes = __builtin_shufflevector(lanes, Lanes{}, 1, 2, 3, 4, 5, 6, 7, 8);
+    std::memcpy(words_.data(), &lanes, sizeof lanes);
   }
 
   // A list is built by addition. No uSID may overflow into its neighbour.

@@ -2,6 +2,7 @@
 // Of equal deadlines, the lowest index wins.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <vector>
@@ -20,11 +21,17 @@ class Deadlines {
   void set(std::uint32_t index, Time time) {
     std::uint32_t node = leaves_ + index;
     if (tree_[node].time == time) return;
-    tree_[node] = {time, index};
-    for (node /= 2; node != 0; node /= 2) {
-      const Entry* children = &tree_[std::size_t{node} * 2];
-      tree_[node] = children[children[1].time < children[0].time ? 1 : 0];
+    Entry winner{time, index};
+    for (; node != 1; node /= 2) {
+      tree_[node] = winner;
+      // Written without a branch, which would be wrong half the time. The left one, which is even, wins a
+      // tie.
+      const Entry rival = tree_[node ^ 1];
+      const bool loses = rival.time < winner.time + Time::ps(node & 1);
+      winner.index ^= (winner.index ^ rival.index) & (0U - static_cast<std::uint32_t>(loses));
+      winner.time = std::min(winner.time, rival.time);
     }
+    tree_[1] = winner;
   }
 
   // As set(), but it never makes a deadline later. That is cheaper, since it can stop at the first match that

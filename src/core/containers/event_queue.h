@@ -3,24 +3,36 @@
 
 #include <cstdint>
 #include <optional>
-#include <queue>
 #include <vector>
 
 #include "core/units.h"
 
 namespace weft {
 
+// A binary heap. std::priority_queue branches on which child is earlier, and is wrong half the time.
 template <class Item>
 class EventQueue {
  public:
-  void add(Time at, Item item) { heap_.push({at, added_++, item}); }
-  Time next() const { return heap_.empty() ? Time::never() : heap_.top().at; }
-  const Item& peek() const { return heap_.top().item; }
+  void add(Time at, Item item) {
+    heap_.emplace_back();
+    settle(heap_.size() - 1, {at, added_++, item});
+  }
+  Time next() const { return heap_.empty() ? Time::never() : heap_.front().at; }
+  const Item& peek() const { return heap_.front().item; }
 
   std::optional<Item> take_due(Time now) {
     if (heap_.empty() || next() > now) return std::nullopt;
     const Item item = peek();
-    heap_.pop();
+    const Entry last = heap_.back();
+    const std::size_t left = heap_.size() - 1;
+    std::size_t hole = 0;
+    for (std::size_t child = 1; child < left; child = hole * 2 + 1) {
+      child += static_cast<std::size_t>(heap_[child + 1].is_before(heap_[child]));
+      heap_[hole] = heap_[child];
+      hole = child;
+    }
+    settle(hole, last);
+    heap_.pop_back();
     return item;
   }
 
@@ -30,10 +42,17 @@ class EventQueue {
     std::uint64_t order = 0;
     Item item;
 
-    bool operator<(const Entry& other) const { return at != other.at ? at > other.at : order > other.order; }
+    bool is_before(const Entry& other) const { return at < other.at + Time::ps(order < other.order ? 1 : 0); }
   };
 
-  std::priority_queue<Entry> heap_;
+  // Puts the entry into the hole, or as far above it as it belongs.
+  void settle(std::size_t hole, const Entry& entry) {
+    for (; hole > 0 && entry.is_before(heap_[(hole - 1) / 2]); hole = (hole - 1) / 2)
+      heap_[hole] = heap_[(hole - 1) / 2];
+    heap_[hole] = entry;
+  }
+
+  std::vector<Entry> heap_;
   std::uint64_t added_ = 0;
 };
 

@@ -1,9 +1,10 @@
 // A queue with random access that grows with its contents and, unlike std::deque, allocates nothing at first.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <memory>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -21,26 +22,35 @@ class Ring {
   const T& back() const { return (*this)[size_ - 1]; }
 
   void push_back(T item) {
-    if (size_ == mask_ + 1) grow();
+    if (size_ == mask_ + 1) [[unlikely]] {
+      grow(size_ == 0 ? kFirstCapacity : size_ * 2);
+    }
     (*this)[size_++] = std::move(item);
   }
   void pop_front(std::uint32_t count = 1) {
     head_ += count;
     size_ -= count;
   }
+  void reserve(std::uint32_t count) {
+    if (count > mask_ + 1) grow(std::bit_ceil(count));
+  }
   // Empties the ring and gives its memory back.
   void release() { *this = Ring(); }
 
  private:
-  [[gnu::noinline]] void grow() {
-    std::vector<T> larger(size_ == 0 ? 4 : std::size_t{size_} * 2);
+  static constexpr std::uint32_t kFirstCapacity = sizeof(T) > 32 ? 2 : 4;
+  // A vector would make each of a QP's many rings two thirds larger.
+  using Items = T[];  // NOLINT(modernize-avoid-c-arrays)
+
+  [[gnu::noinline]] void grow(std::uint32_t capacity) {
+    auto larger = std::make_unique_for_overwrite<Items>(capacity);
     for (std::uint32_t index = 0; index < size_; ++index) larger[index] = std::move((*this)[index]);
     items_ = std::move(larger);
-    mask_ = static_cast<std::uint32_t>(items_.size() - 1);
+    mask_ = capacity - 1;
     head_ = 0;
   }
 
-  std::vector<T> items_;
+  std::unique_ptr<Items> items_;
   std::uint32_t mask_ = ~0U;  // the capacity, a power of two or zero, less one
   std::uint32_t head_ = 0;
   std::uint32_t size_ = 0;

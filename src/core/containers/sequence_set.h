@@ -1,11 +1,13 @@
 // The sequence numbers that have arrived: everything below the first gap, and a bitmap of those above it.
-// The bitmap grows with the disorder, and is empty while there is no gap.
+// The bitmap is circular. It lies in the object itself until the disorder outgrows two words.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
+#include <memory>
 
-#include "core/containers/ring.h"
 #include "core/psn.h"
 
 namespace weft {
@@ -18,13 +20,18 @@ class SequenceSet {
   // How many members lie above the first gap.
   std::uint32_t held() const { return held_; }
 
-  bool contains(Sequence sequence) const { return ((word(sequence >> 6) >> (sequence & 63)) & 1) != 0; }
+  bool contains(Sequence sequence) const {
+    return sequence < first_missing_ || (held_word(sequence >> 6) & bit_of(sequence)) != 0;
+  }
 
   // Bit i tells whether base + i is a member.
   std::uint64_t bits_from(Sequence base) const {
-    const auto offset = static_cast<unsigned>(base & 63);
-    const std::uint64_t low = word(base >> 6) >> offset;
-    return offset == 0 ? low : low | (word((base >> 6) + 1) << (64 - offset));
+    const Sequence below_gap = first_missing_ - base;
+    if (below_gap >= 64) return ~std::uint64_t{0};
+    std::uint64_t bits = below_gap > 0 ? bit_of(below_gap) - 1 : 0;
+    if (held_ == 0) return bits;
+    bits |= held_word(base >> 6) >> (base & 63);
+    return bits | held_word((base >> 6) + 1) << 1 << (63 - (base & 63));
   }
 
   // The first number from `from` on that is not a member.
@@ -37,60 +44,89 @@ class SequenceSet {
 
   // False if it was a member already.
   bool insert(Sequence sequence) {
-    if (sequence == first_missing_ && held_ == 0) {
-      ++first_missing_;
-      return true;
-    }
     if (contains(sequence)) return false;
-    stored_word(sequence >> 6) |= std::uint64_t{1} << (sequence & 63);
-    ++held_;
-    if (sequence == first_missing_) close_gap();
+    insert_new(sequence);
     return true;
+  }
+  // For one that is not a member.
+  void insert_new(Sequence sequence) {
+    if (sequence != first_missing_) {
+      room_for(sequence >> 6) |= bit_of(sequence);
+      ++held_;
+      return;
+    }
+    ++first_missing_;
+    if (held_ != 0) close_gap();
   }
 
   // Inserts base + i for each set bit i.
   void insert_bits(Sequence base, std::uint64_t bits) {
-    for (std::uint64_t fresh = bits & ~bits_from(base); fresh != 0; fresh &= fresh - 1) {
-      insert(base + std::countr_zero(fresh));
-    }
+    for (std::uint64_t fresh = bits & ~bits_from(base); fresh != 0; fresh &= fresh - 1)
+      insert_new(base + std::countr_zero(fresh));
   }
 
   void insert_below(Sequence end) {
-    while (first_missing_ < end && held_ != 0) insert(first_missing_);
-    if (first_missing_ < end) first_missing_ = end;
+    while (first_missing_ < end && held_ != 0) insert_new(first_missing_);
+    first_missing_ = std::max(first_missing_, end);
   }
 
   // Gives the bitmap's memory back, if there is no gap.
   void shrink() {
-    if (held_ == 0) words_.release();
+    if (held_ != 0) return;
+    far_.reset();
+    mask_ = kNearWords - 1;
   }
 
  private:
-  std::uint64_t word(std::int64_t number) const {
-    const std::int64_t index = number - (first_missing_ >> 6);
-    if (index < 0) return ~std::uint64_t{0};
-    if (index < words_.size()) return words_[static_cast<std::uint32_t>(index)];
-    return index == 0 ? (std::uint64_t{1} << (first_missing_ & 63)) - 1 : 0;
+  static constexpr std::uint32_t kNearWords = 2;
+  using Words = std::uint64_t[];  // NOLINT(modernize-avoid-c-arrays)
+
+  static std::uint64_t bit_of(Sequence sequence) { return std::uint64_t{1} << (sequence & 63); }
+
+  bool has_word(std::int64_t number) const {
+    return static_cast<std::uint64_t>(number - (first_missing_ >> 6)) <= mask_;
+  }
+  std::uint64_t& word(std::int64_t number) { return (far_ ? far_.get() : near_.data())[number & mask_]; }
+  // Only the members above the gap have bits.
+  std::uint64_t held_word(std::int64_t number) const {
+    return has_word(number) ? (far_ ? far_.get() : near_.data())[number & mask_] : 0;
+  }
+  std::uint64_t& room_for(std::int64_t number) {
+    if (!has_word(number)) [[unlikely]] {
+      grow(number);
+    }
+    return word(number);
   }
 
-  std::uint64_t& stored_word(std::int64_t number) {
-    const auto index = static_cast<std::uint32_t>(number - (first_missing_ >> 6));
-    while (words_.size() <= index) words_.push_back(word((first_missing_ >> 6) + words_.size()));
-    return words_[index];
+  [[gnu::noinline]] void grow(std::int64_t last) {
+    const std::int64_t first = first_missing_ >> 6;
+    const std::uint32_t count = std::bit_ceil(static_cast<std::uint32_t>(last - first + 1));
+    auto larger = std::make_unique<Words>(count);
+    for (std::int64_t number = first; has_word(number); ++number)
+      larger[static_cast<std::uint32_t>(number) % count] = word(number);
+    far_ = std::move(larger);
+    near_ = {};
+    mask_ = count - 1;
   }
 
+  // Takes the members that follow the gap in a row out of the bitmap.
   void close_gap() {
-    Sequence end = first_missing_ & ~Sequence{63};
-    for (; !words_.empty() && words_.front() == ~std::uint64_t{0}; end += 64) words_.pop_front();
-    if (!words_.empty()) end += std::countr_one(words_.front());
-    held_ -= static_cast<std::uint32_t>(end - first_missing_);
-    first_missing_ = end;
-    if (held_ == 0) words_.pop_front(words_.size());
+    do {
+      std::uint64_t& bits = word(first_missing_ >> 6);
+      const std::uint64_t lowest = bit_of(first_missing_);
+      if ((bits & lowest) == 0) return;
+      const int run = std::countr_one(bits >> (first_missing_ & 63));
+      bits &= bits + lowest;  // the carry clears the run
+      held_ -= static_cast<std::uint32_t>(run);
+      first_missing_ += run;
+    } while ((first_missing_ & 63) == 0);
   }
 
   Sequence first_missing_;
   std::uint32_t held_ = 0;
-  Ring<std::uint64_t> words_;  // the first holds first_missing_, with the bits below it set
+  std::uint32_t mask_ = kNearWords - 1;  // the number of words, a power of two, less one
+  std::array<std::uint64_t, kNearWords> near_{};
+  std::unique_ptr<Words> far_;  // takes the place of near_
 };
 
 }  // namespace weft

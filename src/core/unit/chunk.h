@@ -14,7 +14,7 @@
 
 namespace weft {
 
-struct Chunk {
+struct alignas(1024) Chunk {
   static constexpr std::uint32_t kCapacity = 15;  // with the header, 1 KiB
 
   Chunk* next = nullptr;
@@ -22,12 +22,9 @@ struct Chunk {
   std::array<Packet, kCapacity> slots;
 
   std::span<Packet> packets() { return {slots.data(), count}; }
-
-  void prefetch() const {
-    __builtin_prefetch(this);
-    for (const Packet& slot : slots) __builtin_prefetch(&slot);
-  }
 };
+
+static_assert(sizeof(Chunk) == alignof(Chunk), "the last slot ends where the chunk does");
 
 struct ChunkList {
   Chunk* first = nullptr;

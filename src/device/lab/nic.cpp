@@ -6,8 +6,8 @@ namespace weft::lab {
 
 void Nic::add_port(fabric::PortSpec spec) {
   // A control packet may wait for as long as a full queue of data takes.
-  const Time longest_wait = spec.link.rate.time_for(Bytes::kib(4) * queue_limit_);
-  ports_.push_back({fabric::QueuedPort({.port = std::move(spec), .longest_control_wait = longest_wait})});
+  rules_.push_back({.longest_control_wait = spec.link.rate.time_for(Bytes::kib(4) * queue_limit_)});
+  ports_.push_back({fabric::QueuedPort({.port = std::move(spec), .rules = &rules_.back()})});
 }
 
 Time Nic::run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include "core/containers/ring.h"
@@ -50,6 +51,7 @@ class Nic final : public fabric::Device {
   GpuId gpu_;
   std::uint32_t queue_limit_;
   std::vector<Arrived>& arrived_;
+  std::deque<fabric::QueueRules> rules_;  // by port
   std::vector<Port> ports_;
   fabric::PacketPool pool_;
 };

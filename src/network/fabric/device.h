@@ -17,6 +17,8 @@ struct PortStats {
   std::uint64_t ecn_marks = 0;
   std::uint64_t trims = 0;
   std::uint64_t drops = 0;
+
+  bool operator==(const PortStats&) const = default;
 };
 
 // Data that came in by one port waits for another, which flow control holds up. A cycle of these

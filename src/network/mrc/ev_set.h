@@ -57,11 +57,11 @@ class EvSet {
   std::vector<Ev> assumed_bad() const;
 
   // The path is congested: it misses one turn.
-  void skip(Ev ev);
+  [[gnu::noinline]] void skip(Ev ev);
   // The packet is missing, and later ones are not. Its EV rests until probes have shown why.
   void suspect(Time now, Ev ev, Sequence packet);
   // The path loses packets. False if the EV was retired already or is not in the set, or the floor keeps it.
-  bool retire(Time now, Ev ev);
+  [[gnu::noinline]] bool retire(Time now, Ev ev);
   // A whole packet has come through. If it lagged far behind those on other paths, its path rests.
   void handle_arrival(Time now, Ev ev, Time lag, const RoundTrip& round_trip) {
     if (health_ || lag != Time()) note_arrival(now, ev, lag, round_trip.base());

@@ -28,9 +28,11 @@ class PeerLink {
 
   // Poll until empty after each packet from the peer.
   std::optional<Routed<EndpointRequest>> poll_request(Time now, Ev arrived_on, PlaneMask local_ports) {
-    if (local_ports == known_to_peer_ && !hashed_) return std::nullopt;
+    if (is_quiet(local_ports)) return std::nullopt;
     return make_request(now, arrived_on, local_ports);
   }
+  // Then there is nothing to poll for.
+  bool is_quiet(PlaneMask local_ports) const { return local_ports == known_to_peer_ && !hashed_; }
 
   void handle_response(const EndpointResponse& response);
 

@@ -31,7 +31,7 @@ constexpr Time kHopelessSilence = Time::seconds(1);
 std::optional<Time> Requestor::sent_at(Sequence sequence, bool retransmission, Ev echoed) {
   const Scoreboard::Record* record = board_.find(sequence);
   if (record == nullptr) return std::nullopt;
-  if (!retransmission) return record->first_sent;
+  if (!retransmission) return board_.first_sent(sequence);
   // Each resend takes another EV, so the echo tells them apart. Otherwise a sender in an incast would get no
   // sample for as long as it works off the packets that were trimmed twice.
   if (record->resends == 0 || (record->resends > 1 && record->ev != echoed)) return std::nullopt;

@@ -47,25 +47,21 @@ void Requestor::post(const WorkRequest& request) {
 
 // ---- Sending
 
-Transmission Requestor::make_packet(Sequence sequence, Ev ev) {
-  const SendQueue::Message& message = queue_.message_of(sequence);
-  return {queue_.packet(message, sequence), ev, message.request.id};
-}
-
 Transmission Requestor::poll_transmit(Time now, PlaneMask free_ports) {
   const PlaneMask among = free_ports & evs_.planes();
-  if (ack_retry_due_) [[unlikely]] {
-    return poll_ack_retry(now, among);
-  }
-  if (board_.awaiting_resend() != 0) [[unlikely]] {
+  if (ack_retry_due_) return poll_ack_retry(now, among);
+  if (board_.awaiting_resend() != 0) {
     if (const auto resend = poll_resend(now, among)) return *resend;
   }
-  if (board_.all_arrived()) timers_.on_resume(now);
-  Transmission packet =
-      make_packet(board_.next(), wary_packets_ == 0 ? evs_.pick(among) : ev_after_loss(among));
-  board_.add(now, packet.write.nominal_bytes(), packet.ev);
-  finish_transmit(now, board_.next() - 1, packet.write);
-  return packet;
+  return poll_new(now, free_ports);
+}
+
+void Requestor::resume(Time now) {
+  timers_.on_resume(now);
+  // A NIC that shares its ports among many QPs gives each only a few packets in flight.
+  constexpr Sequence kMostReserved = 32;
+  board_.reserve(
+      static_cast<std::uint32_t>(std::clamp<Sequence>(send_limit_ - board_.next(), 1, kMostReserved)));
 }
 
 // What swallowed the packet may span its plane, and a second loss is left to the timer.
@@ -126,25 +122,13 @@ Transmission Requestor::poll_ack_retry(Time now, PlaneMask among) {
   return packet;
 }
 
-void Requestor::finish_transmit(Time now, Sequence sequence, Write& write) {
-  timers_.on_send(now);
-  window_open_ = in_flight() <= window_bytes_;
-  // A sender that stops, or whose whole window is below the SACK threshold, must ask or hear nothing.
-  write.ack_request = !ready() || window_bytes_ < config_->sack_threshold;
-  last_sack_trigger_ = write.ack_request || write.retransmission ? sequence : kNoTrigger;
-  deadline_ = std::min(deadline_, now + round_trip().base() * 2);
-  if (config_->congestion.gives_rate || backoff_.active()) pace(now, sequence, write);
-}
-
-void Requestor::pace(Time now, Sequence sequence, Write& write) {
-  const Time duration = controller_->on_send(now, write.nominal_bytes());
+bool Requestor::pace(Time now, std::uint32_t nominal_bytes) {
+  const Time duration = controller_->on_send(now, nominal_bytes);
   pacer_.on_send(now, duration);
   backoff_.on_send(now);
   paced_ = resume_at() > now;
   // A slow sender would take many round trips to reach the SACK threshold.
-  if (duration * 4 < config_->base_rtt && !backoff_.active()) return;
-  write.ack_request = true;
-  last_sack_trigger_ = sequence;
+  return duration * 4 >= config_->base_rtt || backoff_.active();
 }
 
 std::optional<Completion> Requestor::poll_completion() {
@@ -173,7 +157,7 @@ bool Requestor::plausible(const Sack& sack, Sequence cack) const {
          (sack.answers_probe || cack + sack.trigger_offset < board_.next());
 }
 
-void Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
+[[gnu::flatten]] void Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
   const Sequence cack = unwrap(sack.cack_psn, board_.arrived().first_missing());
   if (failed() || !plausible(sack, cack)) return;
   timers_.on_feedback(now);

@@ -58,6 +58,9 @@ class Requestor {
   }
   // Needs ready(), and a plane of planes() among the `free_ports`.
   Transmission poll_transmit(Time now, PlaneMask free_ports);
+  // The usual case of poll_transmit(), inline for the simulator: nothing is to be sent again.
+  bool next_is_new() const { return !ack_retry_due_ && board_.awaiting_resend() == 0; }
+  Transmission poll_new(Time now, PlaneMask free_ports);
   // Probes take no PSN and no window.
   std::optional<PathProbe> poll_probe(Time now, Counters& counters);
   std::optional<Completion> poll_completion();
@@ -76,6 +79,12 @@ class Requestor {
   // Possibly early, but never late. Probes are due no sooner than this either.
   Time next_deadline() const { return paced_ ? std::min(deadline_, resume_at()) : deadline_; }
 
+  // What lies outside the object, and the next calls are likely to need.
+  void prefetch_state() const {
+    board_.prefetch_records();
+    prefetch_bytes(controller_.get(), kControllerPreview);
+  }
+
   bool idle() const { return queue_.empty(); }
   bool failed() const { return error_.has_value(); }
   const EvSet& evs() const { return evs_; }
@@ -89,6 +98,7 @@ class Requestor {
  private:
   static constexpr Sequence kNoTrigger = -1;
   static constexpr Sequence kTailProbe = -2;
+  static constexpr std::size_t kControllerPreview = 3 * kCacheLine;
 
   // The latest packet or probe known to have arrived.
   struct Delivery {
@@ -98,7 +108,11 @@ class Requestor {
   };
 
   bool has_packet() const { return board_.awaiting_resend() != 0 || board_.next() < send_limit_; }
-  Transmission make_packet(Sequence sequence, Ev ev);
+  Transmission make_packet(Sequence sequence, Ev ev) {
+    const SendQueue::Message& message = queue_.message_of(sequence);
+    return {queue_.packet(message, sequence), ev, message.request.id};
+  }
+  [[gnu::noinline]] void resume(Time now);
   PlaneMask planes_for_resend() const;
   PlaneMask planes_while_resending() const;
   std::optional<Transmission> poll_resend(Time now, PlaneMask among);
@@ -107,7 +121,8 @@ class Requestor {
   Ev ev_for_resend(const Scoreboard::Record& record, PlaneMask among);
   Transmission poll_ack_retry(Time now, PlaneMask among);
   void finish_transmit(Time now, Sequence sequence, Write& write);
-  [[gnu::noinline]] void pace(Time now, Sequence sequence, Write& write);
+  // True if the packet must ask for a SACK.
+  [[gnu::noinline]] bool pace(Time now, std::uint32_t nominal_bytes);
   Time resume_at() const { return std::max(pacer_.ready_at(), backoff_.ready_at()); }
 
   void count_as_cnp(Time now);
@@ -132,12 +147,12 @@ class Requestor {
   Time end_of_tail_wait(Sequence sequence, Time since);
   std::optional<Time> sent_at(Sequence sequence, bool retransmission, Ev echoed);
   Time sample_trigger(Time now, const Sack& sack, Sequence trigger);
-  void handle_probe_reply(Time now, const Sack& sack, Sequence cack, Counters& counters);
+  [[gnu::noinline]] void handle_probe_reply(Time now, const Sack& sack, Sequence cack, Counters& counters);
   bool shows_missing(const Sack& sack, Sequence cack, Sequence sequence) const;
   void detect_losses(Time now, const Sack& sack, Sequence cack);
-  void suspect_overtaken(Time now, Sequence first);
+  [[gnu::noinline]] void suspect_overtaken(Time now, Sequence first);
   void suspect_path(Time now, Sequence sequence);
-  void declare_lost(Time now, Sequence sequence);
+  [[gnu::noinline]] void declare_lost(Time now, Sequence sequence);
   void grow_wary();
   void expire(Time now, Sequence oldest);
   bool sack_is_owed();
@@ -173,5 +188,26 @@ class Requestor {
   TrimBackoff backoff_;
   Time next_cnp_at_;
 };
+
+inline Transmission Requestor::poll_new(Time now, PlaneMask free_ports) {
+  const PlaneMask among = free_ports & evs_.planes();
+  if (board_.all_arrived()) resume(now);
+  const Sequence sequence = board_.next();
+  Transmission packet = make_packet(sequence, wary_packets_ == 0 ? evs_.pick(among) : ev_after_loss(among));
+  board_.add(now, packet.write.nominal_bytes(), packet.ev);
+  finish_transmit(now, sequence, packet.write);
+  return packet;
+}
+
+inline void Requestor::finish_transmit(Time now, Sequence sequence, Write& write) {
+  timers_.on_send(now);
+  window_open_ = in_flight() <= window_bytes_;
+  // A sender that stops, or whose whole window is below the SACK threshold, must ask or hear nothing.
+  write.ack_request = !ready() || window_bytes_ < config_->sack_threshold;
+  deadline_ = std::min(deadline_, now + round_trip().base() * 2);
+  if ((config_->congestion.gives_rate || backoff_.active()) && pace(now, write.nominal_bytes()))
+    write.ack_request = true;
+  last_sack_trigger_ = write.ack_request || write.retransmission ? sequence : kNoTrigger;
+}
 
 }  // namespace weft::mrc

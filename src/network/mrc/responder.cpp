@@ -6,8 +6,6 @@
 namespace weft::mrc {
 namespace {
 
-// A small packet counts as this much towards the SACK threshold.
-constexpr std::uint32_t kMinAckPacketSize = 1024;
 constexpr std::uint32_t kMostOutOfOrder = 0x7FFF;
 
 }  // namespace
@@ -17,13 +15,6 @@ Responder::Responder(const Config& config, Psn first_psn)
       arrived_(first_psn.value()),
       highest_(Sequence{first_psn.value()} - 1),
       lowest_unsacked_(highest_) {}
-
-bool Responder::valid(const Write& write) const {
-  if (write.has_immediate && stored_immediates_ >= config_->max_immediates) return false;
-  if (!write.last) return write.payload == config_->mtu;
-  return write.payload <= config_->mtu &&
-         (write.first ? write.payload == write.message_length : write.payload > 0);
-}
 
 void Responder::note_refusal(Sequence sequence, Syndrome syndrome) {
   if (!refusal_ || sequence < refusal_->sequence) refusal_ = {sequence, syndrome};
@@ -35,42 +26,10 @@ void Responder::refuse(Psn psn, Syndrome syndrome) {
   note_refusal(sequence, syndrome);
 }
 
-Responder::Verdict Responder::handle_write(const Write& write, bool ecn_marked) {
-  const Sequence expected = arrived_.first_missing();
-  const Sequence sequence = unwrap(write.psn, expected);
-  if (sequence - expected >= config_->window_packets) return {};
-  if (sequence != expected && arrived_.contains(sequence))
-    return {.duplicate = true, .sack = !failed(), .ack = true};
-
-  if (!valid(write)) [[unlikely]] {
-    note_refusal(sequence, Syndrome::kInvalidRequest);
-  }
-  // A NAK acknowledges all before it, so it waits until the gap below has closed.
-  if (refusal_ && sequence >= refusal_->sequence) [[unlikely]] {
-    return {.ack = failed()};
-  }
-
-  Verdict verdict{.place = true, .out_of_order = sequence < highest_};
-  arrived_.insert(sequence);
-  highest_ = std::max(highest_, sequence);
-  received_bytes_ += write.nominal_bytes();
-  unsacked_bytes_ += std::max<std::uint32_t>(write.payload, kMinAckPacketSize);
-  if (write.last) note_end(write, sequence);
-  if (write.ack_request) note_request(sequence);
-  verdict.sack =
-      unsacked_bytes_ > config_->sack_threshold || write.ack_request || ecn_marked || write.retransmission;
-  if (arrived_.first_missing() > next_due_) complete_in_order(verdict);
-  verdict.ack = verdict.ack || failed();
-
-  // The next bitmap starts at the lowest arrival that no SACK has reported.
-  if (!verdict.sack && sequence != expected) lowest_unsacked_ = std::min(lowest_unsacked_, sequence);
-  return verdict;
-}
-
-void Responder::note_end(const Write& write, Sequence sequence) {
+void Responder::note_end(Sequence sequence, std::optional<std::uint32_t> immediate) {
   const auto place = std::ranges::lower_bound(ends_, sequence, std::greater(), &MessageEnd::sequence);
-  ends_.insert(place, {sequence, write.has_immediate ? std::optional(write.immediate) : std::nullopt});
-  if (write.has_immediate) ++stored_immediates_;
+  ends_.insert(place, {sequence, immediate});
+  if (immediate) ++stored_immediates_;
   next_due_ = std::min(next_due_, sequence);
 }
 
@@ -80,33 +39,36 @@ void Responder::note_request(Sequence sequence) {
   next_due_ = std::min(next_due_, sequence);
 }
 
-// Completes the messages and answers the requests that the first gap has passed.
-void Responder::complete_in_order(Verdict& verdict) {
+// Completes the messages and answers the requests that the first gap has passed. True if there was a
+// request.
+bool Responder::complete_in_order() {
   const Sequence missing = arrived_.first_missing();
-  verdict.ack = true;
   for (; !ends_.empty() && ends_.back().sequence < missing; ends_.pop_back()) {
-    if (ends_.back().immediate && ready_ == receives_) [[unlikely]] {
+    if (ends_.back().immediate && immediates_.size() == receives_) [[unlikely]] {
       note_refusal(ends_.back().sequence, Syndrome::kRemoteOperationalError);
       break;
     }
     ++messages_;
     if (const auto immediate = ends_.back().immediate) {
       immediates_.push_back(*immediate);
-      ++ready_;
       --stored_immediates_;
     }
   }
-  if (first_request_ < missing) {
-    verdict.sack = true;
-    first_request_ = last_request_ < missing ? kNone : last_request_;
-  }
+  const bool requested = first_request_ < missing;
+  if (requested) first_request_ = last_request_ < missing ? kNone : last_request_;
   next_due_ = std::min(first_request_, ends_.empty() ? kNone : ends_.back().sequence);
   if (next_due_ == kNone && messages_ != 0 && highest_ < missing) arrived_.shrink();
+  return requested;
+}
+
+void Responder::shrink() {
+  if (immediates_.empty()) immediates_.release();
+  if (ends_.empty()) ends_ = std::vector<MessageEnd>();
 }
 
 std::uint32_t Responder::take_immediate() {
-  const std::uint32_t immediate = immediates_[immediates_.size() - ready_];
-  if (--ready_ == 0) immediates_.clear();
+  const std::uint32_t immediate = immediates_.front();
+  immediates_.pop_front();
   return immediate;
 }
 
@@ -135,11 +97,11 @@ Sack Responder::report(Ev ev, bool ecn_marked) {
           .advice = ecn_marked ? PathAdvice::kSkipOnce : PathAdvice::kNone};
 }
 
-Sack Responder::make_sack(const Write& trigger, Ev ev, bool ecn_marked) {
+Sack Responder::make_sack(Psn trigger, bool retransmission, Ev ev, bool ecn_marked) {
   Sack sack = report(ev, ecn_marked);
   // A duplicate can be older than the field can say, and must not wrap round to a packet that is missing.
-  sack.trigger_offset = static_cast<std::int16_t>(std::max(trigger.psn - sack.cack_psn, -0x8000));
-  sack.retransmission = trigger.retransmission;
+  sack.trigger_offset = static_cast<std::int16_t>(std::max(trigger - sack.cack_psn, -0x8000));
+  sack.retransmission = retransmission;
   return sack;
 }
 

@@ -2,11 +2,13 @@
 // It has no timer: everything that it sends answers a packet.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <vector>
 
+#include "core/containers/ring.h"
 #include "core/containers/sequence_set.h"
 #include "network/mrc/config.h"
 #include "network/mrc/messages.h"
@@ -35,19 +37,26 @@ class Responder {
   std::optional<Nack> handle_trimmed(const Write& write, Ev ev, bool last_hop) const;
   Sack handle_probe(const Probe& probe, Ev ev, bool ecn_marked);
 
-  Sack make_sack(const Write& trigger, Ev ev, bool ecn_marked);
+  Sack make_sack(const Write& trigger, Ev ev, bool ecn_marked) {
+    return make_sack(trigger.psn, trigger.retransmission, ev, ecn_marked);
+  }
   Ack make_ack() const;
 
   // The immediates of messages that have been placed with all before them, in the order of posting.
   std::optional<std::uint32_t> poll_immediate() {
-    if (ready_ == 0) return std::nullopt;
+    if (immediates_.empty()) return std::nullopt;
     return take_immediate();
   }
+
+  // Frees the memory that it does not need between messages.
+  void shrink();
 
   bool failed() const { return refusal_ && arrived_.first_missing() >= refusal_->sequence; }
 
  private:
   static constexpr Sequence kNone = std::numeric_limits<Sequence>::max();
+  // A small packet counts as this much towards the SACK threshold.
+  static constexpr std::uint32_t kMinAckPacketSize = 1024;
 
   struct MessageEnd {
     Sequence sequence = 0;
@@ -60,10 +69,11 @@ class Responder {
 
   bool valid(const Write& write) const;
   void note_refusal(Sequence sequence, Syndrome syndrome);
-  void note_end(const Write& write, Sequence sequence);
+  void note_end(Sequence sequence, std::optional<std::uint32_t> immediate);
   void note_request(Sequence sequence);
-  void complete_in_order(Verdict& verdict);
+  bool complete_in_order();
   std::uint32_t take_immediate();
+  Sack make_sack(Psn trigger, bool retransmission, Ev ev, bool ecn_marked);
   Sack report(Ev ev, bool ecn_marked);
 
   const Config* config_;
@@ -77,12 +87,53 @@ class Responder {
   // The lowest and highest packets that asked for an acknowledgement and still have a gap below them.
   Sequence first_request_ = kNone;
   Sequence last_request_ = 0;
-  std::vector<MessageEnd> ends_;           // above the first gap, highest first
-  std::vector<std::uint32_t> immediates_;  // complete; the last ready_ of them are not yet polled
-  std::uint32_t ready_ = 0;
+  std::vector<MessageEnd> ends_;    // above the first gap, highest first
+  Ring<std::uint32_t> immediates_;  // complete, and not yet polled
   std::uint32_t stored_immediates_ = 0;
   std::uint32_t receives_ = std::numeric_limits<std::uint32_t>::max();
   std::optional<Refusal> refusal_;
 };
+
+inline bool Responder::valid(const Write& write) const {
+  if (write.has_immediate && stored_immediates_ >= config_->max_immediates) return false;
+  if (!write.last) return write.payload == config_->mtu;
+  return write.payload <= config_->mtu &&
+         (write.first ? write.payload == write.message_length : write.payload > 0);
+}
+
+inline Responder::Verdict Responder::handle_write(const Write& write, bool ecn_marked) {
+  const Sequence expected = arrived_.first_missing();
+  const Sequence sequence = unwrap(write.psn, expected);
+  if (sequence - expected >= config_->window_packets) return {};
+  if (sequence != expected && arrived_.contains(sequence))
+    return {.duplicate = true, .sack = !failed(), .ack = true};
+
+  if (!valid(write)) [[unlikely]] {
+    note_refusal(sequence, Syndrome::kInvalidRequest);
+  }
+  // A NAK acknowledges all before it, so it waits until the gap below has closed.
+  if (refusal_ && sequence >= refusal_->sequence) [[unlikely]] {
+    return {.ack = failed()};
+  }
+
+  Verdict verdict{.place = true, .out_of_order = sequence < highest_};
+  arrived_.insert_new(sequence);
+  highest_ = std::max(highest_, sequence);
+  received_bytes_ += write.nominal_bytes();
+  unsacked_bytes_ += std::max<std::uint32_t>(write.payload, kMinAckPacketSize);
+  if (write.last) note_end(sequence, write.has_immediate ? std::optional(write.immediate) : std::nullopt);
+  if (write.ack_request) note_request(sequence);
+  verdict.sack =
+      unsacked_bytes_ > config_->sack_threshold || write.ack_request || ecn_marked || write.retransmission;
+  if (arrived_.first_missing() > next_due_) {
+    verdict.ack = true;
+    if (complete_in_order()) verdict.sack = true;
+  }
+  verdict.ack = verdict.ack || failed();
+
+  // The next bitmap starts at the lowest arrival that no SACK has reported.
+  if (!verdict.sack && sequence != expected) lowest_unsacked_ = std::min(lowest_unsacked_, sequence);
+  return verdict;
+}
 
 }  // namespace weft::mrc

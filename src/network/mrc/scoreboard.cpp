@@ -1,5 +1,6 @@
 #include "network/mrc/scoreboard.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace weft::mrc {
@@ -15,7 +16,9 @@ void Scoreboard::mark_arrived(Sequence end, Sequence base, std::uint64_t bits) {
   const Sequence before = arrived_.first_missing();
   arrived_.insert_below(end);
   arrived_.insert_bits(base, bits);
-  records_.pop_front(static_cast<std::uint32_t>(arrived_.first_missing() - before));
+  const auto done = static_cast<std::uint32_t>(arrived_.first_missing() - before);
+  records_.pop_front(done);
+  if (resends_) resends_->first_sent.pop_front(std::min(done, resends_->first_sent.size()));
 }
 
 // The responder counts the packet's bytes after all, so they must be committed again to cancel out.
@@ -31,29 +34,35 @@ void Scoreboard::queue_resend(Sequence sequence) {
   record.awaiting_resend = true;
   committed_bytes_ -= record.nominal_bytes;
   ++awaiting_resend_;
-  to_resend_.push_back(sequence);
+  if (!resends_) resends_ = std::make_unique<Resends>();
+  resends_->due.push_back(sequence);
 }
 
 Sequence Scoreboard::next_resend() {
-  while (arrived_.contains(to_resend_.front())) to_resend_.pop_front();
-  return to_resend_.front();
+  while (arrived_.contains(resends_->due.front())) resends_->due.pop_front();
+  return resends_->due.front();
 }
 
 const Scoreboard::Record& Scoreboard::next_resend_record() const {
   std::uint32_t index = 0;
-  while (arrived_.contains(to_resend_[index])) ++index;
-  return records_[static_cast<std::uint32_t>(to_resend_[index] - arrived_.first_missing())];
+  while (arrived_.contains(resends_->due[index])) ++index;
+  return records_[static_cast<std::uint32_t>(resends_->due[index] - arrived_.first_missing())];
 }
 
 void Scoreboard::resend(Time now, Ev ev) {
   const Sequence sequence = next_resend();
-  to_resend_.pop_front();
+  resends_->due.pop_front();
   cancel_queue_resend(sequence);
   Record& record = *find(sequence);
+  if (record.resends == 0) {
+    const auto index = static_cast<std::uint32_t>(sequence - arrived_.first_missing());
+    while (resends_->first_sent.size() <= index) resends_->first_sent.push_back({});
+    resends_->first_sent[index] = record.sent;
+  }
   record.sent = now;
   record.ev = ev;
   if (record.resends != 255) ++record.resends;
-  (record.inferred_lost ? judged_resends_ : unjudged_resends_).push_back({sequence, now});
+  (record.inferred_lost ? resends_->judged : resends_->unjudged).push_back({sequence, now});
 }
 
 std::optional<Sequence> Scoreboard::oldest_of(Ring<Resend>& resends) {
@@ -72,7 +81,7 @@ std::optional<Sequence> Scoreboard::earlier(std::optional<Sequence> a, std::opti
 }
 
 // First transmissions leave in the order of their numbers, so a cursor finds the oldest.
-std::optional<Sequence> Scoreboard::oldest_unjudged() {
+std::optional<Sequence> Scoreboard::oldest_with_resends(bool judged_too) {
   std::optional<Sequence> first_transmission;
   for (scan_ = arrived_.next_missing(scan_); scan_ < next_; scan_ = arrived_.next_missing(scan_ + 1)) {
     if (const Record& record = *find(scan_); record.resends == 0 && !record.awaiting_resend) {
@@ -80,20 +89,14 @@ std::optional<Sequence> Scoreboard::oldest_unjudged() {
       break;
     }
   }
-  return unjudged_resends_.empty() ? first_transmission
-                                   : earlier(first_transmission, oldest_of(unjudged_resends_));
-}
-
-std::optional<Sequence> Scoreboard::oldest() {
-  return judged_resends_.empty() ? oldest_unjudged() : earlier(oldest_unjudged(), oldest_of(judged_resends_));
+  const std::optional<Sequence> unjudged = earlier(first_transmission, oldest_of(resends_->unjudged));
+  return judged_too ? earlier(unjudged, oldest_of(resends_->judged)) : unjudged;
 }
 
 void Scoreboard::shrink() {
   arrived_.shrink();
   records_.release();
-  to_resend_.release();
-  unjudged_resends_.release();
-  judged_resends_.release();
+  resends_.reset();
 }
 
 }  // namespace weft::mrc

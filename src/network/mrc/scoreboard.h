@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "core/containers/ring.h"
 #include "core/containers/sequence_set.h"
 #include "core/ev.h"
+#include "core/prefetch.h"
 #include "core/units.h"
 
 namespace weft::mrc {
@@ -15,7 +17,6 @@ class Scoreboard {
  public:
   struct Record {
     Time sent;  // most recently
-    Time first_sent;
     std::uint16_t nominal_bytes = 0;
     Ev ev;
     std::uint8_t resends = 0;      // stops at 255
@@ -41,8 +42,25 @@ class Scoreboard {
     return index < records_.size() ? &records_[static_cast<std::uint32_t>(index)] : nullptr;
   }
 
+  // Of a packet that find() knows.
+  Time first_sent(Sequence sequence) const {
+    const auto index = static_cast<std::uint32_t>(sequence - arrived_.first_missing());
+    return records_[index].resends == 0 ? records_[index].sent : resends_->first_sent[index];
+  }
+
+  void reserve(std::uint32_t packets) { records_.reserve(packets); }
+  // The records that the next packet and the next SACKs are likely to need.
+  void prefetch_records() const {
+    if (records_.empty()) return;
+    constexpr std::uint32_t kInLine = kCacheLine / sizeof(Record);
+    for (std::uint32_t line = 0; line < 6; ++line) {
+      prefetch(&records_[line * kInLine]);
+      prefetch(&records_[records_.size() + line * kInLine]);
+    }
+  }
+
   void add(Time now, std::uint32_t nominal_bytes, Ev ev) {
-    records_.push_back({now, now, static_cast<std::uint16_t>(nominal_bytes), ev});
+    records_.push_back({now, static_cast<std::uint16_t>(nominal_bytes), ev});
     committed_bytes_ += nominal_bytes;
     ++next_;
   }
@@ -58,8 +76,10 @@ class Scoreboard {
 
   // The packet that has been in the network longest; or of those, the one that fast detection may still
   // judge.
-  std::optional<Sequence> oldest();
-  std::optional<Sequence> oldest_unjudged();
+  std::optional<Sequence> oldest() { return resends_ ? oldest_with_resends(true) : oldest_of_first_tries(); }
+  std::optional<Sequence> oldest_unjudged() {
+    return resends_ ? oldest_with_resends(false) : oldest_of_first_tries();
+  }
 
   // Frees all memory, once all has arrived.
   void shrink();
@@ -70,6 +90,19 @@ class Scoreboard {
     Time sent;
   };
 
+  // Entries that events have overtaken stay in the first three until they reach the front.
+  struct Resends {
+    Ring<Sequence> due;
+    Ring<Resend> unjudged;
+    Ring<Resend> judged;
+    Ring<Time> first_sent;  // beside records_, as far as the last that was resent
+  };
+
+  // Until a packet is lost, every missing one is on its first try.
+  std::optional<Sequence> oldest_of_first_tries() const {
+    return all_arrived() ? std::nullopt : std::optional(arrived_.first_missing());
+  }
+  [[gnu::noinline]] std::optional<Sequence> oldest_with_resends(bool judged_too);
   void cancel_queue_resend(Sequence sequence);
   std::optional<Sequence> oldest_of(Ring<Resend>& resends);
   std::optional<Sequence> earlier(std::optional<Sequence> a, std::optional<Sequence> b);
@@ -80,10 +113,7 @@ class Scoreboard {
   Sequence scan_;  // no first transmission below it is still in the network
   std::int64_t committed_bytes_ = 0;
   std::uint32_t awaiting_resend_ = 0;
-  // Entries that events have overtaken stay in these until they reach the front.
-  Ring<Sequence> to_resend_;
-  Ring<Resend> unjudged_resends_;
-  Ring<Resend> judged_resends_;
+  std::unique_ptr<Resends> resends_;  // made at the first loss
 };
 
 }  // namespace weft::mrc

@@ -115,6 +115,21 @@ Cable Clos::cable(NodeId node, PortIndex port) const {
   return port < down ? downlink(place, port) : uplink(place, port - down);
 }
 
+[[gnu::flatten]] std::vector<Cable> Clos::cables(NodeId node) const {
+  if (is_nic(node)) {
+    std::vector<Cable> all(planes(), cable(node, 0));
+    for (PortIndex port = 1; port < all.size(); ++port)
+      all[port].peer = NodeId{index_of(all[0].peer) + port * switches_per_plane_};
+    return all;
+  }
+  const SwitchPlace place = place_of(node);
+  const std::uint32_t down = down_ports(place.tier, place.pod);
+  std::vector<Cable> all(down + up_ports(place.tier));
+  for (PortIndex port = 0; port < down; ++port) all[port] = downlink(place, port);
+  for (PortIndex port = down; port < all.size(); ++port) all[port] = uplink(place, port - down);
+  return all;
+}
+
 Rate Clos::link_rate_of(std::uint32_t gpu) const {
   const std::vector<Rate>& rates = shape_.host_rates;
   return rates.empty() ? shape_.tiers.front().link_rate : rates[gpu % rates.size()] / shape_.planes;

@@ -31,6 +31,7 @@ class Clos final : public Topology {
   std::uint64_t links() const override;
   std::uint32_t ports(NodeId node) const override;
   Cable cable(NodeId node, PortIndex port) const override;
+  std::vector<Cable> cables(NodeId node) const override;
   Time switch_delay(NodeId node) const override;
   std::uint32_t level(NodeId node) const override { return is_nic(node) ? 0 : place_of(node).tier + 1; }
   std::uint32_t plane_of(NodeId switch_node) const override { return place_of(switch_node).plane; }

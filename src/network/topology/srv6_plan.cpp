@@ -32,7 +32,8 @@ Usid Srv6Plan::nic_usid(GpuId gpu) const {
 }
 
 Srv6Table Srv6Plan::table(NodeId switch_node) const {
-  if (names_links_) return {std::nullopt, {{usid(kFirstLinkUsid), 1, clos_->ports(switch_node), 0}}};
+  if (names_links_)
+    return {std::nullopt, {Srv6Table::Run{usid(kFirstLinkUsid), 1, clos_->ports(switch_node), 0}}};
 
   const SwitchPlace place = clos_->place_of(switch_node);
   const std::uint32_t down = clos_->down_ports(place.tier, place.pod);
@@ -41,12 +42,12 @@ Srv6Table Srv6Plan::table(NodeId switch_node) const {
   };
   Srv6Table table{usid(switch_usid(place)), {}};
   if (place.tier == 0) {
-    table.runs.push_back({usid(kFirstNicUsid), 1, down, 0});
+    table.runs[0] = {usid(kFirstNicUsid), 1, down, 0};
   } else {
-    table.runs.push_back({neighbour(0), clos_->pod_width(place.tier - 1), down, 0});
+    table.runs[0] = {neighbour(0), clos_->pod_width(place.tier - 1), down, 0};
   }
   if (const std::uint32_t up = clos_->up_ports(place.tier); up > 0) {
-    table.runs.push_back({neighbour(down), clos_->pod_width(place.tier), up, down});
+    table.runs[1] = {neighbour(down), clos_->pod_width(place.tier), up, down};
   }
   return table;
 }

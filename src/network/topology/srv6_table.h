@@ -1,9 +1,9 @@
 // A switch's static SRv6 table, and the forwarding step that uses it (RFC 9800).
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "core/ids.h"
 #include "core/usid.h"
@@ -22,23 +22,24 @@ struct Srv6Table {
   // With an own uSID (uN) the runs are routes to the neighbours' uSIDs.
   // Without, they are the switch's adjacency uSIDs (uA), one for each port.
   std::optional<Usid> own;
-  std::vector<Run> runs;
+  std::array<Run, 2> runs;  // one may be empty
 
   // Consumes this switch's uSID and returns the port to leave by, or kNoRoute.
   PortIndex forward(UsidList& usids) const {
     const Usid active = usids.front();
+    const Usid next = own ? usids.at(1) : active;
     usids.shift();
-    if (!own) return look_up(active);
-    return active == *own ? look_up(usids.front()) : kNoRoute;
+    return active == own.value_or(active) ? look_up(next) : kNoRoute;
   }
 
   PortIndex look_up(Usid usid) const {
-    for (const Run& run : runs) {
-      const std::uint32_t offset = std::uint32_t{index_of(usid)} - index_of(run.first);
-      if (offset < run.count * run.stride && offset % run.stride == 0)
-        return run.first_port + offset / run.stride;
-    }
-    return kNoRoute;
+    const auto offset_in = [&](const Run& run) {
+      return std::uint32_t{index_of(usid)} - index_of(run.first);
+    };
+    // Packets go up and down at random, so the run is chosen without a branch.
+    const Run& run = runs[offset_in(runs[1]) < runs[1].count * runs[1].stride ? 1 : 0];
+    const std::uint32_t number = offset_in(run) / run.stride;
+    return number < run.count && offset_in(run) % run.stride == 0 ? run.first_port + number : kNoRoute;
   }
 };
 

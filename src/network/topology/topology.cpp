@@ -10,6 +10,12 @@ Time round_trip_over(std::span<const Hop> path, Bytes packet, Bytes acknowledgem
   return total;
 }
 
+std::vector<Cable> Topology::cables(NodeId node) const {
+  std::vector<Cable> all(ports(node));
+  for (PortIndex port = 0; port < all.size(); ++port) all[port] = cable(node, port);
+  return all;
+}
+
 std::vector<PortIndex> Topology::ports_between(NodeId node, NodeId peer) const {
   std::vector<PortIndex> found;
   for (PortIndex port = 0; port < ports(node); ++port) {

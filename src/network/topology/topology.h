@@ -57,6 +57,8 @@ class Topology {
 
   virtual std::uint32_t ports(NodeId node) const = 0;
   virtual Cable cable(NodeId node, PortIndex port) const = 0;
+  // By port.
+  virtual std::vector<Cable> cables(NodeId node) const;
   // Zero for a NIC.
   virtual Time switch_delay(NodeId node) const = 0;
   // 0 for a NIC, 1 for a leaf, and so on upwards.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/engine/threads.h"
+
 namespace weft::sim {
 namespace {
 
@@ -39,7 +41,7 @@ std::optional<Imbalance> imbalance_of(const std::vector<Uplinks>& leaves) {
 
 LinkResult measure_link(const topology::Cable& cable, const PortReadings& readings, NodeId node,
                         PortIndex port, Time run_time) {
-  const PortReading& link = readings.at(node, port);
+  const PortReading link = readings.at(node, port, cable.rate);
   const fabric::PortStats stats = link.stats;
   // The ports are read a moment after the run's end.
   const double load = link.busy == Time() ? 0 : ratio(link.busy, std::max(run_time, link.busy));
@@ -56,38 +58,77 @@ LinkResult measure_link(const topology::Cable& cable, const PortReadings& readin
           stats.drops};
 }
 
-void add(LinkSurvey& survey, const topology::Topology& topology, const LinkResult& link) {
-  keep_greatest(survey.summary.busiest, link, &LinkResult::load);
-  keep_greatest(survey.summary.longest_queue, link, &LinkResult::peak_queue);
-  keep_greatest(survey.summary.most_paused, link, &LinkResult::paused);
-  if (topology.is_nic(link.from)) survey.nic_sent[index_of(link.from)] += link.wire_bytes;
-  if (topology.is_nic(link.to)) survey.nic_received[index_of(link.to)] += link.wire_bytes;
-  const bool at_nic = topology.is_nic(link.from) || topology.is_nic(link.to);
-  keep_greatest(at_nic ? survey.busiest_nic_link : survey.busiest_between_switches, link, &LinkResult::load);
-}
-
-}  // namespace
-
-LinkSurvey survey_links(const topology::Topology& topology, const PortReadings& readings, Time run_time,
-                        bool list) {
-  LinkSurvey survey{.nic_sent = std::vector<Bytes>(topology.gpus()),
-                    .nic_received = std::vector<Bytes>(topology.gpus())};
-  std::vector<Uplinks> leaves;
-  for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
-    const NodeId node{number};
+// What a run of nodes adds to the survey.
+struct SurveyPart {
+  void add_node(const topology::Topology& topology, const PortReadings& readings, NodeId node, Time run_time,
+                bool list) {
+    const std::uint32_t gpus = topology.gpus();
     const bool is_leaf = topology.level(node) == 1;
+    const std::vector<topology::Cable> cables = topology.cables(node);
     Uplinks uplinks{node};
-    for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
-      const topology::Cable cable = topology.cable(node, port);
+    for (PortIndex port = 0; port < cables.size(); ++port) {
+      const topology::Cable& cable = cables[port];
       const LinkResult link = measure_link(cable, readings, node, port, run_time);
-      add(survey, topology, link);
-      if (list) survey.links.push_back(link);
-      if (!is_leaf || topology.level(cable.peer) <= 1) continue;
+      keep_greatest(found.summary.busiest, link, &LinkResult::load);
+      keep_greatest(found.summary.longest_queue, link, &LinkResult::peak_queue);
+      keep_greatest(found.summary.most_paused, link, &LinkResult::paused);
+      const bool at_nic = index_of(link.from) < gpus || index_of(link.to) < gpus;
+      keep_greatest(at_nic ? found.busiest_nic_link : found.busiest_between_switches, link,
+                    &LinkResult::load);
+      if (list) found.links.push_back(link);
+      if (!is_leaf || at_nic || topology.level(cable.peer) <= 1) continue;
       uplinks.capacity += cable.rate;
       uplinks.sum += link.wire_bytes;
       uplinks.most = std::max(uplinks.most, link.wire_bytes.real() / cable.rate.in_gbps());
     }
     if (uplinks.sum > Bytes()) leaves.push_back(uplinks);
+  }
+
+  LinkSurvey found;
+  std::vector<Uplinks> leaves;
+};
+
+void add_nic(LinkSurvey& survey, const topology::Topology& topology, const PortReadings& readings,
+             NodeId nic) {
+  const std::vector<topology::Cable> cables = topology.cables(nic);
+  for (PortIndex port = 0; port < cables.size(); ++port) {
+    survey.nic_sent[index_of(nic)] += readings.sent(nic, port);
+    survey.nic_received[index_of(nic)] += readings.sent(cables[port].peer, cables[port].peer_port);
+  }
+}
+
+void add_part(LinkSurvey& survey, const LinkSurvey& part) {
+  const auto keep = [](std::optional<LinkResult>& kept, const std::optional<LinkResult>& link, auto measure) {
+    if (link) keep_greatest(kept, *link, measure);
+  };
+  keep(survey.summary.busiest, part.summary.busiest, &LinkResult::load);
+  keep(survey.summary.longest_queue, part.summary.longest_queue, &LinkResult::peak_queue);
+  keep(survey.summary.most_paused, part.summary.most_paused, &LinkResult::paused);
+  keep(survey.busiest_nic_link, part.busiest_nic_link, &LinkResult::load);
+  keep(survey.busiest_between_switches, part.busiest_between_switches, &LinkResult::load);
+  survey.links.insert(survey.links.end(), part.links.begin(), part.links.end());
+}
+
+}  // namespace
+
+LinkSurvey survey_links(const topology::Topology& topology, const PortReadings& readings, Time run_time,
+                        bool list, unsigned threads) {
+  LinkSurvey survey{.nic_sent = std::vector<Bytes>(topology.gpus()),
+                    .nic_received = std::vector<Bytes>(topology.gpus())};
+  std::vector<SurveyPart> parts(divide_up(topology.nodes(), engine::kBlockSize));
+  engine::run_in_blocks(threads, topology.nodes(),
+                        [&](std::uint32_t block, std::uint32_t first, std::uint32_t end) {
+                          for (std::uint32_t node = first; node < end; ++node) {
+                            parts[block].add_node(topology, readings, NodeId{node}, run_time, list);
+                            if (topology.is_nic(NodeId{node}))
+                              add_nic(survey, topology, readings, NodeId{node});
+                          }
+                        });
+  if (list) survey.links.reserve(topology.links() * 2);
+  std::vector<Uplinks> leaves;
+  for (SurveyPart& part : parts) {
+    add_part(survey, std::exchange(part.found, {}));
+    leaves.insert(leaves.end(), part.leaves.begin(), part.leaves.end());
   }
   survey.summary.uplink_imbalance = imbalance_of(leaves);
   return survey;

@@ -21,6 +21,6 @@ struct LinkSurvey {
 
 // Loads are shares of `run_time`.
 LinkSurvey survey_links(const topology::Topology& topology, const PortReadings& readings, Time run_time,
-                        bool list);
+                        bool list, unsigned threads);
 
 }  // namespace weft::sim

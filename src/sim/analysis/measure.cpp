@@ -110,7 +110,8 @@ Result measure(const Setup& setup, NetworkReadings readings, const Stop& stop, b
   add_transfer_times(result.jobs, setup, readings.tallies);
   if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = readings.scheduling;
   add_roce_notes(result, setup);
-  LinkSurvey survey = survey_links(*setup.topology, readings.ports, result.time, list_links);
+  LinkSurvey survey =
+      survey_links(*setup.topology, readings.ports, result.time, list_links, readings.threads);
   result.links = std::move(survey.links);
   result.link_summary = survey.summary;
 

@@ -1,6 +1,7 @@
 #include "sim/analysis/readings.h"
 
 #include "sim/analysis/fault_impact.h"
+#include "sim/engine/threads.h"
 
 namespace weft::sim {
 namespace {
@@ -60,37 +61,47 @@ Counters count_packets(const Network& network, const engine::Scheduler& schedule
 
 PortReadings::PortReadings(const topology::Topology& topology, const Network& network,
                            const TimeLostBySlowing& slowed, Time now)
-    : first_(topology.nodes()) {
-  engine::Team& team = network.team();
-  std::vector<std::size_t> sizes(team.size());
-  for (std::uint32_t node = 0; node < topology.nodes(); ++node) {
-    const unsigned process = network.process_of(NodeId{node});
-    first_[node] = {process, sizes[process]};
-    sizes[process] += topology.ports(NodeId{node}) * sizeof(PortReading);
-  }
-  Buffer mine(sizes[team.member()]);
-  for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
-    const NodeId node{number};
-    if (!network.holds(node)) continue;
-    for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
-      const fabric::Link& link = network.link(node, port);
-      Time busy = topology.cable(node, port).rate.time_for(link.bytes_sent());
-      ensure(busy <= link.free_at(), "no link beats its rate");
-      if (const auto lost = slowed.find({node, port}); lost != slowed.end()) busy += lost->second;
-      const PortReading reading{link.bytes_sent(), busy, network.stats(node, port, now)};
-      std::memcpy(&mine[first_[number].offset + port * sizeof reading], &reading, sizeof reading);
+    : topology_(&topology), first_(topology.nodes()) {
+  const std::uint32_t count = divide_up(topology.nodes(), engine::kBlockSize);
+  std::vector<Block> mine(count);
+  const auto read_block = [&](std::uint32_t block, std::uint32_t first, std::uint32_t end) {
+    std::vector<std::uint32_t> ports(network.team().size());
+    for (std::uint32_t node = first; node < end; ++node) {
+      const unsigned process = network.process_of(NodeId{node});
+      first_[node] = {process * count + block, ports[process]};
+      ports[process] += topology.ports(NodeId{node});
     }
-  }
-  std::vector<std::span<const std::byte>> outgoing(team.size(), mine);
-  outgoing[team.member()] = {};
-  parts_ = team.exchange(outgoing);
-  parts_[team.member()] = std::move(mine);
+    mine[block].ports.reserve(ports[network.team().member()]);
+    for (std::uint32_t node = first; node < end; ++node) {
+      if (network.holds(NodeId{node})) read_node(NodeId{node}, topology, network, slowed, now, mine[block]);
+    }
+  };
+  engine::run_in_blocks(network.threads(), topology.nodes(), read_block);
+  blocks_ = network.team().gather_all(std::move(mine));
 }
 
-PortReading PortReadings::at(NodeId node, PortIndex port) const {
-  const auto [process, offset] = first_[index_of(node)];
-  return Unpacker(std::span(parts_[process]).subspan(offset + port * sizeof(PortReading)))
-      .next<PortReading>();
+void PortReadings::read_node(NodeId node, const topology::Topology& topology, const Network& network,
+                             const TimeLostBySlowing& slowed, Time now, Block& into) {
+  const std::vector<topology::Cable> cables = topology.cables(node);
+  for (PortIndex port = 0; port < cables.size(); ++port) {
+    const fabric::Link& link = network.link(node, port);
+    ensure(cables[port].rate.time_for(link.bytes_sent()) <= link.free_at(), "no link beats its rate");
+    const auto lost = slowed.find({node, port});
+    const fabric::PortStats stats = network.stats(node, port, now);
+    Common& common = into.ports.emplace_back(
+        Common{link.bytes_sent(), static_cast<std::uint32_t>(stats.peak_queue.count())});
+    if (lost == slowed.end() && stats == fabric::PortStats{.peak_queue = Bytes(common.peak_queue)}) continue;
+    into.rests.push_back({lost == slowed.end() ? Time() : lost->second, stats});
+    common.rest = static_cast<std::uint32_t>(into.rests.size());
+  }
+}
+
+PortReading PortReadings::at(NodeId node, PortIndex port, Rate rate) const {
+  const Common& link = common(node, port);
+  const Time busy = rate.time_for(link.sent);
+  if (link.rest == 0) return {link.sent, busy, {.peak_queue = Bytes(link.peak_queue)}};
+  const Rest& rest = blocks_[first_[index_of(node)].block].rests[link.rest - 1];
+  return {link.sent, busy + rest.lost, rest.stats};
 }
 
 NetworkReadings take_readings(const Setup& setup, const Network& network, const Counters& counters,
@@ -102,7 +113,8 @@ NetworkReadings take_readings(const Setup& setup, const Network& network, const 
           network.unfinished(),
           collect_fault_losses(setup, network),
           tallies_of(*setup.workload, network, now),
-          std::move(ports)};
+          std::move(ports),
+          network.threads()};
 }
 
 }  // namespace weft::sim

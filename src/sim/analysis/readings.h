@@ -24,17 +24,46 @@ class PortReadings {
   PortReadings(const topology::Topology& topology, const Network& network, const TimeLostBySlowing& slowed,
                Time now);
 
-  PortReading at(NodeId node, PortIndex port) const;
+  PortReading at(NodeId node, PortIndex port) const {
+    return at(node, port, topology_->cable(node, port).rate);
+  }
+  // Quicker, for a caller that knows the port's rate.
+  PortReading at(NodeId node, PortIndex port, Rate rate) const;
+  Bytes sent(NodeId node, PortIndex port) const { return common(node, port).sent; }
 
  private:
+  // A large fabric has tens of millions of ports, and for most of them this says all.
+  struct Common {
+    Bytes sent;
+    std::uint32_t peak_queue = 0;
+    std::uint32_t rest = 0;  // one more than its position in Block::rests, or 0 for none
+  };
+  struct Rest {
+    Time lost;
+    fabric::PortStats stats;
+  };
+  // The ports that one process holds of a run of nodes.
+  struct Block {
+    std::vector<Common> ports;
+    std::vector<Rest> rests;
+
+    static void members(auto& self, auto& archive) { archive(self.ports, self.rests); }
+  };
   struct First {
-    std::size_t process = 0;
-    std::size_t offset = 0;
+    std::uint32_t block = 0;
+    std::uint32_t port = 0;
   };
 
-  // The readings stay as each process sent them, since a copy would be a large part of a process's memory.
-  std::vector<Buffer> parts_;
-  std::vector<First> first_;  // by node
+  static void read_node(NodeId node, const topology::Topology& topology, const Network& network,
+                        const TimeLostBySlowing& slowed, Time now, Block& into);
+  const Common& common(NodeId node, PortIndex port) const {
+    const First first = first_[index_of(node)];
+    return blocks_[first.block].ports[first.port + port];
+  }
+
+  const topology::Topology* topology_;
+  std::vector<Block> blocks_;  // process after process
+  std::vector<First> first_;   // by node
 };
 
 struct ConnectionTally {
@@ -51,6 +80,7 @@ struct NetworkReadings {
   std::vector<fabric::FaultLosses> fault_losses;  // by fault
   std::vector<ConnectionTally> tallies;           // of the connections between NICs that finished a transfer
   PortReadings ports;
+  unsigned threads = 1;  // that may work on them
 };
 
 // Sums the counters of the whole team, and checks that no packet has gone missing.

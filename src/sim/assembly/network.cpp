@@ -1,6 +1,7 @@
 #include "sim/assembly/network.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/random.h"
 #include "network/fabric/faults/fault_plan.h"
@@ -9,7 +10,7 @@
 
 namespace weft::sim {
 
-Network::Network(const Setup& setup, unsigned threads, engine::Team& team)
+Network::Network(const Setup& setup, unsigned threads, engine::Team& team, Racks racks)
     : setup_(setup),
       topology_(*setup.topology),
       team_(team),
@@ -24,23 +25,20 @@ Network::Network(const Setup& setup, unsigned threads, engine::Team& team)
       nic_places_[index_of(groups[group][index])] = {UnitId{group}, index};
     }
   }
-  places_ = partition(topology_, groups, team.size(), threads);
-  devices_.resize(places_.size());
-  std::vector<Time> lookaheads(threads);
-  engine::run_on_threads(threads, [&](unsigned thread) {
-    Time least = Time::never();
-    for (std::uint32_t unit = 0; unit < places_.size(); ++unit) {
-      if (places_[unit].process != team.member() || places_[unit].thread != thread) continue;
-      if (unit < first_switch_) {
-        devices_[unit] = make_hosts(std::move(groups[unit]), least);
-      } else {
-        const NodeId node{unit - first_switch_ + topology_.gpus()};
-        devices_[unit] = equipment_.switching->make_switch(node, links_of(node, least));
-      }
-    }
-    lookaheads[thread] = least;
-  });
-  for (const Time least : team.gather_all(lookaheads)) lookahead_ = std::min(lookahead_, least);
+  const std::vector<unsigned> all_threads = team.gather(threads);
+  const std::vector<RackMembers> members =
+      racks == Racks::kNever
+          ? std::vector<RackMembers>()
+          : find_racks(topology_, groups, std::reduce(all_threads.begin(), all_threads.end()));
+  places_ = partition(topology_, groups, members, team.size(), threads);
+  if (!members.empty()) rack_places_.resize(places_.size());
+  for (const RackMembers& rack : members) {
+    for (std::uint32_t member = 0; member < rack.size(); ++member)
+      rack_places_[index_of(rack[member])] = {rack.front(), member};
+  }
+  const Delays delays = make_devices(std::move(groups));
+  lookahead_ = delays.between_units;
+  if (!members.empty()) make_racks(members, delays.in_racks);
   for (std::uint32_t unit = 0; unit < first_switch_; ++unit) {
     if (devices_[unit]) hosts_.push_back(&hosts_at(UnitId{unit}));
   }
@@ -56,12 +54,67 @@ Network::Network(const Setup& setup, const NicMaker& make_nic)
       places_(topology_.nodes()) {
   nic_places_.reserve(topology_.gpus());
   for (std::uint32_t gpu = 0; gpu < topology_.gpus(); ++gpu) nic_places_.push_back({UnitId{gpu}});
+  Delays delays;
   for (std::uint32_t number = 0; number < topology_.nodes(); ++number) {
-    Links links = links_of(NodeId{number}, lookahead_);
+    Links links = links_of(NodeId{number}, delays);
     devices_.push_back(
         number < topology_.gpus()
             ? make_nic(GpuId{number}, equipment_.switching->nic_ports(GpuId{number}, std::move(links)))
             : equipment_.switching->make_switch(NodeId{number}, std::move(links)));
+  }
+  lookahead_ = delays.between_units;
+}
+
+// Freeing a million hosts on one thread would take seconds.
+Network::~Network() {
+  try {
+    for_each_unit([&](unsigned /*thread*/, std::uint32_t unit) { devices_[unit].reset(); });
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): without threads, the members free them
+  }
+}
+
+void Network::Delays::add(const Delays& other) {
+  between_units = std::min(between_units, other.between_units);
+  in_racks.to_leaf = std::min(in_racks.to_leaf, other.in_racks.to_leaf);
+  in_racks.to_host = std::min(in_racks.to_host, other.in_racks.to_host);
+}
+
+void Network::for_each_unit(const std::function<void(unsigned, std::uint32_t)>& work) const {
+  engine::run_on_threads(std::max(threads(), 1U), [&](unsigned thread) {
+    for (std::uint32_t unit = 0; unit < devices_.size(); ++unit) {
+      if (places_[unit].process == team_.member() && places_[unit].thread == thread) work(thread, unit);
+    }
+  });
+}
+
+Network::Delays Network::make_devices(std::vector<std::vector<GpuId>> groups) {
+  devices_.resize(places_.size());
+  std::vector<Delays> by_thread(threads());
+  for_each_unit([&](unsigned thread, std::uint32_t unit) {
+    if (unit < first_switch_) {
+      devices_[unit] = make_hosts(std::move(groups[unit]), by_thread[thread]);
+    } else {
+      const NodeId node{unit - first_switch_ + topology_.gpus()};
+      devices_[unit] = equipment_.switching->make_switch(node, links_of(node, by_thread[thread]));
+    }
+  });
+  Delays least;
+  for (const Delays& each : team_.gather_all(std::move(by_thread))) least.add(each);
+  return least;
+}
+
+void Network::make_racks(std::span<const RackMembers> racks, engine::Rack::Delays delays) {
+  lookahead_ = std::min(lookahead_, delays.longest_window());
+  rack_scratch_.resize(threads());
+  racks_.resize(first_switch_);
+  for (const RackMembers& rack : racks) {
+    if (!devices_[index_of(rack.front())]) continue;
+    std::vector<Unit*> members;
+    for (const UnitId member : rack) members.push_back(devices_[index_of(member)].get());
+    const auto hosts =
+        static_cast<std::uint32_t>(std::ranges::lower_bound(rack, UnitId{first_switch_}) - rack.begin());
+    racks_[index_of(rack.front())] =
+        std::make_unique<engine::Rack>(rack.front(), std::move(members), hosts, delays, rack_scratch_);
   }
 }
 
@@ -74,26 +127,38 @@ std::uint32_t Network::ingress(NodeId node, PortIndex port) const {
   return index_of(node) < nic_places_.size() ? host_ingress(nic_places_[index_of(node)].index, port) : port;
 }
 
-Links Network::links_of(NodeId node, Time& lookahead) const {
+Links Network::links_of(NodeId node, Delays& delays) const {
+  const std::vector<topology::Cable> cables = topology_.cables(node);
+  const bool has_faults = !setup_.faults->faults().empty();
+  const bool is_nic = topology_.is_nic(node);
   Links links;
-  const std::uint32_t ports = topology_.ports(node);
-  links.reserve(ports);
-  for (PortIndex port = 0; port < ports; ++port) {
-    const topology::Cable cable = topology_.cable(node, port);
-    const Time latency = cable.delay + topology_.switch_delay(cable.peer);
-    lookahead = std::min(lookahead, latency + cable.rate.time_for(Bytes(kSmallestWireSize)));
-    links.push_back(
-        {cable.rate, latency, unit_of(cable.peer), ingress(cable.peer, cable.peer_port),
-         setup_.faults->condition_of(fabric::link_key(topology_, node, port)),
-         stream_key(setup_.scenario.seed, Stream::kLink, std::uint64_t{index_of(node)} << 32 | port)});
+  links.reserve(cables.size());
+  for (PortIndex port = 0; port < cables.size(); ++port) {
+    const topology::Cable& cable = cables[port];
+    fabric::LinkSpec& link =
+        links.emplace_back(fabric::LinkSpec{cable.rate, cable.delay + topology_.switch_delay(cable.peer),
+                                            unit_of(cable.peer), ingress(cable.peer, cable.peer_port)});
+    if (has_faults) {
+      link.condition = setup_.faults->condition_of(fabric::link_key(topology_, node, port));
+      link.random_key =
+          stream_key(setup_.scenario.seed, Stream::kLink, std::uint64_t{index_of(node)} << 32 | port);
+    }
+    Time* least = &delays.between_units;
+    if (const auto place = rack_places_.empty() ? std::nullopt : rack_places_[index_of(link.receiver)]) {
+      link.receiver = place->rack;
+      link.ingress = engine::Rack::ingress(place->member, link.ingress);
+      if (is_nic) least = &delays.in_racks.to_leaf;
+      if (topology_.is_nic(cable.peer)) least = &delays.in_racks.to_host;
+    }
+    *least = std::min(*least, link.latency + cable.rate.time_for(Bytes(kSmallestWireSize)));
   }
   return links;
 }
 
-std::unique_ptr<HostGroup> Network::make_hosts(std::vector<GpuId> gpus, Time& lookahead) {
+std::unique_ptr<HostGroup> Network::make_hosts(std::vector<GpuId> gpus, Delays& delays) {
   std::vector<Links> links;
   links.reserve(gpus.size());
-  for (const GpuId gpu : gpus) links.push_back(links_of(node_of(gpu), lookahead));
+  for (const GpuId gpu : gpus) links.push_back(links_of(node_of(gpu), delays));
   NicAttachments attachments = equipment_.switching->attach(gpus, std::move(links));
   return equipment_.transport->make_hosts(std::move(gpus), std::move(attachments), goodput_);
 }
@@ -122,13 +187,21 @@ FlowState Network::flow_state(ConnectionId connection, Time now) const {
 std::vector<Unit*> Network::units() const {
   std::vector<Unit*> result;
   result.reserve(devices_.size());
-  for (const auto& each : devices_) result.push_back(each.get());
+  for (std::uint32_t unit = 0; unit < devices_.size(); ++unit) {
+    if (rack_places_.empty() || !rack_places_[unit]) {
+      result.push_back(devices_[unit].get());
+    } else {
+      result.push_back(unit < first_switch_ ? racks_[unit].get() : nullptr);
+    }
+  }
   return result;
 }
 
 std::uint64_t Network::packets_queued() const {
-  std::uint64_t count = 0;
-  for (const auto& each : devices_) count += each ? each->packets_queued() : 0;
+  std::atomic<std::uint64_t> count = 0;
+  for_each_unit([&](unsigned /*thread*/, std::uint32_t unit) {
+    if (const std::uint64_t queued = devices_[unit]->packets_queued(); queued > 0) count += queued;
+  });
   return count;
 }
 

@@ -4,11 +4,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "sim/assembly/equipment.h"
+#include "sim/assembly/racks.h"
 #include "sim/engine/engine.h"
+#include "sim/engine/rack.h"
 #include "sim/host/goodput.h"
 #include "sim/host/host_group.h"
 #include "sim/scenario/setup.h"
@@ -19,19 +22,25 @@ class Network {
  public:
   using NicMaker = std::function<std::unique_ptr<fabric::Device>(GpuId, std::vector<fabric::PortSpec>)>;
 
-  Network(const Setup& setup, unsigned threads, engine::Team& team = engine::Team::alone());
+  enum class Racks : std::uint8_t { kWhereQuicker, kNever };
+
+  Network(const Setup& setup, unsigned threads, engine::Team& team = engine::Team::alone(),
+          Racks racks = Racks::kWhereQuicker);
   // The same switches, with other devices in the place of the simulated hosts. GPU g's is unit g.
   Network(const Setup& setup, const NicMaker& make_nic);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
+  ~Network();
 
   engine::Team& team() const { return team_; }
-  // Null for those of other processes.
+  unsigned threads() const { return static_cast<unsigned>(goodput_.size()); }
+  // Null for those of other processes. A rack stands in the place of its first member, and its others are
+  // null.
   std::vector<Unit*> units() const;
   std::span<const engine::Place> places() const { return places_; }
   unsigned process_of(NodeId node) const { return places_[index_of(unit_of(node))].process; }
   bool holds(NodeId node) const { return devices_[index_of(unit_of(node))] != nullptr; }
-  // The least time from the start of a transmission to its arrival.
+  // The least time from the start of a transmission to its arrival at another of those units.
   Time lookahead() const { return lookahead_; }
 
   // These are of this process, and need it to hold the node.
@@ -57,10 +66,26 @@ class Network {
     std::uint32_t index = 0;
   };
 
+  // The least delays of the links that have been made.
+  struct alignas(64) Delays {
+    Time between_units = Time::never();
+    engine::Rack::Delays in_racks;
+
+    void add(const Delays& other);
+  };
+  struct RackPlace {
+    UnitId rack{};
+    std::uint32_t member = 0;
+  };
+
+  Delays make_devices(std::vector<std::vector<GpuId>> groups);
+  void make_racks(std::span<const RackMembers> racks, engine::Rack::Delays delays);
+  // Calls work(thread, unit) for each unit of this process, on the thread that owns it.
+  void for_each_unit(const std::function<void(unsigned, std::uint32_t)>& work) const;
   UnitId unit_of(NodeId node) const;
   std::uint32_t ingress(NodeId node, PortIndex port) const;
-  Links links_of(NodeId node, Time& lookahead) const;
-  std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, Time& lookahead);
+  Links links_of(NodeId node, Delays& delays) const;
+  std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, Delays& delays);
   HostGroup& hosts_at(UnitId unit) const { return static_cast<HostGroup&>(*devices_[index_of(unit)]); }
   void add_programs();
 
@@ -73,6 +98,9 @@ class Network {
   std::uint32_t first_switch_ = 0;
   std::vector<engine::Place> places_;
   std::vector<std::unique_ptr<fabric::Device>> devices_;
+  std::vector<std::optional<RackPlace>> rack_places_;  // by unit; empty without racks
+  std::vector<engine::Rack::Scratch> rack_scratch_;    // by thread
+  std::vector<std::unique_ptr<engine::Rack>> racks_;   // by the unit of the first member
   std::vector<HostGroup*> hosts_;
   Time lookahead_ = Time::never();
 };

@@ -30,7 +30,8 @@ std::uint32_t number_neighbourhoods(const topology::Topology& topology,
 }  // namespace
 
 std::vector<engine::Place> partition(const topology::Topology& topology,
-                                     std::span<const std::vector<GpuId>> groups, unsigned processes,
+                                     std::span<const std::vector<GpuId>> groups,
+                                     std::span<const RackMembers> racks, unsigned processes,
                                      unsigned threads) {
   std::vector<engine::Place> places(groups.size() + topology.switches());
   if (processes * threads == 1) return places;
@@ -43,6 +44,10 @@ std::vector<engine::Place> partition(const topology::Topology& topology,
     const std::uint32_t number = numbers[unit] == kUnnumbered ? unit : numbers[unit];
     places[unit] = {(enough_for_processes ? number : unit) % processes,
                     (enough_for_threads ? number : unit) / processes % threads};
+  }
+  for (std::uint32_t rack = 0; rack < racks.size(); ++rack) {
+    for (const UnitId member : racks[rack])
+      places[index_of(member)] = {rack % processes, rack / processes % threads};
   }
   return places;
 }

@@ -35,7 +35,9 @@ Engine::Engine(std::span<Unit* const> units, const EngineOptions& options)
   pool_.addresses.reserve(units.size());
   for (std::uint32_t unit = 0; unit < units.size(); ++unit) {
     const Place place = options.places.empty() ? Place{0, unit % options.threads} : options.places[unit];
-    if (place.process == team_.member()) {
+    if (place.process == team_.member() && units[unit] == nullptr) {
+      pool_.addresses.emplace_back();
+    } else if (place.process == team_.member()) {
       pool_.addresses.push_back(
           {place.thread, pool_.workers[place.thread]->add_unit(UnitId{unit}, *units[unit])});
     } else {

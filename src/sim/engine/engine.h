@@ -36,7 +36,8 @@ struct EngineOptions {
 
 class Engine final : public Scheduler {
  public:
-  // A unit's id is its position in `units`, where those of other processes are null.
+  // A unit's id is its position in `units`, where those of other processes are null, as are ids that no
+  // packet goes to.
   Engine(std::span<Unit* const> units, const EngineOptions& options);
 
   void run_until(Time end) override;

@@ -29,13 +29,13 @@ void insertion_sort(std::span<InboxEntry> arrivals) {
 
 }  // namespace
 
-std::span<const InboxEntry> InboxSorter::sort(std::span<InboxEntry> arrivals, Time window_length) {
+std::span<const InboxEntry> InboxSorter::sort_several(std::span<InboxEntry> arrivals, Time window_length) {
   const std::size_t count = arrivals.size();
-  if (count < 2 || std::ranges::is_sorted(arrivals, {}, &InboxEntry::order)) return arrivals;
   if (count <= kFewArrivals) {
     insertion_sort(arrivals);
     return arrivals;
   }
+  if (std::ranges::is_sorted(arrivals, {}, &InboxEntry::order)) return arrivals;
 
   const std::uint64_t scale =
       (std::uint64_t{count} << 32) / static_cast<std::uint64_t>(window_length.in_ps());

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <chrono>
 #include <exception>
 #include <future>
@@ -46,6 +47,15 @@ void run_on_threads(unsigned threads, const std::function<void(unsigned)>& work)
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
+}
+
+void run_in_blocks(unsigned threads, std::uint32_t count,
+                   const std::function<void(std::uint32_t, std::uint32_t, std::uint32_t)>& work) {
+  std::atomic<std::uint32_t> next = 0;
+  run_on_threads(std::clamp(count / kBlockSize, 1U, threads), [&](unsigned /*thread*/) {
+    for (std::uint32_t block = next++; block * kBlockSize < count; block = next++)
+      work(block, block * kBlockSize, std::min((block + 1) * kBlockSize, count));
+  });
 }
 
 Barrier::Barrier(unsigned threads) : threads_(threads), spins_(threads <= usable_cores()) {}

@@ -14,6 +14,11 @@ unsigned usable_cores();
 // Throws what the lowest of them threw.
 void run_on_threads(unsigned threads, const std::function<void(unsigned)>& work);
 
+// Calls work(block, first, end) for blocks of the numbers below `count`, in any order and on so many threads.
+inline constexpr std::uint32_t kBlockSize = 256;
+void run_in_blocks(unsigned threads, std::uint32_t count,
+                   const std::function<void(std::uint32_t, std::uint32_t, std::uint32_t)>& work);
+
 // A window can be shorter than the time to wake a sleeping thread, so threads that have a core each spin
 // for a while first.
 class Barrier {

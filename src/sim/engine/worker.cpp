@@ -3,11 +3,15 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/prefetch.h"
 
 namespace weft::engine {
 namespace {
 
-bool arrives_later(const Packet& a, const Packet& b) { return a.arrival > b.arrival; }
+constexpr auto kArrivesLater = [](const Packet& a, const Packet& b) { return a.arrival > b.arrival; };
+
+// The start of a unit leads to the rest of its state.
+constexpr std::size_t kUnitPreview = 4 * kCacheLine;
 
 }  // namespace
 
@@ -75,8 +79,9 @@ void Worker::run(const Window& window) {
   // In order of id, packets that arrive at one instant reach an inbox in port order already.
   order_visits();
   if (shuffler_) shuffler_->shuffle(visiting_);
-  first_chunks_.clear();
-  for (const std::uint32_t slot : visiting_) first_chunks_.push_back(slots_[slot].inbox.first);
+  previews_.clear();
+  for (const std::uint32_t slot : visiting_)
+    previews_.push_back({slots_[slot].unit, slots_[slot].inbox.first, slots_[slot].inbox.packets});
   claimed_.store(0, std::memory_order_relaxed);
   open_window_.store(window.number, std::memory_order_release);
 
@@ -99,7 +104,15 @@ std::optional<std::uint32_t> Worker::claim() {
     next = claimed_.fetch_add(1, std::memory_order_relaxed);
     if (next >= visiting_.size()) return std::nullopt;
   }
-  if (next + 1 < visiting_.size() && first_chunks_[next + 1] != nullptr) first_chunks_[next + 1]->prefetch();
+  if (next + 1 < visiting_.size()) {
+    const Preview& preview = previews_[next + 1];
+    prefetch_bytes(preview.unit, kUnitPreview);
+    if (preview.packets >= Chunk::kCapacity) {
+      prefetch(preview.first_chunk);
+    } else if (preview.packets > 0) {
+      prefetch_bytes(preview.first_chunk, (preview.packets + 1) * sizeof(Packet));
+    }
+  }
   return visiting_[next];
 }
 
@@ -138,6 +151,7 @@ Time Worker::visit(Slot& slot, const Window& window) {
   work_ += 1 + inbox.size();
   const Time deadline = slot.unit->run(inbox, window.end, context_);
   ensure(deadline >= window.end, "a unit leaves nothing undone in its window");
+  for (const Packet* packet : std::span(early_).first(early_count_)) postpone(slot, *packet, window);
   context_.outbox.recycle(std::exchange(slot.inbox, {}));
   return slot.later.empty() ? deadline : std::min(deadline, slot.later.front().arrival);
 }
@@ -145,26 +159,34 @@ Time Worker::visit(Slot& slot, const Window& window) {
 std::span<InboxEntry> Worker::gather(Slot& slot, const Window& window) {
   from_later_.clear();
   for (; !slot.later.empty() && slot.later.front().arrival < window.end; slot.later.pop_back()) {
-    std::ranges::pop_heap(slot.later, arrives_later);
+    std::ranges::pop_heap(slot.later, kArrivesLater);
     from_later_.push_back(slot.later.back());
   }
   const std::size_t most = from_later_.size() + slot.inbox.packets;
-  if (arrivals_.size() < most) arrivals_.resize(most);
+  if (arrivals_.size() < most) {
+    arrivals_.resize(most);
+    early_.resize(most);
+  }
 
   const Time start = window.start;
   const auto length = static_cast<std::uint64_t>((window.end - start).in_ps());
   InboxEntry* next = arrivals_.data();
-  for (Packet& packet : from_later_) *next++ = {InboxSorter::key(packet, start), &packet};
+  const Packet** next_early = early_.data();
+  for (Packet& packet : from_later_)
+    *next++ = {InboxSorter::key(packet.arrival - start, packet.ingress), &packet};
   for (Chunk* chunk = slot.inbox.first; chunk != nullptr; chunk = chunk->next) {
-    if (chunk->next != nullptr) chunk->next->prefetch();
+    if (chunk->next != nullptr) prefetch(chunk->next);
     for (Packet& packet : chunk->packets()) {
-      if (static_cast<std::uint64_t>((packet.arrival - start).in_ps()) < length) {
-        *next++ = {InboxSorter::key(packet, start), &packet};
-      } else {
-        postpone(slot, packet, window);
-      }
+      // Written to both lists and kept in one, since on slow links a branch would often be wrong.
+      const Time since = packet.arrival - start;
+      const std::size_t is_due = static_cast<std::uint64_t>(since.in_ps()) < length ? 1 : 0;
+      *next = {InboxSorter::key(since, packet.ingress), &packet};
+      *next_early = &packet;
+      next += is_due;
+      next_early += 1 - is_due;
     }
   }
+  early_count_ = static_cast<std::size_t>(next_early - early_.data());
   return {arrivals_.data(), next};
 }
 
@@ -174,7 +196,7 @@ void Worker::postpone(Slot& slot, const Packet& packet, const Window& window) {
     context_.outbox.append(slot.id) = packet;
   } else {
     slot.later.push_back(packet);
-    std::ranges::push_heap(slot.later, arrives_later);
+    std::ranges::push_heap(slot.later, kArrivesLater);
   }
 }
 

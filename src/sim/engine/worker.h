@@ -84,6 +84,12 @@ class alignas(64) Worker {
     std::uint32_t slot;
     ChunkList chunks;
   };
+  // What to prefetch for a visit, without touching a slot that another thread may have claimed.
+  struct Preview {
+    const Unit* unit;
+    const Chunk* first_chunk;
+    std::size_t packets;
+  };
   using Wake = std::pair<Time, std::uint32_t>;
   // What this worker leaves for one owner to collect in the next window.
   struct Mailbox {
@@ -111,6 +117,8 @@ class alignas(64) Worker {
   Time next_event_;
   std::size_t work_ = 0;
   std::vector<InboxEntry> arrivals_;
+  std::vector<const Packet*> early_;  // the first early_count_ are in the inbox, and arrive after the window
+  std::size_t early_count_ = 0;
   std::vector<Packet> from_later_;  // the packets of a slot's `later` that arrive in this window
   InboxSorter sorter_;
   std::optional<Random> shuffler_;
@@ -119,7 +127,7 @@ class alignas(64) Worker {
   alignas(64) std::atomic<std::uint64_t> open_window_ = 0;  // the one that visiting_ is for
   std::atomic<std::size_t> claimed_ = 0;
   std::vector<std::uint32_t> visiting_;
-  std::vector<const Chunk*> first_chunks_;  // of their inboxes, to prefetch without touching a slot
+  std::vector<Preview> previews_;  // of the same slots
   std::vector<Slot> slots_;
 };
 

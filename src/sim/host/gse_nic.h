@@ -49,6 +49,11 @@ class GseNic {
     return std::min({nic_.deadline(), gsp_->deadline(), next_arrival(*to_gsp_), next_arrival(*to_nic_)});
   }
 
+  void prefetch_state() const {
+    prefetch(gsp_.get());
+    nic_.prefetch_state();
+  }
+
   fabric::Link& link(PortIndex /*port*/) { return gsp_->chip().ports().link(GspSpec::kOuterPort); }
   Time paused_time(PortIndex /*port*/, Time now) const {
     return gsp_->chip().ports().stats(GspSpec::kOuterPort, now).paused;

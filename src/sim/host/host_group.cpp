@@ -4,18 +4,18 @@ namespace weft::sim {
 
 void HostGroup::add_program(JobId job, std::unique_ptr<workload::Program> program) {
   programs_.push_back({job, std::move(program)});
-  add_wake({workload_.start_of(job), wakes_asked_++, job, std::nullopt});
+  add_wake(workload_.start_of(job), {job, std::nullopt});
 }
 
-void HostGroup::add_wake(const Wake& wake) {
-  ensure(wake.time >= now_, "a program is not woken in the past");
-  wakes_.push(wake);
-  last_wake_ = std::max(last_wake_, wake.time);
-  plan_next_wake();
+void HostGroup::add_wake(Time time, const Wake& wake) {
+  ensure(time >= now_, "a program is not woken in the past");
+  wakes_.add(time, wake);
+  last_wake_ = std::max(last_wake_, time);
+  next_wake_ = std::min(next_wake_, time);
 }
 
 void HostGroup::plan_next_wake() {
-  next_wake_ = wakes_.empty() ? Time::never() : wakes_.top().time;
+  next_wake_ = wakes_.next();
   const Time scale_up = scale_up_ ? scale_up_->deadline() : Time::never();
   if (scale_up == Time::never()) return;
   next_wake_ = std::min(next_wake_, scale_up);
@@ -24,7 +24,7 @@ void HostGroup::plan_next_wake() {
 
 void HostGroup::wake(NicOutput& output) {
   const Time now = next_wake_;
-  if (!wakes_.empty() && wakes_.top().time == now) {
+  if (wakes_.next() == now) {
     tally_ = &output.goodput;
     wake_program();
     return;
@@ -41,14 +41,15 @@ void HostGroup::list_scale_up_unfinished(std::vector<Unfinished>& into) const {
 workload::Program& HostGroup::enter(JobId job, Time now) {
   now_ = now;
   job_ = job;
+  if (programs_.front().job == job) return *programs_.front().program;
   return *std::ranges::lower_bound(programs_, job, {}, &Running::job)->program;
 }
 
 void HostGroup::wake_program() {
-  const Wake wake = wakes_.top();
-  wakes_.pop();
+  const Time now = next_wake_;
+  const Wake wake = *wakes_.take_due(now);
   plan_next_wake();
-  workload::Program& program = enter(wake.job, wake.time);
+  workload::Program& program = enter(wake.job, now);
   if (wake.tag) {
     program.on_wake(*this, *wake.tag);
   } else {

@@ -3,14 +3,12 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <memory>
-#include <queue>
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "core/containers/deadlines.h"
+#include "core/containers/event_queue.h"
 #include "core/error.h"
 #include "network/fabric/device.h"
 #include "sim/host/nic.h"
@@ -57,23 +55,17 @@ class HostGroup : public fabric::Device, protected workload::Host {
 
  private:
   struct Wake {
-    Time time;
-    std::uint64_t order = 0;  // of asking, which breaks ties
     JobId job{};
     std::optional<workload::Tag> tag;  // empty for the job's start
-
-    bool operator>(const Wake& other) const {
-      return std::tie(other.time, other.order) < std::tie(time, order);
-    }
   };
 
   Time now() const override { return now_; }
   void send(workload::JobConnection connection, Bytes size, workload::Tag tag) override;
-  void wake_at(Time time, workload::Tag tag) override { add_wake({time, wakes_asked_++, job_, tag}); }
+  void wake_at(Time time, workload::Tag tag) override { add_wake(time, {job_, tag}); }
   void count_delivered(Bytes size) override { tally_->add(job_, now_, size); }
 
   std::uint32_t position_of(GpuId gpu) const;
-  void add_wake(const Wake& wake);
+  void add_wake(Time time, const Wake& wake);
   void plan_next_wake();
   void wake_program();
   workload::Program& enter(JobId job, Time now);
@@ -85,9 +77,8 @@ class HostGroup : public fabric::Device, protected workload::Host {
   std::vector<GpuId> gpus_;
   std::span<Goodput> goodput_;
   std::vector<Running> programs_;
-  std::priority_queue<Wake, std::vector<Wake>, std::greater<>> wakes_;
+  EventQueue<Wake> wakes_;
   std::unique_ptr<ScaleUpNetwork> scale_up_;  // made on first use
-  std::uint64_t wakes_asked_ = 0;
   Time last_wake_;
   // Of the program that is running.
   Time now_;
@@ -109,16 +100,12 @@ class HostsWith final : public HostGroup {
 
   Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
     NicOutput output = output_for(context);
-    for (const InboxEntry& arrival : inbox) {
-      const Packet& packet = *arrival.packet;
-      advance(packet.arrival, output);
-      const std::uint32_t nic = packet.ingress / kMaxPlanes;
-      nics_[nic].receive(packet, output);
-      deadlines_.set(nic, nics_[nic].deadline());
-      dispatch(packet.arrival);
+    // In a large group each NIC may have only one packet.
+    if (inbox.size() >= nics_.size() * kPacketsWorthAPrefetch) {
+      for (const Nic& nic : nics_) nic.prefetch_state();
     }
-    advance(end - Time::ps(1), output);
-    return std::min(deadlines_.earliest(), next_wake());
+    return nics_.size() == 1 ? run_with(OneNic(nics_.front()), inbox, end, output)
+                             : run_with(SeveralNics(nics_, deadlines_), inbox, end, output);
   }
 
   fabric::Link& link(std::uint32_t port) override { return nics_[port / kMaxPlanes].link(port % kMaxPlanes); }
@@ -152,19 +139,53 @@ class HostsWith final : public HostGroup {
   }
 
  private:
-  // Does what is due at `until` or before. Programs go first, so that flows that start together take turns.
-  void advance(Time until, NicOutput& output) {
-    for (;;) {
-      const Time due = deadlines_.earliest();
-      if (next_wake() <= std::min(due, until)) [[unlikely]] {
-        wake(output);
-        continue;
+  static constexpr std::size_t kPacketsWorthAPrefetch = 3;
+
+  // Two ways to find the NIC that is due first.
+  class OneNic {
+   public:
+    explicit OneNic(Nic& nic) : nic_(nic) {}
+    Nic& operator[](std::uint32_t /*index*/) const { return nic_; }
+    Time earliest() const { return nic_.deadline(); }
+    std::uint32_t earliest_index() const { return 0; }
+    void update(std::uint32_t /*index*/) const {}
+
+   private:
+    Nic& nic_;
+  };
+  class SeveralNics {
+   public:
+    SeveralNics(std::span<Nic> nics, Deadlines& deadlines) : nics_(nics), deadlines_(deadlines) {}
+    Nic& operator[](std::uint32_t index) const { return nics_[index]; }
+    Time earliest() const { return deadlines_.earliest(); }
+    std::uint32_t earliest_index() const { return deadlines_.earliest_index(); }
+    void update(std::uint32_t index) const { deadlines_.set(index, nics_[index].deadline()); }
+
+   private:
+    std::span<Nic> nics_;
+    Deadlines& deadlines_;
+  };
+
+  // Programs go first, so that flows that start together take turns. Then come the NICs, and then the
+  // packets.
+  Time run_with(const auto& nics, std::span<const InboxEntry> inbox, Time end, NicOutput& output) {
+    for (auto next = inbox.begin();; ++next) {
+      const Time until = next == inbox.end() ? end - Time::ps(1) : next->packet->arrival;
+      for (Time due = nics.earliest(); std::min(due, next_wake()) <= until; due = nics.earliest()) {
+        if (next_wake() <= due) {
+          wake(output);
+          continue;
+        }
+        const std::uint32_t nic = nics.earliest_index();
+        nics[nic].run(due, output);
+        nics.update(nic);
+        dispatch(due);
       }
-      if (due > until) return;
-      const std::uint32_t nic = deadlines_.earliest_index();
-      nics_[nic].run(due, output);
-      deadlines_.set(nic, nics_[nic].deadline());
-      dispatch(due);
+      if (next == inbox.end()) return std::min(nics.earliest(), next_wake());
+      const std::uint32_t nic = next->packet->ingress / kMaxPlanes;
+      nics[nic].receive(*next->packet, output);
+      nics.update(nic);
+      dispatch(until);
     }
   }
 

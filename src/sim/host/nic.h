@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/ev.h"
+#include "core/prefetch.h"
 #include "network/fabric/ports/egress_port.h"
 #include "sim/host/goodput.h"
 #include "sim/host/transfer_clock.h"
@@ -101,11 +102,10 @@ class NicPorts {
     Room result;
     PlaneMask bit = 1;
     for (const fabric::EgressPort& port : ports_) {
-      if (port.free_at() <= now) {
-        result.free |= bit;
-      } else {
-        result.next_free = std::min(result.next_free, port.free_at());
-      }
+      // Without a branch, since which port is free follows no pattern.
+      const std::int64_t is_free = port.free_at() <= now ? 1 : 0;
+      result.free |= bit * static_cast<PlaneMask>(is_free);
+      result.next_free = std::min(result.next_free, port.free_at() + Time::never() * is_free);
       bit <<= 1;
     }
     if (may_be_held_) [[unlikely]] {
@@ -114,16 +114,20 @@ class NicPorts {
     return result;
   }
 
-  // The port is free and open.
-  void send_data(PortIndex port, const Packet& packet, Time start, UnitContext& context) {
+  // The port is free and open. fill(Packet&) writes the whole packet.
+  void send_data(PortIndex port, std::uint32_t wire_bytes, Time start, UnitContext& context,
+                 const auto& fill) {
     ++context.counters.packets_sent;
-    ports_[port].send_data(packet, start, context);
+    ports_[port].send_new_data(kDefaultClass, static_cast<std::uint16_t>(wire_bytes), start, context, fill);
   }
-  void send_control(PortIndex port, const Packet& packet, Time now, UnitContext& context) {
+  void send_control(PortIndex port, std::uint32_t wire_bytes, Time now, UnitContext& context,
+                    const auto& fill) {
     ++context.counters.packets_sent;
     ++context.counters.control_packets;
-    ports_[port].send_control(packet, now, context);
+    ports_[port].send_new_control(static_cast<std::uint16_t>(wire_bytes), now, context, fill);
   }
+
+  void prefetch_state() const { prefetch_all(ports_); }
 
  private:
   void leave_out_held(Room& room, Time now, UnitContext& context) {

@@ -67,6 +67,10 @@ class TransferClock {
     tally_.repair_seconds += (early_repair + repaired - open.left).in_seconds();
   }
 
+  void shrink() {
+    if (open_.empty()) open_.release();
+  }
+
   Sequence finished() const { return finished_; }
   const TransferTally& tally() const { return tally_; }
 

@@ -211,6 +211,11 @@ unsigned threads_for(const Setup& setup, const RunOptions& options) {
   return options.threads ? *options.threads : default_threads(setup, *options.team);
 }
 
+// Racks are a part of the engine, so a scheduler that takes its place does without them.
+Network::Racks racks_for(const RunOptions& options) {
+  return options.make_scheduler ? Network::Racks::kNever : Network::Racks::kWhereQuicker;
+}
+
 std::unique_ptr<engine::Scheduler> make_scheduler(const Network& network, unsigned threads,
                                                   const RunOptions& options) {
   const std::vector<Unit*> units = network.units();
@@ -226,7 +231,7 @@ std::unique_ptr<engine::Scheduler> make_scheduler(const Network& network, unsign
 
 Sample run_sample(const Setup& setup, const RunOptions& options, const std::function<bool()>& should_stop) {
   const unsigned threads = threads_for(setup, options);
-  Network network(setup, threads, *options.team);
+  Network network(setup, threads, *options.team, racks_for(options));
   const std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
   Watcher watcher(setup, network, {});
   const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, nullptr, should_stop).run();
@@ -242,7 +247,7 @@ Sample run_sample(const Setup& setup, const RunOptions& options, const std::func
 Result run(const Setup& setup, const RunOptions& options) {
   ensure(setup.scenario.fidelity == Fidelity::kPacket, "a sampled scenario is run by a study");
   const unsigned threads = threads_for(setup, options);
-  Network network(setup, threads, *options.team);
+  Network network(setup, threads, *options.team, racks_for(options));
   std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
   Watcher watcher(setup, network, options.watches);
   LinkMeter meter(setup, network);

@@ -53,6 +53,7 @@ class Peers {
 
   void add(Member member) { members_.at(count_++) = member; }
   std::span<const Member> all() const { return {members_.data(), count_}; }
+  bool operator==(const Peers&) const = default;
 
  private:
   std::array<Member, kMost> members_{};

@@ -66,8 +66,7 @@ void CollectiveRun::look_ahead(std::uint32_t thread_block) {
   while (running.window.size() < running.thread_block.slots) {
     const Step* step = running.thread_block.steps.next();
     if (step == nullptr) return;
-    Pending pending{
-        .number = running.produced++, .size = step->size(), .after = step->after, .buffers = step->buffers};
+    Pending pending{{}, running.produced++, step->size(), {}, step->after, step->buffers};
     if (pending.size == Bytes()) continue;
     if (step->after.steps > 0) thread_blocks_[step->after.thread_block].follower = thread_block;
     if (!step->to.all().empty()) {
@@ -76,7 +75,7 @@ void CollectiveRun::look_ahead(std::uint32_t thread_block) {
           with_flags(running.sent + pending.size, protocol) - with_flags(running.sent, protocol);
       running.sent += pending.size;
     }
-    find_ends(pending, *step, thread_block);
+    set_ends(pending, *step, thread_block);
     for (const ReceivingEnd* end : pending.from) {
       if (end != nullptr) proxy_.clear_to_send(end->peer_channel);
     }
@@ -84,29 +83,38 @@ void CollectiveRun::look_ahead(std::uint32_t thread_block) {
   }
 }
 
-void CollectiveRun::find_ends(Pending& pending, const Step& step, std::uint32_t thread_block) {
-  const ThreadBlock& block = thread_blocks_[thread_block].thread_block;
-  const Group& group = layout_.group(group_);
-  const Piece& piece = step.piece;
-  pending.for_network = group.coords_of(piece.origin).host != group.coords_of(piece.target).host;
-  pending.is_relayed = pending.for_network && !step.from.all().empty() && !step.to.all().empty();
+CollectiveRun::KnownEnds CollectiveRun::find_ends(const Step& step, const ThreadBlock& block) {
+  KnownEnds ends{{}, step.from, step.to};
   const auto peer_channel = [&](Rank from, Rank to) {
     const bool through_sharp = block.sharp_channel && !layout_.in_one_domain(from, to);
     const PeerChannelId id =
         layout_.find({from, to, group_, through_sharp ? *block.sharp_channel : block.channel});
-    pending.for_network |= !layout_.peer_channel(id).scale_up;
+    ends.leave_domain |= !layout_.peer_channel(id).scale_up;
     return id;
   };
-  std::ranges::transform(step.from.all(), pending.from.begin(), [&](Member peer) {
-    ReceivingEnd& end = proxy_.receiving(peer_channel(layout_.rank_of(group_, peer), rank_));
-    end.thread_block = thread_block;
-    return &end;
+  std::ranges::transform(step.from.all(), ends.from.begin(), [&](Member peer) {
+    return &proxy_.receiving(peer_channel(layout_.rank_of(group_, peer), rank_));
   });
-  std::ranges::transform(step.to.all(), pending.to.begin(), [&](Member peer) {
-    SendingEnd& end = proxy_.sending(peer_channel(rank_, layout_.rank_of(group_, peer)));
-    end.thread_block = thread_block;
-    return &end;
+  std::ranges::transform(step.to.all(), ends.to.begin(), [&](Member peer) {
+    return &proxy_.sending(peer_channel(rank_, layout_.rank_of(group_, peer)));
   });
+  return ends;
+}
+
+void CollectiveRun::set_ends(Pending& pending, const Step& step, std::uint32_t thread_block) {
+  Running& running = thread_blocks_[thread_block];
+  KnownEnds& ends = running.latest;
+  if (ends.senders != step.from || ends.receivers != step.to) ends = find_ends(step, running.thread_block);
+  pending.from = ends.from;
+  pending.to = ends.to;
+  for (ReceivingEnd* end : std::span(ends.from).first(step.from.all().size()))
+    end->thread_block = thread_block;
+  for (SendingEnd* end : std::span(ends.to).first(step.to.all().size())) end->thread_block = thread_block;
+  const Group& group = layout_.group(group_);
+  const bool between_hosts =
+      group.coords_of(step.piece.origin).host != group.coords_of(step.piece.target).host;
+  pending.for_network = between_hosts || ends.leave_domain;
+  pending.is_relayed = between_hosts && !step.from.all().empty() && !step.to.all().empty();
 }
 
 bool CollectiveRun::can_take(const Pending& step) const {

@@ -32,7 +32,12 @@ class CollectiveRun {
   bool ended() const { return has_started_ && busy_thread_blocks_ == 0 && unacknowledged_ == 0; }
 
  private:
-  struct Pending {
+  // Entries beyond a step's peers are null.
+  struct Ends {
+    std::array<ReceivingEnd*, Peers::kMost> from{};
+    std::array<SendingEnd*, Peers::kMost> to{};
+  };
+  struct Pending : Ends {
     std::int64_t number = 0;
     Bytes size;
     Bytes with_flags;
@@ -40,9 +45,12 @@ class CollectiveRun {
     std::uint32_t buffers = 0;
     bool for_network = false;
     bool is_relayed = false;  // by PXN, in which the GPU has no part
-    // Entries beyond the step's peers are null.
-    std::array<ReceivingEnd*, Peers::kMost> from{};
-    std::array<SendingEnd*, Peers::kMost> to{};
+  };
+  // A thread block's next step mostly has the same peers as its last.
+  struct KnownEnds : Ends {
+    Peers senders;
+    Peers receivers;
+    bool leave_domain = false;
   };
 
   struct Running {
@@ -50,6 +58,7 @@ class CollectiveRun {
     Ring<Pending> window;
     std::int64_t produced = 0;
     Bytes sent;
+    KnownEnds latest;
     std::optional<std::uint32_t> follower;  // the thread block that waits for this one
     bool is_in_step = false;
 
@@ -57,7 +66,8 @@ class CollectiveRun {
   };
 
   void look_ahead(std::uint32_t thread_block);
-  void find_ends(Pending& pending, const Step& step, std::uint32_t thread_block);
+  KnownEnds find_ends(const Step& step, const ThreadBlock& block);
+  void set_ends(Pending& pending, const Step& step, std::uint32_t thread_block);
   bool can_take(const Pending& step) const;
   // Returns how long the step takes.
   Time begin_step(const Running& running);

@@ -225,13 +225,16 @@ Layout::Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const 
     while (plan_->counterpart(leader, position) != rank) ++position;
     ScriptScan scan(*this, rank, topology.nic_rate(gpus_[number]), order);
     position == 0 ? scan.run() : scan.follow(leaders.at(leader), position);
-    first_peer_channel_.push_back(peer_channels_.size());
+    first_peer_channel_.push_back(static_cast<std::uint32_t>(peer_channels_.size()));
     scan.add_peer_channels();
     check_peer_channels(peer_channels_.size());
     if (position == 0) leaders.emplace(rank, std::move(scan));
     if (position + 1 == plan_->ranks_in_lockstep()) leaders.erase(leader);
   }
-  first_peer_channel_.push_back(peer_channels_.size());
+  first_peer_channel_.push_back(static_cast<std::uint32_t>(peer_channels_.size()));
+  peer_channels_.shrink_to_fit();
+  counts_to_.resize(gpus_.size());
+  for (PeerChannel& each : peer_channels_) each.receiver_slot = counts_to_[index_of(each.key.to)]++;
   order.check();
   bound_by_totals(topology, cluster.scale_up_rate);
 }
@@ -273,11 +276,14 @@ Member Layout::member_of(GroupId id, Rank rank) const {
 }
 
 PeerChannelId Layout::find(const PeerChannelKey& key) const {
-  const auto bound = [&](std::uint32_t rank) {
-    return peer_channels_.begin() + static_cast<std::ptrdiff_t>(first_peer_channel_[rank]);
-  };
-  const auto end = bound(index_of(key.from) + 1);
-  const auto found = std::ranges::lower_bound(bound(index_of(key.from)), end, key, {}, &PeerChannel::key);
+  auto first = peer_channels_.begin() + index_of(first_from(key.from));
+  auto end = first + count_from(key.from);
+  // In an all-to-all the receivers are evenly spread, and a search through all of them would miss the cache.
+  constexpr std::ptrdiff_t kNear = 4;
+  const auto guess = first + (end - first) * index_of(key.to) / std::ssize(gpus_);
+  if (guess - first > kNear && (guess - kNear)->key <= key) first = guess - kNear;
+  if (end - guess > kNear && key < (guess + kNear)->key) end = guess + kNear;
+  const auto found = std::ranges::lower_bound(first, end, key, {}, &PeerChannel::key);
   ensure(found != end && found->key == key, "a job uses only the peer channels that its scripts announced");
   return PeerChannelId{static_cast<std::uint32_t>(found - peer_channels_.begin())};
 }

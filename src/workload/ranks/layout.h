@@ -54,6 +54,7 @@ struct PeerChannel {
   PeerChannelKey key;
   Bytes payload;  // over the whole job
   bool scale_up = false;
+  std::uint32_t receiver_slot = 0;  // its number among those that reach its receiver
 };
 
 // What a receiver must know of a message, as in MPI. Only its position in a table is sent.
@@ -107,6 +108,12 @@ class Layout {
   const std::vector<PeerChannel>& peer_channels() const { return peer_channels_; }
   const PeerChannel& peer_channel(PeerChannelId id) const { return peer_channels_[index_of(id)]; }
   PeerChannelId find(const PeerChannelKey& key) const;
+  // Those that leave a rank follow each other.
+  PeerChannelId first_from(Rank rank) const { return PeerChannelId{first_peer_channel_[index_of(rank)]}; }
+  std::uint32_t count_from(Rank rank) const {
+    return first_peer_channel_[index_of(rank) + 1] - first_peer_channel_[index_of(rank)];
+  }
+  std::uint32_t count_to(Rank rank) const { return counts_to_[index_of(rank)]; }
 
   // Adds the message's envelope to the table, if it is new.
   void register_envelope(const Send& send);
@@ -137,7 +144,8 @@ class Layout {
   std::vector<Group> groups_;
   std::vector<std::map<GroupId, Member>> memberships_;  // by rank
   std::vector<PeerChannel> peer_channels_;
-  std::vector<std::size_t> first_peer_channel_;  // by sender, with the total at the end
+  std::vector<std::uint32_t> first_peer_channel_;  // by sender, with the total at the end
+  std::vector<std::uint32_t> counts_to_;           // by receiver
   std::vector<Envelope> envelopes_;
   std::map<Envelope, std::uint32_t> envelope_numbers_;
   Bytes payload_;

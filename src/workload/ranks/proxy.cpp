@@ -1,11 +1,47 @@
 #include "workload/ranks/proxy.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace weft::workload {
 
+void Proxy::add_rank(Rank rank) {
+  if (position_of(rank) != kNoPosition) return;
+  Gpu& gpu = gpus_.emplace_back(Gpu{rank, layout_.first_from(rank)});
+  gpu.sending.resize(layout_.count_from(rank));
+  for (std::uint32_t index = 0; index < gpu.sending.size(); ++index)
+    gpu.sending[index].peer_channel = PeerChannelId{index_of(gpu.first_sending) + index};
+  gpu.receiving.resize(layout_.count_to(rank));
+
+  const bool is_full = gpus_.size() * 2 > positions_.size();
+  if (is_full) positions_.assign(std::bit_ceil(gpus_.size() * 2), kNoPosition);
+  for (std::size_t position = is_full ? 0 : gpus_.size() - 1; position < gpus_.size(); ++position) {
+    std::size_t probe = index_of(gpus_[position].rank);
+    while (positions_[probe % positions_.size()] != kNoPosition) ++probe;
+    positions_[probe % positions_.size()] = static_cast<std::uint32_t>(position);
+  }
+}
+
+std::vector<SendingEnd> Proxy::sending_ends() const {
+  std::vector<SendingEnd> used;
+  for (const Gpu& gpu : gpus_) {
+    std::ranges::copy_if(gpu.sending, std::back_inserter(used),
+                         [](const SendingEnd& end) { return end.first_sent != Time::never(); });
+  }
+  return used;
+}
+
+std::vector<ReceivingEnd> Proxy::receiving_ends() const {
+  std::vector<ReceivingEnd> used;
+  for (const Gpu& gpu : gpus_) {
+    std::ranges::copy_if(gpu.receiving, std::back_inserter(used),
+                         [](const ReceivingEnd& end) { return end.last_arrival != Time::never(); });
+  }
+  return used;
+}
+
 void Proxy::count_sent(SendingEnd& end, Bytes size) const {
-  if (!end.first_sent) end.first_sent = now();
+  end.first_sent = std::min(end.first_sent, now());
   ++end.unacknowledged;
   end.posted += size;
 }
@@ -38,7 +74,7 @@ void Proxy::clear_to_send(PeerChannelId peer_channel, std::uint32_t message) {
 // where on the way it is spent changes no arrival.
 void Proxy::post_by_proxy(Rank rank, const Transfer& transfer) {
   const Costs& costs = layout_.tuning().library.costs;
-  Time& free = gpus_[rank].proxy_free;
+  Time& free = gpu_of(rank).proxy_free;
   free = std::max(free, now()) + costs.post_time;
   set_timer(free + costs.nic_latency - now(), Post{transfer});
 }
@@ -52,7 +88,7 @@ Proxy::Passage Proxy::occupy_links(PeerChannelId peer_channel, Bytes size, doubl
                           : layout_.cluster().scale_up_rate.scaled(efficiency).time_for(size) + Time::ps(1);
   const PeerChannelKey& key = layout_.peer_channel(peer_channel).key;
   Time first = now();
-  for (Time* free : {&gpus_[key.from].exit_free, &gpus_[key.to].entry_free}) {
+  for (Time* free : {&gpu_of(key.from).exit_free, &gpu_of(key.to).entry_free}) {
     first = std::max(first, *free);
     *free = std::max(*free, now()) + length;
   }

@@ -6,8 +6,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -32,17 +30,17 @@ struct SendingEnd {
   PeerChannelId peer_channel{};
   std::uint32_t credits = 0;  // clear-to-sends of a collective that are not yet used
   std::uint32_t unacknowledged = 0;
-  Bytes posted;
-  std::optional<Time> first_sent;
-  Time last_acknowledged;
   std::uint32_t thread_block = 0;  // the latest to use it
+  Bytes posted;
+  Time first_sent = Time::never();
+  Time last_acknowledged;
 };
 
 struct ReceivingEnd {
   PeerChannelId peer_channel{};
-  std::uint32_t waiting = 0;  // pieces of a collective that have arrived and are not yet used
-  Time last_arrival;
+  std::uint32_t waiting = 0;       // pieces of a collective that have arrived and are not yet used
   std::uint32_t thread_block = 0;  // the latest to use it
+  Time last_arrival = Time::never();
 };
 
 // Tells apart the scripts that one program runs.
@@ -84,18 +82,35 @@ class Proxy {
   explicit Proxy(const Layout& layout) : layout_(layout) {}
 
   // The program must call this whenever the host calls it.
-  void attach(Host& host) { host_ = &host; }
-  Time now() const { return host_->now(); }
+  void attach(Host& host) {
+    host_ = &host;
+    now_ = host.now();
+  }
+  Time now() const { return now_; }
 
-  // The ends are made on first use, and never move.
+  // Ranks get positions from 0, in the order in which they are first added.
+  void add_rank(Rank rank);
+  std::uint32_t position_of(Rank rank) const {
+    for (std::size_t probe = index_of(rank);; ++probe) {
+      const std::uint32_t position = positions_[probe & (positions_.size() - 1)];
+      if (position == kNoPosition || gpus_[position].rank == rank) return position;
+    }
+  }
+
+  // The ends of ranks that have been added. They never move.
   SendingEnd& sending(PeerChannelId peer_channel) {
-    return sending_.try_emplace(peer_channel, SendingEnd{peer_channel}).first->second;
+    Gpu& gpu = gpu_of(layout_.peer_channel(peer_channel).key.from);
+    return gpu.sending[index_of(peer_channel) - index_of(gpu.first_sending)];
   }
   ReceivingEnd& receiving(PeerChannelId peer_channel) {
-    return receiving_.try_emplace(peer_channel, ReceivingEnd{peer_channel}).first->second;
+    const PeerChannel& channel = layout_.peer_channel(peer_channel);
+    ReceivingEnd& end = gpu_of(channel.key.to).receiving[channel.receiver_slot];
+    end.peer_channel = peer_channel;
+    return end;
   }
-  const std::unordered_map<PeerChannelId, SendingEnd>& sending_ends() const { return sending_; }
-  const std::unordered_map<PeerChannelId, ReceivingEnd>& receiving_ends() const { return receiving_; }
+  // Those that have sent something, or received something.
+  std::vector<SendingEnd> sending_ends() const;
+  std::vector<ReceivingEnd> receiving_ends() const;
 
   void send(SendingEnd& end, Bytes size, Signal signal);
   void clear_to_send(PeerChannelId peer_channel, std::uint32_t message = 0);
@@ -111,22 +126,29 @@ class Proxy {
   Timer take_timer(Tag tag);
 
  private:
-  // When each will have done what it has been given.
   struct Gpu {
+    Rank rank{};
+    PeerChannelId first_sending{};
+    std::vector<SendingEnd> sending;
+    std::vector<ReceivingEnd> receiving;
+    // When each will have done what it has been given.
     Time proxy_free;
     Time exit_free;
     Time entry_free;
   };
 
+  static constexpr std::uint32_t kNoPosition = ~0U;
+
+  Gpu& gpu_of(Rank rank) { return gpus_[position_of(rank)]; }
   void count_sent(SendingEnd& end, Bytes size) const;
   void post_by_proxy(Rank rank, const Transfer& transfer);
 
   const Layout& layout_;
   Host* host_ = nullptr;
-  std::unordered_map<PeerChannelId, SendingEnd> sending_;
-  std::unordered_map<PeerChannelId, ReceivingEnd> receiving_;
-  std::unordered_map<Rank, Gpu> gpus_;
-  std::vector<Timer> timers_;  // by tag
+  Time now_;
+  std::vector<Gpu> gpus_;
+  std::vector<std::uint32_t> positions_{kNoPosition};  // a hash table by rank, at most half full
+  std::vector<Timer> timers_;                          // by tag
   std::vector<Tag> free_tags_;
 };
 

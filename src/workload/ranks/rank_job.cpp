@@ -88,8 +88,7 @@ class RankJob final : public Job {
     for (const SendingEnd& end : report.sending) {
       Transfer& transfer = transfers[index_of(end.peer_channel)];
       transfer.start = end.first_sent;
-      if (end.first_sent && end.posted == transfer.size && end.unacknowledged == 0)
-        transfer.end = end.last_acknowledged;
+      if (end.posted == transfer.size && end.unacknowledged == 0) transfer.end = end.last_acknowledged;
     }
     for (const ReceivingEnd& end : report.receiving)
       transfers[index_of(end.peer_channel)].received = end.last_arrival;

@@ -5,18 +5,20 @@ namespace weft::workload {
 void RankProgram::add(Rank rank, Script script, Communicator communicator) {
   const RunId id{static_cast<std::uint32_t>(runs_.size())};
   by_communicator_ = communicator != Communicator();
-  runs_.emplace_back(layout_, rank, std::move(script), proxy_, id,
-                     !by_communicator_ && layout_.is_traced(rank));
+  proxy_.add_rank(rank);
+  runs_.push_back(std::make_unique<RankRun>(layout_, rank, std::move(script), proxy_, id,
+                                            !by_communicator_ && layout_.is_traced(rank)));
   ids_[{rank, communicator}] = id;
 }
 
 RankRun& RankProgram::run_of(Rank rank, const PeerChannelKey& peer_channel) {
-  return runs_[index_of(ids_.at({rank, by_communicator_ ? communicator_of(peer_channel) : Communicator()}))];
+  if (!by_communicator_) return *runs_[proxy_.position_of(rank)];
+  return *runs_[index_of(ids_.at({rank, communicator_of(peer_channel)}))];
 }
 
 void RankProgram::start(Host& host) {
   proxy_.attach(host);
-  for (const auto& [key, id] : ids_) runs_[index_of(id)].start();
+  for (const auto& [key, id] : ids_) runs_[index_of(id)]->start();
 }
 
 void RankProgram::on_wake(Host& host, Tag tag) {
@@ -25,9 +27,9 @@ void RankProgram::on_wake(Host& host, Tag tag) {
   if (const auto* arrival = std::get_if<Proxy::Arrival>(&timer)) return arrive(host, arrival->transfer);
   if (const auto* post = std::get_if<Proxy::Post>(&timer)) return proxy_.post(post->transfer);
   if (const auto* step = std::get_if<Proxy::StepEnd>(&timer))
-    return runs_[index_of(step->run)].on_step_end(step->group, step->thread_block);
+    return runs_[index_of(step->run)]->on_step_end(step->group, step->thread_block);
   const auto& [run, operation] = std::get<Proxy::OperationTimer>(timer);
-  runs_[index_of(run)].on_timer(operation);
+  runs_[index_of(run)]->on_timer(operation);
 }
 
 // A store needs no acknowledgement.
@@ -61,10 +63,8 @@ void RankProgram::on_received(Host& host, JobConnection connection, Tag tag) {
 }
 
 void RankProgram::report(Packer& packer) const {
-  RankReport report;
-  for (const auto& [peer_channel, end] : proxy_.sending_ends()) report.sending.push_back(end);
-  for (const auto& [peer_channel, end] : proxy_.receiving_ends()) report.receiving.push_back(end);
-  for (const RankRun& run : runs_) report.ranks.push_back(run.state());
+  RankReport report{proxy_.sending_ends(), proxy_.receiving_ends()};
+  for (const auto& run : runs_) report.ranks.push_back(run->state());
   packer(report);
 }
 

@@ -1,9 +1,10 @@
 // The ranks of one job that a group of hosts runs. It gives each event to the rank that it is for.
 #pragma once
 
-#include <deque>
 #include <map>
+#include <memory>
 #include <utility>
+#include <vector>
 
 #include "workload/ranks/rank_run.h"
 #include "workload/ranks/scale_up_switch.h"
@@ -41,7 +42,7 @@ class RankProgram final : public Program {
   const Layout& layout_;
   Proxy proxy_;
   ScaleUpSwitch switch_;
-  std::deque<RankRun> runs_;
+  std::vector<std::unique_ptr<RankRun>> runs_;
   std::map<std::pair<Rank, Communicator>, RunId> ids_;
   bool by_communicator_ = false;
 };

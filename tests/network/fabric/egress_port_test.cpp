@@ -14,10 +14,10 @@ namespace {
 // At 8 Gb/s a byte takes a nanosecond.
 class EgressPortTest : public testing::Test {
  protected:
-  void make_port(std::vector<ClassSpec> classes, std::vector<QueueLimits> queues = {}) {
+  void make_port(std::vector<ClassSpec> classes, const std::vector<QueueLimits>& queues = {}) {
+    std::ranges::copy(queues, rules.queues.begin());
     port.emplace(QueuedPortSpec{.port = {{.rate = Rate::gbps(8), .sink = &sent}, std::move(classes)},
-                                .queues = std::move(queues),
-                                .trimmed_wire_bytes = 100});
+                                .rules = &rules});
   }
 
   void offer(std::uint8_t class_id, int count, std::uint16_t bytes = 1000, Time now = {}) {
@@ -56,6 +56,7 @@ class EgressPortTest : public testing::Test {
   UnitContext context{Outbox(1, store)};
   Ring<Packet> sent;
   PacketPool pool;
+  QueueRules rules{.trimmed_wire_bytes = 100};
   std::optional<QueuedPort> port;
 };
 

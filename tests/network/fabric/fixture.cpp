@@ -87,18 +87,19 @@ ClosTest::ClosTest(std::uint32_t bundle)
 void SwitchTest::build(const SwitchOptions& options) {
   const PortIndex ports = clos.ports(leaf(0));
   const bool lossy = options.kind == SwitchKind::kLossy;
+  rules = {.queues = {QueueLimits{.ecn = options.ecn}}, .trimmed_wire_bytes = kSmallFrame};
+  if (lossy) {
+    rules.queues[0] = {options.data_limit, options.priority_limit, options.ecn};
+    rules.longest_control_wait = kRate.time_for(Bytes(options.priority_limit));
+  }
   std::vector<QueuedPortSpec> specs;
   for (PortIndex port = 0; port < ports; ++port) {
     QueuedPortSpec& spec = specs.emplace_back(QueuedPortSpec{.port = {link_of_port(port)},
-                                                             .queues = {{.ecn = options.ecn}},
-                                                             .trimmed_wire_bytes = kSmallFrame,
+                                                             .rules = &rules,
                                                              .faces_nic = port < 4,
                                                              .leaf_uplink = port >= 4,
                                                              .random_key = port});
     if (options.credit) spec.port.classes = {{.credit = options.credit}};
-    if (!lossy) continue;
-    spec.queues = {{options.data_limit, options.priority_limit, options.ecn}};
-    spec.longest_control_wait = kRate.time_for(Bytes(options.priority_limit));
   }
   if (lossy) {
     device = make_lossy_switch({std::move(specs), EcmpRouter{clos.routes(leaf(0))}});

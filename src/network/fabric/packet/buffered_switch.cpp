@@ -37,6 +37,8 @@ class BufferedSwitch final : public Device {
   }
 
   [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
+    if (inbox.size() >= ports_.size()) prefetch_all(ports_);
+    pool_.prefetch_for(inbox.size());
     for (const InboxEntry& arrival : inbox) {
       prefetch_after(arrival, inbox);
       Packet& packet = *arrival.packet;

@@ -14,6 +14,8 @@ class LossySwitch final : public Device {
   }
 
   [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
+    if (inbox.size() >= ports_.size()) prefetch_all(ports_);
+    pool_.prefetch_for(inbox.size());
     for (const InboxEntry& arrival : inbox) {
       prefetch_after(arrival, inbox);
       forward(*arrival.packet, context);
@@ -43,12 +45,12 @@ class LossySwitch final : public Device {
     QueuedPort& port = ports_[index];
     const Time now = packet.arrival;
     port.drain(pool_, now, context);
-    if (port.free_at() <= now) {
+    if (packet.code_point == CodePoint::kControl) {
+      port.offer_control(packet, now, context);
+    } else if (port.free_at() <= now) {
       // Nothing waits and nothing is ever held, so there is no turn to take.
       port.count_hop(packet, context);
       port.link().transmit(packet, now, context);
-    } else if (packet.code_point == CodePoint::kControl) {
-      port.offer_control(packet, now, context);
     } else if (port.admit(packet, now, context)) {
       port.enqueue(pool_, packet, now, context);
       if (!std::exchange(port.listed, true)) backlogged_.push_back(&port);

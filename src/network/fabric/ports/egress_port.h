@@ -53,6 +53,17 @@ class EgressPort {
     link_.transmit(packet, start, context);
   }
 
+  // As the two above, for a packet that fill(Packet&) writes.
+  [[gnu::always_inline]] void send_new_control(std::uint16_t wire_bytes, Time now, UnitContext& context,
+                                               const auto& fill) {
+    link_.transmit_new(wire_bytes, std::max(now, free_at()), context, fill);
+  }
+  [[gnu::always_inline]] void send_new_data(ClassId id, std::uint16_t wire_bytes, Time start,
+                                            UnitContext& context, const auto& fill) {
+    if (classes_) classes_[index_of(id)].charge(wire_bytes);
+    link_.transmit_new(wire_bytes, start, context, fill);
+  }
+
   // False while the class is paused or out of credit.
   bool is_open(ClassId id, Time now) const { return !classes_ || classes_[index_of(id)].gate.is_open(now); }
   // False as long as is_open() cannot be.

@@ -55,6 +55,24 @@ class Link {
     deliver(packet, context);
   }
 
+  // As transmit(), for a packet that fill(Packet&) writes whole. That saves a copy, which would also have to
+  // wait for the many small stores before it.
+  [[gnu::always_inline]] void transmit_new(std::uint16_t wire_bytes, Time start, UnitContext& context,
+                                           const auto& fill) {
+    if (slow_path_) [[unlikely]] {
+      Packet packet;
+      fill(packet);
+      return transmit(packet, start, context);
+    }
+    bytes_sent_ += wire_bytes;
+    free_at_ = start + serializer_.time_for(wire_bytes);
+    const Time arrival = free_at_ + latency_;
+    Packet& sent = context.outbox.append(receiver_);
+    fill(sent);
+    sent.arrival = arrival;
+    sent.ingress = ingress_;
+  }
+
   // As transmit(). True if the packet will arrive undamaged, which no device could know: it serves only to
   // leave out repeats that would change nothing.
   bool transmit_intact(const Packet& packet, Time start, UnitContext& context);
@@ -93,9 +111,10 @@ class Link {
   };
 
   Packet& deliver(const Packet& packet, UnitContext& context) {
+    const Time arrival = free_at_ + latency_;
     Packet& sent = context.outbox.append(receiver_);
     sent = packet;
-    sent.arrival = free_at_ + latency_;
+    sent.arrival = arrival;
     sent.ingress = ingress_;
     return sent;
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/packet.h"
+#include "core/prefetch.h"
 
 namespace weft::fabric {
 
@@ -20,14 +21,15 @@ class PacketPool {
 
   // The copy stays where it is until the next push.
   Packet& push(Queue& queue, const Packet& packet) {
-    if (free_ == kNone) grow();
+    if (free_ == kNone) [[unlikely]] {
+      grow();
+    }
     const std::uint32_t slot = free_;
     free_ = next_[slot];
-    packets_[slot] = packet;
-    (queue.empty() ? queue.head : next_[queue.tail]) = slot;
+    *(queue.empty() ? &queue.head : &next_[queue.tail]) = slot;
     queue.tail = slot;
     queue.bytes += packet.wire_bytes;
-    return packets_[slot];
+    return packets_[slot] = packet;
   }
 
   const Packet& front(const Queue& queue) const { return packets_[queue.head]; }
@@ -48,6 +50,13 @@ class PacketPool {
       visit(packets_[slot]);
       left -= packets_[slot].wire_bytes;
     }
+  }
+
+  // For a device that is about to handle so many packets. A pool that they would hardly touch is left alone.
+  void prefetch_for(std::size_t arrivals) const {
+    if (packets_.size() > arrivals * 2) return;
+    prefetch_all(packets_);
+    prefetch_all(next_);
   }
 
   // Counts them, so it is not for each packet.

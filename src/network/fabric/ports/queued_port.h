@@ -5,6 +5,7 @@
 // turns equally by bytes, so that headers are quick and cannot starve data (UEC section 4.1).
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -26,11 +27,18 @@ struct QueueLimits {
   EcnRule ecn;
 };
 
+// What many ports have in common.
+struct QueueRules {
+  std::array<QueueLimits, kMaxClasses> queues;  // by ClassId
+  Time longest_control_wait = Time::never();    // a control packet that would wait this long is dropped
+  std::uint16_t trimmed_wire_bytes = 0;
+};
+
+inline constexpr QueueRules kNoLimitsOrMarks;
+
 struct QueuedPortSpec {
   PortSpec port;
-  std::vector<QueueLimits> queues;            // by ClassId. Empty for no limits and no marks
-  Time longest_control_wait = Time::never();  // a control packet that would wait this long is dropped
-  std::uint16_t trimmed_wire_bytes = 0;
+  const QueueRules* rules = &kNoLimitsOrMarks;  // which must outlive the port
   bool faces_nic = false;
   bool leaf_uplink = false;
   std::uint64_t random_key = 0;
@@ -54,15 +62,17 @@ class alignas(64) QueuedPort : public EgressPort {
   void offer_control(const Packet& packet, Time now, UnitContext& context) {
     // The limit stands for a queue of so many bytes, which last longer on a slowed link.
     const Time wait = free_at() - now;
-    if (wait >= longest_control_wait_ && wait >= link().slowed(longest_control_wait_))
+    const Time longest = rules_->longest_control_wait;
+    if (wait >= longest && wait > Time() && wait >= link().slowed(longest)) [[unlikely]] {
       return drop(context.counters.queue_drops);
+    }
     send_control(packet, now, context);
   }
 
   // Applies the limits of the packet's queue, which may trim it. False if it is dropped.
   bool admit(Packet& packet, Time now, UnitContext& context) {
-    const Queue& queue = queue_of(*this, packet.class_id);
-    if (!is_trimmed(packet.code_point) && queue.data.bytes < least_limit(queue)) return true;
+    if (!is_trimmed(packet.code_point) && queued_bytes(packet.class_id) < least_limit(packet.class_id))
+      return true;
     return admit_near_limit(packet, now, context);
   }
 
@@ -73,7 +83,7 @@ class alignas(64) QueuedPort : public EgressPort {
     if (is_trimmed(packet.code_point)) [[unlikely]] {
       return pool.push(queue.trimmed, packet);
     }
-    const bool marked = queue.limits.ecn.on_arrival && marks(queue, now, context);
+    const bool marked = limits(packet.class_id).ecn.on_arrival && marks(packet.class_id, queue, now, context);
     Packet& stored = pool.push(queue.data, packet);
     if (marked) stored.congestion_experienced = true;
     peak_queue_ = std::max(peak_queue_, queue.data.bytes);
@@ -81,16 +91,13 @@ class alignas(64) QueuedPort : public EgressPort {
   }
 
   // Counts a packet that this port will not send, for the port and for `cause`.
-  void drop(std::uint64_t& cause) {
-    ++drops_;
-    ++cause;
-  }
+  [[gnu::noinline]] void drop(std::uint64_t& cause);
 
   // Counts a packet that the port sends towards the run's data_packet_hops and fabric_bytes.
   void count_hop(const Packet& packet, UnitContext& context) const {
     if (packet.kind != PacketKind::kWrite || is_trimmed(packet.code_point)) return;
     ++context.counters.data_packet_hops;
-    if (leaf_uplink_) context.counters.fabric_bytes += packet.payload_bytes;
+    context.counters.fabric_bytes += std::uint64_t{packet.payload_bytes} * (leaf_uplink_ ? 1 : 0);
   }
 
   // ---- A port that is never held and shares nothing can be served late, all at once.
@@ -152,7 +159,13 @@ class alignas(64) QueuedPort : public EgressPort {
     PacketPool::Queue data;
     PacketPool::Queue trimmed;
     std::int32_t trimmed_credit = 0;  // bytes by which data is ahead while both kinds wait
-    QueueLimits limits;
+  };
+  // What only a congested port, or one with several classes, has.
+  struct Extras {
+    std::uint64_t ecn_marks = 0;
+    std::uint64_t trims = 0;
+    std::uint64_t drops = 0;
+    std::unique_ptr<std::array<Queue, kMaxClasses - 1>> other_queues;
   };
 
   template <class Self>
@@ -160,21 +173,22 @@ class alignas(64) QueuedPort : public EgressPort {
     if (id == kDefaultClass) [[likely]] {
       return self.first_queue_;
     }
-    return (*self.other_queues_)[index_of(id) - 1U];
+    return (*self.extras_->other_queues)[index_of(id) - 1U];
   }
 
-  static std::uint32_t least_limit(const Queue& queue) { return queue.limits.data - queue.limits.data / 8; }
+  Extras& extras();
+  const QueueLimits& limits(ClassId id) const { return rules_->queues[index_of(id)]; }
+  std::uint32_t least_limit(ClassId id) const { return limits(id).data - limits(id).data / 8; }
   [[gnu::noinline]] bool admit_near_limit(Packet& packet, Time now, UnitContext& context);
   [[gnu::noinline]] void send_until(PacketPool& pool, Time until, UnitContext& context);
 
-  bool marks(const Queue& queue, Time now, UnitContext& context) {
-    if (!queue.limits.ecn.marks(queue.data.bytes, random_key_, now)) return false;
-    ++ecn_marks_;
-    ++context.counters.ecn_marks;
-    return true;
+  bool marks(ClassId id, const Queue& queue, Time now, UnitContext& context) {
+    return queue.data.bytes > limits(id).ecn.kmin && draw_mark(id, now, context);
   }
+  [[gnu::noinline]] bool draw_mark(ClassId id, Time now, UnitContext& context);
 
-  Packet& dequeue(PacketPool& pool, Queue& queue, Time now, UnitContext& context) {
+  Packet& dequeue(PacketPool& pool, ClassId id, Time now, UnitContext& context) {
+    Queue& queue = queue_of(*this, id);
     --waiting_;
     if (!queue.trimmed.empty()) [[unlikely]] {
       if (queue.data.empty()) return pool.pop(queue.trimmed);
@@ -185,7 +199,7 @@ class alignas(64) QueuedPort : public EgressPort {
       queue.trimmed_credit += pool.front(queue.data).wire_bytes;
     }
     Packet& packet = pool.pop(queue.data);
-    if (!queue.limits.ecn.on_arrival && marks(queue, now, context)) packet.congestion_experienced = true;
+    if (!limits(id).ecn.on_arrival && marks(id, queue, now, context)) packet.congestion_experienced = true;
     return packet;
   }
 
@@ -195,7 +209,7 @@ class alignas(64) QueuedPort : public EgressPort {
       return send_next_of_several(pool, now, context);
     }
     if (!is_open(kDefaultClass, now)) return nullptr;
-    const Packet& packet = dequeue(pool, first_queue_, now, context);
+    const Packet& packet = dequeue(pool, kDefaultClass, now, context);
     send_data(packet, now, context);
     return &packet;
   }
@@ -206,19 +220,14 @@ class alignas(64) QueuedPort : public EgressPort {
   std::uint32_t waiting_ = 0;
 
   Queue first_queue_;
-
-  Time longest_control_wait_;
+  std::uint32_t peak_queue_ = 0;
+  const QueueRules* rules_;
   Time serve_at_ = Time::never();
   std::uint64_t random_key_;
-  std::uint32_t peak_queue_ = 0;
-  std::uint16_t trimmed_wire_bytes_;
-  std::unique_ptr<std::vector<Queue>> other_queues_;  // null with one class
-  std::uint64_t ecn_marks_ = 0;
-  std::uint64_t trims_ = 0;
-  std::uint64_t drops_ = 0;
+  std::unique_ptr<Extras> extras_;  // made on first use
 };
 
 // A large fabric has millions of ports.
-static_assert(sizeof(QueuedPort) == 192);
+static_assert(sizeof(QueuedPort) == 128);
 
 }  // namespace weft::fabric

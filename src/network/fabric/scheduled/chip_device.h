@@ -13,6 +13,7 @@ class ChipDevice final : public Device {
       : logic_(config, spec, format) {}
 
   Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
+    logic_.chip().ports().prefetch_for(inbox.size());
     for (const InboxEntry& arrival : inbox) {
       advance(arrival.packet->arrival, context);
       logic_.receive(*arrival.packet, context);

@@ -24,6 +24,12 @@ class Ports {
   void send(PortIndex index, const Packet& packet, Time now, UnitContext& context);
   void handle_pause(const Packet& pause, UnitContext& context);
 
+  // For a device that is about to handle so many packets.
+  void prefetch_for(std::size_t arrivals) const {
+    if (arrivals >= ports_.size()) prefetch_all(ports_);
+    pool_.prefetch_for(arrivals);
+  }
+
   Time deadline() const { return deadlines_.earliest(); }
   // Does one thing that is due at `now`, which is deadline().
   void step(Time now, UnitContext& context);

@@ -1,6 +1,8 @@
 // Switches that forward each packet as it comes: by SRv6, a structured EV, ECMP or DLB, with any flow
 // control.
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "network/fabric/packet/buffered_switch.h"
 #include "network/fabric/packet/lossy_switch.h"
@@ -56,10 +58,7 @@ class PacketSwitching final : public Switching {
         aggregation_(route_sharp_trees(setup)) {}
 
   std::unique_ptr<fabric::Device> make_switch(NodeId node, Links links) const override {
-    std::vector<fabric::QueuedPortSpec> ports;
-    ports.reserve(links.size());
-    for (PortIndex port = 0; port < links.size(); ++port)
-      ports.push_back(port_spec(node, port, std::move(links[port])));
+    std::vector<fabric::QueuedPortSpec> ports = port_specs(node, std::move(links));
     if (has_independent_ports(setup_.scenario))
       return fabric::make_lossy_switch({std::move(ports), *fixed_router(node)});
     fabric::Balancer balancer(picker(node, ports), settings_.dlb, hash_salt(setup_, node));
@@ -83,8 +82,9 @@ class PacketSwitching final : public Switching {
   std::vector<fabric::PortSpec> nic_ports(GpuId gpu, Links links) const override {
     std::vector<fabric::PortSpec> ports;
     ports.reserve(links.size());
+    const std::vector<topology::Cable> cables = topology_.cables(node_of(gpu));
     for (PortIndex port = 0; port < links.size(); ++port)
-      ports.push_back({std::move(links[port]), port_classes(setup_, topology_.cable(node_of(gpu), port))});
+      ports.push_back({std::move(links[port]), port_classes(setup_, cables[port])});
     return ports;
   }
 
@@ -93,24 +93,39 @@ class PacketSwitching final : public Switching {
     return stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node));
   }
 
-  fabric::QueuedPortSpec port_spec(NodeId node, PortIndex port, fabric::LinkSpec link) const {
-    const topology::Cable cable = topology_.cable(node, port);
+  std::vector<fabric::QueuedPortSpec> port_specs(NodeId node, Links links) const {
+    const std::vector<topology::Cable> cables = topology_.cables(node);
+    const bool is_leaf = topology_.level(node) == 1;
+    const std::uint64_t key = random_key(node);
+    std::vector<fabric::QueuedPortSpec> ports;
+    ports.reserve(links.size());
+    for (PortIndex port = 0; port < links.size(); ++port) {
+      const topology::Cable& cable = cables[port];
+      const bool faces_nic = topology_.is_nic(cable.peer);
+      const bool is_like_last =
+          port > 0 && ports.back().faces_nic == faces_nic && cables[port - 1].rate == cable.rate;
+      ports.push_back({.port = {std::move(links[port]), port_classes(setup_, cable)},
+                       .rules = is_like_last ? ports.back().rules : &rules_for(cable),
+                       .faces_nic = faces_nic,
+                       .leaf_uplink = !faces_nic && is_leaf,
+                       .random_key = key + port});
+    }
+    return ports;
+  }
+
+  const fabric::QueueRules& rules_for(const topology::Cable& cable) const {
     const bool faces_nic = topology_.is_nic(cable.peer);
-    fabric::QueueLimits limits{.ecn = ecn_rule(setup_, cable)};
-    Time longest_control_wait = Time::never();
+    fabric::QueueRules rules{.trimmed_wire_bytes = static_cast<std::uint16_t>(setup_.trimmed_packet.count())};
+    fabric::QueueLimits& limits = rules.queues[index_of(kDefaultClass)];
+    limits.ecn = ecn_rule(setup_, cable);
     if (has_port_queues(setup_.scenario)) {
       limits.data =
           queue_bytes(faces_nic ? *settings_.last_hop_queue : *settings_.data_queue, cable.rate, topology_);
       limits.trimmed = queue_bytes(*settings_.priority_queue, cable.rate, topology_);
-      longest_control_wait = cable.rate.time_for(Bytes(limits.trimmed));
+      rules.longest_control_wait = cable.rate.time_for(Bytes(limits.trimmed));
     }
-    return {.port = {std::move(link), port_classes(setup_, cable)},
-            .queues = {limits},
-            .longest_control_wait = longest_control_wait,
-            .trimmed_wire_bytes = static_cast<std::uint16_t>(setup_.trimmed_packet.count()),
-            .faces_nic = faces_nic,
-            .leaf_uplink = !faces_nic && topology_.level(node) == 1,
-            .random_key = random_key(node) + port};
+    const std::scoped_lock lock(rules_mutex_);
+    return rules_.try_emplace({cable.rate, faces_nic}, rules).first->second;
   }
 
   std::variant<fabric::DynamicRoutes, fabric::AnyRouter> routes(NodeId node) const {
@@ -140,6 +155,9 @@ class PacketSwitching final : public Switching {
   const fabric::SwitchingSettings& settings_;
   Addressing addressing_;
   std::map<NodeId, fabric::AggregationSpec> aggregation_;
+  // By the rate of a port and whether it faces a NIC. Several threads make switches at once.
+  mutable std::map<std::pair<Rate, bool>, fabric::QueueRules> rules_;
+  mutable std::mutex rules_mutex_;
 };
 
 std::unique_ptr<Switching> make_packet_switching(const Setup& setup) {

@@ -24,6 +24,8 @@ class Addressing {
   Addressing& operator=(const Addressing&) = delete;
 
   Route route(GpuId from, GpuId to) const;
+  // Route::ports alone.
+  PlaneMask ports(GpuId from, GpuId to) const { return topology_->ports_towards(from, to); }
   // Whether an EV names the same links in both directions.
   bool mirrored() const { return srv6_ || structured_; }
   // On the longest path, which may need an SRH.

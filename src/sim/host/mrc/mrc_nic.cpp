@@ -27,14 +27,21 @@ constexpr Format format_of(const mrc::EndpointResponse& /*unused*/) {
   return {PacketKind::kEndpointResponse, mrc::kEndpointResponseBytes};
 }
 
-Packet make_header(ConnectionId connection, const Route& route, Ev ev, Format format) {
-  Packet packet;
+// All but the body.
+void write_header(Packet& packet, ConnectionId connection, const Route& route, Ev ev, Format format,
+                  CodePoint code_point, bool adaptive = false, bool to_requestor = false) {
   packet.connection = connection;
   packet.usids = route.paths.address(ev);
   packet.wire_bytes = static_cast<std::uint16_t>(route.encapsulation + format.bytes);
+  packet.payload_bytes = 0;
   packet.entropy = ev.bits();
   packet.kind = format.kind;
-  return packet;
+  packet.class_id = kDefaultClass;
+  packet.code_point = code_point;
+  packet.congestion_experienced = false;
+  packet.corrupt = false;
+  packet.to_requestor = to_requestor;
+  packet.adaptive = adaptive;
 }
 
 std::uint64_t key_of(const MrcNic::Shared& shared, ConnectionId id) {
@@ -57,57 +64,67 @@ std::vector<PortAndHeader> MrcNic::headers(const Shared& shared, ConnectionId id
   std::vector<PortAndHeader> all;
   for (std::uint32_t left = evs.active_count(); left > 0; --left) {
     const Ev ev = evs.pick(evs.planes());
-    all.push_back({ev.plane(), make_header(id, route, ev, {PacketKind::kWrite, 0})});
+    all.push_back({ev.plane(), Packet()});
+    write_header(all.back().header, id, route, ev, {PacketKind::kWrite, 0}, CodePoint::kData);
   }
   return all;
 }
 
 MrcNic::Sender& MrcNic::sender_for(Time now, ConnectionId id) {
   const workload::Connection& connection = shared_->workload->connection(id);
-  std::unique_ptr<Sender>& sender = senders_[connection.source_slot];
-  if (!sender) {
-    const Route route = shared_->addressing->route(connection.source, connection.destination);
-    const std::uint64_t key = key_of(*shared_, id);
-    sender =
-        std::make_unique<Sender>(Sender{{id, route},
-                                        {connection.source_slot},
-                                        false,
-                                        {shared_->configs.between(connection.source, connection.destination),
-                                         shared_->first_psn, route.paths.paths(), key, now}});
-    sender->qp.handle_local_ports(now, ports_.up());
-  }
-  return *sender;
+  if (Sender* const known = senders_.find(connection.source_slot)) return *known;
+  const Route route = shared_->addressing->route(connection.source, connection.destination);
+  const mrc::Config& config = shared_->configs.between(connection.source, connection.destination);
+  // Made in place, since it is large.
+  std::unique_ptr<Sender> sender(  // NOLINT(modernize-make-unique)
+      new Sender{{id, route},
+                 {connection.source_slot},
+                 false,
+                 {config, shared_->first_psn, route.paths.paths(), key_of(*shared_, id), now}});
+  sender->qp.handle_local_ports(now, ports_.up());
+  return senders_.add(connection.source_slot, std::move(sender));
 }
 
 MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
-  std::unique_ptr<Receiver>& receiver = receivers_[shared_->workload->connection(id).destination_slot];
-  if (!receiver) [[unlikely]] {
-    receiver = make_receiver(id);
+  if (last_receiver_ == nullptr || last_receiver_->connection != id) {
+    last_receiver_ = receivers_.find(shared_->workload->connection(id).destination_slot);
+    if (last_receiver_ == nullptr) last_receiver_ = &add_receiver(id);
   }
-  return *receiver;
+  return *last_receiver_;
 }
 
-[[gnu::noinline]] std::unique_ptr<MrcNic::Receiver> MrcNic::make_receiver(ConnectionId id) const {
+[[gnu::noinline]] MrcNic::Receiver& MrcNic::add_receiver(ConnectionId id) {
   const workload::Connection& connection = shared_->workload->connection(id);
   const std::uint64_t key = ~key_of(*shared_, id);
   const mrc::Config& config = shared_->configs.common();
   const Route route = shared_->addressing->route(connection.destination, connection.source);
   // The peer takes a port's number for that of its own, which holds only if both use the same ones.
   const bool same_ports =
-      shared_->addressing->route(connection.source, connection.destination).ports == route.ports;
-  return std::make_unique<Receiver>(
-      Receiver{{id, route},
-               connection.job,
-               {config, shared_->first_psn},
-               {config, shared_->addressing->mirrored(), key},
-               first_planes(config.evs.planes) & ~(same_ports ? route.ports : 0)});
+      shared_->addressing->ports(connection.source, connection.destination) == route.ports;
+  return receivers_.add(connection.destination_slot,
+                        std::make_unique<Receiver>(
+                            Receiver{{id, route},
+                                     connection.job,
+                                     {config, shared_->first_psn},
+                                     {config, shared_->addressing->mirrored(), key},
+                                     first_planes(config.evs.planes) & ~(same_ports ? route.ports : 0)}));
+}
+
+void MrcNic::prefetch_state() const {
+  ports_.prefetch_state();
+  if (last_receiver_ != nullptr) prefetch(last_receiver_);
+  const Sender* const sender = senders_.size() == 1 ? senders_.if_whole(0) : nullptr;
+  if (sender == nullptr) return;
+  prefetch(sender);
+  sender->qp.prefetch_state();
 }
 
 [[gnu::noinline]] void MrcNic::refresh_ports(Time now) {
   const bool changed = ports_.refresh(now);
   bool busy = false;
-  for (const auto& sender : senders_) {
-    if (!sender) continue;
+  for (std::uint32_t slot = 0; slot < senders_.size(); ++slot) {
+    Sender* const sender = changed ? senders_.find(slot) : senders_.if_whole(slot);
+    if (sender == nullptr) continue;
     busy = busy || !sender->qp.idle();
     if (!changed) continue;
     sender->qp.handle_local_ports(now, ports_.up());
@@ -145,11 +162,13 @@ PortIndex MrcNic::control_port(const Route& route, Ev ev) const {
 template <class Message>
 void MrcNic::send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
                           NicOutput& output) {
-  Packet packet = make_header(from.connection, from.route, ev, format_of(message));
-  packet.code_point = CodePoint::kControl;
-  packet.to_requestor = to_requestor;
-  pack(packet, message);
-  ports_.send_control(control_port(from.route, ev), packet, now, output.context);
+  const Format format = format_of(message);
+  ports_.send_control(control_port(from.route, ev), from.route.encapsulation + format.bytes, now,
+                      output.context, [&](Packet& packet) {
+                        write_header(packet, from.connection, from.route, ev, format, CodePoint::kControl,
+                                     false, to_requestor);
+                        pack(packet, message);
+                      });
 }
 
 // A probe that is not urgent is data, so that it queues behind the packets that it asks about. A port that is
@@ -161,13 +180,15 @@ void MrcNic::send_probe(Sender& sender, const mrc::PathProbe& probe, Time now, N
   }
   const PortIndex port = control_port(sender.route, probe.ev);
   if (!ports_[port].is_open(kDefaultClass, now)) return;
-  Packet packet = make_header(sender.connection, sender.route, probe.ev, format_of(probe.message));
-  packet.code_point = shared_->data_class;
-  packet.adaptive = shared_->adaptive;
-  pack(packet, probe.message);
   ++output.context.counters.probes;
   ++output.context.counters.control_packets;
-  ports_.send_data(port, packet, std::max(now, ports_[port].free_at()), output.context);
+  const Format format = format_of(probe.message);
+  ports_.send_data(port, sender.route.encapsulation + format.bytes, std::max(now, ports_[port].free_at()),
+                   output.context, [&](Packet& packet) {
+                     write_header(packet, sender.connection, sender.route, probe.ev, format,
+                                  shared_->data_class, shared_->adaptive);
+                     pack(packet, probe.message);
+                   });
 }
 
 [[gnu::flatten]] void MrcNic::receive(const Packet& packet, NicOutput& output) {
@@ -191,19 +212,57 @@ void MrcNic::send_probe(Sender& sender, const mrc::PathProbe& probe, Time now, N
 
 void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
   Receiver& receiver = receiver_for(packet.connection);
+  if (packet.kind == PacketKind::kWrite && !is_trimmed(packet.code_point)) [[likely]] {
+    receive_write(receiver, packet, output);
+  } else {
+    receive_other(receiver, packet, output);
+  }
+  if (!receiver.peer.is_quiet(ports_.up() | receiver.unreported) &&
+      packet.kind != PacketKind::kEndpointResponse)
+    send_requests(receiver, Ev::from_bits(packet.entropy), packet.arrival, output);
+}
+
+void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& output) {
   const Time now = packet.arrival;
   const Ev ev = Ev::from_bits(packet.entropy);
-  if (packet.kind == PacketKind::kEndpointResponse) {
-    return receiver.peer.handle_response(packet.body_as<mrc::EndpointResponse>());
+  const mrc::Write write = unpack_write(packet);
+  const mrc::Responder::Verdict verdict = receiver.qp.handle_write(write, packet.congestion_experienced);
+  if (verdict.place) output.goodput.add(receiver.job, now, Bytes(write.payload));
+  output.context.counters.out_of_order += verdict.out_of_order ? 1 : 0;
+  if (verdict.duplicate) ++output.context.counters.duplicates;
+  if (verdict.sack) {
+    send_control(receiver, true, receiver.qp.make_sack(write, ev, packet.congestion_experienced),
+                 receiver.peer.reply_ev(ev), now, output);
   }
-  if (packet.kind == PacketKind::kWrite) {
-    receive_write(receiver, packet, output);
+  receiver.in_message = !verdict.ack;
+  if (verdict.ack) acknowledge(receiver, ev, now, output);
+}
+
+[[gnu::noinline]] void MrcNic::acknowledge(Receiver& receiver, Ev ev, Time now, NicOutput& output) {
+  while (const auto tag = receiver.qp.poll_immediate())
+    output.events.push_back({NicEvent::Kind::kReceived, receiver.connection, *tag});
+  send_control(receiver, true, receiver.qp.make_ack(), receiver.peer.reply_ev(ev), now, output);
+}
+
+// A trimmed packet, a probe, or the answer to a request of the responder's own.
+[[gnu::noinline]] void MrcNic::receive_other(Receiver& receiver, const Packet& packet, NicOutput& output) {
+  const Ev ev = Ev::from_bits(packet.entropy);
+  const auto reply = [&](const auto& message) {
+    send_control(receiver, true, message, receiver.peer.reply_ev(ev), packet.arrival, output);
+  };
+  if (packet.kind == PacketKind::kEndpointResponse) {
+    receiver.peer.handle_response(packet.body_as<mrc::EndpointResponse>());
+  } else if (packet.kind == PacketKind::kWrite) {
+    const bool last_hop = packet.code_point == CodePoint::kTrimmedLastHop;
+    if (const auto nack = receiver.qp.handle_trimmed(unpack_write(packet), ev, last_hop)) reply(*nack);
   } else {
     // Trimming leaves the probe's id, and says as much about the path as a mark does.
     const bool congested = packet.congestion_experienced || is_trimmed(packet.code_point);
-    const mrc::Sack sack = receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, congested);
-    send_control(receiver, true, sack, receiver.peer.reply_ev(ev), now, output);
+    reply(receiver.qp.handle_probe(packet.body_as<mrc::Probe>(), ev, congested));
   }
+}
+
+[[gnu::noinline]] void MrcNic::send_requests(Receiver& receiver, Ev ev, Time now, NicOutput& output) {
   while (const auto request = receiver.peer.poll_request(now, ev, ports_.up() | receiver.unreported)) {
     Counters& counters = output.context.counters;
     ++(request->message.op == mrc::EndpointOp::kPortStatus ? counters.port_status_updates : counters.probes);
@@ -211,32 +270,8 @@ void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
   }
 }
 
-void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& output) {
-  const Time now = packet.arrival;
-  const Ev ev = Ev::from_bits(packet.entropy);
-  const mrc::Write write = unpack_write(packet);
-  const auto reply = [&](const auto& message) {
-    send_control(receiver, true, message, receiver.peer.reply_ev(ev), now, output);
-  };
-  if (is_trimmed(packet.code_point)) {
-    const bool last_hop = packet.code_point == CodePoint::kTrimmedLastHop;
-    if (const auto nack = receiver.qp.handle_trimmed(write, ev, last_hop)) reply(*nack);
-    return;
-  }
-  const mrc::Responder::Verdict verdict = receiver.qp.handle_write(write, packet.congestion_experienced);
-  if (verdict.place) output.goodput.add(receiver.job, now, Bytes(write.payload));
-  if (verdict.out_of_order) ++output.context.counters.out_of_order;
-  if (verdict.duplicate) ++output.context.counters.duplicates;
-  if (verdict.sack) reply(receiver.qp.make_sack(write, ev, packet.congestion_experienced));
-  if (!verdict.ack) return;
-  while (const auto tag = receiver.qp.poll_immediate()) {
-    output.events.push_back({NicEvent::Kind::kReceived, receiver.connection, *tag});
-  }
-  reply(receiver.qp.make_ack());
-}
-
 [[gnu::noinline]] void MrcNic::receive_as_requestor(const Packet& packet, NicOutput& output) {
-  Sender& sender = *senders_[shared_->workload->connection(packet.connection).source_slot];
+  Sender& sender = *senders_.find(shared_->workload->connection(packet.connection).source_slot);
   const Time now = packet.arrival;
   if (packet.kind == PacketKind::kSack) {
     const mrc::Sack sack = unpack_sack(packet);
@@ -284,10 +319,13 @@ void MrcNic::schedule(Sender& sender, Time now) {
 }
 
 [[gnu::noinline]] void MrcNic::fire_timer(Time now, NicOutput& output) {
-  const auto slot =
-      timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return senders_[owner]->timer; });
+  TimerQueue::Handle of_parked;
+  const auto slot = timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& {
+    Sender* const sender = senders_.if_whole(owner);
+    return sender != nullptr ? sender->timer : of_parked;
+  });
   if (!slot) return;
-  Sender& sender = *senders_[*slot];
+  Sender& sender = *senders_.if_whole(*slot);
   if (sender.qp.next_deadline() <= now) {
     sender.qp.handle_timeout(now, output.context.counters);
     while (const auto probe = sender.qp.poll_probe(now, output.context.counters))
@@ -303,57 +341,69 @@ void MrcNic::transmit(Time now, NicOutput& output) {
   NicPorts::Room room = ports_.room(now, output.context);
   for (std::uint32_t untried = ready_.size(); untried > 0 && room.free != 0; --untried) {
     Sender& sender = *ready_.front();
-    ready_.pop_front();
-    if (sender.qp.ready() && (sender.qp.planes() & room.free) != 0) {
-      const PortIndex port = send_data(sender, now, room.free, output);
+    bool is_ready = sender.qp.ready();
+    if (is_ready && (sender.qp.planes() & room.free) != 0) {
+      const PortIndex port = sender.qp.next_is_new()
+                                 ? send_data(sender, sender.qp.poll_new(now, room.free), now, output)
+                                 : send_again(sender, now, room.free, output);
       room.free &= ~plane_bit(port);
       room.next_free = std::min(room.next_free, ports_[port].free_at());
-      untried = ready_.size() + (sender.qp.ready() ? 2 : 1);
+      is_ready = sender.qp.ready();
+      untried = ready_.size() + (is_ready ? 1 : 0);
     }
-    sender.listed = sender.qp.ready();
-    if (sender.listed) ready_.push_back(&sender);
+    if (is_ready && ready_.size() == 1) continue;
+    ready_.pop_front();
+    sender.listed = is_ready;
+    if (is_ready) ready_.push_back(&sender);
   }
   transmit_at_ = ready_.empty() ? Time::never() : room.next_free;
 }
 
-PortIndex MrcNic::send_data(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output) {
-  const mrc::Transmission data = sender.qp.poll_transmit(now, free_ports);
-  Packet packet = make_header(sender.connection, sender.route, data.ev,
-                              {PacketKind::kWrite, data.write.transport_bytes()});
-  packet.code_point = shared_->data_class;
-  packet.adaptive = shared_->adaptive;
-  pack(packet, data.write);
+[[gnu::noinline]] PortIndex MrcNic::send_again(Sender& sender, Time now, PlaneMask free_ports,
+                                               NicOutput& output) {
+  return send_data(sender, sender.qp.poll_transmit(now, free_ports), now, output);
+}
+
+PortIndex MrcNic::send_data(Sender& sender, const mrc::Transmission& data, Time now, NicOutput& output) {
+  const Format format{PacketKind::kWrite, data.write.transport_bytes()};
+  const std::uint32_t wire_bytes = sender.route.encapsulation + format.bytes;
   Counters& counters = output.context.counters;
   ++(data.write.retransmission ? counters.retransmits : counters.data_packets);
   ++counters.data_packet_hops;
-  sender.sent += Bytes(packet.wire_bytes);
+  sender.sent += Bytes(wire_bytes);
   const Psn transfer(static_cast<std::uint32_t>(data.request_id >> kTransferShift));
   if (data.write.retransmission) {
     sender.clock.on_resend(now, transfer);
   } else {
-    sender.clock.on_new_packet(now, packet.wire_bytes);
+    sender.clock.on_new_packet(now, wire_bytes);
     if (data.write.last) sender.clock.on_last_packet(now, transfer);
   }
-  ports_.send_data(data.ev.plane(), packet, now, output.context);
+  ports_.send_data(data.ev.plane(), wire_bytes, now, output.context, [&](Packet& packet) {
+    write_header(packet, sender.connection, sender.route, data.ev, format, shared_->data_class,
+                 shared_->adaptive);
+    pack(packet, data.write);
+  });
   timers_.arm(sender.timer, sender.qp.next_deadline());
   return data.ev.plane();
 }
 
 FlowState MrcNic::flow_state(ConnectionId connection, Time now) const {
-  const auto& sender = senders_[shared_->workload->connection(connection).source_slot];
-  if (!sender) return {};
-  FlowState state{sender->sent, Bytes(std::max<std::int64_t>(0, sender->qp.in_flight())), sender->marks};
-  if (!sender->qp.idle()) {
-    state.window = sender->qp.window();
-    state.rate = sender->qp.rate(now);
-  }
-  state.transfers = sender->clock.tally();
+  FlowState state;
+  senders_.inspect(shared_->workload->connection(connection).source_slot, [&](const Sender& sender) {
+    state = {sender.sent, Bytes(std::max<std::int64_t>(0, sender.qp.in_flight())), sender.marks};
+    if (!sender.qp.idle()) {
+      state.window = sender.qp.window();
+      state.rate = sender.qp.rate(now);
+    }
+    state.transfers = sender.clock.tally();
+  });
   return state;
 }
 
 void MrcNic::list_unfinished(std::vector<Unfinished>& into) const {
-  for (const auto& sender : senders_) {
-    if (!sender || (sender->qp.idle() && !sender->failed_at)) continue;
+  for (std::uint32_t slot = 0; slot < senders_.size(); ++slot) {
+    const Sender* const sender = senders_.if_whole(slot);
+    if (sender == nullptr || (sender->qp.idle() && !sender->failed_at)) continue;
     const mrc::Requestor& qp = sender->qp;
     into.push_back({sender->connection, sender->failed_at, qp.unconfirmed_packets(), qp.planes() != 0,
                     !shared_->configs.common().retries_forever() && qp.next_deadline() != Time::never()});

@@ -12,6 +12,7 @@
 #include "sim/host/mrc/addressing.h"
 #include "sim/host/mrc/mrc_configs.h"
 #include "sim/host/nic.h"
+#include "sim/host/qp_table.h"
 #include "workload/jobs/workload.h"
 
 namespace weft::sim {
@@ -37,6 +38,9 @@ class MrcNic {
   void run(Time now, NicOutput& output);
   Time deadline() const { return std::min({transmit_at_, timers_.earliest(), port_watch_}); }
 
+  // For a NIC that is about to handle several packets.
+  void prefetch_state() const;
+
   fabric::Link& link(PortIndex port) { return ports_[port].link(); }
   Time paused_time(PortIndex port, Time now) const { return ports_[port].paused_time(now); }
   void list_unfinished(std::vector<Unfinished>& into) const;
@@ -58,27 +62,38 @@ class MrcNic {
     TransferClock clock;
     std::uint64_t marks = 0;
     std::optional<Time> failed_at;
+
+    bool may_be_parked() const { return qp.idle() && !listed && !failed_at && timer.armed == Time::never(); }
+    void shrink() { clock.shrink(); }
   };
   struct Receiver : End {
     JobId job;
     mrc::Responder qp;
     mrc::PeerLink peer;
     PlaneMask unreported;  // ports whose state would mislead the peer, and which are said to be up
+    bool in_message = false;
+
+    bool may_be_parked() const { return !in_message; }
+    void shrink() { qp.shrink(); }
   };
 
   Sender& sender_for(Time now, ConnectionId id);
   Receiver& receiver_for(ConnectionId id);
-  std::unique_ptr<Receiver> make_receiver(ConnectionId id) const;
+  Receiver& add_receiver(ConnectionId id);
   void refresh_ports(Time now);
   void receive_as_requestor(const Packet& packet, NicOutput& output);
   void receive_as_responder(const Packet& packet, NicOutput& output);
   void receive_write(Receiver& receiver, const Packet& packet, NicOutput& output);
+  void receive_other(Receiver& receiver, const Packet& packet, NicOutput& output);
+  void acknowledge(Receiver& receiver, Ev ev, Time now, NicOutput& output);
+  void send_requests(Receiver& receiver, Ev ev, Time now, NicOutput& output);
   void send_probe(Sender& sender, const mrc::PathProbe& probe, Time now, NicOutput& output);
   void take_completions(Sender& sender, Time now, NicOutput& output);
   void schedule(Sender& sender, Time now);
   void fire_timer(Time now, NicOutput& output);
   void transmit(Time now, NicOutput& output);
-  PortIndex send_data(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
+  PortIndex send_again(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
+  PortIndex send_data(Sender& sender, const mrc::Transmission& data, Time now, NicOutput& output);
   PortIndex control_port(const Route& route, Ev ev) const;
   template <class Message>
   void send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
@@ -90,8 +105,9 @@ class MrcNic {
   Time port_watch_ = Time::never();  // with every port down no packet will come to make us look again
   Ring<Sender*> ready_;
   TimerQueue timers_;
-  std::vector<std::unique_ptr<Sender>> senders_;
-  std::vector<std::unique_ptr<Receiver>> receivers_;
+  Receiver* last_receiver_ = nullptr;  // the next packet is likely to be for it too
+  QpTable<Sender> senders_;
+  QpTable<Receiver> receivers_;
 };
 
 }  // namespace weft::sim

@@ -26,14 +26,13 @@ PortIndex nth_port(PlaneMask ports, std::uint32_t n) {
 }
 
 template <class Path>
-Packet make_header(const Path& path, PacketKind kind, std::uint32_t wire_bytes) {
-  Packet packet;
+void write_roce_header(Packet& packet, const Path& path, PacketKind kind, std::uint32_t wire_bytes) {
+  packet = Packet();
   packet.connection = path.connection;
   packet.set_ip(path.ip);
   packet.wire_bytes = static_cast<std::uint16_t>(wire_bytes);
   packet.entropy = path.entropy;
   packet.kind = kind;
-  return packet;
 }
 
 }  // namespace
@@ -90,7 +89,8 @@ std::vector<PortAndHeader> RoceNic::headers(const Shared& shared, ConnectionId c
   std::vector<PortAndHeader> all;
   for (std::uint32_t index = 0; index < shared.qps; ++index) {
     const Path path = path_of(shared, connection, index);
-    all.push_back({path.port, make_header(path, PacketKind::kWrite, 0)});
+    all.push_back({path.port, Packet()});
+    write_roce_header(all.back().header, path, PacketKind::kWrite, 0);
   }
   return all;
 }
@@ -122,6 +122,14 @@ RoceNic::ReceiveQp& RoceNic::receive_qp(const Packet& packet, End<ReceiveQp>& en
     timer_owners_.emplace_back(nullptr, end.qps[index].get());
   }
   return *end.qps[index];
+}
+
+void RoceNic::prefetch_state() const {
+  ports_.prefetch_state();
+  prefetch_all(arbiters_);
+  if (timer_owners_.size() > 2) return;
+  for (const auto& [sender, receiver] : timer_owners_)
+    sender != nullptr ? prefetch(sender) : prefetch(receiver);
 }
 
 void RoceNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag tag) {
@@ -197,11 +205,13 @@ void RoceNic::answer(ReceiveQp& qp, Time now, NicOutput& output) {
 template <class Header>
 void RoceNic::send_reply(const ReceiveQp& qp, PacketKind kind, const Header& header, Time now,
                          NicOutput& output) {
-  Packet packet = make_header(qp.path, kind, roce::wire_bytes(arbiters_.front().config->framing, header));
-  packet.code_point = CodePoint::kControl;
-  packet.to_requestor = true;
-  packet.set_body(roce::Body<Header>{header, qp.path.qp});
-  ports_.send_control(qp.path.port, packet, now, output.context);
+  const std::uint32_t wire_bytes = roce::wire_bytes(arbiters_.front().config->framing, header);
+  ports_.send_control(qp.path.port, wire_bytes, now, output.context, [&](Packet& packet) {
+    write_roce_header(packet, qp.path, kind, wire_bytes);
+    packet.code_point = CodePoint::kControl;
+    packet.to_requestor = true;
+    packet.set_body(roce::Body<Header>{header, qp.path.qp});
+  });
 }
 
 [[gnu::noinline]] void RoceNic::receive_reply(const Packet& packet, NicOutput& output) {
@@ -300,10 +310,6 @@ void RoceNic::transmit(PortIndex port, Time now, NicOutput& output) {
 }
 
 void RoceNic::send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOutput& output) {
-  Packet packet = make_header(qp.path, PacketKind::kWrite, data.wire_bytes);
-  packet.payload_bytes = static_cast<std::uint16_t>(data.payload_bytes);
-  packet.adaptive = shared_->adaptive;
-  packet.set_body(roce::Body<roce::Write>{data.header, qp.path.qp, static_cast<workload::Tag>(data.tag)});
   Counters& counters = output.context.counters;
   ++(data.header.retransmitted ? counters.retransmits : counters.data_packets);
   ++counters.data_packet_hops;
@@ -314,7 +320,12 @@ void RoceNic::send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOut
     qp.clock->on_new_packet(now, data.wire_bytes);
     if (data.header.has_immediate) qp.clock->on_last_packet(now, *transfer_of(data.tag));
   }
-  ports_.send_data(qp.path.port, packet, now, output.context);
+  ports_.send_data(qp.path.port, data.wire_bytes, now, output.context, [&](Packet& packet) {
+    write_roce_header(packet, qp.path, PacketKind::kWrite, data.wire_bytes);
+    packet.payload_bytes = static_cast<std::uint16_t>(data.payload_bytes);
+    packet.adaptive = shared_->adaptive;
+    packet.set_body(roce::Body<roce::Write>{data.header, qp.path.qp, static_cast<workload::Tag>(data.tag)});
+  });
 }
 
 void RoceNic::list_unfinished(std::vector<Unfinished>& into) const {

@@ -36,6 +36,9 @@ class RoceNic {
   void run(Time now, NicOutput& output);
   Time deadline() const { return std::min(transmit_at_, timers_.earliest()); }
 
+  // For a NIC that is about to handle several packets.
+  void prefetch_state() const;
+
   fabric::Link& link(PortIndex port) { return ports_[port].link(); }
   Time paused_time(PortIndex port, Time now) const { return ports_[port].paused_time(now); }
   void list_unfinished(std::vector<Unfinished>& into) const;
