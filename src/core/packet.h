@@ -18,6 +18,7 @@ namespace weft {
 // trimmed or has been. They are independent of its class.
 enum class CodePoint : std::uint8_t { kData, kTrimmable, kTrimmed, kTrimmedLastHop, kControl };
 
+constexpr bool is_whole_data(CodePoint code_point) { return code_point <= CodePoint::kTrimmable; }
 constexpr bool is_trimmed(CodePoint code_point) {
   return code_point == CodePoint::kTrimmed || code_point == CodePoint::kTrimmedLastHop;
 }
@@ -68,12 +69,12 @@ struct alignas(64) Packet {
   std::uint16_t entropy = 0;
   PacketKind kind : 5 = PacketKind::kWrite;
   ClassId class_id : 3 = kDefaultClass;
-  CodePoint code_point : 3 = CodePoint::kData;
+  CodePoint code_point : 4 = CodePoint::kData;
   bool congestion_experienced : 1 = false;
   bool corrupt : 1 = false;       // in a way that only the receiver's iCRC reveals
   bool to_requestor : 1 = false;  // travels against the direction of its connection
   bool adaptive : 1 = false;      // switches may send it by any path
-  std::array<std::byte, 24> body{};
+  std::array<std::uint64_t, 3> body{};
 
   IpHeader ip() const { return std::bit_cast<IpHeader>(usids); }
   void set_ip(const IpHeader& header) { usids = std::bit_cast<UsidList>(header); }

@@ -10,6 +10,7 @@ namespace weft {
 inline constexpr std::size_t kCacheLine = 64;
 
 inline void prefetch_bytes(const void* first, std::size_t size) {
+#pragma GCC unroll 4
   for (std::size_t offset = 0; offset < size; offset += kCacheLine)
     __builtin_prefetch(static_cast<const std::byte*>(first) + offset);
 }

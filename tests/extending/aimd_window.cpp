@@ -2,7 +2,7 @@
 // halves it.
 #include <algorithm>
 
-#include "network/congestion/controller.h"
+#include "network/congestion/controller_box.h"
 
 namespace weft::congestion {
 namespace {
@@ -35,8 +35,8 @@ class AimdWindow final : public Controller {
   Time next_cut_;
 };
 
-std::unique_ptr<Controller> make_aimd(const Config& config, Time /*now*/) {
-  return std::make_unique<AimdWindow>(config.nscc);
+ControllerBox make_aimd(const Config& config, Time /*now*/) {
+  return ControllerBox::of<AimdWindow>(config.nscc);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 // line.
 #include <algorithm>
 
-#include "network/congestion/controller.h"
+#include "network/congestion/controller_box.h"
 
 namespace weft::congestion {
 namespace {
@@ -32,8 +32,8 @@ class HalvingRate final : public Controller {
   Time cut_at_;
 };
 
-std::unique_ptr<Controller> make_halving_rate(const Config& config, Time /*now*/) {
-  return std::make_unique<HalvingRate>(config.line_rate);
+ControllerBox make_halving_rate(const Config& config, Time /*now*/) {
+  return ControllerBox::of<HalvingRate>(config.line_rate);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ class MessageRing {
   }
 
  private:
-  Ring<Message> messages_;
+  Ring<Message, 2> messages_;
   std::uint32_t cursor_ = 0;
 };
 

@@ -12,7 +12,10 @@ namespace weft {
 
 // A packet in an inbox. The unit may change it.
 struct InboxEntry {
-  std::uint64_t order;  // the scheduler's sort key
+  union {
+    std::uint64_t order;             // the scheduler's sort key
+    mutable const InboxEntry* next;  // after that, for lists of the unit's own
+  };
   Packet* packet;
 };
 

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 
 #include "core/units.h"
 
 namespace weft::congestion {
 
-class Controller;
+class ControllerBox;
 
 // What a window counts for a packet beyond its payload, whatever the encapsulation (MRC section 8).
 inline constexpr std::uint32_t kNominalOverhead = 84;
@@ -62,7 +61,7 @@ struct EcnThresholds {
 
 struct Config {
   // Null means no congestion control. The Config must outlive the controller.
-  std::unique_ptr<Controller> (*make_controller)(const Config& config, Time now) = nullptr;
+  ControllerBox (*make_controller)(const Config& config, Time now) = nullptr;
 
   // A QP pays only for what is set here.
   bool gives_window = false;

@@ -2,8 +2,8 @@
 // and one cuts the rate. A third timer and a byte counter raise it again. Timers that expire together run in
 // the order alpha, increase, cut.
 #include <algorithm>
-#include <memory>
 
+#include "network/congestion/controller_box.h"
 #include "network/congestion/dcqcn.h"
 
 namespace weft::congestion {
@@ -99,9 +99,7 @@ class NicDcqcn final : public Controller {
   bool cnp_since_alpha_ = false;
 };
 
-std::unique_ptr<Controller> make_nic(const Config& config, Time /*now*/) {
-  return std::make_unique<NicDcqcn>(config);
-}
+ControllerBox make_nic(const Config& config, Time /*now*/) { return ControllerBox::of<NicDcqcn>(config); }
 
 // Kmin is 400 KB from 100G to 200G, and in proportion to the rate on either side.
 Bytes kmin_for(Rate line_rate) {

@@ -1,8 +1,8 @@
 // DCQCN as published (Zhu et al., SIGCOMM 2015). Every CNP cuts the rate at once, and both a timer and
 // a byte counter raise it again.
 #include <algorithm>
-#include <memory>
 
+#include "network/congestion/controller_box.h"
 #include "network/congestion/dcqcn.h"
 
 namespace weft::congestion {
@@ -72,8 +72,8 @@ class PublishedDcqcn final : public Controller {
   Bytes sent_;                    // towards the next expiry of the byte counter
 };
 
-std::unique_ptr<Controller> make_published(const Config& config, Time /*now*/) {
-  return std::make_unique<PublishedDcqcn>(config);
+ControllerBox make_published(const Config& config, Time /*now*/) {
+  return ControllerBox::of<PublishedDcqcn>(config);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "network/congestion/controller_box.h"
+
 namespace weft::congestion {
 namespace {
 
@@ -16,9 +18,7 @@ constexpr Time kNoDelay = Time::us(1);
 double real(Time time) { return static_cast<double>(time.in_ps()); }
 double real(std::int64_t bytes) { return static_cast<double>(bytes); }
 
-std::unique_ptr<Controller> make_nscc(const Config& config, Time now) {
-  return std::make_unique<Nscc>(config.nscc, now);
-}
+ControllerBox make_nscc(const Config& config, Time now) { return ControllerBox::of<Nscc>(config.nscc, now); }
 
 }  // namespace
 

@@ -6,12 +6,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 
 #include "core/counters.h"
-#include "network/congestion/controller.h"
+#include "network/congestion/controller_box.h"
 #include "network/congestion/pacer.h"
 #include "network/mrc/config.h"
 #include "network/mrc/ev_set.h"
@@ -80,10 +79,7 @@ class Requestor {
   Time next_deadline() const { return paced_ ? std::min(deadline_, resume_at()) : deadline_; }
 
   // What lies outside the object, and the next calls are likely to need.
-  void prefetch_state() const {
-    board_.prefetch_records();
-    prefetch_bytes(controller_.get(), kControllerPreview);
-  }
+  void prefetch_state() const { board_.prefetch_records(); }
 
   bool idle() const { return queue_.empty(); }
   bool failed() const { return error_.has_value(); }
@@ -98,7 +94,6 @@ class Requestor {
  private:
   static constexpr Sequence kNoTrigger = -1;
   static constexpr Sequence kTailProbe = -2;
-  static constexpr std::size_t kControllerPreview = 3 * kCacheLine;
 
   // The latest packet or probe known to have arrived.
   struct Delivery {
@@ -183,7 +178,7 @@ class Requestor {
   Delivery latest_;
   Timers timers_;
   EvSet evs_;
-  std::unique_ptr<congestion::Controller> controller_;
+  congestion::ControllerBox controller_;
   congestion::Pacer pacer_;
   TrimBackoff backoff_;
   Time next_cnp_at_;

@@ -1,7 +1,6 @@
 #include "network/mrc/responder.h"
 
 #include <algorithm>
-#include <functional>
 
 namespace weft::mrc {
 namespace {
@@ -27,8 +26,9 @@ void Responder::refuse(Psn psn, Syndrome syndrome) {
 }
 
 void Responder::note_end(Sequence sequence, std::optional<std::uint32_t> immediate) {
-  const auto place = std::ranges::lower_bound(ends_, sequence, std::greater(), &MessageEnd::sequence);
-  ends_.insert(place, {sequence, immediate});
+  ends_.push_back({sequence, immediate});
+  for (std::uint32_t place = ends_.size() - 1; place > 0 && ends_[place - 1].sequence > sequence; --place)
+    std::swap(ends_[place - 1], ends_[place]);
   if (immediate) ++stored_immediates_;
   next_due_ = std::min(next_due_, sequence);
 }
@@ -43,27 +43,27 @@ void Responder::note_request(Sequence sequence) {
 // request.
 bool Responder::complete_in_order() {
   const Sequence missing = arrived_.first_missing();
-  for (; !ends_.empty() && ends_.back().sequence < missing; ends_.pop_back()) {
-    if (ends_.back().immediate && immediates_.size() == receives_) [[unlikely]] {
-      note_refusal(ends_.back().sequence, Syndrome::kRemoteOperationalError);
+  for (; !ends_.empty() && ends_.front().sequence < missing; ends_.pop_front()) {
+    if (ends_.front().immediate && immediates_.size() == receives_) [[unlikely]] {
+      note_refusal(ends_.front().sequence, Syndrome::kRemoteOperationalError);
       break;
     }
     ++messages_;
-    if (const auto immediate = ends_.back().immediate) {
+    if (const auto immediate = ends_.front().immediate) {
       immediates_.push_back(*immediate);
       --stored_immediates_;
     }
   }
   const bool requested = first_request_ < missing;
   if (requested) first_request_ = last_request_ < missing ? kNone : last_request_;
-  next_due_ = std::min(first_request_, ends_.empty() ? kNone : ends_.back().sequence);
+  next_due_ = std::min(first_request_, ends_.empty() ? kNone : ends_.front().sequence);
   if (next_due_ == kNone && messages_ != 0 && highest_ < missing) arrived_.shrink();
   return requested;
 }
 
 void Responder::shrink() {
   if (immediates_.empty()) immediates_.release();
-  if (ends_.empty()) ends_ = std::vector<MessageEnd>();
+  if (ends_.empty()) ends_.release();
 }
 
 std::uint32_t Responder::take_immediate() {

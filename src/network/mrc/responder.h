@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
-#include <vector>
 
 #include "core/containers/ring.h"
 #include "core/containers/sequence_set.h"
@@ -48,6 +47,7 @@ class Responder {
     return take_immediate();
   }
 
+  bool has_no_gap() const { return arrived_.held() == 0; }
   // Frees the memory that it does not need between messages.
   void shrink();
 
@@ -87,8 +87,8 @@ class Responder {
   // The lowest and highest packets that asked for an acknowledgement and still have a gap below them.
   Sequence first_request_ = kNone;
   Sequence last_request_ = 0;
-  std::vector<MessageEnd> ends_;    // above the first gap, highest first
-  Ring<std::uint32_t> immediates_;  // complete, and not yet polled
+  Ring<MessageEnd, 2> ends_;           // above the first gap, lowest first
+  Ring<std::uint32_t, 2> immediates_;  // complete, and not yet polled
   std::uint32_t stored_immediates_ = 0;
   std::uint32_t receives_ = std::numeric_limits<std::uint32_t>::max();
   std::optional<Refusal> refusal_;
@@ -104,19 +104,25 @@ inline bool Responder::valid(const Write& write) const {
 inline Responder::Verdict Responder::handle_write(const Write& write, bool ecn_marked) {
   const Sequence expected = arrived_.first_missing();
   const Sequence sequence = unwrap(write.psn, expected);
-  if (sequence - expected >= config_->window_packets) return {};
-  if (sequence != expected && arrived_.contains(sequence))
-    return {.duplicate = true, .sack = !failed(), .ack = true};
+  Verdict verdict;
+  if (sequence - expected >= config_->window_packets) return verdict;
+  if (arrived_.contains(sequence)) [[unlikely]] {
+    verdict.duplicate = verdict.ack = true;
+    verdict.sack = !failed();
+    return verdict;
+  }
 
   if (!valid(write)) [[unlikely]] {
     note_refusal(sequence, Syndrome::kInvalidRequest);
   }
   // A NAK acknowledges all before it, so it waits until the gap below has closed.
   if (refusal_ && sequence >= refusal_->sequence) [[unlikely]] {
-    return {.ack = failed()};
+    verdict.ack = failed();
+    return verdict;
   }
 
-  Verdict verdict{.place = true, .out_of_order = sequence < highest_};
+  verdict.place = true;
+  verdict.out_of_order = sequence < highest_;
   arrived_.insert_new(sequence);
   highest_ = std::max(highest_, sequence);
   received_bytes_ += write.nominal_bytes();

@@ -1,6 +1,7 @@
 // The requestor's record of each packet from its first transmission until it is known to have arrived.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -53,7 +54,7 @@ class Scoreboard {
   void prefetch_records() const {
     if (records_.empty()) return;
     constexpr std::uint32_t kInLine = kCacheLine / sizeof(Record);
-    for (std::uint32_t line = 0; line < 6; ++line) {
+    for (std::uint32_t line = 0; line < std::min(6U, 1 + records_.size() / kInLine); ++line) {
       prefetch(&records_[line * kInLine]);
       prefetch(&records_[records_.size() + line * kInLine]);
     }
@@ -108,7 +109,7 @@ class Scoreboard {
   std::optional<Sequence> earlier(std::optional<Sequence> a, std::optional<Sequence> b);
 
   SequenceSet arrived_;
-  Ring<Record> records_;  // from the first gap on
+  Ring<Record, 2> records_;  // from the first gap on
   Sequence next_;
   Sequence scan_;  // no first transmission below it is still in the network
   std::int64_t committed_bytes_ = 0;

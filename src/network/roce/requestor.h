@@ -14,6 +14,7 @@
 #include "core/containers/ring.h"
 #include "core/psn.h"
 #include "core/units.h"
+#include "network/congestion/controller_box.h"
 #include "network/congestion/pacer.h"
 #include "network/roce/ack_feedback.h"
 #include "network/roce/config.h"
@@ -104,7 +105,7 @@ class Requestor {
   RetryTimer timer_;
   MessageRing<Message> messages_;
   std::unique_ptr<Ring<Range>> resends_;  // null when there are none
-  std::unique_ptr<congestion::Controller> controller_;
+  congestion::ControllerBox controller_;
   std::unique_ptr<AckFeedback> feedback_;  // null unless the controller needs ACKs
   std::uint32_t window_ = kMaxWindow;      // the controller's, in packets
 };

@@ -5,6 +5,7 @@
 // Addresses run rail by rail. Each rail starts on a new leaf, so the last leaf of each may be part full.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -47,6 +48,8 @@ class Clos final : public Topology {
   std::vector<Hop> longest_path() const override;
   PathFinder path_finder() const override;
   Rate host_link_rate() const override { return shape_.tiers.front().link_rate; }
+  Rate nic_rate(GpuId gpu) const override { return link_rate_of(index_of(gpu)) * planes(); }
+  Rate rate_between(GpuId a, GpuId b) const override { return std::min(nic_rate(a), nic_rate(b)); }
   const Clos* as_clos() const override { return this; }
 
   const ClosShape& shape() const { return shape_; }

@@ -26,10 +26,10 @@ struct Srv6Table {
 
   // Consumes this switch's uSID and returns the port to leave by, or kNoRoute.
   PortIndex forward(UsidList& usids) const {
-    const Usid active = usids.front();
-    const Usid next = own ? usids.at(1) : active;
+    const bool is_own = !own || usids.front() == *own;
+    const Usid next = own ? usids.at(1) : usids.front();
     usids.shift();
-    return active == own.value_or(active) ? look_up(next) : kNoRoute;
+    return is_own ? look_up(next) : kNoRoute;
   }
 
   PortIndex look_up(Usid usid) const {

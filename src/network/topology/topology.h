@@ -88,9 +88,9 @@ class Topology {
   // The ports of `node` that are cabled to `peer`.
   std::vector<PortIndex> ports_between(NodeId node, NodeId peer) const;
   // Of all its ports together.
-  Rate nic_rate(GpuId gpu) const;
+  virtual Rate nic_rate(GpuId gpu) const;
   // Of the slower of two NICs, counting only the ports that lead to the other.
-  Rate rate_between(GpuId a, GpuId b) const;
+  virtual Rate rate_between(GpuId a, GpuId b) const;
 };
 
 }  // namespace weft::topology

@@ -39,6 +39,7 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
                     .hang_reason = outcome.hang_reason,
                     .timelines = outcome.timelines};
   std::vector<Time> times;
+  if (result.flows.empty()) result.flows.reserve(outcome.transfers.size());
   for (const workload::Transfer& transfer : outcome.transfers) {
     const auto [source, destination, scale_up] = transfer.ends;
     const Rate rate = scale_up

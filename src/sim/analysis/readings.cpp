@@ -37,6 +37,7 @@ std::vector<workload::JobOutcome> outcomes_of(const workload::Workload& workload
 std::vector<ConnectionTally> tallies_of(const workload::Workload& workload, const Network& network,
                                         Time now) {
   std::vector<ConnectionTally> tallies;
+  tallies.reserve(workload.connections().size() / network.team().size());
   for (std::uint32_t index = 0; index < workload.connections().size(); ++index) {
     const ConnectionId connection{index};
     if (workload.connection(connection).scale_up) continue;

@@ -28,14 +28,17 @@ class GseNic {
                         .sink = to_gsp_.get()}}}) {
     spec.chip.ports[GspSpec::kInnerPort].link.sink = to_nic_.get();
     gsp_ = std::make_unique<fabric::gse::Gsp>(*spec.config, spec.chip, *spec.containers);
+    update_deadline();
   }
 
   void post(Time now, ConnectionId connection, Bytes size, workload::Tag tag) {
     nic_.post(now, connection, size, tag);
+    update_deadline();
   }
   void receive(Packet packet, NicOutput& output) {
     packet.ingress = GspSpec::kOuterPort;
     gsp_->receive(packet, output.context);
+    update_deadline();
   }
   // Does what is due at `now`, which is deadline().
   void run(Time now, NicOutput& output) {
@@ -44,10 +47,9 @@ class GseNic {
     for (; next_arrival(*to_gsp_) <= now; to_gsp_->pop_front())
       gsp_->receive(to_gsp_->front(), output.context);
     for (; next_arrival(*to_nic_) <= now; to_nic_->pop_front()) nic_.receive(to_nic_->front(), output);
+    update_deadline();
   }
-  Time deadline() const {
-    return std::min({nic_.deadline(), gsp_->deadline(), next_arrival(*to_gsp_), next_arrival(*to_nic_)});
-  }
+  Time deadline() const { return deadline_; }
 
   void prefetch_state() const {
     prefetch(gsp_.get());
@@ -68,6 +70,12 @@ class GseNic {
     return link.empty() ? Time::never() : link.front().arrival;
   }
 
+  void update_deadline() {
+    deadline_ = std::min(std::min(nic_.deadline(), gsp_->deadline()),
+                         std::min(next_arrival(*to_gsp_), next_arrival(*to_nic_)));
+  }
+
+  Time deadline_;
   // Links point to these, so they stay where they are when the NIC moves.
   std::unique_ptr<Ring<Packet>> to_gsp_ = std::make_unique<Ring<Packet>>();
   std::unique_ptr<Ring<Packet>> to_nic_ = std::make_unique<Ring<Packet>>();

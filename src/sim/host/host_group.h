@@ -104,6 +104,9 @@ class HostsWith final : public HostGroup {
     if (inbox.size() >= nics_.size() * kPacketsWorthAPrefetch) {
       for (const Nic& nic : nics_) nic.prefetch_state();
     }
+    if constexpr (requires { &Nic::prefetch_for; }) {
+      if (nics_.front().has_many_qps()) prefetch_qps(inbox);
+    }
     return nics_.size() == 1 ? run_with(OneNic(nics_.front()), inbox, end, output)
                              : run_with(SeveralNics(nics_, deadlines_), inbox, end, output);
   }
@@ -165,6 +168,16 @@ class HostsWith final : public HostGroup {
     std::span<Nic> nics_;
     Deadlines& deadlines_;
   };
+
+  void prefetch_qps(std::span<const InboxEntry> inbox) const {
+    for (const PrefetchStage stage : {PrefetchStage::kConnection, PrefetchStage::kSlot, PrefetchStage::kQp}) {
+      ConnectionId last = kNoConnection;
+      for (const InboxEntry& arrival : inbox) {
+        if (std::exchange(last, arrival.packet->connection) != arrival.packet->connection)
+          nics_[arrival.packet->ingress / kMaxPlanes].prefetch_for(*arrival.packet, stage);
+      }
+    }
+  }
 
   // Programs go first, so that flows that start together take turns. Then come the NICs, and then the
   // packets.

@@ -33,6 +33,9 @@ struct NicOutput {
   std::vector<NicEvent>& events;
 };
 
+// The way from a packet to its QP's state. Each stage reads what the one before has fetched.
+enum class PrefetchStage : std::uint8_t { kConnection, kSlot, kQp };
+
 // A connection that has work outstanding, or has given up.
 struct Unfinished {
   ConnectionId connection{};

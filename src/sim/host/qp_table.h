@@ -14,147 +14,160 @@
 #include <utility>
 #include <vector>
 
-#include "core/containers/ring.h"
+#include "core/prefetch.h"
+#include "core/units.h"
 
 namespace weft::sim {
 
+// A NIC with no more slots than this parks nothing.
+inline constexpr std::uint32_t kFewQps = 64;
+
 // A Qp moves as plain bytes, so it must hold no pointer into itself, as a std::map or a std::string would.
-// Its may_be_parked() is false while something else points to it, or if it will soon be needed again. Its
-// shrink() frees what an idle one does not need.
 template <class Qp>
 class QpTable {
  public:
-  static constexpr std::uint32_t kFewEnough = 16;  // to stay whole
-
   explicit QpTable(std::uint32_t slots) : slots_(slots) {}
   QpTable(QpTable&&) noexcept = default;
   QpTable& operator=(QpTable&&) = delete;
   ~QpTable() {
-    for (const Slot slot : slots_) {
+    for (std::uint32_t slot = 0; slot < size(); ++slot) {
+      prefetch_ahead_of(slot);
       if (is_parked(slot)) {
-        Image image = unpack(slot);
-        std::destroy_at(image.qp());
+        Image image;
+        std::destroy_at(unpack(slot, image));
         delete[] packed(slot);
-      } else {
-        delete std::bit_cast<Qp*>(slot);
+      } else if (Qp* const qp = if_whole(slot)) {
+        std::destroy_at(qp);
+        delete reinterpret_cast<Image*>(qp);
       }
     }
   }
 
   std::uint32_t size() const { return static_cast<std::uint32_t>(slots_.size()); }
+  bool parks() const { return size() > kFewQps; }
+  bool is_parked(std::uint32_t slot) const { return slots_[slot] % 2 == 1; }
 
   // Null if there is none, or it is parked.
   Qp* if_whole(std::uint32_t slot) const {
-    return is_parked(slots_[slot]) ? nullptr : std::bit_cast<Qp*>(slots_[slot]);
+    return is_parked(slot) ? nullptr : std::bit_cast<Qp*>(slots_[slot]);
   }
-  // Null if there is none. This and add() may park others.
-  Qp* find(std::uint32_t slot) {
-    if (is_parked(slots_[slot])) [[unlikely]] {
-      unpark(slot);
-    }
-    return std::bit_cast<Qp*>(slots_[slot]);
+
+  // For an empty slot. make() returns the Qp.
+  Qp& add(std::uint32_t slot, const auto& make) {
+    std::unique_ptr<Image> image = take_image();
+    Qp* const qp = new (image->bytes.data()) Qp(make());
+    slots_[slot] = std::bit_cast<Slot>(image.release());
+    return *qp;
   }
-  Qp& add(std::uint32_t slot, std::unique_ptr<Qp> qp) {
-    make_room_for(slot);
-    slots_[slot] = std::bit_cast<Slot>(qp.release());
-    return *if_whole(slot);
+
+  // Nothing else may point to the QP.
+  [[gnu::noinline]] void park(std::uint32_t slot) {
+    std::unique_ptr<Image> image(std::bit_cast<Image*>(std::exchange(slots_[slot], 0)));
+    if (!parking_) parking_ = std::make_unique<Parking>(Parking{*image});
+    const Bitmap bitmap = differences(*image, parking_->like);
+    std::array<Word, kBitmapWords + kWords> words;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::memcpy(words.data(), &bitmap, sizeof bitmap);
+    Word* next = &words[kBitmapWords];
+    for_each_offset(bitmap,
+                    [&](std::size_t offset) { std::memcpy(next++, &image->bytes[offset], sizeof(Word)); });
+    auto* const kept = new Word[static_cast<std::size_t>(next - words.data())];
+    std::copy(words.data(), next, kept);
+    slots_[slot] = std::bit_cast<Slot>(kept) + 1;
+    if (parking_->spares.size() < kMostSpares) parking_->spares.push_back(std::move(image));
+  }
+
+  [[gnu::noinline]] Qp& unpark(std::uint32_t slot) {
+    std::unique_ptr<Image> image = take_image();
+    Qp* const qp = unpack(slot, *image);
+    delete[] packed(slot);
+    slots_[slot] = std::bit_cast<Slot>(image.release());
+    return *qp;
   }
 
   // Calls look(const Qp&) if there is one, and leaves it parked if it is.
   void inspect(std::uint32_t slot, const auto& look) const {
-    if (is_parked(slots_[slot])) {
-      Image image = unpack(slots_[slot]);
-      look(std::as_const(*image.qp()));
+    prefetch_ahead_of(slot);
+    if (is_parked(slot)) {
+      Image image;
+      look(std::as_const(*unpack(slot, image)));
     } else if (const Qp* qp = if_whole(slot)) {
       look(*qp);
     }
   }
 
+  void prefetch_slot(std::uint32_t slot) const { prefetch(&slots_[slot]); }
+  void prefetch_qp(std::uint32_t slot) const {
+    if (is_parked(slot)) return prefetch_bytes(packed(slot), sizeof(Qp) / 4);
+    if (const Qp* qp = if_whole(slot)) prefetch(qp);
+  }
+
  private:
-  using Word = std::uint64_t;
+  using Word = std::uint32_t;
   // Null, a Qp, or one more than the address of a parked one: a bitmap of the words that differ, and those.
   using Slot = std::uintptr_t;
   static constexpr std::size_t kWords = sizeof(Qp) / sizeof(Word);
-  static constexpr std::size_t kBitmapWords = (kWords + 63) / 64;
-  static_assert(alignof(Qp) == alignof(Word));
+  using Bitmap = std::array<std::uint64_t, divide_up<std::size_t>(kWords, 64)>;
+  static constexpr std::size_t kBitmapWords = sizeof(Bitmap) / sizeof(Word);
+  static constexpr std::size_t kMostSpares = 2;
 
   struct Image {
     alignas(Qp) std::array<std::byte, sizeof(Qp)> bytes;
-
-    Qp* qp() { return std::launder(reinterpret_cast<Qp*>(bytes.data())); }
   };
   struct Parking {
-    Ring<std::uint32_t> whole;    // slots, oldest first
-    std::unique_ptr<Image> like;  // the first that was parked
+    Image like;  // the first that was parked
+    std::vector<std::unique_ptr<Image>> spares;
   };
 
-  static bool is_parked(Slot slot) { return slot % 2 == 1; }
-  static Word* packed(Slot slot) { return std::bit_cast<Word*>(slot - 1); }
-  static Word word_of(const void* object, std::size_t index) {
-    Word word = 0;
-    std::memcpy(&word, static_cast<const std::byte*>(object) + index * sizeof word, sizeof word);
-    return word;
+  // Word by word into bytes, which the compiler does with vectors, and then eight of those into bits at once.
+  static Bitmap differences(const Image& one, const Image& other) {
+    std::array<std::uint8_t, sizeof(Bitmap) * 8> differs{};
+    for (std::size_t index = 0; index < kWords; ++index) {
+      std::array<Word, 2> pair{};
+      std::memcpy(&pair[0], &one.bytes[index * sizeof(Word)], sizeof(Word));
+      std::memcpy(&pair[1], &other.bytes[index * sizeof(Word)], sizeof(Word));
+      differs[index] = pair[0] != pair[1] ? 1 : 0;
+    }
+    static_assert(std::endian::native == std::endian::little);
+    constexpr std::uint64_t kGathersLowBits = 0x0102040810204080;
+    Bitmap bitmap{};
+    for (std::size_t first = 0; first < kWords; first += 8) {
+      std::uint64_t eight = 0;
+      std::memcpy(&eight, &differs[first], sizeof eight);
+      bitmap[first / 64] |= eight * kGathersLowBits >> 56 << first % 64;
+    }
+    return bitmap;
   }
 
-  // Looking at two for each that comes lets their number fall again.
-  void make_room_for(std::uint32_t slot) {
-    if (slots_.size() <= kFewEnough) return;
-    if (!parking_) parking_ = std::make_unique<Parking>();
-    Ring<std::uint32_t>& whole = parking_->whole;
-    for (int tried = 0; tried < 2 && whole.size() >= kFewEnough; ++tried) {
-      const std::uint32_t oldest = whole.front();
-      whole.pop_front();
-      if_whole(oldest)->may_be_parked() ? park(oldest) : whole.push_back(oldest);
+  static void for_each_offset(const Bitmap& bitmap, const auto& visit) {
+    for (std::size_t group = 0; group < bitmap.size(); ++group) {
+      for (std::uint64_t left = bitmap[group]; left != 0; left &= left - 1)
+        visit((group * 64 + static_cast<std::size_t>(std::countr_zero(left))) * sizeof(Word));
     }
-    whole.push_back(slot);
   }
 
-  void park(std::uint32_t slot) {
-    if_whole(slot)->shrink();
-    void* const qp = if_whole(slot);
-    if (!parking_->like) {
-      parking_->like = std::make_unique<Image>();
-      std::memcpy(parking_->like->bytes.data(), qp, sizeof(Qp));
-    }
-    const void* const like = parking_->like->bytes.data();
-    std::array<Word, kBitmapWords + kWords> words;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    std::size_t count = kBitmapWords;
-    for (std::size_t group = 0; group < kBitmapWords; ++group) {
-      Word bitmap = 0;
-      for (std::size_t index = group * 64; index < std::min(kWords, group * 64 + 64); ++index) {
-        const Word word = word_of(qp, index);
-        const Word differs = word != word_of(like, index) ? 1 : 0;
-        words[count] = word;
-        count += differs;
-        bitmap |= differs << index % 64;
-      }
-      words[group] = bitmap;
-    }
-    auto* const kept = new Word[count];
-    std::copy_n(words.begin(), count, kept);
-    // What it owns has moved with its bytes.
-    ::operator delete(qp);
-    slots_[slot] = std::bit_cast<Slot>(kept) + 1;
+  Word* packed(std::uint32_t slot) const { return std::bit_cast<Word*>(slots_[slot] - 1); }
+
+  Qp* unpack(std::uint32_t slot, Image& into) const {
+    into = parking_->like;
+    Bitmap bitmap{};
+    std::memcpy(&bitmap, packed(slot), sizeof bitmap);
+    const Word* next = packed(slot) + kBitmapWords;
+    for_each_offset(bitmap,
+                    [&](std::size_t offset) { std::memcpy(&into.bytes[offset], next++, sizeof(Word)); });
+    return std::launder(reinterpret_cast<Qp*>(into.bytes.data()));
   }
 
-  Image unpack(Slot slot) const {
-    Image image = *parking_->like;
-    const Word* const bitmap = packed(slot);
-    const Word* next = bitmap + kBitmapWords;
-    for (std::size_t group = 0; group < kBitmapWords; ++group) {
-      for (Word left = bitmap[group]; left != 0; left &= left - 1) {
-        const std::size_t index = group * 64 + static_cast<std::size_t>(std::countr_zero(left));
-        std::memcpy(&image.bytes[index * sizeof(Word)], next++, sizeof(Word));
-      }
-    }
+  std::unique_ptr<Image> take_image() {
+    if (!parking_ || parking_->spares.empty()) return std::make_unique_for_overwrite<Image>();
+    std::unique_ptr<Image> image = std::move(parking_->spares.back());
+    parking_->spares.pop_back();
     return image;
   }
 
-  [[gnu::noinline]] void unpark(std::uint32_t slot) {
-    make_room_for(slot);
-    const Image image = unpack(slots_[slot]);
-    void* const qp = std::memcpy(::operator new(sizeof(Qp)), image.bytes.data(), sizeof(Qp));
-    delete[] packed(std::exchange(slots_[slot], std::bit_cast<Slot>(qp)));
+  // For those who go through all slots in turn.
+  void prefetch_ahead_of(std::uint32_t slot) const {
+    constexpr std::uint32_t kAhead = 4;
+    if (slot + kAhead < size()) prefetch_qp(slot + kAhead);
   }
 
   std::vector<Slot> slots_;

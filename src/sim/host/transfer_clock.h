@@ -92,7 +92,7 @@ class TransferClock {
 
   Time last_packet_;
   TransferTally tally_;
-  Ring<Open> open_;
+  Ring<Open, 2> open_;
   Sequence finished_ = 0;
   Time repairing_;
   Time last_resend_;  // of a finished transfer

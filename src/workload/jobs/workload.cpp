@@ -192,6 +192,7 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
                          "the payload of all jobs may total at most 2^60 bytes");
     }
     const Tuning* tuning = tuning_of(spec);
+    if (connections_.empty()) connections_.reserve(made.connections().size());
     for (const Endpoints& ends : made.connections()) {
       if (ends.scale_up) {
         ensure(cluster.domain_of(ends.source) == cluster.domain_of(ends.destination),

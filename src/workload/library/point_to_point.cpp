@@ -100,7 +100,12 @@ class AllToAll final : public PointToPoint {
         width_(group.is_even() ? group.widest() : 1),
         hosts_(group.size() / width_),
         pxn_(tuning.pxn && width_ > 1),
-        is_ideal_(tuning.library.is_ideal()) {}
+        is_ideal_(tuning.library.is_ideal()),
+        reversed_(std::bit_ceil(choice.channels)) {
+    for (std::size_t number = 1; number < reversed_.size(); ++number)
+      reversed_[number] =
+          static_cast<std::uint32_t>((reversed_[number / 2] + number % 2 * reversed_.size()) / 2);
+  }
 
  private:
   struct Shift {
@@ -158,22 +163,20 @@ class AllToAll final : public PointToPoint {
   std::uint32_t first_channel(std::uint32_t round) const {
     if (is_ideal_) return round % channels();
     std::uint32_t batch = round;
-    if (group().hosts() > 1) {
+    if (width_ > 1 && group().hosts() > 1) {
       batch = width_ < kRoundsAtOnce
                   ? round / width_
                   : round / width_ * divide_up(width_, kRoundsAtOnce) + round % width_ / kRoundsAtOnce;
     }
-    std::uint32_t reversed = 0;
-    for (std::uint32_t bit = 1; bit < channels(); bit *= 2)
-      reversed = reversed * 2 + ((batch & bit) != 0 ? 1 : 0);
-    return reversed;
+    return reversed_[batch & (reversed_.size() - 1)];
   }
 
   // The triangular numbers, modulo a power of two, visit every offset once.
   Generator<Hop> hops(Member member, std::uint32_t channel, Role role) const override {
+    if (role == Role::kRelay && !pxn_) co_return;
     const std::uint32_t span = std::bit_ceil(hosts_);
     std::uint32_t round = 0;
-    for (std::uint32_t turn = 0, offset = 0; turn < span; offset = (offset + ++turn) % span) {
+    for (std::uint32_t turn = 0, offset = 0; turn < span; offset = (offset + ++turn) & (span - 1)) {
       if (offset >= hosts_) continue;
       for (std::uint32_t local_ranks = 0; local_ranks < width_; ++local_ranks, ++round) {
         const std::uint32_t part = (channel + channels() - first_channel(round)) % channels();
@@ -193,6 +196,7 @@ class AllToAll final : public PointToPoint {
   std::uint32_t hosts_;
   bool pxn_;
   bool is_ideal_;
+  std::vector<std::uint32_t> reversed_;  // the numbers of the channels, with their bits in reverse order
 };
 
 }  // namespace

@@ -122,7 +122,7 @@ bool CollectiveRun::can_take(const Pending& step) const {
                              [](const ReceivingEnd* end) { return end == nullptr || end->waiting > 0; }) &&
          std::ranges::all_of(step.to,
                              [](const SendingEnd* end) { return end == nullptr || end->credits > 0; }) &&
-         thread_blocks_[step.after.thread_block].taken() >= step.after.steps;
+         (step.after.steps == 0 || thread_blocks_[step.after.thread_block].taken() >= step.after.steps);
 }
 
 bool CollectiveRun::is_stored(const SendingEnd& end) const {

@@ -95,20 +95,9 @@ Proxy::Passage Proxy::occupy_links(PeerChannelId peer_channel, Bytes size, doubl
   return {first, first + length};
 }
 
-void Proxy::set_timer(Time delay, const Timer& timer) {
-  if (free_tags_.empty()) {
-    free_tags_.push_back(static_cast<Tag>(timers_.size()));
-    timers_.emplace_back();
-  }
-  const Tag tag = free_tags_.back();
-  free_tags_.pop_back();
-  timers_[tag] = timer;
-  host_->wake_at(now() + delay, tag);
-}
-
-Proxy::Timer Proxy::take_timer(Tag tag) {
-  free_tags_.push_back(tag);
-  return timers_[tag];
+void Proxy::add_tag() {
+  free_tags_.push_back(static_cast<Tag>(timers_.size()));
+  timers_.emplace_back();
 }
 
 }  // namespace weft::workload

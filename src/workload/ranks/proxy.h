@@ -122,8 +122,19 @@ class Proxy {
   Passage occupy_links(PeerChannelId peer_channel, Bytes size, double share_of_links);
   void store(SendingEnd& end, Bytes size, Signal signal, Time visible);
 
-  void set_timer(Time delay, const Timer& timer);
-  Timer take_timer(Tag tag);
+  // `timer` is one of the kinds of Timer.
+  void set_timer(Time delay, const auto& timer) {
+    if (free_tags_.empty()) add_tag();
+    const Tag tag = free_tags_.back();
+    free_tags_.pop_back();
+    timers_[tag] = timer;
+    host_->wake_at(now() + delay, tag);
+  }
+  // It lasts until the next timer is set.
+  const Timer& take_timer(Tag tag) {
+    free_tags_.push_back(tag);
+    return timers_[tag];
+  }
 
  private:
   struct Gpu {
@@ -140,6 +151,7 @@ class Proxy {
   static constexpr std::uint32_t kNoPosition = ~0U;
 
   Gpu& gpu_of(Rank rank) { return gpus_[position_of(rank)]; }
+  void add_tag();
   void count_sent(SendingEnd& end, Bytes size) const;
   void post_by_proxy(Rank rank, const Transfer& transfer);
 

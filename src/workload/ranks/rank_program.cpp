@@ -23,17 +23,17 @@ void RankProgram::start(Host& host) {
 
 void RankProgram::on_wake(Host& host, Tag tag) {
   proxy_.attach(host);
-  const Proxy::Timer timer = proxy_.take_timer(tag);
+  const Proxy::Timer& timer = proxy_.take_timer(tag);
   if (const auto* arrival = std::get_if<Proxy::Arrival>(&timer)) return arrive(host, arrival->transfer);
   if (const auto* post = std::get_if<Proxy::Post>(&timer)) return proxy_.post(post->transfer);
   if (const auto* step = std::get_if<Proxy::StepEnd>(&timer))
     return runs_[index_of(step->run)]->on_step_end(step->group, step->thread_block);
-  const auto& [run, operation] = std::get<Proxy::OperationTimer>(timer);
+  const auto [run, operation] = std::get<Proxy::OperationTimer>(timer);
   runs_[index_of(run)]->on_timer(operation);
 }
 
 // A store needs no acknowledgement.
-void RankProgram::arrive(Host& host, const Proxy::Transfer& transfer) {
+void RankProgram::arrive(Host& host, Proxy::Transfer transfer) {
   if (transfer.size > Bytes()) host.count_delivered(transfer.size);
   on_sent(host, transfer.connection, transfer.signal.tag());
   if (transfer.signal.kind != Signal::Kind::kForSwitch)

@@ -37,7 +37,7 @@ class RankProgram final : public Program {
 
  private:
   RankRun& run_of(Rank rank, const PeerChannelKey& peer_channel);
-  void arrive(Host& host, const Proxy::Transfer& transfer);
+  void arrive(Host& host, Proxy::Transfer transfer);
 
   const Layout& layout_;
   Proxy proxy_;

@@ -23,55 +23,57 @@ void RankRun::on_timer(OperationId id) {
     ActiveCall& active = active_calls_.at(call->group);
     if (!active.run) open(*call);
     active.run->start();
-    finish_if_ended(active);
-  } else {
-    const Time delay = script_.take_overlap(id, proxy_.now()).scaled(layout_.pace().overlap_slowdown);
-    if (delay > Time()) return proxy_.set_timer(delay, Proxy::OperationTimer{id_, id});
-    script_.finish(id, proxy_.now());
+    return finish_if_ended(active);
   }
+  const Time delay = script_.take_overlap(id, proxy_.now()).scaled(layout_.pace().overlap_slowdown);
+  if (delay > Time()) return proxy_.set_timer(delay, Proxy::OperationTimer{id_, id});
+  script_.finish(id, proxy_.now());
   run_ready_operations();
 }
 
+RankRun::ActiveCall& RankRun::active_call(GroupId group) {
+  if (last_call_ == nullptr || last_call_->first != group)
+    last_call_ = &*active_calls_.try_emplace(group).first;
+  return last_call_->second;
+}
+
 void RankRun::on_step_end(GroupId group, std::uint32_t thread_block) {
-  ActiveCall& active = active_calls_.at(group);
+  ActiveCall& active = active_call(group);
   active.run->on_step_end(thread_block);
   finish_if_ended(active);
-  run_ready_operations();
 }
 
 void RankRun::on_signal(PeerChannelId peer_channel, Signal signal) {
   const GroupId group = layout_.peer_channel(peer_channel).key.group;
   if (group == kNoGroup) {
     mailbox_.on_signal(peer_channel, signal);
-  } else {
-    std::uint32_t thread_block = 0;
-    if (signal.kind == Signal::Kind::kData) {
-      ReceivingEnd& end = proxy_.receiving(peer_channel);
-      ++end.waiting;
-      thread_block = end.thread_block;
-    } else {
-      SendingEnd& end = proxy_.sending(peer_channel);
-      ++end.credits;
-      thread_block = end.thread_block;
-    }
-    if (ActiveCall& active = active_calls_[group]; active.run) {
-      active.run->advance(thread_block);
-      finish_if_ended(active);
-    }
+    return run_ready_operations();
   }
-  run_ready_operations();
+  std::uint32_t thread_block = 0;
+  if (signal.kind == Signal::Kind::kData) {
+    ReceivingEnd& end = proxy_.receiving(peer_channel);
+    ++end.waiting;
+    thread_block = end.thread_block;
+  } else {
+    SendingEnd& end = proxy_.sending(peer_channel);
+    ++end.credits;
+    thread_block = end.thread_block;
+  }
+  if (ActiveCall& active = active_call(group); active.run) {
+    active.run->advance(thread_block);
+    finish_if_ended(active);
+  }
 }
 
 void RankRun::on_acknowledged(PeerChannelId peer_channel) {
   const GroupId group = layout_.peer_channel(peer_channel).key.group;
   if (group == kNoGroup) {
     mailbox_.on_acknowledged(peer_channel);
-  } else {
-    ActiveCall& active = active_calls_.at(group);
-    active.run->on_acknowledged();
-    finish_if_ended(active);
+    return run_ready_operations();
   }
-  run_ready_operations();
+  ActiveCall& active = active_call(group);
+  active.run->on_acknowledged();
+  finish_if_ended(active);
 }
 
 // Starts and finishes everything that takes no time. This loops and does not recurse, as chains of such
@@ -119,6 +121,7 @@ void RankRun::finish_if_ended(ActiveCall& active) {
   if (!active.run->ended()) return;
   active.run.reset();
   script_.finish(active.current, proxy_.now());
+  run_ready_operations();
 }
 
 }  // namespace weft::workload

@@ -34,6 +34,7 @@ class RankRun {
   void launch(OperationId id, const Call& call);
   void open(const Call& call);
   void finish_if_ended(ActiveCall& active);
+  ActiveCall& active_call(GroupId group);
 
   const Layout& layout_;
   Proxy& proxy_;
@@ -42,6 +43,7 @@ class RankRun {
   ScriptRun script_;
   Mailbox mailbox_;
   std::map<GroupId, ActiveCall> active_calls_;
+  std::pair<const GroupId, ActiveCall>* last_call_ = nullptr;  // of those, the one that was asked for last
 };
 
 }  // namespace weft::workload

@@ -41,7 +41,7 @@ TEST(NicDcqcn, ABurstOfCutsKeepsItsTargetAndALaterCutLowersIt) {
   config.dcqcn.g = 0.5;
   config.dcqcn.alpha_period = config.dcqcn.decrease_period = Time::us(4);
   config.dcqcn.increase_period = Time::us(300);
-  const auto dcqcn = config.make_controller(config, Time());
+  ControllerBox dcqcn = config.make_controller(config, Time());
 
   dcqcn->on_cnp(Time());
   EXPECT_EQ(gbps_at(*dcqcn, 3), 400);
@@ -72,7 +72,7 @@ TEST(NicDcqcn, ABurstOfCutsKeepsItsTargetAndALaterCutLowersIt) {
 
 TEST(PublishedDcqcn, CutsAtOnceAndRecoversFastThenAdditivelyThenHyper) {
   const Config config = default_config("dcqcn-published", Rate::gbps(40));
-  const auto dcqcn = config.make_controller(config, Time());
+  ControllerBox dcqcn = config.make_controller(config, Time());
   dcqcn->on_cnp(Time());
   EXPECT_EQ(gbps_at(*dcqcn, 0), 20);
   dcqcn->on_cnp(Time::us(50));
@@ -168,7 +168,7 @@ class Naive {
 void compare_with_naive(bool published) {
   Config config = default_config(published ? "dcqcn-published" : "dcqcn", Rate::gbps(100));
   config.dcqcn.byte_counter = Bytes(20'000);
-  const auto lazy = config.make_controller(config, Time());
+  ControllerBox lazy = config.make_controller(config, Time());
   Naive naive(config, published);
   Random random(7);
   Time now;

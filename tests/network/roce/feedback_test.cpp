@@ -28,9 +28,7 @@ class RoceFeedback : public testing::Test {
 
   static Config logging_config() {
     log = {};
-    const auto make = [](const congestion::Config&, Time) -> std::unique_ptr<congestion::Controller> {
-      return std::make_unique<Logger>();
-    };
+    const auto make = [](const congestion::Config&, Time) { return congestion::ControllerBox::of<Logger>(); };
     return {.congestion = {.make_controller = make, .gives_window = true, .needs_acks = true}};
   }
 

@@ -55,6 +55,7 @@ class Cells {
   std::uint32_t pieces(Label label) const {
     return config_.exact ? segmenter_.segment(label.frame_bytes).cells : 1;
   }
+  static void prefetch_route(const Packet& /*packet*/) {}
   PortIndex route(const Packet& packet) { return chip_.next_in_turn(packet); }
 
   void launch(std::uint32_t /*queue*/, Packet& packet, Time now, UnitContext& context) {

@@ -44,6 +44,10 @@ PortIndex Containers::route(const Packet& packet) {
   return container_port(entry.port, packet);
 }
 
+void Containers::prefetch_route(const Packet& packet) const {
+  if (!path_table_.empty()) prefetch(&path_table_[container_hash(packet) % kPathTableSize]);
+}
+
 std::uint64_t Containers::container_hash(const Packet& packet) const {
   const IpHeader ip = packet.ip();
   const std::uint64_t stream = std::uint64_t{chip_.config().edge_of(ip.source)} << 32 |
@@ -86,3 +90,5 @@ std::unique_ptr<Device> make_device(const scheduled::Config& config, scheduled::
 }
 
 }  // namespace weft::fabric::gse
+
+template class weft::fabric::scheduled::Edge<weft::fabric::gse::Containers>;

@@ -28,7 +28,8 @@ class Containers {
   static std::uint32_t pieces(scheduled::Label /*label*/) { return 1; }
   void launch(std::uint32_t queue, Packet& packet, Time now, UnitContext& context);
   PortIndex route(const Packet& packet);
-  void signal_congestion(const Packet& packet, PortIndex port, UnitContext& context);
+  void prefetch_route(const Packet& packet) const;
+  [[gnu::noinline]] void signal_congestion(const Packet& packet, PortIndex port, UnitContext& context);
 
  private:
   // The container that one of a GSP's queues is filling.
@@ -60,3 +61,6 @@ std::unique_ptr<Device> make_device(const scheduled::Config& config, scheduled::
                                     const Containers::Config& containers);
 
 }  // namespace weft::fabric::gse
+
+// Compiled beside its parts, where they can be inlined.
+extern template class weft::fabric::scheduled::Edge<weft::fabric::gse::Containers>;

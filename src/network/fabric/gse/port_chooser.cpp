@@ -10,45 +10,56 @@ PortChooser::PortChooser(scheduled::Chip& chip, std::uint32_t levels)
       span_(chip.config().link_backlog.count() * 2),
       random_(~chip.random_key()) {}
 
+// Without a branch, since loads are random. `ports` may be the last result.
+PortChooser::Candidates PortChooser::keep(Candidates ports, const auto& is_kept) {
+  std::uint16_t* const first = kept_.data();
+  std::uint16_t* next = first;
+  for (const std::uint16_t port : ports) {
+    *next = port;
+    next += is_kept(port) ? 1 : 0;
+  }
+  return {first, next};
+}
+
 PortIndex PortChooser::choose(NicAddress destination, bool in_rounds) {
   const scheduled::ReachabilityTable& reachability = chip_.reachability();
   const std::uint32_t edge = chip_.config().edge_of(destination);
-  candidates_.clear();
-  for (const PortIndex port : reachability.ports_towards(destination)) {
-    if (reachability.leads_to(port, edge)) candidates_.push_back(port);
-  }
-  if (candidates_.size() <= 1) return candidates_.empty() ? kNoRoute : candidates_.front();
-  if (!in_rounds) return draw_lightest();
+  Candidates ports = reachability.ports_towards(destination);
+  if (kept_.size() < ports.size()) kept_.resize(ports.size());
+  if (!reachability.has_been_healthy())
+    ports = keep(ports, [&](PortIndex port) { return reachability.leads_to(port, edge); });
+  if (ports.size() <= 1) return ports.empty() ? kNoRoute : ports.front();
+  if (!in_rounds) return draw_lightest(ports);
 
-  const std::size_t ports = chip_.ports().count();
-  if (used_.empty()) used_.resize(chip_.config().entries() * ports);
-  const std::size_t round = scheduled::Config::entry_of(edge) * ports;
-  keep_unused_in_round(round);
-  const PortIndex port = draw_lightest();
-  used_[round + port] = true;
+  used_.resize(chip_.config().entries());
+  std::vector<std::uint8_t>& used = used_[scheduled::Config::entry_of(edge)];
+  used.resize(chip_.ports().count());
+  const PortIndex port = draw_lightest(unused_in_round(ports, used.data()));
+  used[port] = 1;
   return port;
 }
 
-std::int64_t PortChooser::least_backlog() const {
-  return backlog(std::ranges::min(candidates_, {}, [&](PortIndex port) { return backlog(port); }));
+std::int64_t PortChooser::least_backlog(Candidates ports) const {
+  std::int64_t least = backlog(ports.front());
+  for (const PortIndex port : ports) least = std::min(least, backlog(port));
+  return least;
 }
 
 // A port that has fallen far behind the others misses its turn.
-void PortChooser::keep_unused_in_round(std::size_t round) {
-  const std::int64_t most = least_backlog() + span_;
-  const auto is_skipped = [&](PortIndex port) { return used_[round + port] || backlog(port) > most; };
-  if (std::ranges::all_of(candidates_, is_skipped)) {
-    for (const PortIndex port : candidates_) used_[round + port] = false;
+PortChooser::Candidates PortChooser::unused_in_round(Candidates ports, std::uint8_t* used) {
+  const std::int64_t most = least_backlog(ports) + span_;
+  const auto has_turn = [&](PortIndex port) { return backlog(port) + used[port] * (most + 1) <= most; };
+  if (std::ranges::none_of(ports, has_turn)) {
+    for (const PortIndex port : ports) used[port] = 0;
   }
-  std::erase_if(candidates_, is_skipped);
+  return keep(ports, has_turn);
 }
 
-PortIndex PortChooser::draw_lightest() {
+PortIndex PortChooser::draw_lightest(Candidates ports) {
   const auto level_bytes = divide_up<std::int64_t>(span_, levels_);
-  if (const std::int64_t next_level = least_backlog() / level_bytes + 1; next_level < levels_) {
-    std::erase_if(candidates_, [&](PortIndex port) { return backlog(port) >= next_level * level_bytes; });
-  }
-  return candidates_[random_.below(static_cast<std::uint32_t>(candidates_.size()))];
+  if (const std::int64_t next_level = least_backlog(ports) / level_bytes + 1; next_level < levels_)
+    ports = keep(ports, [&](PortIndex port) { return backlog(port) < next_level * level_bytes; });
+  return ports[random_.below(static_cast<std::uint32_t>(ports.size()))];
 }
 
 }  // namespace weft::fabric::gse

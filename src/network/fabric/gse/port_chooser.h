@@ -5,6 +5,7 @@
 // before any takes a second, and the load decides only their order, and which are left out.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "network/fabric/scheduled/chip.h"
@@ -16,20 +17,24 @@ class PortChooser {
   PortChooser(scheduled::Chip& chip, std::uint32_t levels);
 
   // kNoRoute if no port leads there.
-  PortIndex choose(NicAddress destination, bool in_rounds);
+  [[gnu::noinline]] PortIndex choose(NicAddress destination, bool in_rounds);
 
  private:
+  using Candidates = std::span<const std::uint16_t>;
+
   std::int64_t backlog(PortIndex port) const { return chip_.ports().backlog(port); }
-  std::int64_t least_backlog() const;
-  void keep_unused_in_round(std::size_t round);
-  PortIndex draw_lightest();
+  std::int64_t least_backlog(Candidates ports) const;
+  Candidates keep(Candidates ports, const auto& is_kept);
+  Candidates unused_in_round(Candidates ports, std::uint8_t* used);
+  PortIndex draw_lightest(Candidates ports);
 
   scheduled::Chip& chip_;
   std::uint32_t levels_;
   std::int64_t span_;  // the backlog that all the levels cover together
   Random random_;
-  std::vector<PortIndex> candidates_;
-  std::vector<bool> used_;  // in the current round: by edge, then by port. Made on first use.
+  std::vector<std::uint16_t> kept_;
+  std::vector<std::vector<std::uint8_t>>
+      used_;  // in the current round: by edge, then by port. Made on first use.
 };
 
 }  // namespace weft::fabric::gse

@@ -1,6 +1,8 @@
 #include "network/fabric/packet/lossy_switch.h"
 
 #include <algorithm>
+#include <bit>
+#include <ranges>
 
 namespace weft::fabric {
 namespace {
@@ -8,26 +10,29 @@ namespace {
 template <class Router>
 class LossySwitch final : public Device {
  public:
-  LossySwitch(std::vector<QueuedPortSpec>& ports, Router router) : router_(std::move(router)) {
+  LossySwitch(std::vector<QueuedPortSpec>& ports, Router router)
+      : router_(std::move(router)), arrivals_(ports.size()), busy_(divide_up<std::size_t>(ports.size(), 64)) {
     ports_.reserve(ports.size());
     for (QueuedPortSpec& port : ports) ports_.emplace_back(std::move(port));
   }
 
   [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
-    if (inbox.size() >= ports_.size()) prefetch_all(ports_);
+    if (inbox.size() * 2 >= ports_.size()) prefetch_all(ports_);
     pool_.prefetch_for(inbox.size());
-    for (const InboxEntry& arrival : inbox) {
-      prefetch_after(arrival, inbox);
-      forward(*arrival.packet, context);
-    }
-
+    route(inbox, context);
     Time deadline = Time::never();
-    std::erase_if(backlogged_, [&](QueuedPort* port) {
-      port->drain(pool_, end - Time::ps(1), context);
-      port->listed = !port->idle();
-      if (port->listed) deadline = std::min(deadline, port->free_at());
-      return !port->listed;
-    });
+    for (std::size_t word = 0; word < busy_.size(); ++word) {
+      std::uint64_t backlogged = 0;
+      for (std::uint64_t left = busy_[word]; left != 0; left &= left - 1) {
+        const auto bit = static_cast<unsigned>(std::countr_zero(left));
+        QueuedPort& port = ports_[word * 64 + bit];
+        run_port(port, std::exchange(arrivals_[word * 64 + bit], nullptr), end - Time::ps(1), context);
+        const std::int64_t is_idle = port.idle() ? 1 : 0;
+        backlogged |= static_cast<std::uint64_t>(1 - is_idle) << bit;
+        deadline = std::min(deadline, port.free_at() + Time::never() * is_idle);
+      }
+      busy_[word] = backlogged;
+    }
     return deadline;
   }
 
@@ -36,30 +41,46 @@ class LossySwitch final : public Device {
   std::uint64_t packets_queued() const override { return pool_.waiting(); }
 
  private:
-  void forward(Packet& packet, UnitContext& context) {
-    const PortIndex index = router_.route(packet);
-    if (index == kNoRoute) [[unlikely]] {
-      ++context.counters.no_route_drops;
-      return;
+  [[gnu::noinline, gnu::flatten]] void route(std::span<const InboxEntry> inbox, UnitContext& context) {
+    const InboxEntry** const first = arrivals_.data();
+    std::uint64_t* const busy = busy_.data();
+    for (const InboxEntry& arrival : std::views::reverse(inbox)) {
+      const PortIndex index = router_.route(*arrival.packet);
+      if (index == kNoRoute) [[unlikely]] {
+        ++context.counters.no_route_drops;
+        continue;
+      }
+      arrival.next = std::exchange(first[index], &arrival);
+      busy[index / 64] |= std::uint64_t{1} << index % 64;
     }
-    QueuedPort& port = ports_[index];
-    const Time now = packet.arrival;
-    port.drain(pool_, now, context);
-    if (packet.code_point == CodePoint::kControl) {
-      port.offer_control(packet, now, context);
-    } else if (port.free_at() <= now) {
-      // Nothing waits and nothing is ever held, so there is no turn to take.
-      port.count_hop(packet, context);
-      port.link().transmit(packet, now, context);
-    } else if (port.admit(packet, now, context)) {
-      port.enqueue(pool_, packet, now, context);
-      if (!std::exchange(port.listed, true)) backlogged_.push_back(&port);
+  }
+
+  void run_port(QueuedPort& port, const InboxEntry* arrival, Time last, UnitContext& context) {
+    for (; arrival != nullptr; arrival = arrival->next) {
+      Packet& packet = *arrival->packet;
+      const Time now = packet.arrival;
+      port.drain(pool_, now, context);
+      if (packet.code_point == CodePoint::kControl) {
+        port.offer_control(packet, now, context);
+      } else if (port.free_at() <= now) {
+        // Nothing waits and nothing is ever held, so there is no turn to take.
+        port.count_hop(packet, context);
+        port.link().transmit(packet, now, context);
+      } else if (!port.try_enqueue(pool_, packet)) {
+        admit(port, packet, context);
+      }
     }
+    port.drain(pool_, last, context);
+  }
+
+  [[gnu::noinline]] void admit(QueuedPort& port, Packet& packet, UnitContext& context) {
+    if (port.admit(packet, packet.arrival, context)) port.enqueue(pool_, packet, packet.arrival, context);
   }
 
   Router router_;
   std::vector<QueuedPort> ports_;
-  std::vector<QueuedPort*> backlogged_;
+  std::vector<const InboxEntry*> arrivals_;  // by port: the first that is for it, during a run
+  std::vector<std::uint64_t> busy_;          // one bit for each port that has arrivals or a queue
   PacketPool pool_;
 };
 

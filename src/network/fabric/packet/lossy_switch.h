@@ -1,6 +1,6 @@
 // A store-and-forward switch with static routes and without flow control, whose ports each have their own
-// queues. The ports share nothing, so each is drained only when the next packet reaches it or the window
-// ends. That makes it the cheapest switch to simulate.
+// queues. The ports share nothing, so each goes through the whole window by itself, one after another.
+// That makes it the cheapest switch to simulate.
 #pragma once
 
 #include <memory>

@@ -54,7 +54,7 @@ class PacketPool {
 
   // For a device that is about to handle so many packets. A pool that they would hardly touch is left alone.
   void prefetch_for(std::size_t arrivals) const {
-    if (packets_.size() > arrivals * 2) return;
+    if (packets_.size() > arrivals * 4) return;
     prefetch_all(packets_);
     prefetch_all(next_);
   }

@@ -51,18 +51,6 @@ bool QueuedPort::admit_near_limit(Packet& packet, Time now, UnitContext& context
   return true;
 }
 
-[[gnu::flatten]] void QueuedPort::send_until(PacketPool& pool, Time until, UnitContext& context) {
-  do {
-    if (class_count() > 1) [[unlikely]] {
-      count_hop(*send_next_of_several(pool, free_at(), context), context);
-      continue;
-    }
-    const Packet& packet = dequeue(pool, kDefaultClass, free_at(), context);
-    count_hop(packet, context);
-    link().transmit(packet, free_at(), context);
-  } while (!idle() && free_at() <= until);
-}
-
 const Packet* QueuedPort::send_next_of_several(PacketPool& pool, Time now, UnitContext& context) {
   const std::optional<ClassId> id = next_class(backlogged(), now);
   if (!id) return nullptr;

@@ -83,7 +83,7 @@ class alignas(64) QueuedPort : public EgressPort {
     if (is_trimmed(packet.code_point)) [[unlikely]] {
       return pool.push(queue.trimmed, packet);
     }
-    const bool marked = limits(packet.class_id).ecn.on_arrival && marks(packet.class_id, queue, now, context);
+    const bool marked = marks(packet.class_id, queue, true, now, context);
     Packet& stored = pool.push(queue.data, packet);
     if (marked) stored.congestion_experienced = true;
     peak_queue_ = std::max(peak_queue_, queue.data.bytes);
@@ -95,16 +95,37 @@ class alignas(64) QueuedPort : public EgressPort {
 
   // Counts a packet that the port sends towards the run's data_packet_hops and fabric_bytes.
   void count_hop(const Packet& packet, UnitContext& context) const {
-    if (packet.kind != PacketKind::kWrite || is_trimmed(packet.code_point)) return;
+    if (packet.kind != PacketKind::kWrite || !is_whole_data(packet.code_point)) return;
     ++context.counters.data_packet_hops;
     context.counters.fabric_bytes += std::uint64_t{packet.payload_bytes} * (leaf_uplink_ ? 1 : 0);
   }
 
   // ---- A port that is never held and shares nothing can be served late, all at once.
 
+  // As admit() and enqueue() for a whole packet of the default class in a short queue, which is the usual
+  // case. False for any other.
+  bool try_enqueue(PacketPool& pool, const Packet& packet) {
+    const QueueLimits& limit = limits(kDefaultClass);
+    if (!is_whole_data(packet.code_point) || packet.class_id != kDefaultClass || limit.ecn.on_arrival ||
+        first_queue_.data.bytes >= least_limit(kDefaultClass))
+      return false;
+    ++waiting_;
+    pool.push(first_queue_.data, packet);
+    peak_queue_ = std::max(peak_queue_, first_queue_.data.bytes);
+    return true;
+  }
+
   // Starts every packet whose turn comes at `until` or before.
   void drain(PacketPool& pool, Time until, UnitContext& context) {
-    if (!idle() && free_at() <= until) send_until(pool, until, context);
+    while (free_at() <= until && !idle()) {
+      if (class_count() > 1) [[unlikely]] {
+        count_hop(*send_next_of_several(pool, free_at(), context), context);
+        continue;
+      }
+      const Packet& packet = dequeue(pool, kDefaultClass, free_at(), context);
+      count_hop(packet, context);
+      link().transmit(packet, free_at(), context);
+    }
   }
 
   // ---- Any other port is served at serve_at(), and after each link frame.
@@ -149,9 +170,6 @@ class alignas(64) QueuedPort : public EgressPort {
 
   PortStats stats(Time now) const;
 
-  // For the owner's own list of the ports that are not idle.
-  bool listed = false;
-
  private:
   struct Queue {
     bool empty() const { return data.empty() && trimmed.empty(); }
@@ -180,10 +198,10 @@ class alignas(64) QueuedPort : public EgressPort {
   const QueueLimits& limits(ClassId id) const { return rules_->queues[index_of(id)]; }
   std::uint32_t least_limit(ClassId id) const { return limits(id).data - limits(id).data / 8; }
   [[gnu::noinline]] bool admit_near_limit(Packet& packet, Time now, UnitContext& context);
-  [[gnu::noinline]] void send_until(PacketPool& pool, Time until, UnitContext& context);
 
-  bool marks(ClassId id, const Queue& queue, Time now, UnitContext& context) {
-    return queue.data.bytes > limits(id).ecn.kmin && draw_mark(id, now, context);
+  bool marks(ClassId id, const Queue& queue, bool on_arrival, Time now, UnitContext& context) {
+    return limits(id).ecn.on_arrival == on_arrival && queue.data.bytes > limits(id).ecn.kmin &&
+           draw_mark(id, now, context);
   }
   [[gnu::noinline]] bool draw_mark(ClassId id, Time now, UnitContext& context);
 
@@ -199,7 +217,7 @@ class alignas(64) QueuedPort : public EgressPort {
       queue.trimmed_credit += pool.front(queue.data).wire_bytes;
     }
     Packet& packet = pool.pop(queue.data);
-    if (!limits(id).ecn.on_arrival && marks(id, queue, now, context)) packet.congestion_experienced = true;
+    if (marks(id, queue, false, now, context)) packet.congestion_experienced = true;
     return packet;
   }
 

@@ -25,7 +25,7 @@ class Chip {
   // The next port in turn towards the packet's edge, past those that are backed up, or kNoRoute.
   PortIndex next_in_turn(const Packet& packet);
   // One of the ports towards `destination`, by a hash, or kNoRoute.
-  PortIndex port_by_hash(NicAddress destination, std::uint64_t hash) const;
+  [[gnu::noinline]] PortIndex port_by_hash(NicAddress destination, std::uint64_t hash) const;
 
   // As Ports::send and Ports::forward, but the port may be kNoRoute.
   void send(PortIndex port, const Packet& packet, Time now, UnitContext& context) {
@@ -34,7 +34,7 @@ class Chip {
   void forward(PortIndex port, const Packet& packet, UnitContext& context) {
     if (is_route(port, context)) ports_.forward(port, packet, context);
   }
-  void send_message(Packet message, Time now, UnitContext& context);
+  [[gnu::noinline]] void send_message(Packet message, Time now, UnitContext& context);
 
   // Handles a pause or a keep-alive, which is never forwarded. False for any other packet.
   bool handle_link_local(const Packet& packet, UnitContext& context);

@@ -12,14 +12,15 @@ class ChipDevice final : public Device {
   ChipDevice(const Config& config, ChipSpec& spec, const FormatConfig& format)
       : logic_(config, spec, format) {}
 
-  Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
+  [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
     logic_.chip().ports().prefetch_for(inbox.size());
-    for (const InboxEntry& arrival : inbox) {
-      advance(arrival.packet->arrival, context);
-      logic_.receive(*arrival.packet, context);
+    for (auto next = inbox.begin();; ++next) {
+      const Time until = next == inbox.end() ? end - Time::ps(1) : next->packet->arrival;
+      for (Time due = logic_.deadline(); due <= until; due = logic_.deadline()) logic_.step(due, context);
+      if (next == inbox.end()) return logic_.deadline();
+      if (inbox.end() - next > kAhead) logic_.prefetch_for(*next[kAhead].packet);
+      logic_.receive(*next->packet, context);
     }
-    advance(end - Time::ps(1), context);
-    return logic_.deadline();
   }
 
   Link& link(std::uint32_t port) override { return logic_.chip().ports().link(port); }
@@ -30,9 +31,7 @@ class ChipDevice final : public Device {
   SchedulingStats scheduling() const override { return logic_.chip().stats(); }
 
  private:
-  void advance(Time until, UnitContext& context) {
-    for (Time due = logic_.deadline(); due <= until; due = logic_.deadline()) logic_.step(due, context);
-  }
+  static constexpr std::ptrdiff_t kAhead = 4;
 
   Logic logic_;
 };

@@ -30,6 +30,10 @@ class Core {
     chip_.forward(port, packet, context);
   }
 
+  void prefetch_for(const Packet& packet) const {
+    if (is_labelled(packet)) format_.prefetch_route(packet);
+  }
+
   Time deadline() const { return chip_.deadline(); }
   void step(Time now, UnitContext& context) { chip_.step(now, context); }
 

@@ -7,6 +7,7 @@
 //   launch(queue, ...)   labels a granted packet and sends it up
 //   pieces(label)        in how many parts it arrives
 //   route(packet)        the next port, in the core
+//   prefetch_route()     fetches what route() will need
 //   signal_congestion()  what the core does about a long queue
 #pragma once
 
@@ -31,7 +32,7 @@ class Edge {
   Edge(const Edge&) = delete;
   Edge& operator=(const Edge&) = delete;
 
-  void receive(const Packet& packet, UnitContext& context) {
+  [[gnu::flatten]] void receive(const Packet& packet, UnitContext& context) {
     const Time now = packet.arrival;
     if (is_labelled(packet)) {
       receive_data(packet, format_.pieces(label_of(packet)), now, context);
@@ -47,12 +48,15 @@ class Edge {
     send_ready(now, context);
   }
 
+  void prefetch_for(const Packet& packet) const { prefetch(&packet); }
+
   Time deadline() const {
-    return std::min({chip_.deadline(), scheduler_.deadline(), queues_.deadline(), reorderer_.deadline()});
+    return std::min(std::min(chip_.deadline(), scheduler_.deadline()),
+                    std::min(queues_.deadline(), reorderer_.deadline()));
   }
 
   // Does one thing that is due at `now`, which is deadline().
-  void step(Time now, UnitContext& context) {
+  [[gnu::flatten]] void step(Time now, UnitContext& context) {
     if (chip_.deadline() <= now) {
       chip_.step(now, context);
     } else if (scheduler_.deadline() <= now) {
@@ -86,13 +90,14 @@ class Edge {
     return number;
   }
 
-  void receive_data(const Packet& piece, std::uint32_t pieces, Time now, UnitContext& context) {
+  [[gnu::noinline, gnu::flatten]] void receive_data(const Packet& piece, std::uint32_t pieces, Time now,
+                                                    UnitContext& context) {
     const std::uint32_t stream = stream_of(piece, is_control(piece));
     reorderer_.add(stream, piece, pieces, now, context);
     if (!is_control(piece)) scheduler_.handle_data(stream, piece, reorderer_.bytes_of(stream), now);
   }
 
-  void receive_message(const Packet& message, Time now) {
+  [[gnu::noinline]] void receive_message(const Packet& message, Time now) {
     if (type_of(message) == MessageType::kRequest || type_of(message) == MessageType::kRepeat) {
       scheduler_.handle_request(stream_of(message, false), message, now);
     } else {
@@ -109,6 +114,10 @@ class Edge {
   }
 
   void send_ready(Time now, UnitContext& context) {
+    if (!messages_.empty() || queues_.has_departure(uplinks_have_room())) send_all_ready(now, context);
+  }
+
+  [[gnu::noinline, gnu::flatten]] void send_all_ready(Time now, UnitContext& context) {
     for (;;) {
       if (!messages_.empty()) {
         send_message(now, context);
@@ -120,7 +129,7 @@ class Edge {
     }
   }
 
-  void send_message(Time now, UnitContext& context) {
+  [[gnu::noinline]] void send_message(Time now, UnitContext& context) {
     const Packet message = messages_.front();
     messages_.pop_front();
     if (port_of(message) < hosts_) return receive_message(message, now);

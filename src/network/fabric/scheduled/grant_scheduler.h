@@ -27,7 +27,7 @@ class GrantScheduler {
   void handle_release(std::uint32_t number, std::int64_t reordering, Time now);
 
   Time deadline() const { return std::min(deadlines_.earliest(), timers_.earliest()); }
-  void step(Time now);
+  [[gnu::noinline]] void step(Time now);
 
  private:
   struct Stream {

@@ -36,7 +36,7 @@ class IngressQueues {
   std::optional<Departure> depart(Time now, UnitContext& context);
 
   Time deadline() const { return timers_.earliest(); }
-  void step(Time now, UnitContext& context);
+  [[gnu::noinline]] void step(Time now, UnitContext& context);
 
   std::uint64_t packets_queued() const;
 
@@ -66,11 +66,11 @@ class IngressQueues {
   };
 
   Queue& queue_for(NicAddress destination, bool control);
-  void allocate(Queue& queue, Time now);
+  [[gnu::noinline]] void allocate(Queue& queue, Time now);
   void activate(Queue& queue, Time now);
   void free(Queue& queue, Time now);
   void note_progress(Queue& queue, Time now) const;
-  void request(Queue& queue, MessageType type, Time now);
+  [[gnu::noinline]] void request(Queue& queue, MessageType type, Time now);
   void reschedule(Queue& queue, Time now);
   Packet take(Queue& queue, Time now, UnitContext& context);
 

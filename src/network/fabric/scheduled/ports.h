@@ -22,7 +22,7 @@ class Ports {
   void forward(PortIndex index, const Packet& packet, UnitContext& context);
   // For one that the device has made, or had the room for.
   void send(PortIndex index, const Packet& packet, Time now, UnitContext& context);
-  void handle_pause(const Packet& pause, UnitContext& context);
+  [[gnu::noinline]] void handle_pause(const Packet& pause, UnitContext& context);
 
   // For a device that is about to handle so many packets.
   void prefetch_for(std::size_t arrivals) const {

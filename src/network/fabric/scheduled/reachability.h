@@ -22,10 +22,10 @@ class Reachability {
 
   const ReachabilityTable& table() const { return table_; }
 
-  void handle_advertisement(const Packet& message);
+  [[gnu::noinline]] void handle_advertisement(const Packet& message);
 
   Time deadline() const { return next_tick_; }
-  void tick(Time now, Ports& ports, SchedulingStats& stats, UnitContext& context);
+  [[gnu::noinline]] void tick(Time now, Ports& ports, SchedulingStats& stats, UnitContext& context);
 
  private:
   // Only a link that has a fault at some time needs one.

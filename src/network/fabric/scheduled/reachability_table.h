@@ -22,6 +22,8 @@ class ReachabilityTable {
   std::span<const std::uint16_t> ports_towards(NicAddress address) const {
     return routes_.next_hops(address);
   }
+  // Then every cabled port leads where it should.
+  bool has_been_healthy() const { return ways_.empty(); }
   bool leads_to(PortIndex port, std::uint32_t edge) const {
     return ways_.empty() || speed_towards(port, edge) >= ways_[edge].slowest;
   }

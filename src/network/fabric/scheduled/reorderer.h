@@ -24,7 +24,7 @@ class Reorderer {
 
   Time deadline() const { return timers_.earliest(); }
   // Handles the timer that is due. Returns its stream, unless that has nothing waiting.
-  std::optional<std::uint32_t> step(Time now, UnitContext& context);
+  [[gnu::noinline]] std::optional<std::uint32_t> step(Time now, UnitContext& context);
 
   std::int64_t bytes_of(std::uint32_t number) const { return streams_[number].bytes; }
 
@@ -44,8 +44,9 @@ class Reorderer {
   Time gives_up_at(const Stream& stream) const;
   Packet take(Stream& stream);
   void release(Stream& stream, Time now, UnitContext& context);
-  void give_up(Stream& stream, Time now, UnitContext& context);
-  void deliver(const Stream& stream, Packet packet, Time now, UnitContext& context);
+  [[gnu::noinline]] void give_up(Stream& stream, Time now, UnitContext& context);
+  [[gnu::noinline, gnu::flatten]] void deliver(const Stream& stream, Packet packet, Time now,
+                                               UnitContext& context);
 
   Chip& chip_;
   std::vector<Stream> streams_;

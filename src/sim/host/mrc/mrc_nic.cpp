@@ -72,63 +72,96 @@ std::vector<PortAndHeader> MrcNic::headers(const Shared& shared, ConnectionId id
 
 MrcNic::Sender& MrcNic::sender_for(Time now, ConnectionId id) {
   const workload::Connection& connection = shared_->workload->connection(id);
-  if (Sender* const known = senders_.find(connection.source_slot)) return *known;
+  if (Sender* const known = find_sender(connection.source_slot)) return *known;
   const Route route = shared_->addressing->route(connection.source, connection.destination);
   const mrc::Config& config = shared_->configs.between(connection.source, connection.destination);
-  // Made in place, since it is large.
-  std::unique_ptr<Sender> sender(  // NOLINT(modernize-make-unique)
-      new Sender{{id, route},
-                 {connection.source_slot},
-                 false,
-                 {config, shared_->first_psn, route.paths.paths(), key_of(*shared_, id), now}});
-  sender->qp.handle_local_ports(now, ports_.up());
-  return senders_.add(connection.source_slot, std::move(sender));
+  Sender& sender = senders_.add(connection.source_slot, [&] {
+    return Sender{{id, route},
+                  {connection.source_slot},
+                  false,
+                  {config, shared_->first_psn, route.paths.paths(), key_of(*shared_, id), now}};
+  });
+  sender.qp.handle_local_ports(now, ports_.up());
+  return sender;
+}
+
+MrcNic::Sender* MrcNic::find_sender(std::uint32_t slot) {
+  if (!senders_.is_parked(slot)) return senders_.if_whole(slot);
+  Sender& sender = senders_.unpark(slot);
+  // Its timer had nothing to do, and so was left to fire without it.
+  if (sender.timer.armed <= timers_fired_) sender.timer.armed = Time::never();
+  return &sender;
+}
+
+void MrcNic::park_if_idle(Sender& sender) {
+  if (!senders_.parks() || !sender.qp.idle() || sender.listed || sender.failed_at ||
+      sender.qp.next_deadline() != Time::never())
+    return;
+  sender.clock.shrink();
+  senders_.park(sender.timer.owner);
 }
 
 MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
-  if (last_receiver_ == nullptr || last_receiver_->connection != id) {
-    last_receiver_ = receivers_.find(shared_->workload->connection(id).destination_slot);
-    if (last_receiver_ == nullptr) last_receiver_ = &add_receiver(id);
-  }
+  if (last_receiver_ == nullptr || last_receiver_->connection != id)
+    last_receiver_ = &find_or_add_receiver(id);
   return *last_receiver_;
 }
 
-[[gnu::noinline]] MrcNic::Receiver& MrcNic::add_receiver(ConnectionId id) {
+[[gnu::noinline]] MrcNic::Receiver& MrcNic::find_or_add_receiver(ConnectionId id) {
   const workload::Connection& connection = shared_->workload->connection(id);
+  const std::uint32_t slot = connection.destination_slot;
+  if (Receiver* const known = receivers_.if_whole(slot)) return *known;
+  if (receivers_.is_parked(slot)) return receivers_.unpark(slot);
   const std::uint64_t key = ~key_of(*shared_, id);
   const mrc::Config& config = shared_->configs.common();
   const Route route = shared_->addressing->route(connection.destination, connection.source);
   // The peer takes a port's number for that of its own, which holds only if both use the same ones.
   const bool same_ports =
       shared_->addressing->ports(connection.source, connection.destination) == route.ports;
-  return receivers_.add(connection.destination_slot,
-                        std::make_unique<Receiver>(
-                            Receiver{{id, route},
-                                     connection.job,
-                                     {config, shared_->first_psn},
-                                     {config, shared_->addressing->mirrored(), key},
-                                     first_planes(config.evs.planes) & ~(same_ports ? route.ports : 0)}));
+  return receivers_.add(slot, [&] {
+    return Receiver{{id, route},
+                    connection.job,
+                    slot,
+                    {config, shared_->first_psn},
+                    {config, shared_->addressing->mirrored(), key},
+                    first_planes(config.evs.planes) & ~(same_ports ? route.ports : 0)};
+  });
 }
 
 void MrcNic::prefetch_state() const {
   ports_.prefetch_state();
   if (last_receiver_ != nullptr) prefetch(last_receiver_);
-  const Sender* const sender = senders_.size() == 1 ? senders_.if_whole(0) : nullptr;
+  const Sender* const sender = senders_.size() == 1 ? senders_.if_whole(0)
+                               : ready_.empty()     ? nullptr
+                                                    : ready_.front();
   if (sender == nullptr) return;
   prefetch(sender);
   sender->qp.prefetch_state();
+}
+
+void MrcNic::prefetch_for(const Packet& packet, PrefetchStage stage) const {
+  if (packet.kind == PacketKind::kLinkFrame) return;
+  const workload::Connection& connection = shared_->workload->connection(packet.connection);
+  if (stage == PrefetchStage::kConnection) return prefetch(&connection);
+  if (stage == PrefetchStage::kSlot) {
+    return packet.to_requestor ? senders_.prefetch_slot(connection.source_slot)
+                               : receivers_.prefetch_slot(connection.destination_slot);
+  }
+  packet.to_requestor ? senders_.prefetch_qp(connection.source_slot)
+                      : receivers_.prefetch_qp(connection.destination_slot);
 }
 
 [[gnu::noinline]] void MrcNic::refresh_ports(Time now) {
   const bool changed = ports_.refresh(now);
   bool busy = false;
   for (std::uint32_t slot = 0; slot < senders_.size(); ++slot) {
-    Sender* const sender = changed ? senders_.find(slot) : senders_.if_whole(slot);
+    Sender* const sender = changed ? find_sender(slot) : senders_.if_whole(slot);
     if (sender == nullptr) continue;
     busy = busy || !sender->qp.idle();
     if (!changed) continue;
     sender->qp.handle_local_ports(now, ports_.up());
     schedule(*sender, now);
+    park_if_idle(*sender);
   }
   port_watch_ = busy && ports_.up() == 0 ? ports_.next_change() : Time::never();
 }
@@ -212,17 +245,24 @@ void MrcNic::send_probe(Sender& sender, const mrc::PathProbe& probe, Time now, N
 
 void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
   Receiver& receiver = receiver_for(packet.connection);
+  bool acknowledged = false;
   if (packet.kind == PacketKind::kWrite && !is_trimmed(packet.code_point)) [[likely]] {
-    receive_write(receiver, packet, output);
+    acknowledged = receive_write(receiver, packet, output);
   } else {
     receive_other(receiver, packet, output);
   }
   if (!receiver.peer.is_quiet(ports_.up() | receiver.unreported) &&
       packet.kind != PacketKind::kEndpointResponse)
     send_requests(receiver, Ev::from_bits(packet.entropy), packet.arrival, output);
+  // An ACK mostly marks the end of a message.
+  if (acknowledged && receivers_.parks() && receiver.qp.has_no_gap()) {
+    receiver.qp.shrink();
+    receivers_.park(std::exchange(last_receiver_, nullptr)->slot);
+  }
 }
 
-void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& output) {
+// True if it sent an ACK.
+bool MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& output) {
   const Time now = packet.arrival;
   const Ev ev = Ev::from_bits(packet.entropy);
   const mrc::Write write = unpack_write(packet);
@@ -234,8 +274,8 @@ void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& 
     send_control(receiver, true, receiver.qp.make_sack(write, ev, packet.congestion_experienced),
                  receiver.peer.reply_ev(ev), now, output);
   }
-  receiver.in_message = !verdict.ack;
   if (verdict.ack) acknowledge(receiver, ev, now, output);
+  return verdict.ack;
 }
 
 [[gnu::noinline]] void MrcNic::acknowledge(Receiver& receiver, Ev ev, Time now, NicOutput& output) {
@@ -271,7 +311,7 @@ void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& 
 }
 
 [[gnu::noinline]] void MrcNic::receive_as_requestor(const Packet& packet, NicOutput& output) {
-  Sender& sender = *senders_.find(shared_->workload->connection(packet.connection).source_slot);
+  Sender& sender = *find_sender(shared_->workload->connection(packet.connection).source_slot);
   const Time now = packet.arrival;
   if (packet.kind == PacketKind::kSack) {
     const mrc::Sack sack = unpack_sack(packet);
@@ -289,6 +329,7 @@ void MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& 
   }
   if (packet.kind == PacketKind::kAck || sender.qp.failed()) take_completions(sender, now, output);
   schedule(sender, now);
+  park_if_idle(sender);
 }
 
 void MrcNic::take_completions(Sender& sender, Time now, NicOutput& output) {
@@ -319,6 +360,7 @@ void MrcNic::schedule(Sender& sender, Time now) {
 }
 
 [[gnu::noinline]] void MrcNic::fire_timer(Time now, NicOutput& output) {
+  timers_fired_ = now;
   TimerQueue::Handle of_parked;
   const auto slot = timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& {
     Sender* const sender = senders_.if_whole(owner);
@@ -334,6 +376,7 @@ void MrcNic::schedule(Sender& sender, Time now) {
     ensure(sender.qp.next_deadline() > now, "a QP's deadline moves on once it is handled");
   }
   schedule(sender, now);
+  park_if_idle(sender);
 }
 
 // The QPs take turns, one packet each. One that can use no free port waits for the next round.

@@ -38,8 +38,10 @@ class MrcNic {
   void run(Time now, NicOutput& output);
   Time deadline() const { return std::min({transmit_at_, timers_.earliest(), port_watch_}); }
 
-  // For a NIC that is about to handle several packets.
+  // For a NIC that is about to handle several packets: what any will need, and what this one will.
   void prefetch_state() const;
+  bool has_many_qps() const { return senders_.size() > kQpsThatStayInCache; }
+  void prefetch_for(const Packet& packet, PrefetchStage stage) const;
 
   fabric::Link& link(PortIndex port) { return ports_[port].link(); }
   Time paused_time(PortIndex port, Time now) const { return ports_[port].paused_time(now); }
@@ -49,6 +51,8 @@ class MrcNic {
   static std::vector<PortAndHeader> headers(const Shared& shared, ConnectionId id);
 
  private:
+  static constexpr std::uint32_t kQpsThatStayInCache = 8;
+
   // One end of a connection, made on first use.
   struct End {
     ConnectionId connection;
@@ -62,28 +66,24 @@ class MrcNic {
     TransferClock clock;
     std::uint64_t marks = 0;
     std::optional<Time> failed_at;
-
-    bool may_be_parked() const { return qp.idle() && !listed && !failed_at && timer.armed == Time::never(); }
-    void shrink() { clock.shrink(); }
   };
   struct Receiver : End {
     JobId job;
+    std::uint32_t slot;
     mrc::Responder qp;
     mrc::PeerLink peer;
     PlaneMask unreported;  // ports whose state would mislead the peer, and which are said to be up
-    bool in_message = false;
-
-    bool may_be_parked() const { return !in_message; }
-    void shrink() { qp.shrink(); }
   };
 
   Sender& sender_for(Time now, ConnectionId id);
+  Sender* find_sender(std::uint32_t slot);
+  void park_if_idle(Sender& sender);
   Receiver& receiver_for(ConnectionId id);
-  Receiver& add_receiver(ConnectionId id);
+  Receiver& find_or_add_receiver(ConnectionId id);
   void refresh_ports(Time now);
   void receive_as_requestor(const Packet& packet, NicOutput& output);
   void receive_as_responder(const Packet& packet, NicOutput& output);
-  void receive_write(Receiver& receiver, const Packet& packet, NicOutput& output);
+  bool receive_write(Receiver& receiver, const Packet& packet, NicOutput& output);
   void receive_other(Receiver& receiver, const Packet& packet, NicOutput& output);
   void acknowledge(Receiver& receiver, Ev ev, Time now, NicOutput& output);
   void send_requests(Receiver& receiver, Ev ev, Time now, NicOutput& output);
@@ -105,6 +105,7 @@ class MrcNic {
   Time port_watch_ = Time::never();  // with every port down no packet will come to make us look again
   Ring<Sender*> ready_;
   TimerQueue timers_;
+  Time timers_fired_;                  // the latest time at which any did
   Receiver* last_receiver_ = nullptr;  // the next packet is likely to be for it too
   QpTable<Sender> senders_;
   QpTable<Receiver> receivers_;
