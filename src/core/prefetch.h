@@ -20,6 +20,9 @@ void prefetch(const T* object) {
 #pragma GCC unroll 16
   for (std::size_t offset = 0; offset < sizeof(T); offset += kCacheLine)
     __builtin_prefetch(static_cast<const std::byte*>(static_cast<const void*>(object)) + offset);
+  // Unless it begins a line, it may reach into one more.
+  if constexpr (alignof(T) < kCacheLine && sizeof(T) > alignof(T))
+    __builtin_prefetch(static_cast<const std::byte*>(static_cast<const void*>(object)) + sizeof(T) - 1);
 }
 
 template <class Range>

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/prefetch.h"
 #include "core/units.h"
 
 namespace weft {
@@ -25,6 +26,8 @@ class Deadlines {
 
   Time earliest() const { return earliest_; }
   std::uint32_t earliest_index() const { return static_cast<std::uint32_t>(tree_[1]) & (leaves_ - 1); }
+
+  void prefetch_state() const { prefetch_all(tree_); }
 
   void set(std::uint32_t index, Time time) {
     Key winner = key_of(index, time);

@@ -20,6 +20,14 @@ class EventQueue {
   Time next() const { return heap_.empty() ? Time::never() : heap_.front().at; }
   const Item& peek() const { return heap_.front().item; }
 
+  // Calls visit(item) for those before `end`, in no order.
+  void for_each_before(Time end, const auto& visit, std::size_t from = 0) const {
+    if (from >= heap_.size() || heap_[from].at >= end) return;
+    visit(heap_[from].item);
+    for_each_before(end, visit, from * 2 + 1);
+    for_each_before(end, visit, from * 2 + 2);
+  }
+
   std::optional<Item> take_due(Time now) {
     if (heap_.empty() || next() > now) return std::nullopt;
     const Item item = peek();

@@ -5,6 +5,8 @@
 #include <memory>
 #include <utility>
 
+#include "core/prefetch.h"
+
 namespace weft {
 
 template <class T>
@@ -39,6 +41,11 @@ class Generator {
     if (handle_.done()) return nullptr;
     handle_.resume();
     return handle_.promise().value;
+  }
+
+  void prefetch_state() const {
+    constexpr std::size_t kUsualFrame = 4 * kCacheLine;
+    prefetch_bytes(handle_.address(), kUsualFrame);
   }
 
  private:

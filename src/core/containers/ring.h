@@ -24,11 +24,13 @@ class Ring {
   T& back() { return (*this)[size_ - 1]; }
   const T& back() const { return (*this)[size_ - 1]; }
 
-  void push_back(T item) {
+  void push_back(T item) { append() = std::move(item); }
+  // Room for one more, which the caller fills in.
+  T& append() {
     if (size_ == mask_ + 1) [[unlikely]] {
       grow(size_ == 0 ? kFirstCapacity : size_ * 2);
     }
-    (*this)[size_++] = std::move(item);
+    return (*this)[size_++];
   }
   void pop_front(std::uint32_t count = 1) {
     head_ += count;

@@ -31,6 +31,8 @@ struct UnitContext {
   Outbox outbox;
   Counters counters;
   unsigned thread = 0;
+  // Room for any unit to write a packet in. One on the stack would have to be aligned in every call.
+  Packet scratch;
 };
 
 class Unit {

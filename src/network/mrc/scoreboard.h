@@ -54,10 +54,10 @@ class Scoreboard {
   void prefetch_records() const {
     if (records_.empty()) return;
     constexpr std::uint32_t kInLine = kCacheLine / sizeof(Record);
-    for (std::uint32_t line = 0; line < std::min(6U, 1 + records_.size() / kInLine); ++line) {
-      prefetch(&records_[line * kInLine]);
+    const std::uint32_t lines = 1 + records_.size() / kInLine;
+    for (std::uint32_t line = 0; line < std::min(12U, lines); ++line) prefetch(&records_[line * kInLine]);
+    for (std::uint32_t line = 0; line < std::min(6U, lines); ++line)
       prefetch(&records_[records_.size() + line * kInLine]);
-    }
   }
 
   void add(Time now, std::uint32_t nominal_bytes, Ev ev) {

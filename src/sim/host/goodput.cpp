@@ -19,6 +19,14 @@ Goodput::Goodput(std::uint32_t jobs, Time step) : timeline_{step, std::vector<st
     timeline_.step = timeline_.step / 2;
 }
 
+void Goodput::turn_to(JobId job, Time now) {
+  std::vector<Bytes>& steps = timeline_.delivered[index_of(job)];
+  auto index = static_cast<std::size_t>(now / timeline_.step);
+  if (index >= steps.size()) index = make_room(steps, now);
+  const Time start = timeline_.step * static_cast<std::int64_t>(index);
+  current_ = {job, start, start + timeline_.step, index};
+}
+
 std::size_t Goodput::make_room(std::vector<Bytes>& steps, Time now) {
   while (now / timeline_.step >= kMostSteps) double_step(timeline_);
   const auto index = static_cast<std::size_t>(now / timeline_.step);
@@ -27,6 +35,7 @@ std::size_t Goodput::make_room(std::vector<Bytes>& steps, Time now) {
 }
 
 void Goodput::add(Goodput other) {
+  current_ = {};
   total_ += other.total_;
   last_delivery_ = std::max(last_delivery_, other.last_delivery_);
   while (timeline_.step < other.timeline_.step) double_step(timeline_);

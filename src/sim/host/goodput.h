@@ -23,12 +23,10 @@ class alignas(64) Goodput {
   void add(JobId job, Time now, Bytes size) {
     total_ += size;
     last_delivery_ = std::max(last_delivery_, now);
-    std::vector<Bytes>& steps = timeline_.delivered[index_of(job)];
-    auto index = static_cast<std::size_t>(now / timeline_.step);
-    if (index >= steps.size()) [[unlikely]] {
-      index = make_room(steps, now);
+    if (job != current_.job || now < current_.start || now >= current_.end) [[unlikely]] {
+      turn_to(job, now);
     }
-    steps[index] += size;
+    timeline_.delivered[index_of(job)][current_.index] += size;
   }
 
   void add(Goodput other);
@@ -43,11 +41,21 @@ class alignas(64) Goodput {
   }
 
  private:
+  // The step that was last added to.
+  struct Current {
+    JobId job{};
+    Time start;
+    Time end;
+    std::size_t index = 0;
+  };
+
+  void turn_to(JobId job, Time now);
   std::size_t make_room(std::vector<Bytes>& steps, Time now);
 
   Timeline timeline_;  // a job's steps end at its last delivery
   Bytes total_;
   Time last_delivery_;
+  Current current_;
 };
 
 }  // namespace weft::sim

@@ -28,6 +28,7 @@ class GseNic {
                         .sink = to_gsp_.get()}}}) {
     spec.chip.ports[GspSpec::kInnerPort].link.sink = to_nic_.get();
     gsp_ = std::make_unique<fabric::gse::Gsp>(*spec.config, spec.chip, *spec.containers);
+    gsp_deadline_ = gsp_->deadline();
     update_deadline();
   }
 
@@ -37,15 +38,14 @@ class GseNic {
   }
   void receive(Packet packet, NicOutput& output) {
     packet.ingress = GspSpec::kOuterPort;
-    gsp_->receive(packet, output.context);
+    enter_gsp(packet, output);
     update_deadline();
   }
   // Does what is due at `now`, which is deadline().
   void run(Time now, NicOutput& output) {
     if (nic_.deadline() <= now) nic_.run(now, output);
-    while (gsp_->deadline() <= now) gsp_->step(now, output.context);
-    for (; next_arrival(*to_gsp_) <= now; to_gsp_->pop_front())
-      gsp_->receive(to_gsp_->front(), output.context);
+    for (; gsp_deadline_ <= now; gsp_deadline_ = gsp_->deadline()) gsp_->step(now, output.context);
+    for (; next_arrival(*to_gsp_) <= now; to_gsp_->pop_front()) enter_gsp(to_gsp_->front(), output);
     for (; next_arrival(*to_nic_) <= now; to_nic_->pop_front()) nic_.receive(to_nic_->front(), output);
     update_deadline();
   }
@@ -53,7 +53,10 @@ class GseNic {
 
   void prefetch_state() const {
     prefetch(gsp_.get());
+    prefetch(to_gsp_.get());
+    prefetch(to_nic_.get());
     nic_.prefetch_state();
+    gsp_->prefetch_state(kTypicalArrivals);
   }
 
   fabric::Link& link(PortIndex /*port*/) { return gsp_->chip().ports().link(GspSpec::kOuterPort); }
@@ -66,16 +69,23 @@ class GseNic {
   fabric::SchedulingStats scheduling() const { return gsp_->chip().stats(); }
 
  private:
+  static constexpr std::size_t kTypicalArrivals = 8;
+
   static Time next_arrival(const Ring<Packet>& link) {
     return link.empty() ? Time::never() : link.front().arrival;
   }
 
-  void update_deadline() {
-    deadline_ = std::min(std::min(nic_.deadline(), gsp_->deadline()),
+  void enter_gsp(const Packet& packet, NicOutput& output) {
+    gsp_->receive(packet, output.context);
+    gsp_deadline_ = gsp_->deadline();
+  }
+  [[gnu::always_inline]] void update_deadline() {
+    deadline_ = std::min(std::min(nic_.deadline(), gsp_deadline_),
                          std::min(next_arrival(*to_gsp_), next_arrival(*to_nic_)));
   }
 
   Time deadline_;
+  Time gsp_deadline_;
   // Links point to these, so they stay where they are when the NIC moves.
   std::unique_ptr<Ring<Packet>> to_gsp_ = std::make_unique<Ring<Packet>>();
   std::unique_ptr<Ring<Packet>> to_nic_ = std::make_unique<Ring<Packet>>();

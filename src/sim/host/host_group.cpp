@@ -38,11 +38,33 @@ void HostGroup::list_scale_up_unfinished(std::vector<Unfinished>& into) const {
   if (scale_up_) scale_up_->list_unfinished(into);
 }
 
+workload::Program& HostGroup::program_of(JobId job) const {
+  if (programs_.front().job == job) return *programs_.front().program;
+  return *std::ranges::lower_bound(programs_, job, {}, &Running::job)->program;
+}
+
 workload::Program& HostGroup::enter(JobId job, Time now) {
   now_ = now;
   job_ = job;
-  if (programs_.front().job == job) return *programs_.front().program;
-  return *std::ranges::lower_bound(programs_, job, {}, &Running::job)->program;
+  return program_of(job);
+}
+
+void HostGroup::list_wakes_before(Time end, std::vector<Upcoming>& into) const {
+  wakes_.for_each_before(end, [&](const Wake& wake) {
+    if (wake.tag) into.push_back({kNoConnection, wake.job, {*wake.tag}});
+  });
+}
+
+void HostGroup::prefetch_programs(std::span<Upcoming> events, int stage) const {
+  for (auto& [connection, job, event] : events) {
+    if (stage == 0 && connection != kNoConnection) {
+      job = workload_.connection(connection).job;
+      event.what = workload_.local_id(connection);
+    }
+    program_of(job).prefetch(event, stage);
+    if (const auto next = std::exchange(event.will_send_on, std::nullopt))
+      prefetch(&workload_.connection(workload_.global_id(job, *next)));
+  }
 }
 
 void HostGroup::wake_program() {

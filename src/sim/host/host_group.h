@@ -51,6 +51,15 @@ class HostGroup : public fabric::Device, protected workload::Host {
     if (!events_.empty()) dispatch_events(now);
   }
 
+  // The programs' part in a prefetch: of their timers before `end`, and of transfers that are about to end.
+  struct Upcoming {
+    ConnectionId connection = kNoConnection;
+    JobId job{};
+    workload::Upcoming event;
+  };
+  void list_wakes_before(Time end, std::vector<Upcoming>& into) const;
+  void prefetch_programs(std::span<Upcoming> events, int stage) const;
+
   virtual void post(std::uint32_t nic, Time now, ConnectionId connection, Bytes size, workload::Tag tag) = 0;
 
  private:
@@ -68,6 +77,7 @@ class HostGroup : public fabric::Device, protected workload::Host {
   void add_wake(Time time, const Wake& wake);
   void plan_next_wake();
   void wake_program();
+  workload::Program& program_of(JobId job) const;
   workload::Program& enter(JobId job, Time now);
   void dispatch_events(Time now);
 
@@ -104,8 +114,8 @@ class HostsWith final : public HostGroup {
     if (inbox.size() >= nics_.size() * kPacketsWorthAPrefetch) {
       for (const Nic& nic : nics_) nic.prefetch_state();
     }
-    if constexpr (requires { &Nic::prefetch_for; }) {
-      if (nics_.front().has_many_qps()) prefetch_qps(inbox);
+    if constexpr (requires { &Nic::prefetch_qp; }) {
+      if (nics_.front().has_many_qps()) prefetch_connections(inbox, end);
     }
     return nics_.size() == 1 ? run_with(OneNic(nics_.front()), inbox, end, output)
                              : run_with(SeveralNics(nics_, deadlines_), inbox, end, output);
@@ -169,14 +179,30 @@ class HostsWith final : public HostGroup {
     Deadlines& deadlines_;
   };
 
-  void prefetch_qps(std::span<const InboxEntry> inbox) const {
-    for (const PrefetchStage stage : {PrefetchStage::kConnection, PrefetchStage::kSlot, PrefetchStage::kQp}) {
-      ConnectionId last = kNoConnection;
-      for (const InboxEntry& arrival : inbox) {
-        if (std::exchange(last, arrival.packet->connection) != arrival.packet->connection)
-          nics_[arrival.packet->ingress / kMaxPlanes].prefetch_for(*arrival.packet, stage);
-      }
+  void prefetch_connections(std::span<const InboxEntry> inbox, Time end) const {
+    thread_local std::vector<const Packet*> packets;
+    thread_local std::vector<Upcoming> events;
+    packets.clear();
+    events.clear();
+    for (const InboxEntry& arrival : inbox) {
+      const Packet& packet = *arrival.packet;
+      if (packet.kind == PacketKind::kLinkFrame) continue;
+      if (Nic::ends_transfer(packet)) events.push_back({packet.connection});
+      if (!packets.empty() && packets.back()->connection == packet.connection) continue;
+      packets.push_back(&packet);
+      prefetch_qp(packet, PrefetchStage::kConnection);
     }
+    list_wakes_before(end, events);
+    for (int stage = 0; stage < workload::Program::kPrefetchStages; ++stage) {
+      if (stage < 2) {
+        for (const Packet* packet : packets)
+          prefetch_qp(*packet, stage == 0 ? PrefetchStage::kSlot : PrefetchStage::kQp);
+      }
+      prefetch_programs(events, stage);
+    }
+  }
+  void prefetch_qp(const Packet& packet, PrefetchStage stage) const {
+    nics_[packet.ingress / kMaxPlanes].prefetch_qp(packet.connection, packet.to_requestor, stage);
   }
 
   // Programs go first, so that flows that start together take turns. Then come the NICs, and then the

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/archive.h"
@@ -51,6 +52,13 @@ class Host {
   ~Host() = default;
 };
 
+// Something that a program is about to be told of: a timer, or the end of a transfer.
+struct Upcoming {
+  std::variant<Tag, JobConnection> what;
+  // Set by the program, if it will then send.
+  std::optional<JobConnection> will_send_on;
+};
+
 class Program {
  public:
   Program() = default;
@@ -65,6 +73,11 @@ class Program {
   virtual void on_sent(Host& host, JobConnection connection, Tag tag) = 0;
   // The receiver has every byte.
   virtual void on_received(Host& host, JobConnection connection, Tag tag) = 0;
+
+  // With many connections little of the state is in cache. The stages, from 0, each read what the one before
+  // has fetched, so that the misses of all the events overlap.
+  static constexpr int kPrefetchStages = 4;
+  virtual void prefetch(Upcoming& /*event*/, int /*stage*/) const {}
 
   // Packs what the program has seen, for Job::outcome().
   virtual void report(Packer& packer) const = 0;

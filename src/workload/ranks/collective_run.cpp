@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/prefetch.h"
 #include "workload/library/protocol.h"
 #include "workload/ranks/kernel_time.h"
 
@@ -58,6 +59,20 @@ void CollectiveRun::on_step_end(std::uint32_t thread_block) {
   thread_blocks_[thread_block].is_in_step = false;
   end_step(thread_block);
   advance(thread_block);
+}
+
+void CollectiveRun::prefetch(std::uint32_t thread_block, int stage) const {
+  if (thread_block >= thread_blocks_.size()) return;
+  const Running& running = thread_blocks_[thread_block];
+  if (stage == 0) return weft::prefetch(&running);
+  if (running.window.empty()) return;
+  const Pending& step = running.window.front();
+  if (stage == 1) {
+    weft::prefetch(&step);
+    return running.thread_block.steps.prefetch_state();
+  }
+  if (step.to.front() != nullptr) weft::prefetch(step.to.front());
+  if (step.from.front() != nullptr) weft::prefetch(step.from.front());
 }
 
 void CollectiveRun::look_ahead(std::uint32_t thread_block) {

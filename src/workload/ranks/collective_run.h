@@ -29,6 +29,8 @@ class CollectiveRun {
   void advance(std::uint32_t thread_block);
   void on_step_end(std::uint32_t thread_block);
   void on_acknowledged() { --unacknowledged_; }
+  // The thread block, its next step, and the ends of that.
+  void prefetch(std::uint32_t thread_block, int stage) const;
   bool ended() const { return has_started_ && busy_thread_blocks_ == 0 && unacknowledged_ == 0; }
 
  private:

@@ -108,6 +108,15 @@ class Proxy {
     end.peer_channel = peer_channel;
     return end;
   }
+  bool has_rank(Rank rank) const { return position_of(rank) != kNoPosition; }
+  const SendingEnd& sending(PeerChannelId peer_channel) const {
+    const Gpu& gpu = gpus_[position_of(layout_.peer_channel(peer_channel).key.from)];
+    return gpu.sending[index_of(peer_channel) - index_of(gpu.first_sending)];
+  }
+  const ReceivingEnd& receiving(PeerChannelId peer_channel) const {
+    const PeerChannel& channel = layout_.peer_channel(peer_channel);
+    return gpus_[position_of(channel.key.to)].receiving[channel.receiver_slot];
+  }
   // Those that have sent something, or received something.
   std::vector<SendingEnd> sending_ends() const;
   std::vector<ReceivingEnd> receiving_ends() const;
@@ -122,14 +131,15 @@ class Proxy {
   Passage occupy_links(PeerChannelId peer_channel, Bytes size, double share_of_links);
   void store(SendingEnd& end, Bytes size, Signal signal, Time visible);
 
-  // `timer` is one of the kinds of Timer.
-  void set_timer(Time delay, const auto& timer) {
+  // `what` is one of the kinds of Timer.
+  void set_timer(Time delay, const auto& what) {
     if (free_tags_.empty()) add_tag();
     const Tag tag = free_tags_.back();
     free_tags_.pop_back();
-    timers_[tag] = timer;
+    timers_[tag] = what;
     host_->wake_at(now() + delay, tag);
   }
+  const Timer& timer(Tag tag) const { return timers_[tag]; }
   // It lasts until the next timer is set.
   const Timer& take_timer(Tag tag) {
     free_tags_.push_back(tag);

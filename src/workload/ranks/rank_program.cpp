@@ -1,5 +1,7 @@
 #include "workload/ranks/rank_program.h"
 
+#include "core/prefetch.h"
+
 namespace weft::workload {
 
 void RankProgram::add(Rank rank, Script script, Communicator communicator) {
@@ -11,7 +13,7 @@ void RankProgram::add(Rank rank, Script script, Communicator communicator) {
   ids_[{rank, communicator}] = id;
 }
 
-RankRun& RankProgram::run_of(Rank rank, const PeerChannelKey& peer_channel) {
+RankRun& RankProgram::run_of(Rank rank, const PeerChannelKey& peer_channel) const {
   if (!by_communicator_) return *runs_[proxy_.position_of(rank)];
   return *runs_[index_of(ids_.at({rank, communicator_of(peer_channel)}))];
 }
@@ -60,6 +62,31 @@ void RankProgram::on_received(Host& host, JobConnection connection, Tag tag) {
   const bool is_data = connection == data_connection(peer_channel);
   if (is_data) proxy_.receiving(peer_channel).last_arrival = host.now();
   run_of(is_data ? key.to : key.from, key).on_signal(peer_channel, Signal::from(tag));
+}
+
+void RankProgram::prefetch(Upcoming& event, int stage) const {
+  if (const auto* connection = std::get_if<JobConnection>(&event.what))
+    return prefetch_transfer(*connection, stage);
+  const Proxy::Timer& timer = proxy_.timer(std::get<Tag>(event.what));
+  if (stage == 0) return weft::prefetch(&timer);
+  if (const auto* step = std::get_if<Proxy::StepEnd>(&timer)) {
+    runs_[index_of(step->run)]->prefetch_thread_block(step->thread_block, stage - 1);
+  } else if (const auto* post = std::get_if<Proxy::Post>(&timer); post != nullptr && stage == 1) {
+    event.will_send_on = post->transfer.connection;
+  }
+}
+
+// The peer channel, its end here, and then the thread block that waits at that end.
+void RankProgram::prefetch_transfer(JobConnection connection, int stage) const {
+  const PeerChannelId id = peer_channel_of(connection);
+  const PeerChannel& channel = layout_.peer_channel(id);
+  if (stage == 0) return weft::prefetch(&channel);
+  const auto follow = [&](Rank rank, const auto& end) {
+    if (stage == 1) return weft::prefetch(&end);
+    if (!by_communicator_) run_of(rank, channel.key).prefetch_thread_block(end.thread_block, stage - 2);
+  };
+  proxy_.has_rank(channel.key.from) ? follow(channel.key.from, proxy_.sending(id))
+                                    : follow(channel.key.to, proxy_.receiving(id));
 }
 
 void RankProgram::report(Packer& packer) const {

@@ -32,11 +32,13 @@ class RankProgram final : public Program {
   void on_wake(Host& host, Tag tag) override;
   void on_sent(Host& host, JobConnection connection, Tag tag) override;
   void on_received(Host& host, JobConnection connection, Tag tag) override;
+  void prefetch(Upcoming& event, int stage) const override;
   // Packs a RankReport.
   void report(Packer& packer) const override;
 
  private:
-  RankRun& run_of(Rank rank, const PeerChannelKey& peer_channel);
+  RankRun& run_of(Rank rank, const PeerChannelKey& peer_channel) const;
+  void prefetch_transfer(JobConnection connection, int stage) const;
   void arrive(Host& host, Proxy::Transfer transfer);
 
   const Layout& layout_;

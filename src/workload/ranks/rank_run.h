@@ -21,6 +21,12 @@ class RankRun {
   void on_signal(PeerChannelId peer_channel, Signal signal);
   void on_acknowledged(PeerChannelId peer_channel);
 
+  // Of the call that had the last event, which is likely to have the next.
+  void prefetch_thread_block(std::uint32_t thread_block, int stage) const {
+    if (last_call_ != nullptr && last_call_->second.run)
+      last_call_->second.run->prefetch(thread_block, stage);
+  }
+
   RankState state() const { return script_.state(rank_); }
 
  private:

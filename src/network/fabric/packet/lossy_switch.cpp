@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <ranges>
+#include <type_traits>
 
 namespace weft::fabric {
 namespace {
@@ -42,10 +43,12 @@ class LossySwitch final : public Device {
 
  private:
   [[gnu::noinline, gnu::flatten]] void route(std::span<const InboxEntry> inbox, UnitContext& context) {
+    // A copy can stay in registers, which the stores to packets might otherwise be changing.
+    const std::conditional_t<std::is_trivially_copyable_v<Router>, Router, Router&> router = router_;
     const InboxEntry** const first = arrivals_.data();
     std::uint64_t* const busy = busy_.data();
     for (const InboxEntry& arrival : std::views::reverse(inbox)) {
-      const PortIndex index = router_.route(*arrival.packet);
+      const PortIndex index = router.route(*arrival.packet);
       if (index == kNoRoute) [[unlikely]] {
         ++context.counters.no_route_drops;
         continue;
@@ -55,26 +58,29 @@ class LossySwitch final : public Device {
     }
   }
 
-  void run_port(QueuedPort& port, const InboxEntry* arrival, Time last, UnitContext& context) {
-    for (; arrival != nullptr; arrival = arrival->next) {
-      Packet& packet = *arrival->packet;
-      const Time now = packet.arrival;
-      port.drain(pool_, now, context);
+  // `last` is the last instant of the window.
+  void run_port(QueuedPort& port, const InboxEntry* next, Time last, UnitContext& context) {
+    for (;;) {
+      port.drain(pool_, next == nullptr ? last : next->packet->arrival, context);
+      if (next == nullptr) return;
+      Packet& packet = *std::exchange(next, next->next)->packet;
       if (packet.code_point == CodePoint::kControl) {
-        port.offer_control(packet, now, context);
-      } else if (port.free_at() <= now) {
-        // Nothing waits and nothing is ever held, so there is no turn to take.
-        port.count_hop(packet, context);
-        port.link().transmit(packet, now, context);
-      } else if (!port.try_enqueue(pool_, packet)) {
-        admit(port, packet, context);
+        port.offer_control(packet, packet.arrival, context);
+      } else if (!port.try_offer(pool_, packet, next == nullptr ? last : next->packet->arrival, context)) {
+        offer(port, packet, context);
       }
     }
-    port.drain(pool_, last, context);
   }
 
-  [[gnu::noinline]] void admit(QueuedPort& port, Packet& packet, UnitContext& context) {
-    if (port.admit(packet, packet.arrival, context)) port.enqueue(pool_, packet, packet.arrival, context);
+  [[gnu::noinline]] void offer(QueuedPort& port, Packet& packet, UnitContext& context) {
+    const Time now = packet.arrival;
+    if (port.free_at() <= now) {
+      // Nothing waits and nothing is ever held, so there is no turn to take.
+      port.count_hop(packet, context);
+      port.link().transmit(packet, now, context);
+    } else if (port.admit(packet, now, context)) {
+      port.enqueue(pool_, packet, now, context);
+    }
   }
 
   Router router_;

@@ -48,17 +48,21 @@ Time Link::slowed(Time time) const {
 }
 
 bool Link::transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context) {
+  Ring<Packet>* const sink = slow_path_->sink;
+  if (sink == nullptr) return transmit_with_faults(packet, start, context);
+  free_at_ = start + serializer_.time_for(packet.wire_bytes);
+  Packet& sent = sink->append() = packet;
+  sent.arrival = free_at_ + latency_;
+  sent.ingress = ingress_;
+  return true;
+}
+
+bool Link::transmit_with_faults(const Packet& packet, Time start, UnitContext& context) {
   SlowPath& link = *slow_path_;
   if (start >= link.state.until) link.state = link.condition.at(start);
   Time duration = serializer_.time_for(packet.wire_bytes);
   if (link.state.rate) duration = std::max(duration, link.state.rate->time_for(Bytes(packet.wire_bytes)));
   free_at_ = start + duration;
-  if (link.sink != nullptr) {
-    link.sink->push_back(packet);
-    link.sink->back().arrival = free_at_ + latency_;
-    link.sink->back().ingress = ingress_;
-    return true;
-  }
   if (link.tap == TapEnd::kNear) link.tapped.emplace_back(packet).arrival = start;
 
   const std::optional<FaultIndex> fault = fault_that_drops(packet, start);

@@ -23,7 +23,7 @@ struct LinkSpec {
   std::uint64_t random_key = 0;
   // Where packets travel in pieces: whether this is the piece that a fault's `probability` is drawn for.
   bool (*counts_as_packet)(const Packet&) = nullptr;
-  // For a link inside one unit: its packets go here, and not through the engine.
+  // For a link inside one unit, which has no faults: its packets go here, and not through the engine.
   Ring<Packet>* sink = nullptr;
 };
 
@@ -60,7 +60,7 @@ class Link {
   [[gnu::always_inline]] void transmit_new(std::uint16_t wire_bytes, Time start, UnitContext& context,
                                            const auto& fill) {
     if (slow_path_) [[unlikely]] {
-      Packet packet;
+      Packet& packet = context.scratch;
       fill(packet);
       return transmit(packet, start, context);
     }
@@ -100,10 +100,10 @@ class Link {
  private:
   // Only a link with a fault, a tap or a sink has this, so any other is small and costs its packets one test.
   struct SlowPath {
+    Ring<Packet>* sink = nullptr;
     LinkCondition condition;
     std::uint64_t random_key = 0;
     bool (*counts_as_packet)(const Packet&) = nullptr;
-    Ring<Packet>* sink = nullptr;
     LinkState state{.until = Time()};
     std::map<FaultIndex, FaultLosses> fault_losses;
     TapEnd tap = TapEnd::kNone;
@@ -121,6 +121,7 @@ class Link {
 
   // True if the packet will arrive undamaged.
   [[gnu::noinline]] bool transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context);
+  [[gnu::noinline]] bool transmit_with_faults(const Packet& packet, Time start, UnitContext& context);
   std::optional<FaultIndex> fault_that_drops(const Packet& packet, Time start) const;
   LinkState::Chance chance_of(const LinkState::Errors& errors, const Packet& packet) const;
   void record_loss(FaultIndex fault, const Packet& packet);

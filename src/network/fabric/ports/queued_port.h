@@ -102,12 +102,18 @@ class alignas(64) QueuedPort : public EgressPort {
 
   // ---- A port that is never held and shares nothing can be served late, all at once.
 
-  // As admit() and enqueue() for a whole packet of the default class in a short queue, which is the usual
-  // case. False for any other.
-  bool try_enqueue(PacketPool& pool, const Packet& packet) {
-    const QueueLimits& limit = limits(kDefaultClass);
-    if (!is_whole_data(packet.code_point) || packet.class_id != kDefaultClass || limit.ecn.on_arrival ||
-        first_queue_.data.bytes >= least_limit(kDefaultClass))
+  // Takes a whole packet of the default class that finds a short queue, which is the usual case, and returns
+  // false for any other. The port has been drained, and no other packet will come before `alone_until`.
+  bool try_offer(PacketPool& pool, const Packet& packet, Time alone_until, UnitContext& context) {
+    if (!is_whole_data(packet.code_point) || class_count() > 1) return false;
+    if (idle() && free_at() <= alone_until) {
+      // Its turn is known, so it need not be stored, and it is alone, so it is not marked.
+      peak_queue_ = std::max(peak_queue_, free_at() > packet.arrival ? std::uint32_t{packet.wire_bytes} : 0U);
+      count_hop(packet, context);
+      link().transmit(packet, std::max(packet.arrival, free_at()), context);
+      return true;
+    }
+    if (limits(kDefaultClass).ecn.on_arrival || first_queue_.data.bytes >= least_limit(kDefaultClass))
       return false;
     ++waiting_;
     pool.push(first_queue_.data, packet);

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/prefetch.h"
 #include "network/fabric/ports/link_gate.h"
 #include "network/fabric/settings.h"
 
@@ -57,6 +58,8 @@ class SharedBuffer {
   // A pause must be renewed before it expires. Time::never() unless the port's neighbour is paused.
   Time renew_at(PortIndex port) const { return accounts_[port].renew_at; }
   void renew(Ingress from, Time now, UnitContext& context);
+
+  void prefetch_state() const { prefetch_all(accounts_); }
 
  private:
   // Credit is returned in steps of this share of a port's memory.

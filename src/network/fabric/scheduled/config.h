@@ -15,6 +15,19 @@
 
 namespace weft::fabric::scheduled {
 
+// An edge with no more queues or streams than this, as in a NIC, prefetches them all.
+inline constexpr std::size_t kFewQueues = 4;
+
+// The packets that come and go next.
+inline void prefetch_ends(const Ring<Packet>& packets) {
+  constexpr std::uint32_t kEach = 8;
+  if (packets.empty()) return;
+  for (std::uint32_t index = 0; index < kEach; ++index) {
+    prefetch(&packets[index]);
+    prefetch(&packets[packets.size() + index]);
+  }
+}
+
 // By block. One that is missing is at full speed.
 using Advertisements = std::map<std::uint32_t, Speeds>;
 

@@ -48,6 +48,15 @@ class Edge {
     send_ready(now, context);
   }
 
+  // For an edge that is about to handle so many packets.
+  void prefetch_state(std::size_t arrivals) const {
+    chip_.ports().prefetch_for(arrivals);
+    queues_.prefetch_state();
+    scheduler_.prefetch_state();
+    reorderer_.prefetch_state();
+    queues_.prefetch_packets();
+    reorderer_.prefetch_packets();
+  }
   void prefetch_for(const Packet& packet) const { prefetch(&packet); }
 
   Time deadline() const {

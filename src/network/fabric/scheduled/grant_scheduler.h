@@ -26,6 +26,10 @@ class GrantScheduler {
   void handle_data(std::uint32_t number, const Packet& packet, std::int64_t reordering, Time now);
   void handle_release(std::uint32_t number, std::int64_t reordering, Time now);
 
+  void prefetch_state() const {
+    if (streams_.size() <= kFewQueues) prefetch_all(streams_);
+  }
+
   Time deadline() const { return std::min(deadlines_.earliest(), timers_.earliest()); }
   [[gnu::noinline]] void step(Time now);
 

@@ -35,6 +35,14 @@ class IngressQueues {
   // Empty if the queue whose turn it is has been held or emptied since it was ready.
   std::optional<Departure> depart(Time now, UnitContext& context);
 
+  void prefetch_state() const {
+    if (queues_.size() <= kFewQueues) prefetch_all(queues_);
+  }
+  void prefetch_packets() const {
+    if (queues_.size() > kFewQueues) return;
+    for (const Queue& queue : queues_) prefetch_ends(queue.packets);
+  }
+
   Time deadline() const { return timers_.earliest(); }
   [[gnu::noinline]] void step(Time now, UnitContext& context);
 

@@ -26,8 +26,13 @@ class Ports {
 
   // For a device that is about to handle so many packets.
   void prefetch_for(std::size_t arrivals) const {
-    if (arrivals >= ports_.size()) prefetch_all(ports_);
-    pool_.prefetch_for(arrivals);
+    pool_.prefetch_for(arrivals * 2);
+    if (arrivals * 2 < ports_.size()) return;
+    prefetch_all(ports_);
+    prefetch_all(records_);
+    prefetch_all(backlogs_);
+    deadlines_.prefetch_state();
+    buffer_.prefetch_state();
   }
 
   Time deadline() const { return deadlines_.earliest(); }

@@ -22,6 +22,14 @@ class Reorderer {
   // `piece` is one of `pieces` that make up its packet.
   void add(std::uint32_t number, const Packet& piece, std::uint32_t pieces, Time now, UnitContext& context);
 
+  void prefetch_state() const {
+    if (streams_.size() <= kFewQueues) prefetch_all(streams_);
+  }
+  void prefetch_packets() const {
+    if (streams_.size() > kFewQueues) return;
+    for (const Stream& stream : streams_) prefetch_ends(stream.waiting);
+  }
+
   Time deadline() const { return timers_.earliest(); }
   // Handles the timer that is due. Returns its stream, unless that has nothing waiting.
   [[gnu::noinline]] std::optional<std::uint32_t> step(Time now, UnitContext& context);

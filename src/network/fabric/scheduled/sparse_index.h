@@ -12,6 +12,18 @@ class SparseIndex {
  public:
   // A new key gets the number of keys before it.
   std::uint32_t number_of(std::uint32_t key) {
+    Recent& recent = recent_[key % recent_.size()];
+    if (recent.key != key) recent = {key, look_up(key)};
+    return recent.number;
+  }
+
+ private:
+  struct Recent {
+    std::uint32_t key = ~std::uint32_t{0};
+    std::uint32_t number = 0;
+  };
+
+  std::uint32_t look_up(std::uint32_t key) {
     const std::uint32_t page = key / kPageSize;
     if (page >= pages_.size()) pages_.resize(page + 1);
     if (!pages_[page]) pages_[page] = std::make_unique<Page>();
@@ -20,12 +32,12 @@ class SparseIndex {
     return entry - 1;
   }
 
- private:
   static constexpr std::uint32_t kPageSize = 256;
   using Page = std::array<std::uint32_t, kPageSize>;
 
   std::vector<std::unique_ptr<Page>> pages_;
   std::uint32_t count_ = 0;
+  std::array<Recent, 2> recent_;  // a NIC mostly has one key for data, and the next for control
 };
 
 }  // namespace weft::fabric::scheduled

@@ -139,16 +139,19 @@ void MrcNic::prefetch_state() const {
   sender->qp.prefetch_state();
 }
 
-void MrcNic::prefetch_for(const Packet& packet, PrefetchStage stage) const {
-  if (packet.kind == PacketKind::kLinkFrame) return;
-  const workload::Connection& connection = shared_->workload->connection(packet.connection);
+bool MrcNic::ends_transfer(const Packet& packet) {
+  return packet.kind == PacketKind::kAck || (packet.kind == PacketKind::kWrite && unpack_write(packet).last);
+}
+
+void MrcNic::prefetch_qp(ConnectionId id, bool is_sender, PrefetchStage stage) const {
+  const workload::Connection& connection = shared_->workload->connection(id);
   if (stage == PrefetchStage::kConnection) return prefetch(&connection);
   if (stage == PrefetchStage::kSlot) {
-    return packet.to_requestor ? senders_.prefetch_slot(connection.source_slot)
-                               : receivers_.prefetch_slot(connection.destination_slot);
+    return is_sender ? senders_.prefetch_slot(connection.source_slot)
+                     : receivers_.prefetch_slot(connection.destination_slot);
   }
-  packet.to_requestor ? senders_.prefetch_qp(connection.source_slot)
-                      : receivers_.prefetch_qp(connection.destination_slot);
+  is_sender ? senders_.prefetch_qp(connection.source_slot)
+            : receivers_.prefetch_qp(connection.destination_slot);
 }
 
 [[gnu::noinline]] void MrcNic::refresh_ports(Time now) {

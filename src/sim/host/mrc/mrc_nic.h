@@ -38,10 +38,11 @@ class MrcNic {
   void run(Time now, NicOutput& output);
   Time deadline() const { return std::min({transmit_at_, timers_.earliest(), port_watch_}); }
 
-  // For a NIC that is about to handle several packets: what any will need, and what this one will.
+  // For a NIC that is about to handle several packets: what any will need, and what one connection will.
   void prefetch_state() const;
   bool has_many_qps() const { return senders_.size() > kQpsThatStayInCache; }
-  void prefetch_for(const Packet& packet, PrefetchStage stage) const;
+  void prefetch_qp(ConnectionId id, bool is_sender, PrefetchStage stage) const;
+  static bool ends_transfer(const Packet& packet);
 
   fabric::Link& link(PortIndex port) { return ports_[port].link(); }
   Time paused_time(PortIndex port, Time now) const { return ports_[port].paused_time(now); }
