@@ -93,6 +93,12 @@ struct alignas(64) Packet {
   }
 };
 
+// Neither trimmed nor control.
+inline bool is_whole_write(const Packet& packet) {
+  static_assert(index_of(PacketKind::kWrite) == 0 && index_of(CodePoint::kTrimmable) == 1);
+  return packet.kind == PacketKind::kWrite && (index_of(packet.code_point) & 0xE) == 0;
+}
+
 static_assert(sizeof(Packet) == 64 && std::is_trivially_copyable_v<Packet>);
 
 }  // namespace weft

@@ -20,6 +20,8 @@ class UsidList {
   static constexpr unsigned kInAddress = 6;
 
   constexpr Usid front() const { return static_cast<Usid>(words_[0]); }
+  // The front in the lower half, and the next in the upper.
+  constexpr std::uint32_t first_two() const { return static_cast<std::uint32_t>(words_[0]); }
   constexpr Usid at(unsigned position) const {
     return static_cast<Usid>(words_[position / 4] >> (position % 4 * 16));
   }

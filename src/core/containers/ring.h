@@ -2,10 +2,13 @@
 // The first `kInline` items, a power of two or none, lie in the object itself.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <type_traits>
 #include <utility>
 
@@ -24,7 +27,7 @@ class Ring {
   T& back() { return (*this)[size_ - 1]; }
   const T& back() const { return (*this)[size_ - 1]; }
 
-  void push_back(T item) { append() = std::move(item); }
+  void push_back(const T item) { append() = item; }
   // Room for one more, which the caller fills in.
   T& append() {
     if (size_ == mask_ + 1) [[unlikely]] {
@@ -44,9 +47,15 @@ class Ring {
 
  private:
   static constexpr std::uint32_t kFirstCapacity = sizeof(T) > 32 ? 2 : 4;
-  // A vector would make each of a QP's many rings two thirds larger.
-  using Items = T[];  // NOLINT(modernize-avoid-c-arrays)
+  static constexpr bool kIsOverAligned = alignof(T) > alignof(std::max_align_t);
+  // Room for items is not initialised, and they move as plain bytes.
+  static_assert(std::is_trivially_copyable_v<T>);
 
+  struct Free {
+    void operator()(T* items) const {
+      kIsOverAligned ? ::operator delete(items, std::align_val_t{alignof(T)}) : ::operator delete(items);
+    }
+  };
   struct None {};
 
   static auto* items(auto& self) {
@@ -58,14 +67,20 @@ class Ring {
   }
 
   [[gnu::noinline]] void grow(std::uint32_t capacity) {
-    auto larger = std::make_unique_for_overwrite<Items>(capacity);
-    for (std::uint32_t index = 0; index < size_; ++index) larger[index] = std::move((*this)[index]);
+    const std::size_t bytes = capacity * sizeof(T);
+    std::unique_ptr<T, Free> larger(static_cast<T*>(
+        kIsOverAligned ? ::operator new(bytes, std::align_val_t{alignof(T)}) : ::operator new(bytes)));
+    if (size_ > 0) {
+      const std::uint32_t to_the_end = std::min(size_, mask_ + 1 - (head_ & mask_));
+      std::copy_n(&front(), to_the_end, larger.get());
+      std::copy_n(items(*this), size_ - to_the_end, larger.get() + to_the_end);
+    }
     items_ = std::move(larger);
     mask_ = capacity - 1;
     head_ = 0;
   }
 
-  std::unique_ptr<Items> items_;
+  std::unique_ptr<T, Free> items_;
   std::uint32_t mask_ = kInline - 1;  // the capacity, a power of two or zero, less one
   std::uint32_t head_ = 0;
   std::uint32_t size_ = 0;

@@ -47,13 +47,24 @@ void Requestor::post(const WorkRequest& request) {
 
 // ---- Sending
 
+Transmission Requestor::make_packet(Sequence sequence, Ev ev) {
+  const SendQueue::Message& message = queue_.message_of(sequence);
+  return {queue_.packet(message, sequence), ev, message.request.id};
+}
+
 Transmission Requestor::poll_transmit(Time now, PlaneMask free_ports) {
   const PlaneMask among = free_ports & evs_.planes();
   if (ack_retry_due_) return poll_ack_retry(now, among);
   if (board_.awaiting_resend() != 0) {
     if (const auto resend = poll_resend(now, among)) return *resend;
   }
-  return poll_new(now, free_ports);
+  if (board_.all_arrived()) resume(now);
+  const Sequence sequence = board_.next();
+  Transmission packet = make_packet(sequence, wary_packets_ == 0 ? evs_.pick(among) : ev_after_loss(among));
+  if (!config_->congestion.gives_rate) plain_until_ = queue_.message_of(sequence).end - 1;
+  board_.add(now, packet.write.nominal_bytes(), packet.ev);
+  finish_transmit(now, sequence, packet.write);
+  return packet;
 }
 
 void Requestor::resume(Time now) {
@@ -122,13 +133,17 @@ Transmission Requestor::poll_ack_retry(Time now, PlaneMask among) {
   return packet;
 }
 
-bool Requestor::pace(Time now, std::uint32_t nominal_bytes) {
-  const Time duration = controller_->on_send(now, nominal_bytes);
+void Requestor::finish_transmit(Time now, Sequence sequence, Write& write) {
+  note_transmit(now, sequence, write);
+  if (!config_->congestion.gives_rate && !backoff_.active()) return;
+  const Time duration = controller_->on_send(now, write.nominal_bytes());
   pacer_.on_send(now, duration);
   backoff_.on_send(now);
   paced_ = resume_at() > now;
   // A slow sender would take many round trips to reach the SACK threshold.
-  return duration * 4 >= config_->base_rtt || backoff_.active();
+  if (duration * 4 < config_->base_rtt && !backoff_.active()) return;
+  write.ack_request = true;
+  last_sack_trigger_ = sequence;
 }
 
 std::optional<Completion> Requestor::poll_completion() {

@@ -57,9 +57,13 @@ class Requestor {
   }
   // Needs ready(), and a plane of planes() among the `free_ports`.
   Transmission poll_transmit(Time now, PlaneMask free_ports);
-  // The usual case of poll_transmit(), inline for the simulator: nothing is to be sent again.
-  bool next_is_new() const { return !ack_retry_due_ && board_.awaiting_resend() == 0; }
-  Transmission poll_new(Time now, PlaneMask free_ports);
+  // The usual case of poll_transmit(), inline for the simulator: a new packet in the middle of a message,
+  // from a QP that only its window holds back.
+  bool next_is_plain() const {
+    return board_.next() < plain_until_ && board_.awaiting_resend() == 0 && !ack_retry_due_ &&
+           wary_packets_ == 0 && !backoff_.active() && !board_.all_arrived();
+  }
+  Transmission poll_plain(Time now, PlaneMask free_ports);
   // Probes take no PSN and no window.
   std::optional<PathProbe> poll_probe(Time now, Counters& counters);
   std::optional<Completion> poll_completion();
@@ -103,11 +107,9 @@ class Requestor {
   };
 
   bool has_packet() const { return board_.awaiting_resend() != 0 || board_.next() < send_limit_; }
-  Transmission make_packet(Sequence sequence, Ev ev) {
-    const SendQueue::Message& message = queue_.message_of(sequence);
-    return {queue_.packet(message, sequence), ev, message.request.id};
-  }
-  [[gnu::noinline]] void resume(Time now);
+  Transmission make_packet(Sequence sequence, Ev ev);
+  void resume(Time now);
+  void note_transmit(Time now, Sequence sequence, Write& write);
   PlaneMask planes_for_resend() const;
   PlaneMask planes_while_resending() const;
   std::optional<Transmission> poll_resend(Time now, PlaneMask among);
@@ -116,8 +118,6 @@ class Requestor {
   Ev ev_for_resend(const Scoreboard::Record& record, PlaneMask among);
   Transmission poll_ack_retry(Time now, PlaneMask among);
   void finish_transmit(Time now, Sequence sequence, Write& write);
-  // True if the packet must ask for a SACK.
-  [[gnu::noinline]] bool pace(Time now, std::uint32_t nominal_bytes);
   Time resume_at() const { return std::max(pacer_.ready_at(), backoff_.ready_at()); }
 
   void count_as_cnp(Time now);
@@ -158,6 +158,7 @@ class Requestor {
   Scoreboard board_;
   SendQueue queue_;
   Sequence send_limit_;       // past the last new packet that the queue and the responder's window allow
+  Sequence plain_until_ = 0;  // the last packet of the message that is being sent, unless a rate limits it
   Sequence unsuspected_ = 0;  // suspect_overtaken() has dealt with all before it
   Sequence acknowledged_;     // past the last packet that a transport ACK covered
   Sequence last_sack_trigger_ = kNoTrigger;  // the latest transmission, if it draws a SACK
@@ -184,25 +185,23 @@ class Requestor {
   Time next_cnp_at_;
 };
 
-inline Transmission Requestor::poll_new(Time now, PlaneMask free_ports) {
-  const PlaneMask among = free_ports & evs_.planes();
-  if (board_.all_arrived()) resume(now);
+inline Transmission Requestor::poll_plain(Time now, PlaneMask free_ports) {
+  const Ev ev = evs_.pick(free_ports & evs_.planes());
   const Sequence sequence = board_.next();
-  Transmission packet = make_packet(sequence, wary_packets_ == 0 ? evs_.pick(among) : ev_after_loss(among));
-  board_.add(now, packet.write.nominal_bytes(), packet.ev);
-  finish_transmit(now, sequence, packet.write);
+  const SendQueue::Message& message = queue_.message_of(sequence);
+  Transmission packet{queue_.middle_packet(message, sequence), ev, message.request.id};
+  board_.add(now, packet.write.nominal_bytes(), ev);
+  note_transmit(now, sequence, packet.write);
   return packet;
 }
 
-inline void Requestor::finish_transmit(Time now, Sequence sequence, Write& write) {
+inline void Requestor::note_transmit(Time now, Sequence sequence, Write& write) {
   timers_.on_send(now);
   window_open_ = in_flight() <= window_bytes_;
   // A sender that stops, or whose whole window is below the SACK threshold, must ask or hear nothing.
   write.ack_request = !ready() || window_bytes_ < config_->sack_threshold;
-  deadline_ = std::min(deadline_, now + round_trip().base() * 2);
-  if ((config_->congestion.gives_rate || backoff_.active()) && pace(now, write.nominal_bytes()))
-    write.ack_request = true;
   last_sack_trigger_ = write.ack_request || write.retransmission ? sequence : kNoTrigger;
+  deadline_ = std::min(deadline_, now + round_trip().base() * 2);
 }
 
 }  // namespace weft::mrc

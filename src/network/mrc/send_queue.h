@@ -41,24 +41,30 @@ class SendQueue {
 
   const Message& message_of(Sequence sequence) { return messages_.holding(sequence); }
 
-  Write packet(const Message& message, Sequence sequence) const {
-    const WorkRequest& request = message.request;
-    const std::uint32_t offset = static_cast<std::uint32_t>(sequence - message.first) * mtu_;
-    const bool last = sequence + 1 == message.end;
-    const bool has_immediate = last && request.immediate;
+  // For one that is neither the first nor the last.
+  Write middle_packet(const Message& message, Sequence sequence) const {
     return {.psn = psn_of(sequence),
-            .address = request.remote_address + offset,
-            .message_length = request.length,
-            .immediate = has_immediate ? *request.immediate : 0,
+            .address = message.request.remote_address + offset_of(message, sequence),
+            .message_length = message.request.length,
             .msn = message.msn,
             .rqmsn = message.rqmsn,
-            .payload = static_cast<std::uint16_t>(last ? request.length - offset : mtu_),
-            .first = offset == 0,
-            .last = last,
-            .has_immediate = has_immediate};
+            .payload = static_cast<std::uint16_t>(mtu_)};
+  }
+  Write packet(const Message& message, Sequence sequence) const {
+    Write write = middle_packet(message, sequence);
+    write.first = sequence == message.first;
+    write.last = sequence + 1 == message.end;
+    if (!write.last) return write;
+    write.payload = static_cast<std::uint16_t>(message.request.length - offset_of(message, sequence));
+    write.has_immediate = message.request.immediate.has_value();
+    write.immediate = message.request.immediate.value_or(0);
+    return write;
   }
 
  private:
+  std::uint32_t offset_of(const Message& message, Sequence sequence) const {
+    return static_cast<std::uint32_t>(sequence - message.first) * mtu_;
+  }
   void admit();
 
   MessageRing<Message> messages_;

@@ -36,15 +36,7 @@ struct Srv6Table {
     const auto offset_in = [&](const Run& run) {
       return std::uint32_t{index_of(usid)} - index_of(run.first);
     };
-    if (runs[0].stride == 1 && runs[1].stride == 1) [[likely]] {
-      // Packets go up and down at random, so the run is chosen without a branch.
-      const auto port_in = [&](const Run& run) {
-        const std::uint32_t if_outside = (offset_in(run) < run.count ? 1U : 0U) - 1;
-        return (run.first_port + offset_in(run)) | if_outside;
-      };
-      static_assert(kNoRoute == ~PortIndex{0});
-      return port_in(runs[0]) & port_in(runs[1]);
-    }
+    // Packets go up and down at random, so the run is chosen without a branch.
     const Run& run = runs[offset_in(runs[1]) < runs[1].count * runs[1].stride ? 1 : 0];
     const std::uint32_t number = offset_in(run) / run.stride;
     return number < run.count && offset_in(run) % run.stride == 0 ? run.first_port + number : kNoRoute;

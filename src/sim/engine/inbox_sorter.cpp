@@ -42,12 +42,15 @@ std::span<const InboxEntry> InboxSorter::sort_several(std::span<InboxEntry> arri
   const auto bucket = [scale](const InboxEntry& arrival) { return ((arrival.order >> 32) * scale) >> 32; };
   bucket_starts_.assign(count, 0);
   std::uint32_t* const starts = bucket_starts_.data();
+#pragma GCC unroll 4
   for (const InboxEntry& arrival : arrivals) ++starts[bucket(arrival)];
   std::uint32_t sum = 0;
+#pragma GCC unroll 4
   for (std::uint32_t& start : bucket_starts_) sum += std::exchange(start, sum);
 
   if (bucketed_.size() < count) bucketed_.resize(count);
   const std::span<InboxEntry> bucketed(bucketed_.data(), count);
+#pragma GCC unroll 4
   for (const InboxEntry& arrival : arrivals) bucketed[starts[bucket(arrival)]++] = arrival;
   insertion_sort(bucketed);
   return bucketed;

@@ -177,13 +177,12 @@ std::span<InboxEntry> Worker::gather(Slot& slot, const Window& window) {
   for (Chunk* chunk = slot.inbox.first; chunk != nullptr; chunk = chunk->next) {
     if (chunk->next != nullptr) prefetch(chunk->next);
     for (Packet& packet : chunk->packets()) {
-      // Written to both lists and kept in one, since on slow links a branch would often be wrong.
       const Time since = packet.arrival - start;
-      const std::size_t is_due = static_cast<std::uint64_t>(since.in_ps()) < length ? 1 : 0;
-      *next = {InboxSorter::key(since, packet.ingress), &packet};
-      *next_early = &packet;
-      next += is_due;
-      next_early += 1 - is_due;
+      if (static_cast<std::uint64_t>(since.in_ps()) < length) [[likely]] {
+        *next++ = {InboxSorter::key(since, packet.ingress), &packet};
+      } else {
+        *next_early++ = &packet;
+      }
     }
   }
   early_count_ = static_cast<std::size_t>(next_early - early_.data());

@@ -1,12 +1,52 @@
 #include "network/fabric/packet/lossy_switch.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <ranges>
-#include <type_traits>
 
 namespace weft::fabric {
 namespace {
+
+// Srv6Router in half the instructions, for the usual table, in which each run's uSIDs are consecutive.
+class DenseSrv6Router {
+ public:
+  static bool suits(const topology::Srv6Table& table) {
+    return std::ranges::all_of(table.runs, [](const auto& run) { return run.stride == 1; });
+  }
+
+  explicit DenseSrv6Router(const topology::Srv6Table& table)
+      : own_(index_of(table.own.value_or(Usid::kNone))),
+        own_mask_(table.own ? 0xFFFF : 0),
+        shift_(table.own ? 16 : 0) {
+    const bool in_order = table.runs[0].first <= table.runs[1].first;
+    for (std::size_t index = 0; index < table.runs.size(); ++index) {
+      const topology::Srv6Table::Run& run = table.runs[in_order ? index : 1 - index];
+      first_[index] = index_of(run.first);
+      count_[index] = run.count;
+      first_port_[index] = run.first_port;
+    }
+  }
+
+  PortIndex route(Packet& packet) const {
+    const std::uint32_t two = packet.usids.first_two();
+    packet.usids.shift();
+    const std::uint32_t next = (two >> shift_) & 0xFFFF;
+    const std::size_t run = next >= first_[1] ? 1 : 0;
+    const std::uint32_t number = next - first_[run];
+    if ((two & own_mask_) != own_ || number >= count_[run]) return kNoRoute;
+    return first_port_[run] + number;
+  }
+
+ private:
+  std::uint32_t own_;
+  std::uint32_t own_mask_;
+  std::uint32_t shift_;  // to the uSID that names the port
+  // By run, the one with the lower uSIDs first.
+  std::array<std::uint32_t, 2> first_{};
+  std::array<std::uint32_t, 2> count_{};
+  std::array<PortIndex, 2> first_port_{};
+};
 
 template <class Router>
 class LossySwitch final : public Device {
@@ -43,19 +83,21 @@ class LossySwitch final : public Device {
 
  private:
   [[gnu::noinline, gnu::flatten]] void route(std::span<const InboxEntry> inbox, UnitContext& context) {
-    // A copy can stay in registers, which the stores to packets might otherwise be changing.
-    const std::conditional_t<std::is_trivially_copyable_v<Router>, Router, Router&> router = router_;
     const InboxEntry** const first = arrivals_.data();
-    std::uint64_t* const busy = busy_.data();
+    // With many packets for each port, nearly all are busy, and it is cheaper to take that all are.
+    const bool marks_each = inbox.size() < ports_.size() * 2;
     for (const InboxEntry& arrival : std::views::reverse(inbox)) {
-      const PortIndex index = router.route(*arrival.packet);
+      const PortIndex index = router_.route(*arrival.packet);
       if (index == kNoRoute) [[unlikely]] {
         ++context.counters.no_route_drops;
         continue;
       }
       arrival.next = std::exchange(first[index], &arrival);
-      busy[index / 64] |= std::uint64_t{1} << index % 64;
+      if (marks_each) busy_[index / 64] |= std::uint64_t{1} << index % 64;
     }
+    if (marks_each || ports_.empty()) return;
+    std::ranges::fill(busy_, ~std::uint64_t{0});
+    busy_.back() >>= busy_.size() * 64 - ports_.size();
   }
 
   // `last` is the last instant of the window.
@@ -93,6 +135,9 @@ class LossySwitch final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> make_lossy_switch(LossySwitchSpec spec) {
+  const auto* srv6 = std::get_if<Srv6Router>(&spec.router);
+  if (srv6 != nullptr && DenseSrv6Router::suits(srv6->table))
+    return std::make_unique<LossySwitch<DenseSrv6Router>>(spec.ports, DenseSrv6Router(srv6->table));
   return std::visit(
       [&]<class Router>(Router& router) -> std::unique_ptr<Device> {
         return std::make_unique<LossySwitch<Router>>(spec.ports, std::move(router));

@@ -95,7 +95,7 @@ class alignas(64) QueuedPort : public EgressPort {
 
   // Counts a packet that the port sends towards the run's data_packet_hops and fabric_bytes.
   void count_hop(const Packet& packet, UnitContext& context) const {
-    if (packet.kind != PacketKind::kWrite || !is_whole_data(packet.code_point)) return;
+    if (!is_whole_write(packet)) return;
     ++context.counters.data_packet_hops;
     context.counters.fabric_bytes += std::uint64_t{packet.payload_bytes} * (leaf_uplink_ ? 1 : 0);
   }

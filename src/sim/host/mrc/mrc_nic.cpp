@@ -228,57 +228,65 @@ void MrcNic::send_probe(Sender& sender, const mrc::PathProbe& probe, Time now, N
 }
 
 [[gnu::flatten]] void MrcNic::receive(const Packet& packet, NicOutput& output) {
-  if (packet.arrival >= ports_.next_change()) [[unlikely]] {
-    refresh_ports(packet.arrival);
-  }
-  if (packet.corrupt) [[unlikely]] {
+  Receiver* const receiver = last_receiver_;
+  const bool is_usual = is_whole_write(packet) && !packet.corrupt && is_plain_write(packet) &&
+                        packet.arrival < ports_.next_change() && receiver != nullptr &&
+                        receiver->connection == packet.connection;
+  if (!is_usual) return receive_any(packet, output);
+  ++output.context.counters.packets_delivered;
+  follow_up(*receiver, packet, receive_write(*receiver, packet, unpack_plain_write(packet), output), output);
+}
+
+[[gnu::noinline, gnu::flatten]] void MrcNic::receive_any(const Packet& packet, NicOutput& output) {
+  if (packet.arrival >= ports_.next_change()) refresh_ports(packet.arrival);
+  if (packet.corrupt) {
     ++output.context.counters.corrupt_drops;
     return;
   }
   ++output.context.counters.packets_delivered;
-  if (packet.to_requestor) {
-    receive_as_requestor(packet, output);
-  } else if (packet.kind == PacketKind::kLinkFrame) [[unlikely]] {
+  if (packet.to_requestor) return receive_as_requestor(packet, output);
+  if (packet.kind == PacketKind::kLinkFrame) {
     ports_.handle_frame(packet);
     if (!ready_.empty()) transmit_at_ = packet.arrival;
-  } else {
-    receive_as_responder(packet, output);
+    return;
   }
+  Receiver& receiver = receiver_for(packet.connection);
+  if (is_whole_write(packet))
+    return follow_up(receiver, packet, receive_write(receiver, packet, unpack_write(packet), output), output);
+  receive_other(receiver, packet, output);
+  if (packet.kind != PacketKind::kEndpointResponse) follow_up(receiver, packet, false, output);
 }
 
-void MrcNic::receive_as_responder(const Packet& packet, NicOutput& output) {
-  Receiver& receiver = receiver_for(packet.connection);
-  bool acknowledged = false;
-  if (packet.kind == PacketKind::kWrite && !is_trimmed(packet.code_point)) [[likely]] {
-    acknowledged = receive_write(receiver, packet, output);
-  } else {
-    receive_other(receiver, packet, output);
-  }
-  if (!receiver.peer.is_quiet(ports_.up() | receiver.unreported) &&
-      packet.kind != PacketKind::kEndpointResponse)
+// True if an ACK is due.
+bool MrcNic::receive_write(Receiver& receiver, const Packet& packet, const mrc::Write& write,
+                           NicOutput& output) {
+  const mrc::Responder::Verdict verdict = receiver.qp.handle_write(write, packet.congestion_experienced);
+  if (verdict.place) output.goodput.add(receiver.job, packet.arrival, Bytes(write.payload));
+  output.context.counters.out_of_order += verdict.out_of_order ? 1 : 0;
+  if (verdict.duplicate) ++output.context.counters.duplicates;
+  if (verdict.sack) send_sack(receiver, packet, output);
+  return verdict.ack;
+}
+
+[[gnu::noinline, gnu::flatten]] void MrcNic::send_sack(Receiver& receiver, const Packet& trigger,
+                                                       NicOutput& output) {
+  const Ev ev = Ev::from_bits(trigger.entropy);
+  send_control(receiver, true,
+               receiver.qp.make_sack(unpack_write(trigger), ev, trigger.congestion_experienced),
+               receiver.peer.reply_ev(ev), trigger.arrival, output);
+}
+
+// What follows the answer to any packet of the peer's. It may park the receiver.
+void MrcNic::follow_up(Receiver& receiver, const Packet& packet, bool ack_is_due, NicOutput& output) {
+  if (ack_is_due) acknowledge(receiver, Ev::from_bits(packet.entropy), packet.arrival, output);
+  if (!receiver.peer.is_quiet(ports_.up() | receiver.unreported)) [[unlikely]] {
     send_requests(receiver, Ev::from_bits(packet.entropy), packet.arrival, output);
+  }
   // An ACK mostly marks the end of a message.
-  if (acknowledged && receivers_.parks() && receiver.qp.has_no_gap()) {
+  if (ack_is_due && receivers_.parks() && receiver.qp.has_no_gap()) {
     receiver.qp.shrink();
     receivers_.park(std::exchange(last_receiver_, nullptr)->slot);
   }
-}
-
-// True if it sent an ACK.
-bool MrcNic::receive_write(Receiver& receiver, const Packet& packet, NicOutput& output) {
-  const Time now = packet.arrival;
-  const Ev ev = Ev::from_bits(packet.entropy);
-  const mrc::Write write = unpack_write(packet);
-  const mrc::Responder::Verdict verdict = receiver.qp.handle_write(write, packet.congestion_experienced);
-  if (verdict.place) output.goodput.add(receiver.job, now, Bytes(write.payload));
-  output.context.counters.out_of_order += verdict.out_of_order ? 1 : 0;
-  if (verdict.duplicate) ++output.context.counters.duplicates;
-  if (verdict.sack) {
-    send_control(receiver, true, receiver.qp.make_sack(write, ev, packet.congestion_experienced),
-                 receiver.peer.reply_ev(ev), now, output);
-  }
-  if (verdict.ack) acknowledge(receiver, ev, now, output);
-  return verdict.ack;
 }
 
 [[gnu::noinline]] void MrcNic::acknowledge(Receiver& receiver, Ev ev, Time now, NicOutput& output) {
@@ -389,9 +397,9 @@ void MrcNic::transmit(Time now, NicOutput& output) {
     Sender& sender = *ready_.front();
     bool is_ready = sender.qp.ready();
     if (is_ready && (sender.qp.planes() & room.free) != 0) {
-      const PortIndex port = sender.qp.next_is_new()
-                                 ? send_data(sender, sender.qp.poll_new(now, room.free), now, output)
-                                 : send_again(sender, now, room.free, output);
+      const PortIndex port = sender.qp.next_is_plain()
+                                 ? send_data(sender, sender.qp.poll_plain(now, room.free), now, output)
+                                 : send_any(sender, now, room.free, output);
       room.free &= ~plane_bit(port);
       room.next_free = std::min(room.next_free, ports_[port].free_at());
       is_ready = sender.qp.ready();
@@ -405,8 +413,8 @@ void MrcNic::transmit(Time now, NicOutput& output) {
   transmit_at_ = ready_.empty() ? Time::never() : room.next_free;
 }
 
-[[gnu::noinline]] PortIndex MrcNic::send_again(Sender& sender, Time now, PlaneMask free_ports,
-                                               NicOutput& output) {
+[[gnu::noinline, gnu::flatten]] PortIndex MrcNic::send_any(Sender& sender, Time now, PlaneMask free_ports,
+                                                           NicOutput& output) {
   return send_data(sender, sender.qp.poll_transmit(now, free_ports), now, output);
 }
 

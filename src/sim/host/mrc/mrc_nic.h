@@ -83,8 +83,10 @@ class MrcNic {
   Receiver& find_or_add_receiver(ConnectionId id);
   void refresh_ports(Time now);
   void receive_as_requestor(const Packet& packet, NicOutput& output);
-  void receive_as_responder(const Packet& packet, NicOutput& output);
-  bool receive_write(Receiver& receiver, const Packet& packet, NicOutput& output);
+  void receive_any(const Packet& packet, NicOutput& output);
+  bool receive_write(Receiver& receiver, const Packet& packet, const mrc::Write& write, NicOutput& output);
+  void send_sack(Receiver& receiver, const Packet& trigger, NicOutput& output);
+  void follow_up(Receiver& receiver, const Packet& packet, bool ack_is_due, NicOutput& output);
   void receive_other(Receiver& receiver, const Packet& packet, NicOutput& output);
   void acknowledge(Receiver& receiver, Ev ev, Time now, NicOutput& output);
   void send_requests(Receiver& receiver, Ev ev, Time now, NicOutput& output);
@@ -93,7 +95,7 @@ class MrcNic {
   void schedule(Sender& sender, Time now);
   void fire_timer(Time now, NicOutput& output);
   void transmit(Time now, NicOutput& output);
-  PortIndex send_again(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
+  PortIndex send_any(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
   PortIndex send_data(Sender& sender, const mrc::Transmission& data, Time now, NicOutput& output);
   PortIndex control_port(const Route& route, Ev ev) const;
   template <class Message>

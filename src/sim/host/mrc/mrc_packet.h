@@ -57,6 +57,15 @@ inline mrc::Write unpack_write(const Packet& packet) {
           .retransmission = has_flag(psn_and_flags, 28)};
 }
 
+// A Write that is not its message's last and asks for nothing. Most are, and a responder needs only two of
+// their fields, so code that is given this is compiled without the other cases.
+inline bool is_plain_write(const Packet& packet) {
+  return part_of<std::uint32_t>(packet.body[1], 0) >> 25 == 0;
+}
+inline mrc::Write unpack_plain_write(const Packet& packet) {
+  return {.psn = Psn(part_of<std::uint32_t>(packet.body[1], 0)), .payload = packet.payload_bytes};
+}
+
 inline void pack(Packet& packet, const mrc::Sack& sack) {
   const std::uint32_t flags = flag(sack.answers_probe, 24) | flag(sack.retransmission, 25) |
                               flag(sack.restore_window, 26) | static_cast<std::uint32_t>(sack.advice) << 30;
