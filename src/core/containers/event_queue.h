@@ -17,6 +17,7 @@ class EventQueue {
     heap_.emplace_back();
     settle(heap_.size() - 1, {at, added_++, item});
   }
+  std::size_t size() const { return heap_.size(); }
   Time next() const { return heap_.empty() ? Time::never() : heap_.front().at; }
   const Item& peek() const { return heap_.front().item; }
 

@@ -26,6 +26,11 @@ void ChunkStore::take_batch(std::vector<Chunk*>& into) {
   spare_.resize(spare_.size() - kBatch);
 }
 
+void ChunkStore::clear() {
+  spare_ = std::vector<Chunk*>();
+  slabs_.clear();
+}
+
 void ChunkStore::return_batch(std::vector<Chunk*>& from) {
   // The oldest go, as they are the least likely to be in this thread's cache.
   const std::scoped_lock lock(mutex_);

@@ -45,6 +45,8 @@ class ChunkStore {
 
   void take_batch(std::vector<Chunk*>& into);
   void return_batch(std::vector<Chunk*>& from);
+  // No chunk may be in use, and every ChunkCache must be cleared.
+  void clear();
 
  private:
   struct Free {
@@ -70,6 +72,8 @@ class ChunkCache {
     chunk->next = nullptr;
     return chunk;
   }
+
+  void clear() { spare_ = std::vector<Chunk*>(); }
 
   void give_back(ChunkList list) {
     for (Chunk* chunk = list.first; chunk != nullptr; chunk = chunk->next) spare_.push_back(chunk);

@@ -46,6 +46,7 @@ class Outbox {
   }
 
   void recycle(ChunkList list) { chunks_.give_back(list); }
+  void forget_spare_chunks() { chunks_.clear(); }
 
  private:
   // Chunks are aligned to their size, so the address tells that one is full, or that there is none.

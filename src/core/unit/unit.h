@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "core/counters.h"
 #include "core/packet.h"
@@ -33,6 +34,7 @@ struct UnitContext {
   unsigned thread = 0;
   // Room for any unit to write a packet in. One on the stack would have to be aligned in every call.
   Packet scratch;
+  std::vector<const InboxEntry*> lists;  // likewise for the heads of lists, which it leaves null
 };
 
 class Unit {
@@ -47,6 +49,8 @@ class Unit {
   // The inbox is ordered by arrival and then by port. What the unit has due at an instant comes before a
   // packet that arrives at it. The outcome must not depend on where one call ends and the next begins.
   virtual Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) = 0;
+  // A hint that it is about to be run, on about so many packets.
+  virtual void prefetch_state(std::size_t /*arrivals*/) const {}
 };
 
 }  // namespace weft

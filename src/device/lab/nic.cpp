@@ -7,7 +7,7 @@ namespace weft::lab {
 void Nic::add_port(fabric::PortSpec spec) {
   // A control packet may wait for as long as a full queue of data takes.
   rules_.push_back({.longest_control_wait = spec.link.rate.time_for(Bytes::kib(4) * queue_limit_)});
-  ports_.push_back({fabric::QueuedPort({.port = std::move(spec), .rules = &rules_.back()})});
+  ports_.push_back({fabric::ServedPort({.port = std::move(spec), .rules = &rules_.back()})});
 }
 
 Time Nic::run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) {
@@ -41,7 +41,7 @@ void Nic::advance(Port& port, Time until, UnitContext& context) {
   }
 }
 
-void Nic::admit(fabric::QueuedPort& port, const Packet& packet, Time now, UnitContext& context) {
+void Nic::admit(fabric::ServedPort& port, const Packet& packet, Time now, UnitContext& context) {
   const bool control = packet.code_point == CodePoint::kControl;
   ++context.counters.packets_sent;
   ++(control ? context.counters.control_packets : context.counters.data_packets);
@@ -50,7 +50,7 @@ void Nic::admit(fabric::QueuedPort& port, const Packet& packet, Time now, UnitCo
   port.enqueue(pool_, packet, now, context);
 }
 
-void Nic::serve(fabric::QueuedPort& port, Time now, UnitContext& context) {
+void Nic::serve(fabric::ServedPort& port, Time now, UnitContext& context) {
   port.serve(pool_, now, context, [&](const Packet& packet) { port.count_hop(packet, context); });
 }
 

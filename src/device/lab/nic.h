@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/containers/ring.h"
-#include "network/fabric/ports/queued_port.h"
+#include "network/fabric/ports/served_port.h"
 
 namespace weft::lab {
 
@@ -39,14 +39,14 @@ class Nic final : public fabric::Device {
       return offered.empty() ? egress.serve_at() : std::min(egress.serve_at(), offered.front().arrival);
     }
 
-    fabric::QueuedPort egress;
+    fabric::ServedPort egress;
     Ring<Packet> offered;  // by the host, for times that the fabric has not reached
   };
 
   void receive(const Packet& packet, UnitContext& context);
   void advance(Port& port, Time until, UnitContext& context);
-  void admit(fabric::QueuedPort& port, const Packet& packet, Time now, UnitContext& context);
-  void serve(fabric::QueuedPort& port, Time now, UnitContext& context);
+  void admit(fabric::ServedPort& port, const Packet& packet, Time now, UnitContext& context);
+  void serve(fabric::ServedPort& port, Time now, UnitContext& context);
 
   GpuId gpu_;
   std::uint32_t queue_limit_;

@@ -146,6 +146,12 @@ void Engine::run_threads(Time end) {
   }
 }
 
+void Engine::shrink() {
+  if (packets_on_links() > 0) return;
+  for (const auto& worker : pool_.workers) worker->forget_spare_chunks();
+  store_.clear();
+}
+
 Counters Engine::counters() const {
   Counters sum;
   for (const auto& worker : pool_.workers) sum += worker->counters();

@@ -43,6 +43,7 @@ class Engine final : public Scheduler {
   void run_until(Time end) override;
   Time next_event() const override;
   std::optional<Time> interrupted_at() const override { return interrupted_at_; }
+  void shrink() override;
   Counters counters() const override;
   std::uint64_t packets_on_links() const override;
 

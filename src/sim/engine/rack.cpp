@@ -131,6 +131,14 @@ Rack::Rack(UnitId id, std::vector<Unit*> members, std::uint32_t hosts, Delays de
   ensure(delays.turn() <= InboxSorter::kLongestWindow, "the cables of a rack are short");
 }
 
+// What comes down from the fabric passes a leaf and a host, and about as much goes up.
+void Rack::prefetch_state(std::size_t arrivals) const {
+  if (arrivals < members_.size()) return;
+  for (std::size_t member = 0; member < members_.size(); ++member)
+    members_[member]->prefetch_state(member < hosts_ ? arrivals / hosts_
+                                                     : arrivals * 2 / (members_.size() - hosts_));
+}
+
 Time Rack::run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) {
   const Time start = inbox.empty() ? earliest_ : std::min(earliest_, inbox.front().packet->arrival);
   if (start >= end) return earliest_;

@@ -53,6 +53,7 @@ class Rack final : public Unit {
   Rack(UnitId id, std::vector<Unit*> members, std::uint32_t hosts, Delays delays, std::span<Scratch> scratch);
 
   Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override;
+  void prefetch_state(std::size_t arrivals) const override;
 
  private:
   class Turns;

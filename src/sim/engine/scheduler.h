@@ -24,6 +24,9 @@ class Scheduler {
   // have reached it.
   virtual std::optional<Time> interrupted_at() const { return std::nullopt; }
 
+  // Gives back the memory of the packets, if there are none.
+  virtual void shrink() {}
+
   // These two cover this process only.
   virtual Counters counters() const = 0;
   virtual std::uint64_t packets_on_links() const = 0;

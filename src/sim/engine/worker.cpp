@@ -147,6 +147,7 @@ void Worker::post_batches(const Window& window) {
 // Returns when the unit is due again.
 Time Worker::visit(Slot& slot, const Window& window) {
   slot.listed = false;
+  slot.unit->prefetch_state(slot.inbox.packets);
   const auto inbox = sorter_.sort(gather(slot, window), window.end - window.start);
   work_ += 1 + inbox.size();
   const Time deadline = slot.unit->run(inbox, window.end, context_);

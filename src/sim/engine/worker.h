@@ -65,6 +65,8 @@ class alignas(64) Worker {
   // Sends another process's packets on, as if its own units had sent them in the window.
   void import_packets(Unpacker unpacker, const Window& window);
 
+  void forget_spare_chunks() { context_.outbox.forget_spare_chunks(); }
+
   Time next_event() const { return next_event_; }
   // The visits and packets of its last window.
   std::size_t recent_work() const { return work_; }

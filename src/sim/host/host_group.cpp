@@ -9,7 +9,7 @@ void HostGroup::add_program(JobId job, std::unique_ptr<workload::Program> progra
 
 void HostGroup::add_wake(Time time, const Wake& wake) {
   ensure(time >= now_, "a program is not woken in the past");
-  wakes_.add(time, wake);
+  wakes_.add(now_, time, wake);
   last_wake_ = std::max(last_wake_, time);
   next_wake_ = std::min(next_wake_, time);
 }
@@ -69,7 +69,7 @@ void HostGroup::prefetch_programs(std::span<Upcoming> events, int stage) const {
 
 void HostGroup::wake_program() {
   const Time now = next_wake_;
-  const Wake wake = *wakes_.take_due(now);
+  const Wake wake = wakes_.take();
   plan_next_wake();
   workload::Program& program = enter(wake.job, now);
   if (wake.tag) {

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "core/containers/calendar_queue.h"
 #include "core/containers/deadlines.h"
-#include "core/containers/event_queue.h"
 #include "core/error.h"
 #include "network/fabric/device.h"
 #include "sim/host/nic.h"
@@ -87,7 +87,7 @@ class HostGroup : public fabric::Device, protected workload::Host {
   std::vector<GpuId> gpus_;
   std::span<Goodput> goodput_;
   std::vector<Running> programs_;
-  EventQueue<Wake> wakes_;
+  CalendarQueue<Wake> wakes_;
   std::unique_ptr<ScaleUpNetwork> scale_up_;  // made on first use
   Time last_wake_;
   // Of the program that is running.
@@ -110,15 +110,17 @@ class HostsWith final : public HostGroup {
 
   Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
     NicOutput output = output_for(context);
-    // In a large group each NIC may have only one packet.
-    if (inbox.size() >= nics_.size() * kPacketsWorthAPrefetch) {
-      for (const Nic& nic : nics_) nic.prefetch_state();
-    }
     if constexpr (requires { &Nic::prefetch_qp; }) {
       if (nics_.front().has_many_qps()) prefetch_connections(inbox, end);
     }
     return nics_.size() == 1 ? run_with(OneNic(nics_.front()), inbox, end, output)
                              : run_with(SeveralNics(nics_, deadlines_), inbox, end, output);
+  }
+
+  void prefetch_state(std::size_t arrivals) const override {
+    // In a large group each NIC may have only one packet.
+    if (arrivals < nics_.size() * kPacketsWorthAPrefetch) return;
+    for (const Nic& nic : nics_) nic.prefetch_state();
   }
 
   fabric::Link& link(std::uint32_t port) override { return nics_[port / kMaxPlanes].link(port % kMaxPlanes); }

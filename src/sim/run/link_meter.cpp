@@ -18,7 +18,8 @@ Time first_check_after(Time time, Time round_trip) {
 
 }  // namespace
 
-LinkMeter::LinkMeter(const Setup& setup, const Network& network) : setup_(setup), network_(network) {
+LinkMeter::LinkMeter(const Setup& setup, const Network& network, engine::Scheduler& scheduler)
+    : setup_(setup), network_(network), scheduler_(scheduler) {
   for (const fabric::ResolvedFault& fault : setup.faults->faults()) {
     if (fault.spec.kind != fabric::FaultKind::kSlow) continue;
     rate_changes_.insert({fault.spec.at, fault.spec.until.value_or(Time::never())});
@@ -53,7 +54,9 @@ void LinkMeter::look(Time now) {
   if (now < next_check_) return;
   next_check_ = Time::never();
   const int busy = has_work(now) ? 1 : 0;
-  if (std::ranges::max(network_.team().gather(busy)) == 0) at_end_ = read(now);
+  if (std::ranges::max(network_.team().gather(busy)) > 0) return;
+  scheduler_.shrink();  // which makes room for the readings
+  at_end_ = read(now);
 }
 
 // A link counts a packet as it starts, and sends all of it at the rate of that moment.

@@ -13,7 +13,7 @@ namespace weft::sim {
 
 class LinkMeter {
  public:
-  LinkMeter(const Setup& setup, const Network& network);
+  LinkMeter(const Setup& setup, const Network& network, engine::Scheduler& scheduler);
 
   // When look() is due, given that nothing happens before `next_event`. It stays due until it is called.
   Time next_look(Time next_event);
@@ -38,6 +38,7 @@ class LinkMeter {
 
   const Setup& setup_;
   const Network& network_;
+  engine::Scheduler& scheduler_;
   std::vector<SlowedPort> slowed_;  // of this process
   std::set<Time> rate_changes_;     // that are still to come
   Time rates_since_;

@@ -250,7 +250,7 @@ Result run(const Setup& setup, const RunOptions& options) {
   Network network(setup, threads, *options.team, racks_for(options));
   std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
   Watcher watcher(setup, network, options.watches);
-  LinkMeter meter(setup, network);
+  LinkMeter meter(setup, network, *scheduler);
   const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, &meter).run();
   const Counters counters = count_packets(network, *scheduler);
   scheduler.reset();  // which frees its memory for the readings

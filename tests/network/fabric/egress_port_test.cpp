@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "network/fabric/ports/queued_port.h"
+#include "network/fabric/ports/served_port.h"
 #include "support/printers.h"
 
 namespace weft::fabric {
@@ -57,7 +57,7 @@ class EgressPortTest : public testing::Test {
   Ring<Packet> sent;
   PacketPool pool;
   QueueRules rules{.trimmed_wire_bytes = 100};
-  std::optional<QueuedPort> port;
+  std::optional<ServedPort> port;
 };
 
 TEST_F(EgressPortTest, OneClassSendsBackToBackAndHasNoGateUntilItsFirstPause) {

@@ -87,18 +87,18 @@ ClosTest::ClosTest(std::uint32_t bundle)
 void SwitchTest::build(const SwitchOptions& options) {
   const PortIndex ports = clos.ports(leaf(0));
   const bool lossy = options.kind == SwitchKind::kLossy;
-  rules = {.queues = {QueueLimits{.ecn = options.ecn}}, .trimmed_wire_bytes = kSmallFrame};
+  down_rules = {.trimmed_wire_bytes = kSmallFrame, .queues = {QueueLimits{.ecn = options.ecn}}};
   if (lossy) {
-    rules.queues[0] = {options.data_limit, options.priority_limit, options.ecn};
-    rules.longest_control_wait = kRate.time_for(Bytes(options.priority_limit));
+    down_rules.queues[0] = {options.data_limit, options.priority_limit, options.ecn};
+    down_rules.longest_control_wait = kRate.time_for(Bytes(options.priority_limit));
   }
+  up_rules = down_rules;
+  down_rules.faces_nic = up_rules.leaf_uplink = true;
   std::vector<QueuedPortSpec> specs;
   for (PortIndex port = 0; port < ports; ++port) {
     QueuedPortSpec& spec = specs.emplace_back(QueuedPortSpec{.port = {link_of_port(port)},
-                                                             .rules = &rules,
-                                                             .faces_nic = port < 4,
-                                                             .leaf_uplink = port >= 4,
-                                                             .random_key = port});
+                                                             .rules = port < 4 ? &down_rules : &up_rules,
+                                                             .number = static_cast<std::uint16_t>(port)});
     if (options.credit) spec.port.classes = {{.credit = options.credit}};
   }
   if (lossy) {

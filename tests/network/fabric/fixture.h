@@ -112,7 +112,8 @@ class SwitchTest : public ClosTest {
   // Runs the switch until just before `end`, and returns what it has sent. `arrivals` are in order of time.
   Packets run(Packets arrivals, Time end = Time::ms(100));
 
-  QueueRules rules;
+  QueueRules down_rules;
+  QueueRules up_rules;
   std::unique_ptr<Device> device;
 };
 

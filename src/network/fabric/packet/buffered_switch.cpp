@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/containers/deadlines.h"
+#include "network/fabric/ports/served_port.h"
 
 namespace weft::fabric {
 namespace {
@@ -37,8 +38,6 @@ class BufferedSwitch final : public Device {
   }
 
   [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
-    if (inbox.size() >= ports_.size()) prefetch_all(ports_);
-    pool_.prefetch_for(inbox.size());
     for (const InboxEntry& arrival : inbox) {
       prefetch_after(arrival, inbox);
       Packet& packet = *arrival.packet;
@@ -54,6 +53,11 @@ class BufferedSwitch final : public Device {
     return deadlines_.earliest();
   }
 
+  void prefetch_state(std::size_t arrivals) const override {
+    if (arrivals >= ports_.size()) prefetch_all(ports_);
+    pool_.prefetch_for(arrivals);
+  }
+
   Link& link(std::uint32_t port) override { return ports_[port].link(); }
   PortStats stats(std::uint32_t port, Time now) const override { return ports_[port].stats(now); }
   std::uint64_t packets_queued() const override { return pool_.waiting(); }
@@ -63,7 +67,7 @@ class BufferedSwitch final : public Device {
     for (PortIndex index = 0; index < ports_.size(); ++index) {
       if (records_[index].held_since > since) continue;
       std::vector<bool> seen(ports_.size());
-      ports_[index].for_each_waiting(pool_, [&](const Packet& packet) {
+      ports_[index].for_each_waiting([&](const Packet& packet) {
         if (packet.ingress == kOwnPacket) return;
         if (!seen[packet.ingress]) result.push_back({packet.ingress, index});
         seen[packet.ingress] = true;
@@ -145,7 +149,7 @@ class BufferedSwitch final : public Device {
       ++context.counters.no_route_drops;
       return;
     }
-    QueuedPort& port = ports_[index];
+    ServedPort& port = ports_[index];
     if (!is_data) {
       port.offer_control(packet, now, context);
     } else if (port.can_send_at_once(packet, now)) {
@@ -164,7 +168,7 @@ class BufferedSwitch final : public Device {
   }
 
   void enqueue(PortIndex index, Packet& packet, UnitContext& context) {
-    QueuedPort& port = ports_[index];
+    ServedPort& port = ports_[index];
     const Time now = packet.arrival;
     if (now < records_[index].dropping_until) [[unlikely]] {
       port.drop(context.counters.watchdog_drops);
@@ -181,14 +185,14 @@ class BufferedSwitch final : public Device {
   }
 
   void store(PortIndex index, const Packet& packet, Time now, UnitContext& context) {
-    QueuedPort& port = ports_[index];
+    ServedPort& port = ports_[index];
     if (port.wake_for(packet, now)) deadlines_.bring_forward(index, port.serve_at());
     port.enqueue(pool_, packet, now, context);
     loads_[index].queued += records_[index].serializer.time_for(packet.wire_bytes);
   }
 
   void serve(PortIndex index, Time now, UnitContext& context) {
-    QueuedPort& port = ports_[index];
+    ServedPort& port = ports_[index];
     const auto on_sent = [&](const Packet& packet) {
       records_[index].held_since = Time::never();
       port.count_hop(packet, context);
@@ -207,20 +211,20 @@ class BufferedSwitch final : public Device {
 
   // For a port whose data is held. Returns when to look at it again.
   [[gnu::noinline]] Time hold(PortIndex index, Time now, UnitContext& context) {
-    QueuedPort& port = ports_[index];
+    ServedPort& port = ports_[index];
     PortRecord& record = records_[index];
     record.held_since = std::min(record.held_since, now);
     if (now < record.held_since + watchdog_)
       return std::min(port.wait(port.backlogged(), now, context), record.held_since + watchdog_);
 
-    port.for_each_waiting(pool_, [&](const Packet& packet) { release(index, packet, now, context); });
+    port.for_each_waiting([&](const Packet& packet) { release(index, packet, now, context); });
     port.flush(pool_, context.counters.watchdog_drops);
     record.dropping_until = now + watchdog_;
     record.held_since = Time::never();
     return Time::never();
   }
 
-  std::vector<QueuedPort> ports_;
+  std::vector<ServedPort> ports_;
   std::vector<PortRecord> records_;
   std::vector<PortLoad> loads_;
   Deadlines deadlines_;

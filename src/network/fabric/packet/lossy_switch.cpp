@@ -52,22 +52,22 @@ template <class Router>
 class LossySwitch final : public Device {
  public:
   LossySwitch(std::vector<QueuedPortSpec>& ports, Router router)
-      : router_(std::move(router)), arrivals_(ports.size()), busy_(divide_up<std::size_t>(ports.size(), 64)) {
+      : router_(std::move(router)), busy_(divide_up<std::size_t>(ports.size(), 64)) {
     ports_.reserve(ports.size());
     for (QueuedPortSpec& port : ports) ports_.emplace_back(std::move(port));
   }
 
   [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
-    if (inbox.size() * 2 >= ports_.size()) prefetch_all(ports_);
-    pool_.prefetch_for(inbox.size());
-    route(inbox, context);
+    if (context.lists.size() < ports_.size()) context.lists.resize(ports_.size());
+    const InboxEntry** const arrivals = context.lists.data();
+    route(inbox, arrivals, context);
     Time deadline = Time::never();
     for (std::size_t word = 0; word < busy_.size(); ++word) {
       std::uint64_t backlogged = 0;
       for (std::uint64_t left = busy_[word]; left != 0; left &= left - 1) {
         const auto bit = static_cast<unsigned>(std::countr_zero(left));
         QueuedPort& port = ports_[word * 64 + bit];
-        run_port(port, std::exchange(arrivals_[word * 64 + bit], nullptr), end - Time::ps(1), context);
+        run_port(port, std::exchange(arrivals[word * 64 + bit], nullptr), end - Time::ps(1), context);
         const std::int64_t is_idle = port.idle() ? 1 : 0;
         backlogged |= static_cast<std::uint64_t>(1 - is_idle) << bit;
         deadline = std::min(deadline, port.free_at() + Time::never() * is_idle);
@@ -77,13 +77,19 @@ class LossySwitch final : public Device {
     return deadline;
   }
 
+  void prefetch_state(std::size_t arrivals) const override {
+    if (arrivals * 2 >= ports_.size()) prefetch_all(ports_);
+    pool_.prefetch_for(arrivals);
+  }
+
   Link& link(std::uint32_t port) override { return ports_[port].link(); }
   PortStats stats(std::uint32_t port, Time now) const override { return ports_[port].stats(now); }
   std::uint64_t packets_queued() const override { return pool_.waiting(); }
 
  private:
-  [[gnu::noinline, gnu::flatten]] void route(std::span<const InboxEntry> inbox, UnitContext& context) {
-    const InboxEntry** const first = arrivals_.data();
+  // Makes a list of the arrivals for each port.
+  [[gnu::noinline, gnu::flatten]] void route(std::span<const InboxEntry> inbox, const InboxEntry** first,
+                                             UnitContext& context) {
     // With many packets for each port, nearly all are busy, and it is cheaper to take that all are.
     const bool marks_each = inbox.size() < ports_.size() * 2;
     for (const InboxEntry& arrival : std::views::reverse(inbox)) {
@@ -127,8 +133,7 @@ class LossySwitch final : public Device {
 
   Router router_;
   std::vector<QueuedPort> ports_;
-  std::vector<const InboxEntry*> arrivals_;  // by port: the first that is for it, during a run
-  std::vector<std::uint64_t> busy_;          // one bit for each port that has arrivals or a queue
+  std::vector<std::uint64_t> busy_;  // one bit for each port that has arrivals or a queue
   PacketPool pool_;
 };
 

@@ -1,6 +1,9 @@
-// The packets that wait in one device, as linked queues in one array.
+// The packets that wait in one device, as linked queues. A waiting packet's `arrival` holds the link, since
+// the next link will overwrite it anyway.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -11,73 +14,82 @@ namespace weft::fabric {
 
 class PacketPool {
  public:
+  // A circle, in which the first packet follows the last.
   struct Queue {
-    std::uint32_t head = 0;
-    std::uint32_t tail = 0;
+    Packet* last = nullptr;
     std::uint32_t bytes = 0;
 
     bool empty() const { return bytes == 0; }
   };
 
-  // The copy stays where it is until the next push.
+  // The copy stays where it is until it is popped.
   Packet& push(Queue& queue, const Packet& packet) {
-    if (free_ == kNone) [[unlikely]] {
+    if (free_ == nullptr) [[unlikely]] {
       grow();
     }
-    const std::uint32_t slot = free_;
-    free_ = next_[slot];
-    *(queue.empty() ? &queue.head : &next_[queue.tail]) = slot;
-    queue.tail = slot;
+    Packet& stored = *free_;
+    free_ = next_of(stored);
+    Packet& before = queue.empty() ? stored : *queue.last;
     queue.bytes += packet.wire_bytes;
-    return packets_[slot] = packet;
+    queue.last = &stored;
+    stored = packet;
+    stored.arrival = before.arrival;
+    link(before, &stored);
+    return stored;
   }
 
-  const Packet& front(const Queue& queue) const { return packets_[queue.head]; }
+  static const Packet& front(const Queue& queue) { return *next_of(*queue.last); }
 
   // The packet stays where it is until the next push.
   Packet& pop(Queue& queue) {
-    const std::uint32_t slot = queue.head;
-    queue.head = next_[slot];
-    next_[slot] = free_;
-    free_ = slot;
-    queue.bytes -= packets_[slot].wire_bytes;
-    return packets_[slot];
+    Packet& first = *next_of(*queue.last);
+    queue.last->arrival = first.arrival;
+    link(first, free_);
+    free_ = &first;
+    queue.bytes -= first.wire_bytes;
+    return first;
   }
 
-  template <class Visit>
-  void for_each(const Queue& queue, Visit visit) const {
-    for (std::uint32_t slot = queue.head, left = queue.bytes; left > 0; slot = next_[slot]) {
-      visit(packets_[slot]);
-      left -= packets_[slot].wire_bytes;
+  static void for_each(const Queue& queue, const auto& visit) {
+    const Packet* packet = queue.last;
+    for (std::uint32_t left = queue.bytes; left > 0; left -= packet->wire_bytes) {
+      packet = next_of(*packet);
+      visit(*packet);
     }
   }
 
   // For a device that is about to handle so many packets. A pool that they would hardly touch is left alone.
   void prefetch_for(std::size_t arrivals) const {
-    if (packets_.size() > arrivals * 4) return;
-    prefetch_all(packets_);
-    prefetch_all(next_);
+    if (capacity_ > arrivals * 4) return;
+    for (const std::vector<Packet>& block : blocks_) prefetch_all(block);
   }
 
   // Counts them, so it is not for each packet.
   std::uint64_t waiting() const {
-    std::uint64_t count = packets_.size();
-    for (std::uint32_t slot = free_; slot != kNone; slot = next_[slot]) --count;
+    std::uint64_t count = capacity_;
+    for (const Packet* packet = free_; packet != nullptr; packet = next_of(*packet)) --count;
     return count;
   }
 
  private:
-  static constexpr std::uint32_t kNone = ~std::uint32_t{0};
+  static Packet* next_of(const Packet& packet) { return std::bit_cast<Packet*>(packet.arrival); }
+  static void link(Packet& packet, Packet* next) { packet.arrival = std::bit_cast<Time>(next); }
 
+  // By blocks, because all the pools of a run grow at once, and none could use what the others had outgrown.
   [[gnu::noinline]] void grow() {
-    free_ = static_cast<std::uint32_t>(packets_.size());
-    packets_.emplace_back();
-    next_.push_back(kNone);
+    constexpr std::size_t kLeast = 4;
+    constexpr std::size_t kMost = 64;
+    std::vector<Packet>& block = blocks_.emplace_back(std::clamp(capacity_, kLeast, kMost));
+    capacity_ += block.size();
+    for (auto packet = block.rbegin(); packet != block.rend(); ++packet) {
+      link(*packet, free_);
+      free_ = &*packet;
+    }
   }
 
-  std::vector<Packet> packets_;
-  std::vector<std::uint32_t> next_;
-  std::uint32_t free_ = kNone;
+  Packet* free_ = nullptr;
+  std::size_t capacity_ = 0;
+  std::vector<std::vector<Packet>> blocks_;
 };
 
 }  // namespace weft::fabric

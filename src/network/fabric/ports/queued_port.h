@@ -8,7 +8,6 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "network/fabric/device.h"
 #include "network/fabric/ports/ecn.h"
@@ -27,11 +26,14 @@ struct QueueLimits {
   EcnRule ecn;
 };
 
-// What many ports have in common.
+// What several ports of a device have in common.
 struct QueueRules {
-  std::array<QueueLimits, kMaxClasses> queues;  // by ClassId
-  Time longest_control_wait = Time::never();    // a control packet that would wait this long is dropped
+  Time longest_control_wait = Time::never();  // a control packet that would wait this long is dropped
+  std::uint64_t random_key = 0;               // of the device
   std::uint16_t trimmed_wire_bytes = 0;
+  bool faces_nic = false;
+  bool leaf_uplink = false;
+  std::array<QueueLimits, kMaxClasses> queues{};  // by ClassId
 };
 
 inline constexpr QueueRules kNoLimitsOrMarks;
@@ -39,20 +41,18 @@ inline constexpr QueueRules kNoLimitsOrMarks;
 struct QueuedPortSpec {
   PortSpec port;
   const QueueRules* rules = &kNoLimitsOrMarks;  // which must outlive the port
-  bool faces_nic = false;
-  bool leaf_uplink = false;
-  std::uint64_t random_key = 0;
+  std::uint16_t number = 0;                     // in its device, for its random draws
 };
 
-// A packet that need not wait touches only the first cache line.
-class alignas(64) QueuedPort : public EgressPort {
+class QueuedPort : public EgressPort {
  public:
   explicit QueuedPort(QueuedPortSpec spec);
 
   bool idle() const { return waiting_ == 0; }
   std::uint32_t packets_waiting() const { return waiting_; }
   // Of whole packets.
-  std::uint32_t queued_bytes(ClassId id) const { return queue_of(*this, id).data.bytes; }
+  std::uint32_t queued_bytes(ClassId id) const { return whole(*this, id).bytes; }
+  bool has_waiting(ClassId id) const { return !whole(*this, id).empty() || has_trimmed(id); }
   // Whether a data packet may skip the queue.
   bool can_send_at_once(const Packet& packet, Time now) const {
     return idle() && free_at() <= now && is_open(packet.class_id, now);
@@ -76,17 +76,15 @@ class alignas(64) QueuedPort : public EgressPort {
     return admit_near_limit(packet, now, context);
   }
 
-  // Returns the stored copy, which stays in its place until the pool's next push.
+  // Returns the stored copy, which stays in its place until it is sent.
   Packet& enqueue(PacketPool& pool, const Packet& packet, Time now, UnitContext& context) {
-    Queue& queue = queue_of(*this, packet.class_id);
-    ++waiting_;
     if (is_trimmed(packet.code_point)) [[unlikely]] {
-      return pool.push(queue.trimmed, packet);
+      return enqueue_trimmed(pool, packet);
     }
+    PacketPool::Queue& queue = whole(*this, packet.class_id);
     const bool marked = marks(packet.class_id, queue, true, now, context);
-    Packet& stored = pool.push(queue.data, packet);
+    Packet& stored = store(pool, queue, packet);
     if (marked) stored.congestion_experienced = true;
-    peak_queue_ = std::max(peak_queue_, queue.data.bytes);
     return stored;
   }
 
@@ -97,12 +95,13 @@ class alignas(64) QueuedPort : public EgressPort {
   void count_hop(const Packet& packet, UnitContext& context) const {
     if (!is_whole_write(packet)) return;
     ++context.counters.data_packet_hops;
-    context.counters.fabric_bytes += std::uint64_t{packet.payload_bytes} * (leaf_uplink_ ? 1 : 0);
+    if (rules_->leaf_uplink) context.counters.fabric_bytes += packet.payload_bytes;
   }
 
-  // ---- A port that is never held and shares nothing can be served late, all at once.
+  // ---- A port that is never held and shares nothing can be served late, all at once. Any other is a
+  // ServedPort.
 
-  // Takes a whole packet of the default class that finds a short queue, which is the usual case, and returns
+  // Takes a whole packet of the only class that finds a short queue, which is the usual case, and returns
   // false for any other. The port has been drained, and no other packet will come before `alone_until`.
   bool try_offer(PacketPool& pool, const Packet& packet, Time alone_until, UnitContext& context) {
     if (!is_whole_data(packet.code_point) || class_count() > 1) return false;
@@ -113,11 +112,9 @@ class alignas(64) QueuedPort : public EgressPort {
       link().transmit(packet, std::max(packet.arrival, free_at()), context);
       return true;
     }
-    if (limits(kDefaultClass).ecn.on_arrival || first_queue_.data.bytes >= least_limit(kDefaultClass))
+    if (limits(kDefaultClass).ecn.on_arrival || first_queue_.bytes >= least_limit(kDefaultClass))
       return false;
-    ++waiting_;
-    pool.push(first_queue_.data, packet);
-    peak_queue_ = std::max(peak_queue_, first_queue_.data.bytes);
+    store(pool, first_queue_, packet);
     return true;
   }
 
@@ -134,41 +131,13 @@ class alignas(64) QueuedPort : public EgressPort {
     }
   }
 
-  // ---- Any other port is served at serve_at(), and after each link frame.
-
-  Time serve_at() const { return serve_at_; }
-
-  // Call it before enqueue(). True if the packet brings serve_at() forward.
-  bool wake_for(const Packet& packet, Time now) {
-    if (!queue_of(*this, packet.class_id).empty()) return false;
-    serve_at_ = std::min(serve_at_, std::max(now, free_at()));
-    return true;
-  }
-
-  // Sends the next packet if the link is free, and then calls on_sent(packet). If every class that has data
-  // is held, it calls on_held() instead, which returns when to try again.
-  void serve(PacketPool& pool, Time now, UnitContext& context, const auto& on_sent, const auto& on_held) {
-    if (!idle() && free_at() <= now) {
-      const Packet* packet = send_next(pool, now, context);
-      if (packet == nullptr) {
-        serve_at_ = on_held();
-        return;
-      }
-      on_sent(*packet);
-    }
-    serve_at_ = idle() ? Time::never() : free_at();
-  }
-  void serve(PacketPool& pool, Time now, UnitContext& context, const auto& on_sent) {
-    serve(pool, now, context, on_sent, [&] { return wait(backlogged(), now, context); });
-  }
-
   // The classes that have packets waiting.
   ClassMask backlogged() const;
 
-  void for_each_waiting(const PacketPool& pool, const auto& visit) const {
+  void for_each_waiting(const auto& visit) const {
     for (std::uint8_t index = 0; index < class_count(); ++index) {
-      pool.for_each(queue_of(*this, ClassId{index}).data, visit);
-      pool.for_each(queue_of(*this, ClassId{index}).trimmed, visit);
+      PacketPool::for_each(whole(*this, ClassId{index}), visit);
+      if (has_trimmed(ClassId{index})) PacketPool::for_each((*extras_->queues)[index].trimmed, visit);
     }
   }
   // Drops all that waits, for `cause`.
@@ -176,57 +145,7 @@ class alignas(64) QueuedPort : public EgressPort {
 
   PortStats stats(Time now) const;
 
- private:
-  struct Queue {
-    bool empty() const { return data.empty() && trimmed.empty(); }
-
-    PacketPool::Queue data;
-    PacketPool::Queue trimmed;
-    std::int32_t trimmed_credit = 0;  // bytes by which data is ahead while both kinds wait
-  };
-  // What only a congested port, or one with several classes, has.
-  struct Extras {
-    std::uint64_t ecn_marks = 0;
-    std::uint64_t trims = 0;
-    std::uint64_t drops = 0;
-    std::unique_ptr<std::array<Queue, kMaxClasses - 1>> other_queues;
-  };
-
-  template <class Self>
-  static std::conditional_t<std::is_const_v<Self>, const Queue, Queue>& queue_of(Self& self, ClassId id) {
-    if (id == kDefaultClass) [[likely]] {
-      return self.first_queue_;
-    }
-    return (*self.extras_->other_queues)[index_of(id) - 1U];
-  }
-
-  Extras& extras();
-  const QueueLimits& limits(ClassId id) const { return rules_->queues[index_of(id)]; }
-  std::uint32_t least_limit(ClassId id) const { return limits(id).data - limits(id).data / 8; }
-  [[gnu::noinline]] bool admit_near_limit(Packet& packet, Time now, UnitContext& context);
-
-  bool marks(ClassId id, const Queue& queue, bool on_arrival, Time now, UnitContext& context) {
-    return limits(id).ecn.on_arrival == on_arrival && queue.data.bytes > limits(id).ecn.kmin &&
-           draw_mark(id, now, context);
-  }
-  [[gnu::noinline]] bool draw_mark(ClassId id, Time now, UnitContext& context);
-
-  Packet& dequeue(PacketPool& pool, ClassId id, Time now, UnitContext& context) {
-    Queue& queue = queue_of(*this, id);
-    --waiting_;
-    if (!queue.trimmed.empty()) [[unlikely]] {
-      if (queue.data.empty()) return pool.pop(queue.trimmed);
-      if (queue.trimmed_credit >= 0) {
-        queue.trimmed_credit -= pool.front(queue.trimmed).wire_bytes;
-        return pool.pop(queue.trimmed);
-      }
-      queue.trimmed_credit += pool.front(queue.data).wire_bytes;
-    }
-    Packet& packet = pool.pop(queue.data);
-    if (marks(id, queue, false, now, context)) packet.congestion_experienced = true;
-    return packet;
-  }
-
+ protected:
   // For a port that is free and not idle. Null if all its data is held.
   const Packet* send_next(PacketPool& pool, Time now, UnitContext& context) {
     if (class_count() > 1) [[unlikely]] {
@@ -237,21 +156,76 @@ class alignas(64) QueuedPort : public EgressPort {
     send_data(packet, now, context);
     return &packet;
   }
+
+ private:
+  struct ClassQueues {
+    PacketPool::Queue whole;  // unused in the default class
+    PacketPool::Queue trimmed;
+    std::int32_t trimmed_credit = 0;  // bytes by which data is ahead while both kinds wait
+  };
+  // What only a congested port, or one with several classes, has.
+  struct Extras {
+    std::uint64_t ecn_marks = 0;
+    std::uint64_t trims = 0;
+    std::uint64_t drops = 0;
+    std::unique_ptr<std::array<ClassQueues, kMaxClasses>> queues;
+  };
+
+  template <class Self>
+  static std::conditional_t<std::is_const_v<Self>, const PacketPool::Queue, PacketPool::Queue>& whole(
+      Self& self, ClassId id) {
+    if (id == kDefaultClass) [[likely]] {
+      return self.first_queue_;
+    }
+    return (*self.extras_->queues)[index_of(id)].whole;
+  }
+
+  Extras& extras();
+  ClassQueues& class_queues(ClassId id);
+  bool has_trimmed(ClassId id) const { return (with_trimmed_ & class_bit(id)) != 0; }
+  std::uint64_t random_key() const { return rules_->random_key + number_; }
+  const QueueLimits& limits(ClassId id) const { return rules_->queues[index_of(id)]; }
+  std::uint32_t least_limit(ClassId id) const { return limits(id).data - limits(id).data / 8; }
+  [[gnu::noinline]] bool admit_near_limit(Packet& packet, Time now, UnitContext& context);
+
+  bool marks(ClassId id, const PacketPool::Queue& queue, bool on_arrival, Time now, UnitContext& context) {
+    return limits(id).ecn.on_arrival == on_arrival && queue.bytes > limits(id).ecn.kmin &&
+           draw_mark(id, now, context);
+  }
+  [[gnu::noinline]] bool draw_mark(ClassId id, Time now, UnitContext& context);
+
+  Packet& store(PacketPool& pool, PacketPool::Queue& queue, const Packet& packet) {
+    ++waiting_;
+    Packet& stored = pool.push(queue, packet);
+    peak_queue_ = std::max(peak_queue_, queue.bytes);
+    return stored;
+  }
+  [[gnu::noinline]] Packet& enqueue_trimmed(PacketPool& pool, const Packet& packet);
+
+  Packet& dequeue(PacketPool& pool, ClassId id, Time now, UnitContext& context) {
+    --waiting_;
+    if (has_trimmed(id)) [[unlikely]] {
+      if (Packet* const trimmed = take_trimmed_in_turn(pool, id)) return *trimmed;
+    }
+    PacketPool::Queue& queue = whole(*this, id);
+    Packet& packet = pool.pop(queue);
+    if (marks(id, queue, false, now, context)) packet.congestion_experienced = true;
+    return packet;
+  }
+  // Null if it is a whole packet's turn.
+  [[gnu::noinline]] Packet* take_trimmed_in_turn(PacketPool& pool, ClassId id);
   [[gnu::noinline]] const Packet* send_next_of_several(PacketPool& pool, Time now, UnitContext& context);
 
-  bool leaf_uplink_;
-  bool faces_nic_;
+  ClassMask with_trimmed_ = 0;  // the classes in which a trimmed packet waits
+  std::uint16_t number_;
   std::uint32_t waiting_ = 0;
-
-  Queue first_queue_;
+  [[no_unique_address]] PacketPool::Queue first_queue_;  // the whole packets of the default class
   std::uint32_t peak_queue_ = 0;
   const QueueRules* rules_;
-  Time serve_at_ = Time::never();
-  std::uint64_t random_key_;
   std::unique_ptr<Extras> extras_;  // made on first use
 };
 
-// A large fabric has millions of ports.
-static_assert(sizeof(QueuedPort) == 128);
+// A large fabric has tens of millions of ports.
+static_assert(sizeof(QueuedPort) == 96);
 
 }  // namespace weft::fabric

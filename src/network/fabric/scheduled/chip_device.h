@@ -13,7 +13,6 @@ class ChipDevice final : public Device {
       : logic_(config, spec, format) {}
 
   [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
-    logic_.chip().ports().prefetch_for(inbox.size());
     for (auto next = inbox.begin();; ++next) {
       const Time until = next == inbox.end() ? end - Time::ps(1) : next->packet->arrival;
       for (Time due = logic_.deadline(); due <= until; due = logic_.deadline()) logic_.step(due, context);
@@ -22,6 +21,8 @@ class ChipDevice final : public Device {
       logic_.receive(*next->packet, context);
     }
   }
+
+  void prefetch_state(std::size_t arrivals) const override { logic_.chip().ports().prefetch_for(arrivals); }
 
   Link& link(std::uint32_t port) override { return logic_.chip().ports().link(port); }
   PortStats stats(std::uint32_t port, Time now) const override {

@@ -10,6 +10,8 @@ namespace {
 // As a waiting packet's ingress: it counts against no port.
 constexpr std::uint32_t kNoPort = ~std::uint32_t{0};
 
+constexpr QueueRules kLeafUplink{.leaf_uplink = true};
+
 }  // namespace
 
 Ports::Ports(ChipSpec& spec)
@@ -22,7 +24,8 @@ Ports::Ports(ChipSpec& spec)
   records_.reserve(spec.ports.size());
   for (ChipSpec::Port& port : spec.ports) {
     records_.push_back({port.link.rate, port.inside_nic});
-    ports_.emplace_back(QueuedPortSpec{.port = {std::move(port.link)}, .leaf_uplink = port.leaf_uplink});
+    ports_.emplace_back(QueuedPortSpec{.port = {std::move(port.link)},
+                                       .rules = port.leaf_uplink ? &kLeafUplink : &kNoLimitsOrMarks});
   }
 }
 
@@ -84,7 +87,7 @@ void Ports::add_backlog(PortIndex index, std::int64_t bytes) {
 }
 
 bool Ports::send_at_once(PortIndex index, const Packet& packet, Time now, UnitContext& context) {
-  QueuedPort& port = ports_[index];
+  ServedPort& port = ports_[index];
   if (is_control(packet)) {
     port.send_control(packet, now, context);
     return true;
@@ -96,7 +99,7 @@ bool Ports::send_at_once(PortIndex index, const Packet& packet, Time now, UnitCo
 }
 
 Packet& Ports::enqueue(PortIndex index, const Packet& packet, Time now, UnitContext& context) {
-  QueuedPort& port = ports_[index];
+  ServedPort& port = ports_[index];
   if (port.wake_for(packet, now)) deadlines_.bring_forward(index, port.serve_at());
   add_backlog(index, packet.wire_bytes);
   return port.enqueue(pool_, packet, now, context);

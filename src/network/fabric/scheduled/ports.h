@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/containers/deadlines.h"
-#include "network/fabric/ports/queued_port.h"
+#include "network/fabric/ports/served_port.h"
 #include "network/fabric/scheduled/config.h"
 
 namespace weft::fabric::scheduled {
@@ -65,7 +65,7 @@ class Ports {
   void serve(PortIndex index, Time now, UnitContext& context);
   void count_hop(PortIndex index, const Packet& packet, UnitContext& context) const;
 
-  std::vector<QueuedPort> ports_;
+  std::vector<ServedPort> ports_;
   std::vector<PortRecord> records_;
   PacketPool pool_;
   std::vector<std::int64_t> backlogs_;

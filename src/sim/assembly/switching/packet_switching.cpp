@@ -1,6 +1,7 @@
 // Switches that forward each packet as it comes: by SRv6, a structured EV, ECMP or DLB, with any flow
 // control.
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -95,27 +96,26 @@ class PacketSwitching final : public Switching {
 
   std::vector<fabric::QueuedPortSpec> port_specs(NodeId node, Links links) const {
     const std::vector<topology::Cable> cables = topology_.cables(node);
-    const bool is_leaf = topology_.level(node) == 1;
-    const std::uint64_t key = random_key(node);
     std::vector<fabric::QueuedPortSpec> ports;
     ports.reserve(links.size());
     for (PortIndex port = 0; port < links.size(); ++port) {
       const topology::Cable& cable = cables[port];
       const bool faces_nic = topology_.is_nic(cable.peer);
       const bool is_like_last =
-          port > 0 && ports.back().faces_nic == faces_nic && cables[port - 1].rate == cable.rate;
+          port > 0 && ports.back().rules->faces_nic == faces_nic && cables[port - 1].rate == cable.rate;
       ports.push_back({.port = {std::move(links[port]), port_classes(setup_, cable)},
-                       .rules = is_like_last ? ports.back().rules : &rules_for(cable),
-                       .faces_nic = faces_nic,
-                       .leaf_uplink = !faces_nic && is_leaf,
-                       .random_key = key + port});
+                       .rules = is_like_last ? ports.back().rules : &rules_for(node, cable),
+                       .number = static_cast<std::uint16_t>(port)});
     }
     return ports;
   }
 
-  const fabric::QueueRules& rules_for(const topology::Cable& cable) const {
+  const fabric::QueueRules& rules_for(NodeId node, const topology::Cable& cable) const {
     const bool faces_nic = topology_.is_nic(cable.peer);
-    fabric::QueueRules rules{.trimmed_wire_bytes = static_cast<std::uint16_t>(setup_.trimmed_packet.count())};
+    fabric::QueueRules rules{.random_key = random_key(node),
+                             .trimmed_wire_bytes = static_cast<std::uint16_t>(setup_.trimmed_packet.count()),
+                             .faces_nic = faces_nic,
+                             .leaf_uplink = !faces_nic && topology_.level(node) == 1};
     fabric::QueueLimits& limits = rules.queues[index_of(kDefaultClass)];
     limits.ecn = ecn_rule(setup_, cable);
     if (has_port_queues(setup_.scenario)) {
@@ -125,7 +125,7 @@ class PacketSwitching final : public Switching {
       rules.longest_control_wait = cable.rate.time_for(Bytes(limits.trimmed));
     }
     const std::scoped_lock lock(rules_mutex_);
-    return rules_.try_emplace({cable.rate, faces_nic}, rules).first->second;
+    return rules_.emplace_back(rules);
   }
 
   std::variant<fabric::DynamicRoutes, fabric::AnyRouter> routes(NodeId node) const {
@@ -155,8 +155,8 @@ class PacketSwitching final : public Switching {
   const fabric::SwitchingSettings& settings_;
   Addressing addressing_;
   std::map<NodeId, fabric::AggregationSpec> aggregation_;
-  // By the rate of a port and whether it faces a NIC. Several threads make switches at once.
-  mutable std::map<std::pair<Rate, bool>, fabric::QueueRules> rules_;
+  // Of the switches that have been made, which several threads do at once.
+  mutable std::deque<fabric::QueueRules> rules_;
   mutable std::mutex rules_mutex_;
 };
 
