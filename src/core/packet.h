@@ -76,6 +76,15 @@ struct alignas(64) Packet {
   bool adaptive : 1 = false;      // switches may send it by any path
   std::array<std::uint64_t, 3> body{};
 
+  // Copies all but the two fields that a link writes. A whole copy would have to wait for any recent store to
+  // them.
+  void copy_from(const Packet& other) {
+    connection = other.connection;
+    constexpr std::size_t kCopied = 16;
+    std::memcpy(reinterpret_cast<std::byte*>(this) + kCopied,
+                reinterpret_cast<const std::byte*>(&other) + kCopied, sizeof other - kCopied);
+  }
+
   IpHeader ip() const { return std::bit_cast<IpHeader>(usids); }
   void set_ip(const IpHeader& header) { usids = std::bit_cast<UsidList>(header); }
 
@@ -99,6 +108,7 @@ inline bool is_whole_write(const Packet& packet) {
   return packet.kind == PacketKind::kWrite && (index_of(packet.code_point) & 0xE) == 0;
 }
 
+static_assert(offsetof(Packet, usids) == 16);
 static_assert(sizeof(Packet) == 64 && std::is_trivially_copyable_v<Packet>);
 
 }  // namespace weft

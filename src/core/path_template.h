@@ -44,10 +44,6 @@ class PathSet {
     result.add(shape_->plane_step, ev.plane());
     std::uint32_t rest = first_path_ + ev.path();
     for (const PathTemplate::Digit& digit : shape_->digits) {
-      if (rest < digit.radix) {
-        result.add(digit.step, rest);
-        break;
-      }
       result.add(digit.step, rest % digit.radix);
       rest /= digit.radix;
     }

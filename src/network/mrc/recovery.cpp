@@ -27,27 +27,27 @@ constexpr Time kHopelessSilence = Time::seconds(1);
 
 }  // namespace
 
-// When the transmission that drew an answer left, unless it is unclear which one that was.
-std::optional<Time> Requestor::sent_at(Sequence sequence, bool retransmission, Ev echoed) {
+// When the transmission that drew an answer left, or Time::never() if it is unclear which one that was.
+Time Requestor::sent_at(Sequence sequence, bool retransmission, Ev echoed) {
   const Scoreboard::Record* record = board_.find(sequence);
-  if (record == nullptr) return std::nullopt;
+  if (record == nullptr) return Time::never();
   if (!retransmission) return board_.first_sent(sequence);
   // Each resend takes another EV, so the echo tells them apart. Otherwise a sender in an incast would get no
   // sample for as long as it works off the packets that were trimmed twice.
-  if (record->resends == 0 || (record->resends > 1 && record->ev != echoed)) return std::nullopt;
+  if (record->resends == 0 || (record->resends > 1 && record->ev != echoed)) return Time::never();
   return record->sent;
 }
 
 // The round trip of the packet that triggered a SACK, or zero.
 Time Requestor::sample_trigger(Time now, const Sack& sack, Sequence trigger) {
-  const std::optional<Time> sent = sent_at(trigger, sack.retransmission, sack.entropy);
+  const Time sent = sent_at(trigger, sack.retransmission, sack.entropy);
   // It took over twice as long as one that was sent after it, so its path is slow and the others are not.
   // A full last hop alone makes a packet lag by one and a half round trips.
-  const Time lag = sent ? latest_.sent - *sent : Time();
+  const Time lag = sent != Time::never() ? latest_.sent - sent : Time();
   const bool straggler = lag > std::max(latest_.rtt, round_trip().base() * 2);
   evs_.handle_arrival(now, sack.entropy, straggler ? lag : Time(), round_trip());
-  if (!sent) return {};
-  const Time rtt = now - *sent;
+  if (sent == Time::never()) return {};
+  const Time rtt = now - sent;
   if (straggler) [[unlikely]] {
     // A QP that waited for a slow path would keep its pace. The timeout says how uneven healthy ones can be.
     timers_.round_trip().add_delay(now, std::min(rtt, config_->timeout / 8));
@@ -55,7 +55,7 @@ Time Requestor::sample_trigger(Time now, const Sack& sack, Sequence trigger) {
     return rtt;
   }
   timers_.round_trip().add(now, rtt);
-  if (lag <= Time()) latest_ = {*sent, rtt, sack.entropy};
+  if (lag <= Time()) latest_.set(sent, rtt, sack.entropy);
   return rtt;
 }
 
@@ -66,7 +66,7 @@ void Requestor::handle_probe_reply(Time now, const Sack& sack, Sequence cack, Co
   if (id == tail_probe_id_) {
     const Time rtt = now - tail_probe_sent_;
     timers_.round_trip().add_delay(now, queued ? rtt : std::max(rtt, round_trip().base() * 3));
-    if (queued && tail_probe_sent_ > latest_.sent) latest_ = {tail_probe_sent_, rtt, sack.entropy};
+    if (queued && tail_probe_sent_ > latest_.sent) latest_.set(tail_probe_sent_, rtt, sack.entropy);
     if (last_sack_trigger_ == kTailProbe && queued) last_sack_trigger_ = kNoTrigger;
     if (last_sack_trigger_ == kTailProbe) timers_.probe_again_at(now + rtt * 2 + backoff_.gap());
   }
@@ -86,18 +86,19 @@ bool Requestor::shows_missing(const Sack& sack, Sequence cack, Sequence sequence
 }
 
 void Requestor::detect_losses(Time now, const Sack& sack, Sequence cack) {
-  while (const auto sequence = board_.oldest_unjudged()) {
-    Scoreboard::Record& record = *board_.find(*sequence);
+  for (Sequence sequence = board_.oldest_unjudged(); sequence != kNoPacket;
+       sequence = board_.oldest_unjudged()) {
+    Scoreboard::Record& record = *board_.find(sequence);
     if (!overtaken(record.sent)) return;
     // A path that has been given up is not waited for as long as its own delays would suggest.
     const bool given_up = !config_->lossless && !backoff_.active() && evs_.is_avoided(record.ev);
     Time window = round_trip().reorder_window();
     if (given_up) window = std::min(window, std::max(latest_.rtt, round_trip().base()) * 2);
     if (record.sent + window > latest_.sent) return;
-    if (!shows_missing(sack, cack, *sequence) && record.sent + window * 2 > latest_.sent) return;
-    if (now < end_of_tail_wait(*sequence, record.sent)) return suspect_overtaken(now, *sequence);
+    if (!shows_missing(sack, cack, sequence) && record.sent + window * 2 > latest_.sent) return;
+    if (now < end_of_tail_wait(sequence, record.sent)) return suspect_overtaken(now, sequence);
     record.inferred_lost = true;
-    declare_lost(now, *sequence);
+    declare_lost(now, sequence);
     if (failed()) return;
   }
 }
@@ -154,14 +155,14 @@ void Requestor::grow_wary() {
 void Requestor::handle_timeout(Time now, Counters& counters) {
   if (now >= resume_at()) paced_ = false;
   if (failed()) return;
-  const auto oldest = board_.oldest();
-  const bool expired = oldest && now >= retransmit_deadline(*oldest);
+  const Sequence oldest = board_.oldest();
+  const bool expired = oldest != kNoPacket && now >= retransmit_deadline(oldest);
   const bool ack_overdue = now >= ack_deadline();
   if (expired || (ack_overdue && timers_.ack_retry_is_timeout())) {
     ++counters.timeouts;
     if (!timers_.count_timeout(now)) return fail(CompletionStatus::kRetriesExceeded);
   }
-  if (expired) expire(now, *oldest);
+  if (expired) expire(now, oldest);
   if (ack_overdue && !failed()) {
     if (!timers_.count_ack_retry()) return fail(CompletionStatus::kRetriesExceeded);
     ack_retry_due_ = true;
@@ -174,11 +175,11 @@ void Requestor::expire(Time now, Sequence oldest) {
   // With no path answering, a slow one is better than none.
   if (!overtaken(board_.find(oldest)->sent)) evs_.end_rests(now);
   declare_lost(now, oldest);
-  for (auto next = board_.oldest(); next && !failed(); next = board_.oldest()) {
-    const Time sent = board_.find(*next)->sent;
+  for (Sequence next = board_.oldest(); next != kNoPacket && !failed(); next = board_.oldest()) {
+    const Time sent = board_.find(next)->sent;
     const bool in_doubt = !overtaken(sent) && timers_.silence(now) < kHopelessSilence;
     if (in_doubt || sent + round_trip().overdue() > now) return;
-    declare_lost(now, *next);
+    declare_lost(now, next);
   }
 }
 
@@ -202,8 +203,8 @@ Time Requestor::tail_probe_deadline(Sequence oldest) {
 }
 
 std::optional<PathProbe> Requestor::poll_tail_probe(Time now, std::uint16_t id) {
-  const auto oldest = board_.oldest();
-  if (!oldest || now < tail_probe_deadline(*oldest)) return std::nullopt;
+  const Sequence oldest = board_.oldest();
+  if (oldest == kNoPacket || now < tail_probe_deadline(oldest)) return std::nullopt;
   // After two that failed, what we believe about the planes may be what is wrong.
   const std::optional<Ev> proven = timers_.unanswered_probes() == 0 ? proven_ev(evs_.planes()) : std::nullopt;
   const auto any = [&] {
@@ -224,8 +225,8 @@ std::optional<PathProbe> Requestor::poll_probe(Time now, Counters& counters) {
   if (!probe) probe = poll_tail_probe(now, id);
   if (probe) probe_id_ = id;
   // A path that has just been found dead ends the wait of the packets that it lost.
-  const std::optional<Sequence> oldest = board_.oldest();
-  oldest&& now >= retransmit_deadline(*oldest) ? handle_timeout(now, counters) : update(now);
+  const Sequence oldest = board_.oldest();
+  oldest != kNoPacket&& now >= retransmit_deadline(oldest) ? handle_timeout(now, counters) : update(now);
   return probe;
 }
 

@@ -229,7 +229,7 @@ void Requestor::handle_nack(Time now, const Nack& nack) {
   if (nack.reason == NackReason::kTrimmedLastHop) last_hop_trimmed_at_ = now;
   if (trimmed) {
     // A trim shows a full queue before any packet has come through it, and headers have a queue of their own.
-    const Time rtt = now - sent_at(sequence, nack.retransmission, nack.entropy).value_or(now);
+    const Time rtt = now - std::min(now, sent_at(sequence, nack.retransmission, nack.entropy));
     timers_.round_trip().add_delay(now, std::max(rtt, round_trip().base() * 3));
   }
 
@@ -322,8 +322,8 @@ void Requestor::update(Time now) {
   if (failed() || queue_.empty()) return;
   if (!timers_.awaits_ack() && awaits_ack()) timers_.await_ack(now);
   deadline_ = std::min(evs_.next_probe(), ack_deadline());
-  if (const auto oldest = board_.oldest())
-    deadline_ = std::min({deadline_, retransmit_deadline(*oldest), tail_probe_deadline(*oldest)});
+  if (const Sequence oldest = board_.oldest(); oldest != kNoPacket)
+    deadline_ = std::min({deadline_, retransmit_deadline(oldest), tail_probe_deadline(oldest)});
   deadline_ = std::max(deadline_, now);
 }
 

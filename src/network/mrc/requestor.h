@@ -104,6 +104,12 @@ class Requestor {
     Time sent;
     Time rtt;
     std::optional<Ev> ev;
+
+    void set(Time sent_at, Time took, Ev on) {
+      sent = sent_at;
+      rtt = took;
+      ev = on;
+    }
   };
 
   bool has_packet() const { return board_.awaiting_resend() != 0 || board_.next() < send_limit_; }
@@ -140,7 +146,7 @@ class Requestor {
     return std::max(timers_.ack_deadline(), end_of_tail_wait(acknowledged_, timers_.ack_awaited_since()));
   }
   Time end_of_tail_wait(Sequence sequence, Time since);
-  std::optional<Time> sent_at(Sequence sequence, bool retransmission, Ev echoed);
+  Time sent_at(Sequence sequence, bool retransmission, Ev echoed);
   Time sample_trigger(Time now, const Sack& sack, Sequence trigger);
   [[gnu::noinline]] void handle_probe_reply(Time now, const Sack& sack, Sequence cack, Counters& counters);
   bool shows_missing(const Sack& sack, Sequence cack, Sequence sequence) const;

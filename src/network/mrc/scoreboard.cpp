@@ -81,7 +81,7 @@ std::optional<Sequence> Scoreboard::earlier(std::optional<Sequence> a, std::opti
 }
 
 // First transmissions leave in the order of their numbers, so a cursor finds the oldest.
-std::optional<Sequence> Scoreboard::oldest_with_resends(bool judged_too) {
+Sequence Scoreboard::oldest_with_resends(bool judged_too) {
   std::optional<Sequence> first_transmission;
   for (scan_ = arrived_.next_missing(scan_); scan_ < next_; scan_ = arrived_.next_missing(scan_ + 1)) {
     if (const Record& record = *find(scan_); record.resends == 0 && !record.awaiting_resend) {
@@ -90,7 +90,7 @@ std::optional<Sequence> Scoreboard::oldest_with_resends(bool judged_too) {
     }
   }
   const std::optional<Sequence> unjudged = earlier(first_transmission, oldest_of(resends_->unjudged));
-  return judged_too ? earlier(unjudged, oldest_of(resends_->judged)) : unjudged;
+  return (judged_too ? earlier(unjudged, oldest_of(resends_->judged)) : unjudged).value_or(kNoPacket);
 }
 
 void Scoreboard::shrink() {

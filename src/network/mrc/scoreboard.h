@@ -14,6 +14,9 @@
 
 namespace weft::mrc {
 
+// In place of an empty std::optional, which the compiler copies in a way that stalls every SACK.
+inline constexpr Sequence kNoPacket = -1;
+
 class Scoreboard {
  public:
   struct Record {
@@ -76,11 +79,9 @@ class Scoreboard {
   void resend(Time now, Ev ev);
 
   // The packet that has been in the network longest; or of those, the one that fast detection may still
-  // judge.
-  std::optional<Sequence> oldest() { return resends_ ? oldest_with_resends(true) : oldest_of_first_tries(); }
-  std::optional<Sequence> oldest_unjudged() {
-    return resends_ ? oldest_with_resends(false) : oldest_of_first_tries();
-  }
+  // judge. kNoPacket if there is none.
+  Sequence oldest() { return resends_ ? oldest_with_resends(true) : oldest_of_first_tries(); }
+  Sequence oldest_unjudged() { return resends_ ? oldest_with_resends(false) : oldest_of_first_tries(); }
 
   // Frees all memory, once all has arrived.
   void shrink();
@@ -100,10 +101,8 @@ class Scoreboard {
   };
 
   // Until a packet is lost, every missing one is on its first try.
-  std::optional<Sequence> oldest_of_first_tries() const {
-    return all_arrived() ? std::nullopt : std::optional(arrived_.first_missing());
-  }
-  [[gnu::noinline]] std::optional<Sequence> oldest_with_resends(bool judged_too);
+  Sequence oldest_of_first_tries() const { return all_arrived() ? kNoPacket : arrived_.first_missing(); }
+  [[gnu::noinline]] Sequence oldest_with_resends(bool judged_too);
   void cancel_queue_resend(Sequence sequence);
   std::optional<Sequence> oldest_of(Ring<Resend>& resends);
   std::optional<Sequence> earlier(std::optional<Sequence> a, std::optional<Sequence> b);

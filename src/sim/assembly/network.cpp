@@ -150,7 +150,7 @@ Links Network::links_of(NodeId node, Delays& delays) const {
       if (is_nic) least = &delays.in_racks.to_leaf;
       if (topology_.is_nic(cable.peer)) least = &delays.in_racks.to_host;
     }
-    *least = std::min(*least, link.latency + cable.rate.time_for(Bytes(kSmallestWireSize)));
+    *least = std::min(*least, link.latency + cable.rate.time_for(setup_.smallest_packet));
   }
   return links;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/packet.h"
 #include "sim/result/result.h"
 #include "sim/scenario/scenario.h"
 
@@ -28,7 +29,8 @@ struct Setup {
   std::shared_ptr<const topology::Topology> topology;
   std::shared_ptr<const workload::Workload> workload;  // unless every packet is run: one step of each job
   std::shared_ptr<const fabric::FaultPlan> faults;
-  Bytes largest_packet;  // in link time, with every header that the transport can give it
+  Bytes largest_packet;                      // in link time, with every header that the transport can give it
+  Bytes smallest_packet{kSmallestWireSize};  // on a link, whose time adds to the engine's lookahead
   Bytes trimmed_packet;  // what a switch leaves of it; zero where the transport handles no trims
   Time round_trip;       // of a full packet over the longest path, without queues
   std::vector<std::string> notes;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <unordered_map>
 
@@ -80,9 +81,10 @@ class FlowJob final : public Job {
 // A flow's tag is its position in the set.
 class FlowProgram final : public Program {
  public:
+  enum class Event : std::uint8_t { kStart, kReceived, kEnd };
   struct Milestone {
     Tag flow;
-    std::optional<Time> Transfer::* which;
+    Event event;
     Time time;
   };
 
@@ -94,11 +96,11 @@ class FlowProgram final : public Program {
   }
   void on_wake(Host& host, Tag tag) override { begin(host, tag); }
   void on_sent(Host& host, JobConnection /*connection*/, Tag tag) override {
-    log_.push_back({tag, &Transfer::end, host.now()});
+    log_.push_back({tag, Event::kEnd, host.now()});
     signal(host, job_.flow(tag).signals_when_sent);
   }
   void on_received(Host& host, JobConnection /*connection*/, Tag tag) override {
-    log_.push_back({tag, &Transfer::received, host.now()});
+    log_.push_back({tag, Event::kReceived, host.now()});
     signal(host, job_.flow(tag).signals_when_received);
   }
 
@@ -106,7 +108,7 @@ class FlowProgram final : public Program {
 
  private:
   void begin(Host& host, Tag flow) {
-    log_.push_back({flow, &Transfer::start, host.now()});
+    log_.push_back({flow, Event::kStart, host.now()});
     host.send(job_.connection_of(flow), job_.flow(flow).size, flow);
   }
 
@@ -188,7 +190,8 @@ JobOutcome FlowJob::outcome(Unpacker reports) const {
     result.transfers.push_back({{each.source, each.destination}, each.size});
   while (!reports.done()) {
     const auto milestone = reports.next<FlowProgram::Milestone>();
-    std::optional<Time>& time = result.transfers[milestone.flow].*milestone.which;
+    constexpr std::array kTimes{&Transfer::start, &Transfer::received, &Transfer::end};
+    std::optional<Time>& time = result.transfers[milestone.flow].*kTimes.at(index_of(milestone.event));
     ensure(!time, "a flow starts, arrives and ends once");
     time = milestone.time;
   }

@@ -54,8 +54,7 @@ class BufferedSwitch final : public Device {
   }
 
   void prefetch_state(std::size_t arrivals) const override {
-    if (arrivals >= ports_.size()) prefetch_all(ports_);
-    pool_.prefetch_for(arrivals);
+    QueuedPort::prefetch_ports(ports_, pool_, arrivals);
   }
 
   Link& link(std::uint32_t port) override { return ports_[port].link(); }

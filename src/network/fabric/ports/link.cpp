@@ -51,7 +51,8 @@ bool Link::transmit_on_slow_path(const Packet& packet, Time start, UnitContext& 
   Ring<Packet>* const sink = slow_path_->sink;
   if (sink == nullptr) return transmit_with_faults(packet, start, context);
   free_at_ = start + serializer_.time_for(packet.wire_bytes);
-  Packet& sent = sink->append() = packet;
+  Packet& sent = sink->append();
+  sent.copy_from(packet);
   sent.arrival = free_at_ + latency_;
   sent.ingress = ingress_;
   return true;

@@ -113,7 +113,7 @@ class Link {
   Packet& deliver(const Packet& packet, UnitContext& context) {
     const Time arrival = free_at_ + latency_;
     Packet& sent = context.outbox.append(receiver_);
-    sent = packet;
+    sent.copy_from(packet);
     sent.arrival = arrival;
     sent.ingress = ingress_;
     return sent;

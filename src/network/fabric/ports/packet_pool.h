@@ -44,6 +44,7 @@ class PacketPool {
   Packet& pop(Queue& queue) {
     Packet& first = *next_of(*queue.last);
     queue.last->arrival = first.arrival;
+    prefetch(next_of(first));
     link(first, free_);
     free_ = &first;
     queue.bytes -= first.wire_bytes;
@@ -58,10 +59,11 @@ class PacketPool {
     }
   }
 
-  // For a device that is about to handle so many packets. A pool that they would hardly touch is left alone.
-  void prefetch_for(std::size_t arrivals) const {
-    if (capacity_ > arrivals * 4) return;
+  // For a device that is about to handle so many packets. False if they would touch too little of the pool.
+  bool prefetch_for(std::size_t arrivals) const {
+    if (capacity_ > arrivals * 2) return false;
     for (const std::vector<Packet>& block : blocks_) prefetch_all(block);
+    return true;
   }
 
   // Counts them, so it is not for each packet.

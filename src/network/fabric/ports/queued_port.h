@@ -145,6 +145,19 @@ class QueuedPort : public EgressPort {
 
   PortStats stats(Time now) const;
 
+  // For a device that is about to handle so many packets: its ports, and the packets that they will send
+  // first.
+  static void prefetch_ports(const auto& ports, const PacketPool& pool, std::size_t arrivals) {
+    const bool has_all_packets = pool.prefetch_for(arrivals);
+    if (arrivals * 2 < ports.size()) return;
+    prefetch_all(ports);
+    if (has_all_packets) return;
+    for (const QueuedPort& port : ports) __builtin_prefetch(port.first_queue_.last);
+    for (const QueuedPort& port : ports) {
+      if (!port.first_queue_.empty()) prefetch(&PacketPool::front(port.first_queue_));
+    }
+  }
+
  protected:
   // For a port that is free and not idle. Null if all its data is held.
   const Packet* send_next(PacketPool& pool, Time now, UnitContext& context) {

@@ -26,9 +26,8 @@ class Ports {
 
   // For a device that is about to handle so many packets.
   void prefetch_for(std::size_t arrivals) const {
-    pool_.prefetch_for(arrivals * 2);
+    QueuedPort::prefetch_ports(ports_, pool_, arrivals);
     if (arrivals * 2 < ports_.size()) return;
-    prefetch_all(ports_);
     prefetch_all(records_);
     prefetch_all(backlogs_);
     deadlines_.prefetch_state();

@@ -112,7 +112,12 @@ void derive_mrc_packets(Setup& setup) {
   check_denials(scenario.transport, topology.planes());
   check_denied_paths(scenario, topology);
 
-  const Bytes encapsulation(Addressing(scenario, topology).largest_encapsulation());
+  const Addressing addressing(scenario, topology);
+  const Bytes encapsulation(addressing.largest_encapsulation());
+  // Switches that pause or schedule have smaller frames of their own.
+  if (has_port_queues(scenario) && !fabric::is_scheduled(scenario.switching.kind))
+    setup.smallest_packet =
+        Bytes(addressing.smallest_encapsulation() + std::min(mrc::kAckBytes, mrc::kTrimmedBytes));
   setup.largest_packet = encapsulation + Bytes(mrc::kWriteHeaderBytes) + scenario.transport.mtu;
   setup.trimmed_packet = encapsulation + Bytes(mrc::kTrimmedBytes);
   setup.round_trip = topology::round_trip_over(topology.longest_path(), setup.largest_packet,

@@ -30,6 +30,7 @@ class Addressing {
   bool mirrored() const { return srv6_ || structured_; }
   // On the longest path, which may need an SRH.
   std::uint32_t largest_encapsulation() const;
+  std::uint32_t smallest_encapsulation() const { return encapsulation(srv6_ ? 1 : 0); }
 
   const std::optional<topology::Srv6Plan>& srv6() const { return srv6_; }
   const std::optional<topology::StructuredPlan>& structured() const { return structured_; }
