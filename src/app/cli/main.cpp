@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "app/cli/commands/commands.h"
+#include "app/cli/heap.h"
 #include "app/cli/messages.h"
 #include "app/cli/process.h"
 #include "sim/mpi/world.h"
@@ -43,6 +44,7 @@ mpi::Ending guarded(std::unique_ptr<mpi::World>& world, int count, const char* c
 }  // namespace weft::cli
 
 int main(int argc, char** argv) {
+  weft::cli::use_huge_pages_for_heap();
   weft::cli::guard_outputs();
   std::unique_ptr<weft::mpi::World> world;
   weft::mpi::Ending ending = weft::cli::guarded(world, argc, argv);
