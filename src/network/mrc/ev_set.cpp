@@ -25,7 +25,7 @@ EvSet::EvSet(const Config& config, std::uint64_t paths, std::uint64_t random_key
   last_plane_ = static_cast<std::uint8_t>(random_.below(config.evs.planes));
   for (std::uint32_t plane = 0; plane < config.evs.planes; ++plane) {
     rotations_[plane] = {
-        .offset = narrow(random_.below(numbers_)), .extent = per_plane_, .active = per_plane_};
+        .extent = per_plane_, .active = per_plane_, .offset = narrow(random_.below(numbers_))};
   }
   deny_listed();
   update();

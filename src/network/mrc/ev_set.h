@@ -87,12 +87,12 @@ class EvSet {
 
  private:
   struct Rotation {
-    std::uint16_t offset = 0;  // the path number of position 0
     std::uint16_t extent = 0;  // positions that have been active at some time
     std::uint16_t active = 0;
+    std::uint16_t offset = 0;  // the path number of position 0
     // A round counts through a power of two, and a keyed permutation turns the count into a position.
-    std::uint16_t left = 0;
     std::uint16_t mask = 0;
+    std::uint16_t left = 0;
     std::uint16_t key = 0;
   };
   // An EV that rests or is retired.

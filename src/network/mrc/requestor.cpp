@@ -45,6 +45,12 @@ void Requestor::post(const WorkRequest& request) {
   update_window();
 }
 
+void Requestor::reserve_window() {
+  const Sequence posted = send_limit_ - first_missing();
+  board_.reserve(
+      static_cast<std::uint32_t>(std::max<Sequence>(0, std::min(window_bytes_ / config_->mtu, posted))));
+}
+
 // ---- Sending
 
 Transmission Requestor::make_packet(Sequence sequence, Ev ev) {

@@ -48,6 +48,9 @@ class Requestor {
   Requestor(const Config& config, Psn first_psn, std::uint64_t paths, std::uint64_t random_key, Time now);
 
   void post(const WorkRequest& request);
+  // Makes room at once for the records of what is posted, up to a window. That suits a QP that has its NIC to
+  // itself.
+  void reserve_window();
 
   // It has a packet to send, and its windows and its pacer allow it.
   bool ready() const { return (ack_retry_due_ || (window_open_ && has_packet())) && !paced_; }

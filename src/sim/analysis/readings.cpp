@@ -36,14 +36,23 @@ std::vector<workload::JobOutcome> outcomes_of(const workload::Workload& workload
 
 std::vector<ConnectionTally> tallies_of(const workload::Workload& workload, const Network& network,
                                         Time now) {
+  const auto count = static_cast<std::uint32_t>(workload.connections().size());
+  std::vector<std::vector<ConnectionTally>> by_block(divide_up(count, engine::kBlockSize));
+  engine::run_in_blocks(network.threads(), count,
+                        [&](std::uint32_t block, std::uint32_t first, std::uint32_t end) {
+                          for (std::uint32_t index = first; index < end; ++index) {
+                            const ConnectionId connection{index};
+                            if (workload.connection(connection).scale_up) continue;
+                            const TransferTally tally = network.flow_state(connection, now).transfers;
+                            if (tally.transfers > 0) by_block[block].push_back({connection, tally});
+                          }
+                        });
+  std::size_t total = 0;
+  for (const std::vector<ConnectionTally>& each : by_block) total += each.size();
   std::vector<ConnectionTally> tallies;
-  tallies.reserve(workload.connections().size() / network.team().size());
-  for (std::uint32_t index = 0; index < workload.connections().size(); ++index) {
-    const ConnectionId connection{index};
-    if (workload.connection(connection).scale_up) continue;
-    const TransferTally tally = network.flow_state(connection, now).transfers;
-    if (tally.transfers > 0) tallies.push_back({connection, tally});
-  }
+  tallies.reserve(total);
+  for (const std::vector<ConnectionTally>& each : by_block)
+    tallies.insert(tallies.end(), each.begin(), each.end());
   return network.team().gather_all(std::move(tallies));
 }
 

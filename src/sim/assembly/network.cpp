@@ -66,11 +66,8 @@ Network::Network(const Setup& setup, const NicMaker& make_nic)
 }
 
 // Freeing a million hosts on one thread would take seconds.
-Network::~Network() {
-  try {
-    for_each_unit([&](unsigned /*thread*/, std::uint32_t unit) { devices_[unit].reset(); });
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): without threads, the members free them
-  }
+void Network::free_devices() {
+  for_each_unit([&](std::uint32_t /*block*/, std::uint32_t unit) { devices_[unit].reset(); });
 }
 
 void Network::Delays::add(const Delays& other) {
@@ -79,27 +76,33 @@ void Network::Delays::add(const Delays& other) {
   in_racks.to_host = std::min(in_racks.to_host, other.in_racks.to_host);
 }
 
-void Network::for_each_unit(const std::function<void(unsigned, std::uint32_t)>& work) const {
-  engine::run_on_threads(std::max(threads(), 1U), [&](unsigned thread) {
-    for (std::uint32_t unit = 0; unit < devices_.size(); ++unit) {
-      if (places_[unit].process == team_.member() && places_[unit].thread == thread) work(thread, unit);
+std::uint32_t Network::blocks() const {
+  return divide_up(static_cast<std::uint32_t>(places_.size()), engine::kBlockSize);
+}
+
+void Network::for_each_unit(const std::function<void(std::uint32_t, std::uint32_t)>& work) const {
+  const auto units = static_cast<std::uint32_t>(places_.size());
+  engine::run_in_blocks(threads(), units, [&](std::uint32_t block, std::uint32_t first, std::uint32_t end) {
+    for (std::uint32_t unit = first; unit < end; ++unit) {
+      if (places_[unit].process == team_.member()) work(block, unit);
     }
   });
 }
 
 Network::Delays Network::make_devices(std::vector<std::vector<GpuId>> groups) {
   devices_.resize(places_.size());
-  std::vector<Delays> by_thread(threads());
-  for_each_unit([&](unsigned thread, std::uint32_t unit) {
+  std::vector<Delays> by_block(blocks());
+  for_each_unit([&](std::uint32_t block, std::uint32_t unit) {
     if (unit < first_switch_) {
-      devices_[unit] = make_hosts(std::move(groups[unit]), by_thread[thread]);
+      devices_[unit] = make_hosts(std::move(groups[unit]), by_block[block]);
     } else {
       const NodeId node{unit - first_switch_ + topology_.gpus()};
-      devices_[unit] = equipment_.switching->make_switch(node, links_of(node, by_thread[thread]));
+      devices_[unit] = equipment_.switching->make_switch(node, links_of(node, by_block[block]));
     }
   });
   Delays least;
-  for (const Delays& each : team_.gather_all(std::move(by_thread))) least.add(each);
+  for (const Delays& each : by_block) least.add(each);
+  for (const Delays& each : team_.gather(least)) least.add(each);
   return least;
 }
 
@@ -168,13 +171,18 @@ void Network::add_programs() {
   for (std::uint32_t index = 0; index < setup_.workload->job_count(); ++index) {
     const workload::Job& job = setup_.workload->job(JobId{index});
     std::vector<GpuId> gpus = job.gpus();
-    std::ranges::stable_sort(gpus, {}, unit);
-    for (auto first = gpus.begin(); first != gpus.end();) {
-      const auto end = std::find_if(first, gpus.end(), [&](GpuId gpu) { return unit(gpu) != unit(*first); });
-      if (holds(node_of(*first)))
-        hosts_at(unit(*first)).add_program(JobId{index}, job.make_program({first, end}));
-      first = end;
-    }
+    if (!std::ranges::is_sorted(gpus, {}, unit)) std::ranges::stable_sort(gpus, {}, unit);
+    engine::run_in_blocks(
+        threads(), first_switch_, [&](std::uint32_t, std::uint32_t first, std::uint32_t end) {
+          auto next = std::ranges::lower_bound(gpus, UnitId{first}, {}, unit);
+          while (next != gpus.end() && unit(*next) < UnitId{end}) {
+            const UnitId group = unit(*next);
+            const auto own = std::exchange(
+                next, std::find_if(next, gpus.end(), [&](GpuId gpu) { return unit(gpu) != group; }));
+            if (devices_[index_of(group)])
+              hosts_at(group).add_program(JobId{index}, job.make_program({own, next}));
+          }
+        });
   }
 }
 
@@ -199,7 +207,7 @@ std::vector<Unit*> Network::units() const {
 
 std::uint64_t Network::packets_queued() const {
   std::atomic<std::uint64_t> count = 0;
-  for_each_unit([&](unsigned /*thread*/, std::uint32_t unit) {
+  for_each_unit([&](std::uint32_t /*block*/, std::uint32_t unit) {
     if (const std::uint64_t queued = devices_[unit]->packets_queued(); queued > 0) count += queued;
   });
   return count;
@@ -214,8 +222,12 @@ fabric::SchedulingStats Network::scheduling() const {
 }
 
 std::vector<Unfinished> Network::unfinished() const {
+  std::vector<std::vector<Unfinished>> by_block(blocks());
+  for_each_unit([&](std::uint32_t block, std::uint32_t unit) {
+    if (unit < first_switch_) hosts_at(UnitId{unit}).list_unfinished(by_block[block]);
+  });
   std::vector<Unfinished> result;
-  for (const HostGroup* group : hosts_) group->list_unfinished(result);
+  for (const std::vector<Unfinished>& each : by_block) result.insert(result.end(), each.begin(), each.end());
   result = team_.gather_all(std::move(result));
   std::ranges::sort(result, {}, &Unfinished::connection);
   return result;

@@ -2,6 +2,7 @@
 // In a team, each process builds only its own.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -30,10 +31,12 @@ class Network {
   Network(const Setup& setup, const NicMaker& make_nic);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
-  ~Network();
+
+  // Makes room for the result. The network is of no use after this.
+  void free_devices();
 
   engine::Team& team() const { return team_; }
-  unsigned threads() const { return static_cast<unsigned>(goodput_.size()); }
+  unsigned threads() const { return std::max(1U, static_cast<unsigned>(goodput_.size())); }
   // Null for those of other processes. A rack stands in the place of its first member, and its others are
   // null.
   std::vector<Unit*> units() const;
@@ -80,8 +83,9 @@ class Network {
 
   Delays make_devices(std::vector<std::vector<GpuId>> groups);
   void make_racks(std::span<const RackMembers> racks, engine::Rack::Delays delays);
-  // Calls work(thread, unit) for each unit of this process, on the thread that owns it.
-  void for_each_unit(const std::function<void(unsigned, std::uint32_t)>& work) const;
+  // Calls work(block, unit) for each unit of this process, on all threads. Units of one block come in turn.
+  void for_each_unit(const std::function<void(std::uint32_t, std::uint32_t)>& work) const;
+  std::uint32_t blocks() const;
   UnitId unit_of(NodeId node) const;
   std::uint32_t ingress(NodeId node, PortIndex port) const;
   Links links_of(NodeId node, Delays& delays) const;

@@ -62,8 +62,7 @@ void HostGroup::prefetch_programs(std::span<Upcoming> events, int stage) const {
       event.what = workload_.local_id(connection);
     }
     program_of(job).prefetch(event, stage);
-    if (const auto next = std::exchange(event.will_send_on, std::nullopt))
-      prefetch(&workload_.connection(workload_.global_id(job, *next)));
+    if (event.will_send_on) prefetch(&workload_.connection(id_of(job, *event.will_send_on)));
   }
 }
 

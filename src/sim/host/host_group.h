@@ -57,6 +57,9 @@ class HostGroup : public fabric::Device, protected workload::Host {
     JobId job{};
     workload::Upcoming event;
   };
+  ConnectionId id_of(JobId job, workload::JobConnection connection) const {
+    return workload_.global_id(job, connection);
+  }
   void list_wakes_before(Time end, std::vector<Upcoming>& into) const;
   void prefetch_programs(std::span<Upcoming> events, int stage) const;
 
@@ -103,9 +106,12 @@ class HostsWith final : public HostGroup {
             std::vector<Nic> nics)
       : HostGroup(workload, std::move(gpus), goodput),
         nics_(std::move(nics)),
-        deadlines_(static_cast<std::uint32_t>(nics_.size())) {
+        deadlines_(nics_.size() == 1
+                       ? nullptr
+                       : std::make_unique<Deadlines>(static_cast<std::uint32_t>(nics_.size()))) {
     // A GSP in a NIC has keep-alives to send whether or not it has traffic.
-    for (std::uint32_t nic = 0; nic < nics_.size(); ++nic) deadlines_.set(nic, nics_[nic].deadline());
+    for (std::uint32_t nic = 0; deadlines_ && nic < nics_.size(); ++nic)
+      deadlines_->set(nic, nics_[nic].deadline());
   }
 
   Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
@@ -114,7 +120,7 @@ class HostsWith final : public HostGroup {
       if (nics_.front().has_many_qps()) prefetch_connections(inbox, end);
     }
     return nics_.size() == 1 ? run_with(OneNic(nics_.front()), inbox, end, output)
-                             : run_with(SeveralNics(nics_, deadlines_), inbox, end, output);
+                             : run_with(SeveralNics(nics_, *deadlines_), inbox, end, output);
   }
 
   void prefetch_state(std::size_t arrivals) const override {
@@ -202,6 +208,11 @@ class HostsWith final : public HostGroup {
       }
       prefetch_programs(events, stage);
     }
+    // The connections that timers will post on, whose records have come by now.
+    for (const Upcoming& each : events) {
+      if (each.event.will_send_on && nics_.size() == 1)
+        nics_.front().prefetch_qp(id_of(each.job, *each.event.will_send_on), true, PrefetchStage::kSlot);
+    }
   }
   void prefetch_qp(const Packet& packet, PrefetchStage stage) const {
     nics_[packet.ingress / kMaxPlanes].prefetch_qp(packet.connection, packet.to_requestor, stage);
@@ -232,11 +243,11 @@ class HostsWith final : public HostGroup {
 
   void post(std::uint32_t nic, Time now, ConnectionId connection, Bytes size, workload::Tag tag) override {
     nics_[nic].post(now, connection, size, tag);
-    deadlines_.set(nic, nics_[nic].deadline());
+    if (deadlines_) deadlines_->set(nic, nics_[nic].deadline());
   }
 
   std::vector<Nic> nics_;
-  Deadlines deadlines_;
+  std::unique_ptr<Deadlines> deadlines_;  // null with one NIC
 };
 
 }  // namespace weft::sim

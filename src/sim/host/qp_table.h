@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/ids.h"
 #include "core/prefetch.h"
 #include "core/units.h"
 
@@ -21,6 +22,9 @@ namespace weft::sim {
 
 // A NIC with no more slots than this parks nothing.
 inline constexpr std::uint32_t kFewQps = 64;
+
+// QPs of one use resemble each other most.
+enum class QpUse : std::uint8_t { kPayload, kSignals };
 
 // A Qp moves as plain bytes, so it must hold no pointer into itself, as a std::map or a std::string would.
 template <class Qp>
@@ -61,10 +65,12 @@ class QpTable {
   }
 
   // Nothing else may point to the QP.
-  [[gnu::noinline]] void park(std::uint32_t slot) {
+  [[gnu::noinline]] void park(std::uint32_t slot, QpUse use) {
     std::unique_ptr<Image> image(std::bit_cast<Image*>(std::exchange(slots_[slot], 0)));
-    if (!parking_) parking_ = std::make_unique<Parking>(Parking{*image});
-    const Bitmap bitmap = differences(*image, parking_->like);
+    if (!parking_) parking_ = std::make_unique<Parking>();
+    std::unique_ptr<Image>& like = parking_->like[index_of(use)];
+    if (!like) like = std::make_unique<Image>(*image);
+    const Bitmap bitmap = differences(*image, *like);
     std::array<Word, kBitmapWords + kWords> words;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     std::memcpy(words.data(), &bitmap, sizeof bitmap);
     Word* next = &words[kBitmapWords];
@@ -72,7 +78,7 @@ class QpTable {
                     [&](std::size_t offset) { std::memcpy(next++, &image->bytes[offset], sizeof(Word)); });
     auto* const kept = new Word[static_cast<std::size_t>(next - words.data())];
     std::copy(words.data(), next, kept);
-    slots_[slot] = std::bit_cast<Slot>(kept) + 1;
+    slots_[slot] = std::bit_cast<Slot>(kept) + Slot{index_of(use)} * 2 + 1;
     if (parking_->spares.size() < kMostSpares) parking_->spares.push_back(std::move(image));
   }
 
@@ -103,7 +109,8 @@ class QpTable {
 
  private:
   using Word = std::uint32_t;
-  // Null, a Qp, or one more than the address of a parked one: a bitmap of the words that differ, and those.
+  // Null, a Qp, or a parked one: a bitmap of the words that differ, and those. The lowest bit says that it is
+  // parked, and the next its QpUse.
   using Slot = std::uintptr_t;
   static constexpr std::size_t kWords = sizeof(Qp) / sizeof(Word);
   using Bitmap = std::array<std::uint64_t, divide_up<std::size_t>(kWords, 64)>;
@@ -114,7 +121,7 @@ class QpTable {
     alignas(Qp) std::array<std::byte, sizeof(Qp)> bytes;
   };
   struct Parking {
-    Image like;  // the first that was parked
+    std::array<std::unique_ptr<Image>, 2> like;  // by QpUse: the first that was parked
     std::vector<std::unique_ptr<Image>> spares;
   };
 
@@ -145,10 +152,10 @@ class QpTable {
     }
   }
 
-  Word* packed(std::uint32_t slot) const { return std::bit_cast<Word*>(slots_[slot] - 1); }
+  Word* packed(std::uint32_t slot) const { return std::bit_cast<Word*>(slots_[slot] / 4 * 4); }
 
   Qp* unpack(std::uint32_t slot, Image& into) const {
-    into = parking_->like;
+    into = *parking_->like[slots_[slot] / 2 % 2];
     Bitmap bitmap{};
     std::memcpy(&bitmap, packed(slot), sizeof bitmap);
     const Word* next = packed(slot) + kBitmapWords;

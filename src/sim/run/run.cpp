@@ -254,11 +254,13 @@ Result run(const Setup& setup, const RunOptions& options) {
   const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, &meter).run();
   const Counters counters = count_packets(network, *scheduler);
   scheduler.reset();  // which frees its memory for the readings
+  NetworkReadings readings = take_readings(setup, network, counters, meter.finish(stop.time), stop.time);
+  watcher.stop(stop.time);
+  network.free_devices();
   // A list of millions of links would take seconds to write.
   const bool list_links = options.list_links && stop.unfinished_as != Status::kInterrupted;
-  Result result = measure(setup, take_readings(setup, network, counters, meter.finish(stop.time), stop.time),
-                          stop, list_links);
-  result.watches = watcher.finish(stop.time, result.time);
+  Result result = measure(setup, std::move(readings), stop, list_links);
+  result.watches = watcher.finish(result.time);
   return result;
 }
 

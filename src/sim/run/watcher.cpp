@@ -118,8 +118,11 @@ WatchSample Watcher::read_totals(const Watch& watch, Time now) const {
   return network_.team().gather(totals)[network_.process_of(node)];
 }
 
-std::vector<WatchResult> Watcher::finish(Time stopped, Time end) {
-  if (last_ < stopped) sample_at(stopped);
+void Watcher::stop(Time now) {
+  if (last_ < now) sample_at(now);
+}
+
+std::vector<WatchResult> Watcher::finish(Time end) {
   std::vector<WatchResult> results;
   for (Series& series : series_) {
     std::erase_if(series.samples, [&](const WatchSample& step) { return step.start >= end; });

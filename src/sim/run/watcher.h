@@ -18,8 +18,10 @@ class Watcher {
   Time next_sample() const { return next_; }
   // Call this when everything before next_sample() has happened, and nothing after.
   void sample();
-  // The network has run until `stopped`, and the samples are cut off at `end`.
-  std::vector<WatchResult> finish(Time stopped, Time end);
+  // Takes the last sample, of a network that has run until `now`.
+  void stop(Time now);
+  // The samples are cut off at `end`.
+  std::vector<WatchResult> finish(Time end);
 
  private:
   struct Series {

@@ -52,7 +52,7 @@ template <class Router>
 class LossySwitch final : public Device {
  public:
   LossySwitch(std::vector<QueuedPortSpec>& ports, Router router)
-      : router_(std::move(router)), busy_(divide_up<std::size_t>(ports.size(), 64)) {
+      : router_(std::move(router)), masks_(divide_up<std::size_t>(ports.size(), 64)) {
     ports_.reserve(ports.size());
     for (QueuedPortSpec& port : ports) ports_.emplace_back(std::move(port));
   }
@@ -60,19 +60,28 @@ class LossySwitch final : public Device {
   [[gnu::flatten]] Time run(std::span<const InboxEntry> inbox, Time end, UnitContext& context) override {
     if (context.lists.size() < ports_.size()) context.lists.resize(ports_.size());
     const InboxEntry** const arrivals = context.lists.data();
+    const Time last = end - Time::ps(1);
     route(inbox, arrivals, context);
     Time deadline = Time::never();
-    for (std::size_t word = 0; word < busy_.size(); ++word) {
-      std::uint64_t backlogged = 0;
-      for (std::uint64_t left = busy_[word]; left != 0; left &= left - 1) {
-        const auto bit = static_cast<unsigned>(std::countr_zero(left));
-        QueuedPort& port = ports_[word * 64 + bit];
-        run_port(port, std::exchange(arrivals[word * 64 + bit], nullptr), end - Time::ps(1), context);
-        const std::int64_t is_idle = port.idle() ? 1 : 0;
-        backlogged |= static_cast<std::uint64_t>(1 - is_idle) << bit;
-        deadline = std::min(deadline, port.free_at() + Time::never() * is_idle);
+    for (std::size_t word = 0; word < masks_.size(); ++word) {
+      QueuedPort* const ports = &ports_[word * 64];
+      auto& [with_arrivals, backlogged] = masks_[word];
+      // In a short window most queues have nothing due. Finding the others without a branch is much quicker.
+      std::uint64_t due = std::exchange(with_arrivals, 0);
+      for (std::uint64_t left = backlogged & ~due; left != 0; left &= left - 1) {
+        const Time free_at = ports[std::countr_zero(left)].free_at();
+        const std::int64_t is_due = free_at <= last ? 1 : 0;
+        due |= left & -left & static_cast<std::uint64_t>(-is_due);
+        deadline = std::min(deadline, free_at + Time::never() * is_due);
       }
-      busy_[word] = backlogged;
+      backlogged &= ~due;
+      for (; due != 0; due &= due - 1) {
+        const auto bit = static_cast<unsigned>(std::countr_zero(due));
+        run_port(ports[bit], std::exchange(arrivals[word * 64 + bit], nullptr), last, context);
+        const std::int64_t is_idle = ports[bit].idle() ? 1 : 0;
+        backlogged |= static_cast<std::uint64_t>(1 - is_idle) << bit;
+        deadline = std::min(deadline, ports[bit].free_at() + Time::never() * is_idle);
+      }
     }
     return deadline;
   }
@@ -86,10 +95,16 @@ class LossySwitch final : public Device {
   std::uint64_t packets_queued() const override { return pool_.waiting(); }
 
  private:
+  // One bit for each of 64 ports.
+  struct Masks {
+    std::uint64_t with_arrivals = 0;
+    std::uint64_t backlogged = 0;
+  };
+
   // Makes a list of the arrivals for each port.
   [[gnu::noinline, gnu::flatten]] void route(std::span<const InboxEntry> inbox, const InboxEntry** first,
                                              UnitContext& context) {
-    // With many packets for each port, nearly all are busy, and it is cheaper to take that all are.
+    // With many packets for each port, nearly all have some, and it is cheaper to take that all do.
     const bool marks_each = inbox.size() < ports_.size() * 2;
     for (const InboxEntry& arrival : std::views::reverse(inbox)) {
       const PortIndex index = router_.route(*arrival.packet);
@@ -98,11 +113,11 @@ class LossySwitch final : public Device {
         continue;
       }
       arrival.next = std::exchange(first[index], &arrival);
-      if (marks_each) busy_[index / 64] |= std::uint64_t{1} << index % 64;
+      if (marks_each) masks_[index / 64].with_arrivals |= std::uint64_t{1} << index % 64;
     }
     if (marks_each || ports_.empty()) return;
-    std::ranges::fill(busy_, ~std::uint64_t{0});
-    busy_.back() >>= busy_.size() * 64 - ports_.size();
+    for (Masks& masks : masks_) masks.with_arrivals = ~std::uint64_t{0};
+    masks_.back().with_arrivals >>= masks_.size() * 64 - ports_.size();
   }
 
   // `last` is the last instant of the window.
@@ -132,7 +147,7 @@ class LossySwitch final : public Device {
 
   Router router_;
   std::vector<QueuedPort> ports_;
-  std::vector<std::uint64_t> busy_;  // one bit for each port that has arrivals or a queue
+  std::vector<Masks> masks_;
   PacketPool pool_;
 };
 

@@ -98,7 +98,7 @@ void MrcNic::park_if_idle(Sender& sender) {
       sender.qp.next_deadline() != Time::never())
     return;
   sender.clock.shrink();
-  senders_.park(sender.timer.owner);
+  senders_.park(sender.timer.owner, sender.clock.tally().transfers > 0 ? QpUse::kPayload : QpUse::kSignals);
 }
 
 MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
@@ -182,6 +182,7 @@ void MrcNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag t
   };
   while (size - offset > kLongestMessage) post_part(kLongestMessage, kMoreFollows | tag, std::nullopt);
   post_part(size - offset, tag, tag);
+  if (senders_.size() == 1) sender.qp.reserve_window();
   schedule(sender, now);
 }
 
@@ -285,7 +286,8 @@ void MrcNic::follow_up(Receiver& receiver, const Packet& packet, bool ack_is_due
   // An ACK mostly marks the end of a message.
   if (ack_is_due && receivers_.parks() && receiver.qp.has_no_gap()) {
     receiver.qp.shrink();
-    receivers_.park(std::exchange(last_receiver_, nullptr)->slot);
+    receivers_.park(std::exchange(last_receiver_, nullptr)->slot,
+                    packet.payload_bytes > 0 ? QpUse::kPayload : QpUse::kSignals);
   }
 }
 
