@@ -35,7 +35,7 @@ Time Requestor::sent_at(Sequence sequence, bool retransmission, Ev echoed) {
   // Each resend takes another EV, so the echo tells them apart. Otherwise a sender in an incast would get no
   // sample for as long as it works off the packets that were trimmed twice.
   if (record->resends == 0 || (record->resends > 1 && record->ev != echoed)) return Time::never();
-  return record->sent;
+  return record->sent();
 }
 
 // The round trip of the packet that triggered a SACK, or zero.
@@ -89,14 +89,14 @@ void Requestor::detect_losses(Time now, const Sack& sack, Sequence cack) {
   for (Sequence sequence = board_.oldest_unjudged(); sequence != kNoPacket;
        sequence = board_.oldest_unjudged()) {
     Scoreboard::Record& record = *board_.find(sequence);
-    if (!overtaken(record.sent)) return;
+    if (!overtaken(record.sent())) return;
     // A path that has been given up is not waited for as long as its own delays would suggest.
     const bool given_up = !config_->lossless && !backoff_.active() && evs_.is_avoided(record.ev);
     Time window = round_trip().reorder_window();
     if (given_up) window = std::min(window, std::max(latest_.rtt, round_trip().base()) * 2);
-    if (record.sent + window > latest_.sent) return;
-    if (!shows_missing(sack, cack, sequence) && record.sent + window * 2 > latest_.sent) return;
-    if (now < end_of_tail_wait(sequence, record.sent)) return suspect_overtaken(now, sequence);
+    if (record.sent() + window > latest_.sent) return;
+    if (!shows_missing(sack, cack, sequence) && record.sent() + window * 2 > latest_.sent) return;
+    if (now < end_of_tail_wait(sequence, record.sent())) return suspect_overtaken(now, sequence);
     record.inferred_lost = true;
     declare_lost(now, sequence);
     if (failed()) return;
@@ -109,7 +109,7 @@ void Requestor::suspect_overtaken(Time now, Sequence first) {
        each = board_.arrived().next_missing(each + 1)) {
     const Scoreboard::Record& record = *board_.find(each);
     if (record.resends != 0 || record.awaiting_resend) continue;
-    if (record.sent + round_trip().reorder_window() > latest_.sent) return;
+    if (record.sent() + round_trip().reorder_window() > latest_.sent) return;
     suspect_path(now, each);
     unsuspected_ = each + 1;
   }
@@ -119,16 +119,16 @@ void Requestor::declare_lost(Time now, Sequence sequence) {
   Scoreboard::Record& record = *board_.find(sequence);
   if (config_->out_of_retries(record.resends)) return fail(CompletionStatus::kRetriesExceeded);
   record.lost_whole = true;
-  board_.queue_resend(sequence);
+  board_.queue_resend(sequence, nominal_bytes_of(sequence));
   suspect_path(now, sequence);
-  if (controller_) controller_->on_loss(now, record.nominal_bytes);
+  if (controller_) controller_->on_loss(now, nominal_bytes_of(sequence));
 }
 
 void Requestor::suspect_path(Time now, Sequence sequence) {
   const Scoreboard::Record& record = *board_.find(sequence);
   // A last hop that trims is full, and can drop or hold up headers whatever path they came by.
-  const bool crowded = backoff_.active() || last_hop_trimmed_at_ > record.sent;
-  if ((overtaken(record.sent) && !crowded) || timers_.silence(now) >= kHopelessSilence) {
+  const bool crowded = backoff_.active() || last_hop_trimmed_at_ > record.sent();
+  if ((overtaken(record.sent()) && !crowded) || timers_.silence(now) >= kHopelessSilence) {
     evs_.suspect(now, record.ev, sequence);
     grow_wary();
   }
@@ -173,10 +173,10 @@ void Requestor::handle_timeout(Time now, Counters& counters) {
 // The timer is the QP's, so it takes with the oldest packet all that are overdue and overtaken.
 void Requestor::expire(Time now, Sequence oldest) {
   // With no path answering, a slow one is better than none.
-  if (!overtaken(board_.find(oldest)->sent)) evs_.end_rests(now);
+  if (!overtaken(board_.find(oldest)->sent())) evs_.end_rests(now);
   declare_lost(now, oldest);
   for (Sequence next = board_.oldest(); next != kNoPacket && !failed(); next = board_.oldest()) {
-    const Time sent = board_.find(next)->sent;
+    const Time sent = board_.find(next)->sent();
     const bool in_doubt = !overtaken(sent) && timers_.silence(now) < kHopelessSilence;
     if (in_doubt || sent + round_trip().overdue() > now) return;
     declare_lost(now, next);
@@ -196,10 +196,10 @@ Time Requestor::tail_probe_deadline(Sequence oldest) {
     return timers_.last_sent();
   }
   const Scoreboard::Record& record = *board_.find(oldest);
-  const Time due = timers_.tail_probe_deadline(record.sent);
+  const Time due = timers_.tail_probe_deadline(record.sent());
   // Once its path is suspected, a probe can tell nothing more of a packet that waits for the timer.
   const bool is_known = oldest < unsuspected_ || record.resends != 0;
-  return is_known ? std::max(due, end_of_tail_wait(oldest, record.sent)) : due;
+  return is_known ? std::max(due, end_of_tail_wait(oldest, record.sent())) : due;
 }
 
 std::optional<PathProbe> Requestor::poll_tail_probe(Time now, std::uint16_t id) {

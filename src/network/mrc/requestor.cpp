@@ -86,7 +86,7 @@ PlaneMask Requestor::planes_for_resend() const {
   const Scoreboard::Record& record = board_.next_resend_record();
   const PlaneMask others = evs_.planes() & ~plane_bit(record.ev.plane());
   if (!record.lost_whole || others == 0) return evs_.planes();
-  const std::optional<Ev> proven = overtaken(record.sent) ? proven_ev(others) : std::nullopt;
+  const std::optional<Ev> proven = overtaken(record.sent()) ? proven_ev(others) : std::nullopt;
   return proven ? plane_bit(proven->plane()) : others;
 }
 
@@ -110,7 +110,7 @@ Ev Requestor::ev_after_loss(PlaneMask among) {
 // Other EVs may be as dead as the one that lost the packet.
 Ev Requestor::ev_for_resend(const Scoreboard::Record& record, PlaneMask among) {
   const std::optional<Ev> proven = proven_ev(among);
-  if (record.lost_whole && overtaken(record.sent) && proven && *proven != record.ev) return *proven;
+  if (record.lost_whole && overtaken(record.sent()) && proven && *proven != record.ev) return *proven;
   const Ev ev = evs_.pick(among);
   return ev != record.ev ? ev : evs_.pick(among);
 }
@@ -246,18 +246,18 @@ void Requestor::handle_nack(Time now, const Nack& nack) {
   if (current) {
     if (config_->out_of_retries(record->resends)) return fail(CompletionStatus::kRetriesExceeded);
     record->lost_whole = false;
-    board_.queue_resend(sequence);
-    if (controller_ && record->resends <= 1) controller_->on_rtt(now - record->sent);
-    if (controller_ && trimmed) handle_trim(now, *record);
+    board_.queue_resend(sequence, nominal_bytes_of(sequence));
+    if (controller_ && record->resends <= 1) controller_->on_rtt(now - record->sent());
+    if (controller_ && trimmed) handle_trim(now, sequence);
   }
   update(now);
 }
 
-void Requestor::handle_trim(Time now, const Scoreboard::Record& record) {
-  controller_->on_trim(now, record.nominal_bytes, in_flight());
+void Requestor::handle_trim(Time now, Sequence sequence) {
+  controller_->on_trim(now, nominal_bytes_of(sequence), in_flight());
   count_as_cnp(now);
   if (!backoff_.active() && controller_->window() >= config_->congestion.nscc.full_packet * 2) return;
-  backoff_.on_trim(now, record.sent, *config_);
+  backoff_.on_trim(now, board_.find(sequence)->sent(), *config_);
 }
 
 void Requestor::handle_ack(Time now, const Ack& ack) {

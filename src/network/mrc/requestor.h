@@ -117,6 +117,9 @@ class Requestor {
 
   bool has_packet() const { return board_.awaiting_resend() != 0 || board_.next() < send_limit_; }
   Transmission make_packet(Sequence sequence, Ev ev);
+  std::uint32_t nominal_bytes_of(Sequence sequence) {
+    return make_packet(sequence, Ev()).write.nominal_bytes();
+  }
   void resume(Time now);
   void note_transmit(Time now, Sequence sequence, Write& write);
   PlaneMask planes_for_resend() const;
@@ -132,7 +135,7 @@ class Requestor {
   void count_as_cnp(Time now);
   bool plausible(const Sack& sack, Sequence cack) const;
   std::int64_t take_received(std::uint32_t reported);
-  void handle_trim(Time now, const Scoreboard::Record& record);
+  void handle_trim(Time now, Sequence sequence);
   bool awaits_ack() const;
   void update_window();
   void update(Time now);
@@ -141,7 +144,7 @@ class Requestor {
   const RoundTrip& round_trip() const { return timers_.round_trip(); }
   bool overtaken(Time sent) const { return latest_.sent >= sent + round_trip().base(); }
   Time retransmit_deadline(Sequence oldest) {
-    const Time sent = board_.find(oldest)->sent;
+    const Time sent = board_.find(oldest)->sent();
     return std::max(timers_.retransmit_deadline(sent, overtaken(sent)), end_of_tail_wait(oldest, sent));
   }
   Time ack_deadline() {

@@ -18,24 +18,27 @@ void Scoreboard::mark_arrived(Sequence end, Sequence base, std::uint64_t bits) {
   arrived_.insert_bits(base, bits);
   const auto done = static_cast<std::uint32_t>(arrived_.first_missing() - before);
   records_.pop_front(done);
-  if (resends_) resends_->first_sent.pop_front(std::min(done, resends_->first_sent.size()));
+  if (resends_) resends_->losses.pop_front(std::min(done, resends_->losses.size()));
 }
 
 // The responder counts the packet's bytes after all, so they must be committed again to cancel out.
 void Scoreboard::cancel_queue_resend(Sequence sequence) {
   Record& record = *find(sequence);
-  if (!std::exchange(record.awaiting_resend, false)) return;
-  committed_bytes_ += record.nominal_bytes;
+  if (!record.awaiting_resend) return;
+  record.awaiting_resend = false;
+  committed_bytes_ += resends_->losses[index_of(sequence)].nominal_bytes;
   --awaiting_resend_;
 }
 
-void Scoreboard::queue_resend(Sequence sequence) {
+void Scoreboard::queue_resend(Sequence sequence, std::uint32_t nominal_bytes) {
   Record& record = *find(sequence);
   record.awaiting_resend = true;
-  committed_bytes_ -= record.nominal_bytes;
+  committed_bytes_ -= nominal_bytes;
   ++awaiting_resend_;
   if (!resends_) resends_ = std::make_unique<Resends>();
   resends_->due.push_back(sequence);
+  while (resends_->losses.size() <= index_of(sequence)) resends_->losses.push_back({});
+  if (record.resends == 0) resends_->losses[index_of(sequence)] = {record.sent(), nominal_bytes};
 }
 
 Sequence Scoreboard::next_resend() {
@@ -46,7 +49,7 @@ Sequence Scoreboard::next_resend() {
 const Scoreboard::Record& Scoreboard::next_resend_record() const {
   std::uint32_t index = 0;
   while (arrived_.contains(resends_->due[index])) ++index;
-  return records_[static_cast<std::uint32_t>(resends_->due[index] - arrived_.first_missing())];
+  return records_[index_of(resends_->due[index])];
 }
 
 void Scoreboard::resend(Time now, Ev ev) {
@@ -54,12 +57,7 @@ void Scoreboard::resend(Time now, Ev ev) {
   resends_->due.pop_front();
   cancel_queue_resend(sequence);
   Record& record = *find(sequence);
-  if (record.resends == 0) {
-    const auto index = static_cast<std::uint32_t>(sequence - arrived_.first_missing());
-    while (resends_->first_sent.size() <= index) resends_->first_sent.push_back({});
-    resends_->first_sent[index] = record.sent;
-  }
-  record.sent = now;
+  record.set_sent(now);
   record.ev = ev;
   if (record.resends != 255) ++record.resends;
   (record.inferred_lost ? resends_->judged : resends_->unjudged).push_back({sequence, now});
@@ -69,7 +67,7 @@ std::optional<Sequence> Scoreboard::oldest_of(Ring<Resend>& resends) {
   for (; !resends.empty(); resends.pop_front()) {
     const auto [sequence, sent] = resends.front();
     if (arrived_.contains(sequence)) continue;
-    if (const Record& record = *find(sequence); !record.awaiting_resend && record.sent == sent)
+    if (const Record& record = *find(sequence); !record.awaiting_resend && record.sent() == sent)
       return sequence;
   }
   return std::nullopt;
@@ -77,7 +75,7 @@ std::optional<Sequence> Scoreboard::oldest_of(Ring<Resend>& resends) {
 
 std::optional<Sequence> Scoreboard::earlier(std::optional<Sequence> a, std::optional<Sequence> b) {
   if (!a || !b) return a ? a : b;
-  return find(*b)->sent < find(*a)->sent ? b : a;
+  return find(*b)->sent() < find(*a)->sent() ? b : a;
 }
 
 // First transmissions leave in the order of their numbers, so a cursor finds the oldest.

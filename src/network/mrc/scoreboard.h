@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -18,15 +20,21 @@ namespace weft::mrc {
 inline constexpr Sequence kNoPacket = -1;
 
 class Scoreboard {
+  using Halves = std::array<std::uint32_t, 2>;
+
  public:
+  // A large run has tens of millions of these, so the time is kept as halves, which need no padding.
   struct Record {
-    Time sent;  // most recently
-    std::uint16_t nominal_bytes = 0;
+    Time sent() const { return std::bit_cast<Time>(sent_halves); }  // most recently
+    void set_sent(Time time) { sent_halves = std::bit_cast<Halves>(time); }
+
+    Halves sent_halves{};
     Ev ev;
-    std::uint8_t resends = 0;      // stops at 255
-    bool awaiting_resend = false;  // waits to be sent again
-    bool inferred_lost = false;    // fast detection has had its one turn
-    bool lost_whole = false;       // the last transmission was lost, and not trimmed or refused
+    std::uint8_t resends = 0;          // stops at 255
+    bool awaiting_resend : 1 = false;  // waits to be sent again
+    bool inferred_lost : 1 = false;    // fast detection has had its one turn
+    bool lost_whole : 1 = false;       // the last transmission was lost, and not trimmed or refused
+    std::uint8_t unused : 5 = 0;       // so that a new record is written, and not read first
   };
 
   explicit Scoreboard(Sequence first) : arrived_(first), next_(first), scan_(first) {}
@@ -48,8 +56,8 @@ class Scoreboard {
 
   // Of a packet that find() knows.
   Time first_sent(Sequence sequence) const {
-    const auto index = static_cast<std::uint32_t>(sequence - arrived_.first_missing());
-    return records_[index].resends == 0 ? records_[index].sent : resends_->first_sent[index];
+    const std::uint32_t index = index_of(sequence);
+    return records_[index].resends == 0 ? records_[index].sent() : resends_->losses[index].first_sent;
   }
 
   void reserve(std::uint32_t packets) { records_.reserve(packets); }
@@ -64,7 +72,7 @@ class Scoreboard {
   }
 
   void add(Time now, std::uint32_t nominal_bytes, Ev ev) {
-    records_.push_back({now, static_cast<std::uint16_t>(nominal_bytes), ev});
+    records_.append() = {std::bit_cast<Halves>(now), ev};
     committed_bytes_ += nominal_bytes;
     ++next_;
   }
@@ -72,7 +80,7 @@ class Scoreboard {
   // Everything below `end`, and base + i for each set bit i. All of them must have been sent.
   void mark_arrived(Sequence end, Sequence base = 0, std::uint64_t bits = 0);
 
-  void queue_resend(Sequence sequence);
+  void queue_resend(Sequence sequence, std::uint32_t nominal_bytes);
   // The packet to send again next, if awaiting_resend() is not zero.
   Sequence next_resend();
   const Record& next_resend_record() const;
@@ -92,18 +100,25 @@ class Scoreboard {
     Time sent;
   };
 
+  struct Loss {
+    Time first_sent;
+    std::uint32_t nominal_bytes = 0;
+  };
   // Entries that events have overtaken stay in the first three until they reach the front.
   struct Resends {
     Ring<Sequence> due;
     Ring<Resend> unjudged;
     Ring<Resend> judged;
-    Ring<Time> first_sent;  // beside records_, as far as the last that was resent
+    Ring<Loss> losses;  // beside records_, as far as the last that was lost
   };
 
   // Until a packet is lost, every missing one is on its first try.
   Sequence oldest_of_first_tries() const { return all_arrived() ? kNoPacket : arrived_.first_missing(); }
   [[gnu::noinline]] Sequence oldest_with_resends(bool judged_too);
   void cancel_queue_resend(Sequence sequence);
+  std::uint32_t index_of(Sequence sequence) const {
+    return static_cast<std::uint32_t>(sequence - arrived_.first_missing());
+  }
   std::optional<Sequence> oldest_of(Ring<Resend>& resends);
   std::optional<Sequence> earlier(std::optional<Sequence> a, std::optional<Sequence> b);
 
