@@ -2,13 +2,15 @@
 
 import gzip
 import re
+import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runs import BenchError, Run, best_in_turn, count_instructions, measure, print_table, weft_run
+from runs import BenchError, Run, count_instructions, measure, print_table, weft_run
 
 ONE_FLOW = "one 2 MB flow"
+ALL_TO_ALL = "an all-to-all of 64 KiB a pair"
 
 
 @dataclass(frozen=True)
@@ -17,12 +19,16 @@ class Case:
     traffic: str
 
     def name(self) -> str:
-        return f"`{self.topology}`, " + (self.traffic if self.traffic == ONE_FLOW else f"`{self.traffic}`")
+        return f"`{self.topology}`, " + (
+            self.traffic if self.traffic in (ONE_FLOW, ALL_TO_ALL) else f"`{self.traffic}`"
+        )
 
 
 SMALL = Case("ls2_128_800g", "perm_128_2MB")
 MEDIUM = Case("ls2_1024_800g", "perm_1024_2MB")
 LARGE = Case("ls2_8192_800g", "perm_8192_500KB")
+RING = Case("ls2_128_800g", "ring_128_128KiB")
+PAIRS = Case("ls2_128_800g", ALL_TO_ALL)
 CASES = [
     Case("ls2_128_800g", ONE_FLOW),
     SMALL,
@@ -31,7 +37,8 @@ CASES = [
     LARGE,
     Case("ls2_128_800g", "incast_32to1_2MB"),
     Case("ft3_128_100g", "incast_32to1_2MB"),
-    Case("ls2_128_800g", "ring_128_128KiB"),
+    RING,
+    PAIRS,
 ]
 
 
@@ -50,6 +57,10 @@ class Pair:
         made = self.scratch / "traffic.cm"
         if case.traffic == ONE_FLOW:
             made.write_text("Nodes 128\nConnections 1\n0->127 id 1 start 0 size 2000000\n")
+        elif case.traffic == ALL_TO_ALL:
+            pairs = [(source, (source + step) % 128) for source in range(128) for step in range(1, 128)]
+            lines = [f"{a}->{b} id {number} start 0 size 65536\n" for number, (a, b) in enumerate(pairs, 1)]
+            made.write_text(f"Nodes 128\nConnections {len(pairs)}\n" + "".join(lines))
         else:
             made.write_bytes(gzip.decompress(plain.with_suffix(".cm.gz").read_bytes()))
         return made
@@ -102,29 +113,44 @@ def print_agreement(pair: Pair) -> None:
     print_table("Simulated times", ["Case", "htsim, us", "Weft, us", "Difference", "Weft's trims"], rows())
 
 
-def print_speed(pair: Pair, rounds: int) -> None:
+def print_speed(pair: Pair, older: Path | None, rounds: int) -> None:
+    """Weft's runs are short, so each of htsim's is set beside the median of several."""
+    builds = [pair, replace(pair, weft=older)] if older else [pair]
+
+    def median(runs: list[Run]) -> float:
+        return statistics.median(run.wall_seconds for run in runs)
+
     def rows() -> Iterator[list[str]]:
-        for case, threads in [(MEDIUM, 1), (LARGE, 1), (LARGE, 2)]:
-            commands = [pair.theirs(case), pair.ours(case, threads)]
-            theirs, ours = best_in_turn(commands, rounds, lambda run: run.wall_seconds)
-            last_ack_us(theirs, ours.result()["jobs"][0]["flows"])
+        for case, threads in [(MEDIUM, 1), (LARGE, 1), (LARGE, 2), (RING, 1), (PAIRS, 1)]:
+            theirs: list[Run] = []
+            ours: list[list[Run]] = [[] for _ in builds]
+            for _ in range(rounds):
+                theirs.append(measure(pair.theirs(case)))
+                for runs, build in list(zip(ours, builds, strict=True)) * 5:
+                    runs.append(measure(build.ours(case, threads)))
+            last_ack_us(theirs[0], ours[0][0].result()["jobs"][0]["flows"])
             yield [
                 case.name(),
                 str(threads),
-                f"{theirs.wall_seconds:.2f} s, {theirs.peak_mib:,.0f} MiB",
-                f"{ours.wall_seconds:.2f} s, {ours.peak_mib:,.0f} MiB",
-                f"{theirs.wall_seconds / ours.wall_seconds:.0f}",
-                f"{ours.peak_mib / theirs.peak_mib:.0%}",
+                f"{median(theirs):.2f} s, {theirs[0].peak_mib:,.0f} MiB",
+                f"{median(ours[0]):.2f} s, {ours[0][0].peak_mib:,.0f} MiB",
+                *(f"{median(theirs) / median(runs):.1f}" for runs in ours),
             ]
 
-    print_table("Speed", ["Case", "Weft's threads", "htsim", "Weft", "Times as fast", "Memory"], rows())
+    header = ["Case", "Weft's threads", "htsim", "Weft", "Times as fast"]
+    print_table("Speed", header + ["The older build"] * bool(older), rows())
 
 
 def print_instructions(pair: Pair) -> None:
-    hops = measure(pair.ours(SMALL)).result()["counters"]["data_packet_hops"]
-    counts = [count_instructions(command) for command in (pair.theirs(SMALL), pair.ours(SMALL))]
+    def each(case: Case, command: list[str]) -> str:
+        hops = measure(pair.ours(case)).result()["counters"]["data_packet_hops"]
+        return f"{count_instructions(command) / hops:,.0f}"
+
     print_table(
         "Instructions for each data packet and hop",
         ["Case", "htsim", "Weft"],
-        [[SMALL.name(), *(f"{count / hops:,.0f}" for count in counts)]],
+        (
+            [case.name(), each(case, pair.theirs(case)), each(case, pair.ours(case))]
+            for case in (SMALL, MEDIUM)
+        ),
     )

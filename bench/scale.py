@@ -33,6 +33,20 @@ def print_sizes(weft: Path) -> None:
     )
 
 
+def print_million(weft: Path, older: Path | None) -> None:
+    """Of two threads' wall-clock time, what is not CPU time is what one of them spent waiting for the other."""
+    settings = permutation(2**20, "128KiB")
+
+    def row(name: str, build: Path, threads: int) -> list[str]:
+        run = measure(weft_run(build, settings=settings, threads=threads))
+        alone = f"{(2 * run.wall_seconds - run.cpu_seconds) / run.cpu_seconds:.1%}" if threads == 2 else ""
+        return [name, str(threads), f"{run.cpu_seconds:.0f}", f"{run.peak_mib / 1024:.1f}", alone]
+
+    cases = [("This", weft, 1), ("This", weft, 2)] + ([("The older", older, 1)] if older else [])
+    header = ["Build", "Threads", "CPU, s", "Memory, GiB", "Share of the CPU time on one thread"]
+    print_table("1,048,576 GPUs", header, (row(*case) for case in cases))
+
+
 def twice_at_once(command: list[str]) -> float:
     with ThreadPoolExecutor(2) as pool:
         return max(run.wall_seconds for run in pool.map(measure, [command, command]))

@@ -9,18 +9,20 @@ from pathlib import Path
 
 import collective_costs
 import design_costs
+import estimates
 import htsim
 import scale
+import work_costs
 from runs import ROOT, BenchError, absolute
 
 BESIDE_HTSIM = ["agreement", "speed", "instructions"]
-ALONE = ["designs", "collectives", "sizes", "parallel"]
+ALONE = ["work", "designs", "collectives", "sizes", "million", "parallel", "estimates"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weft", type=absolute, default=ROOT / "build/weft")
-    parser.add_argument("--older", type=absolute, help="another build of weft, for the table of collectives")
+    parser.add_argument("--older", type=absolute, help="another build of weft, to run in turn with this one")
     parser.add_argument("--htsim", type=absolute, help="htsim_uec, built from ultraethernet/uet-htsim")
     parser.add_argument("--samples", type=absolute, help="the folder of .topo and .cm files")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each command; the best counts")
@@ -31,13 +33,16 @@ def main() -> int:
         pair = htsim.Pair(options.weft, options.htsim, options.samples, Path(scratch))
         tables: dict[str, Callable[[], None]] = {
             "agreement": lambda: htsim.print_agreement(pair),
-            "speed": lambda: htsim.print_speed(pair, options.rounds),
+            "speed": lambda: htsim.print_speed(pair, options.older, options.rounds),
             "instructions": lambda: htsim.print_instructions(pair),
+            "work": lambda: work_costs.print_work(options.weft, options.older, options.rounds),
             "designs": lambda: design_costs.print_designs(options.weft, options.rounds),
             "collectives": lambda: collective_costs.print_collectives(
                 options.weft, options.older, options.rounds
             ),
             "sizes": lambda: scale.print_sizes(options.weft),
+            "million": lambda: scale.print_million(options.weft, options.older),
+            "estimates": lambda: estimates.print_estimates(options.weft),
             "parallel": lambda: scale.print_parallel(options.weft, options.rounds),
         }
         try:

@@ -3,9 +3,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <set>
 
+#include "core/containers/calendar_queue.h"
 #include "core/containers/deadlines.h"
+#include "core/containers/ring.h"
 #include "core/containers/sequence_set.h"
 #include "core/random.h"
 
@@ -78,7 +81,10 @@ TEST(Deadlines, FindsTheEarliestAndOfEqualOnesTheFirst) {
   std::vector<Time> plain(13, Time::never());
   for (int step = 0; step < 2000; ++step) {
     const std::uint32_t index = random.below(13);
-    const Time time = random.chance(0.2) ? Time::never() : Time::ns(random.below(9));
+    // Later on they lie hours apart, which is more than a key holds.
+    const Time far = Time::seconds(5000) * random.below(static_cast<std::uint32_t>(1 + step / 500));
+    const Time time =
+        random.chance(step % 200 < 50 ? 0.9 : 0.2) ? Time::never() : far + Time::ns(random.below(9));
     if (random.chance(0.3)) {
       deadlines.bring_forward(index, time);
       plain[index] = std::min(plain[index], time);
@@ -87,6 +93,27 @@ TEST(Deadlines, FindsTheEarliestAndOfEqualOnesTheFirst) {
     }
     ASSERT_EQ(deadlines.earliest_index(), std::ranges::min_element(plain) - plain.begin());
     ASSERT_TRUE(deadlines.earliest() == std::ranges::min(plain));
+  }
+}
+
+TEST(CalendarQueue, GivesEventsInOrderOfTimeAndThenOfAdding) {
+  Random random(4);
+  CalendarQueue<int> queue;
+  std::multimap<Time, int> plain;
+  Time now;
+  for (int step = 0; step < 20'000; ++step) {
+    if (plain.empty() || random.chance(step % 4000 < 2000 ? 0.6 : 0.4)) {
+      const Time at = now + Time::ns(5) * random.below(random.chance(0.5) ? 20 : 5000);
+      queue.add(now, at, step);
+      plain.emplace(at, step);
+    } else {
+      now = plain.begin()->first;
+      ASSERT_EQ(queue.take(), plain.extract(plain.begin()).mapped());
+    }
+    ASSERT_TRUE(queue.next() == (plain.empty() ? Time::never() : plain.begin()->first));
+    std::ptrdiff_t soon = 0;
+    queue.for_each_before(now + Time::ns(50), [&](int /*item*/) { ++soon; });
+    ASSERT_EQ(soon, std::distance(plain.begin(), plain.lower_bound(now + Time::ns(50))));
   }
 }
 

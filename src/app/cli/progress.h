@@ -3,11 +3,20 @@
 
 #include <chrono>
 #include <iosfwd>
+#include <mutex>
 #include <string>
+#include <thread>
 
 #include "sim/run/run.h"
 
 namespace weft::cli {
+
+struct WorkDone {
+  std::string state;
+  double share = 0;  // 0 where it is not known
+};
+
+WorkDone describe(const sim::Progress& progress);
 
 // The line is silent for the first seconds. Then it is rewritten in place on a terminal, and elsewhere
 // repeated ever more rarely. No escape sequence is used, so NO_COLOR and dumb terminals need nothing more.
@@ -18,9 +27,8 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
 
-  void update(const sim::Progress& progress, double elapsed_seconds);
-  // `share` is how much of the work is done.
-  void update(std::string_view state, double share, double elapsed_seconds);
+  // `expected_seconds` is the estimate for the whole, which counts until the pace so far tells more.
+  void update(const WorkDone& done, double elapsed_seconds, double expected_seconds);
 
  private:
   std::ostream& out_;
@@ -29,14 +37,24 @@ class ProgressLine {
   double next_seconds_ = 2;
 };
 
-// A progress line on standard error, and the wall-clock time since it was made.
-struct TimedProgress {
+// Keeps a progress line on standard error up to date, also while the work reports nothing.
+class TimedProgress {
+ public:
   TimedProgress();
 
+  // Any thread may call these.
+  void expect(double seconds);
+  void set(WorkDone done);
+  // Of wall-clock time since it was made.
   double seconds() const;
 
-  ProgressLine line;
-  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::mutex mutex_;
+  ProgressLine line_;
+  WorkDone done_{"Working"};
+  double expected_seconds_ = 0;
+  std::jthread ticker_;
 };
 
 }  // namespace weft::cli

@@ -15,6 +15,7 @@
 #include "app/report/plan.h"
 #include "app/report/run/result_tree.h"
 #include "core/text/text.h"
+#include "sim/study/estimate.h"
 
 namespace weft::facade {
 namespace {
@@ -103,14 +104,13 @@ void Candidates::add(const formats::Overrides& overrides, std::size_t point, con
   report::Candidate& candidate =
       candidates_.emplace_back(report::Candidate{scenario.design, point, varied_tree(overrides.varied)});
   recipes_.push_back({overrides, scenario.seed});
-  Bytes memory;
+  sim::Estimate estimate;
   try {
     refuse_unless_it_fits(sim::estimate_connections(scenario), 1, room_);
     const sim::Setup setup = loaded.prepare();
     unused_.add(loaded.origins(), setup.scenario);
-    const sim::Estimate estimate = sim::estimate(setup);
+    estimate = study::estimate_answer(setup);
     refuse_unless_it_fits(estimate, 1, room_);
-    memory = estimate.memory;
     candidate.fabric = report::plan_tree(setup, prices).take("fabric");
   } catch (const InputError& error) {
     for (std::size_t n = 0; n < options_.seeds; ++n) {
@@ -120,7 +120,7 @@ void Candidates::add(const formats::Overrides& overrides, std::size_t point, con
   }
   fewest_jobs_ = sweep_.empty() ? scenario.jobs.size() : std::min(fewest_jobs_, scenario.jobs.size());
   candidate.runs.resize(options_.seeds);
-  sweep_.add(candidates_.size() - 1, memory);
+  sweep_.add(candidates_.size() - 1, estimate);
 }
 
 void Candidates::perform(Outcome& outcome, const std::optional<report::RunStore>& store,

@@ -83,7 +83,10 @@ struct Caller {
   std::function<void(const formats::Warnings&)> on_warnings;
   // The input has been accepted, and simulation begins.
   std::function<void()> on_start;
-  // For run(): the progress of the scenario's own run, and after on_simulated that of its jobs' studies.
+  // For run(): the wall-clock time expected of the scenario's own run, and after on_simulated of what is
+  // left.
+  std::function<void(double seconds)> on_estimate;
+  // For run(): the progress of the scenario's own run.
   std::function<void(const sim::Progress&)> on_progress;
   std::function<void(std::uint64_t packets)> on_simulated;
   // For compare(). Any thread may call it, but never two at once.

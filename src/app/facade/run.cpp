@@ -17,6 +17,7 @@
 #include "app/report/sampling_advice.h"
 #include "core/text/number_text.h"
 #include "core/text/text.h"
+#include "sim/study/estimate.h"
 #include "workload/jobs/workload.h"
 
 namespace weft::facade {
@@ -149,7 +150,7 @@ std::shared_ptr<RunState> prepare_run(const RunOptions& options, const Caller& c
   check_fidelity(setup, options);
   if (const auto advice = report::sampling_advice(setup); advice && caller.on_warnings)
     caller.on_warnings({*advice});
-  refuse_unless_it_fits(sim::estimate(setup), caller.team->size(), room);
+  refuse_unless_it_fits(study::estimate_answer(setup), caller.team->size(), room);
   state->record = report::record_of(setup, loaded->settings_in_force(setup.scenario));
   if (caller.team->member() != 0) return state;
   state->files = output_files(options, setup, state->record, loaded->files_read());
@@ -163,18 +164,20 @@ RunReport run(const RunOptions& options, const Caller& caller) {
   const std::shared_ptr<RunState> state = prepare_run(options, caller);
   const sim::Setup& setup = state->setup;
   report::RunRecord& record = state->record;
-  const sim::RunOptions for_studies{.threads = options.threads,
-                                    .on_progress = caller.on_progress,
-                                    .team = caller.team,
-                                    .interrupt = caller.interrupt};
+  const sim::RunOptions for_studies{
+      .threads = options.threads, .team = caller.team, .interrupt = caller.interrupt};
   sim::RunOptions for_scenario = for_studies;
+  for_scenario.on_progress = caller.on_progress;
   for_scenario.list_links = options.out && caller.team->member() == 0;
   for_scenario.tap = tap_of(setup, options, state->capture);
   for_scenario.watches = find_watches(setup, options);
 
   if (caller.on_start) caller.on_start();
+  const double cores = study::cores_used(setup, for_scenario);
+  if (caller.on_estimate) caller.on_estimate(study::estimate_answer(setup).cpu_seconds / cores);
   study::Answer answer = study::answer(setup, for_scenario);
   if (caller.on_simulated) caller.on_simulated(answer.packets_simulated);
+  if (caller.on_estimate) caller.on_estimate(study::seconds_for_studies(setup) / cores);
   record.take(std::move(answer));
   record.studies = study::study_jobs(setup, record.result, for_studies);
 

@@ -11,7 +11,7 @@
 #include "core/text/quantity_text.h"
 #include "core/text/text.h"
 #include "network/topology/graph.h"
-#include "sim/run/estimate.h"
+#include "sim/study/estimate.h"
 #include "sim/study/job_study.h"
 #include "workload/jobs/workload.h"
 
@@ -126,7 +126,8 @@ std::vector<Row> describe(const workload::FlowSet& set, std::size_t failed_links
 }
 
 std::vector<Row> describe(const sim::Setup& setup) {
-  const sim::Estimate estimate = study::estimate_with_studies(setup);
+  sim::Estimate estimate = study::estimate_answer(setup);
+  estimate.cpu_seconds += study::seconds_for_studies(setup);
   std::vector<Row> rows{
       {"Design", setup.scenario.design},
       {"Fabric", describe(sim::summarize_fabric(setup))},

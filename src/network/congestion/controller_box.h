@@ -41,6 +41,7 @@ class ControllerBox {
     return first != 0;
   }
   Controller* operator->() { return std::launder(reinterpret_cast<Controller*>(bytes_.data())); }
+  Controller& operator*() { return *operator->(); }
   const Controller* operator->() const {
     return std::launder(reinterpret_cast<const Controller*>(bytes_.data()));
   }

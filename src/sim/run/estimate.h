@@ -5,12 +5,17 @@
 
 namespace weft::sim {
 
+// What the program takes for the smallest run.
+inline constexpr double kSecondsToStart = 0.008;
+inline constexpr Bytes kMemoryToStart = Bytes::mib(13);
+
 struct Estimate {
   std::uint64_t flows = 0;
   Bytes payload;
   std::uint64_t data_packets = 0;
-  Time ideal;              // a lower bound on the simulated time
-  double cpu_seconds = 0;  // on one core
+  Time ideal;                     // a lower bound on the simulated time
+  double cpu_seconds = 0;         // on one core
+  double seconds_per_packet = 0;  // the part of that which each data packet adds
   Bytes memory;
   Bytes unshared_memory;  // the part of it that every process of a team needs
 };

@@ -207,10 +207,6 @@ class Supervisor {
   std::optional<std::string> deadlock_;
 };
 
-unsigned threads_for(const Setup& setup, const RunOptions& options) {
-  return options.threads ? *options.threads : default_threads(setup, *options.team);
-}
-
 // Racks are a part of the engine, so a scheduler that takes its place does without them.
 Network::Racks racks_for(const RunOptions& options) {
   return options.make_scheduler ? Network::Racks::kNever : Network::Racks::kWhereQuicker;
@@ -228,6 +224,10 @@ std::unique_ptr<engine::Scheduler> make_scheduler(const Network& network, unsign
 }
 
 }  // namespace
+
+unsigned threads_for(const Setup& setup, const RunOptions& options) {
+  return options.threads ? *options.threads : default_threads(setup, *options.team);
+}
 
 Sample run_sample(const Setup& setup, const RunOptions& options, const std::function<bool()>& should_stop) {
   const unsigned threads = threads_for(setup, options);

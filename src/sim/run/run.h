@@ -58,6 +58,9 @@ struct RunOptions {
   SchedulerMaker make_scheduler;                 // in place of the engine; it may use up to `threads` threads
 };
 
+// Of this process.
+unsigned threads_for(const Setup& setup, const RunOptions& options);
+
 Result run(const Setup& setup, const RunOptions& options = {});
 
 // What is left of a run whose jobs keep their own records.

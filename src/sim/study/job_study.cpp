@@ -7,6 +7,7 @@
 #include "core/text/quantity_text.h"
 #include "sim/assembly/prepare.h"
 #include "sim/study/answer.h"
+#include "sim/study/estimate.h"
 #include "workload/jobs/workload.h"
 
 namespace weft::study {
@@ -56,31 +57,6 @@ void run_smaller_sizes(JobStudy& study, const sim::Setup& setup, JobId id, const
   }
 }
 
-// Sampling stops at its budget. The healthy fabric and each set of faults have one budget each.
-double cpu_seconds_for(const sim::Setup& setup) {
-  const sim::Scenario& scenario = setup.scenario;
-  const sim::Estimate estimate = sim::estimate(setup);
-  // Fitted to the examples, on the machine that docs/performance.md names.
-  constexpr double kSecondsPerOperation = 1.2e-6;
-  constexpr double kSecondsPerConnection = 1e-5;
-  if (scenario.fidelity == sim::Fidelity::kFlow) {
-    double seconds = static_cast<double>(setup.workload->connections().size()) * kSecondsPerConnection;
-    for (std::uint32_t job = 0; job < setup.workload->job_count(); ++job)
-      seconds += static_cast<double>(setup.workload->job(JobId{job}).layout()->operations_read()) *
-                 kSecondsPerOperation;
-    return seconds;
-  }
-  const double budget = ratio(*scenario.sampling.budget, scenario.transport.mtu) * setup.topology->gpus();
-  const double affordable = budget / std::max(static_cast<double>(estimate.data_packets), 1.0);
-  double steps = 1;
-  for (const workload::JobSpec& job : scenario.jobs) steps = std::max<double>(steps, steps_of(job));
-  const double one_set = estimate.cpu_seconds * std::min(affordable, steps);
-  const double failures =
-      scenario.operations.duration ? 2.0 * setup.topology->tiers() * scenario.operations.samples : 0;
-  if (scenario.fidelity == sim::Fidelity::kPacket) return estimate.cpu_seconds + one_set * failures;
-  return one_set * (1 + static_cast<double>(scenario.faults.size()) + failures);
-}
-
 }  // namespace
 
 std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& result,
@@ -100,20 +76,18 @@ std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& res
   return studies;
 }
 
-sim::Estimate estimate_with_studies(const sim::Setup& setup) {
-  sim::Estimate estimate = sim::estimate(setup);
-  estimate.cpu_seconds = cpu_seconds_for(setup);
+double seconds_for_studies(const sim::Setup& setup) {
   const std::vector<workload::JobSpec>& jobs = setup.scenario.jobs;
   // Running each job alone sends as much again as running them together.
-  if (setup.scenario.slowdown && jobs.size() > 1) estimate.cpu_seconds *= 2;
+  double seconds = setup.scenario.slowdown && jobs.size() > 1 ? estimate_answer(setup).cpu_seconds : 0;
   for (std::uint32_t index = 0; index < jobs.size(); ++index) {
     const auto* work = std::get_if<workload::CollectiveWork>(&jobs[index].work);
     if (work == nullptr) continue;
     for (const Bytes size : smaller_sizes(*work)) {
-      estimate.cpu_seconds += cpu_seconds_for(at_size(setup, JobId{index}, size));
+      seconds += estimate_answer(at_size(setup, JobId{index}, size)).cpu_seconds - sim::kSecondsToStart;
     }
   }
-  return estimate;
+  return seconds;
 }
 
 }  // namespace weft::study

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "sim/run/estimate.h"
 #include "sim/run/run.h"
 
 namespace weft::study {
@@ -22,7 +21,7 @@ struct JobStudy {
 std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& result,
                                  const sim::RunOptions& options);
 
-// The work and the memory are those of the scenario's own run, and the time includes the runs of its studies.
-sim::Estimate estimate_with_studies(const sim::Setup& setup);
+// An estimate of the CPU time that study_jobs() takes.
+double seconds_for_studies(const sim::Setup& setup);
 
 }  // namespace weft::study

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "sim/run/estimate.h"
 #include "sim/run/run.h"
 
 namespace weft::study {
@@ -22,7 +23,8 @@ struct SweepRun {
 struct SweepProgress {
   std::size_t runs = 0;
   std::size_t ended = 0;
-  double share_done = 0;  // leaves out the reused runs, so that it predicts the time that is left
+  double share_done = 0;        // leaves out the reused runs, so that it predicts the time that is left
+  double expected_seconds = 0;  // of wall-clock time for all of them, by their estimates
 };
 
 struct SweepOptions {
@@ -47,8 +49,8 @@ class Sweep {
  public:
   explicit Sweep(std::size_t seeds) : seeds_(seeds) {}
 
-  // Adds a run of `candidate` for every seed. `memory` is what one of them is estimated to need.
-  void add(std::size_t candidate, Bytes memory);
+  // Adds a run of `candidate` for every seed. `estimate` is for one of them.
+  void add(std::size_t candidate, const sim::Estimate& estimate);
   bool empty() const { return runs_.empty(); }
 
   // Calls `perform(outcome, run_options)` once for each run, on some thread of some rank, to fill in the
@@ -73,6 +75,7 @@ class Sweep {
   std::size_t seeds_;
   std::vector<SweepRun> runs_;
   Bytes most_memory_;
+  double cpu_seconds_ = 0;
 };
 
 }  // namespace weft::study

@@ -169,19 +169,33 @@ TEST_F(CommandLine, DesignsAndVersionArePrinted) {
 TEST(ProgressLine, IsSilentAtFirstAndSparseInALog) {
   std::ostringstream log;
   cli::ProgressLine line(log, false);
-  for (const double seconds : {0.5, 1.9, 3.0, 4.0, 9.0}) line.update({Time::us(10), 0.25}, seconds);
+  for (const double seconds : {0.5, 1.9, 3.0, 4.0, 9.0})
+    line.update(cli::describe({Time::us(10), 0.25}), seconds, 100);
   EXPECT_EQ(log.str(), "25.0% delivered at 10.00 us simulated, after 3.00 s; about 9.00 s left\n");
+}
+
+TEST(ProgressLine, GoesByTheEstimateUntilThePaceIsKnownAndNeverSaysThatNoTimeIsLeft) {
+  const auto said = [](const sim::Progress& progress, double elapsed) {
+    std::ostringstream log;
+    cli::ProgressLine(log, false).update(cli::describe(progress), elapsed, 30);
+    return log.str();
+  };
+  EXPECT_TRUE(contains(said({Time::us(3), 0.0001}, 3), "about 27 s left"));
+  EXPECT_TRUE(contains(said({Time(), 0.9, true}, 10), "about 20 s left"));
+  EXPECT_TRUE(contains(said({}, 48), "about 12 s left"));
 }
 
 TEST(ProgressLine, LeavesNothingOnATerminal) {
   std::ostringstream terminal;
   {
     cli::ProgressLine line(terminal, true);
-    line.update("a long state", 0, 3);
-    line.update("short", 0, 4);
+    line.update({"a long state"}, 3, 5);
+    line.update({"short"}, 4, 5);
   }
-  EXPECT_EQ(terminal.str(),
-            "\ra long state, after 3.00 s\rshort, after 4.00 s       \r" + std::string(26, ' ') + '\r');
+  EXPECT_EQ(
+      terminal.str(),
+      "\ra long state, after 3.00 s; about 2.00 s left\rshort, after 4.00 s; about 1.00 s left       \r" +
+          std::string(45, ' ') + '\r');
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "sim/study/job_study.h"
 
 #include "sim/assembly/prepare.h"
+#include "sim/study/estimate.h"
 #include "support/scenarios.h"
 
 namespace weft::study {
@@ -49,7 +50,10 @@ TEST(JobStudy, ASweepHasEachSizeAsARunOfItsOwnWouldMeasureIt) {
 
 TEST(JobStudy, TheEstimateIncludesTheRunsOfASweepAndOfEachJobAlone) {
   sim::Scenario scenario = test::eight_planes();
-  const auto seconds = [&] { return estimate_with_studies(sim::prepare(scenario)).cpu_seconds; };
+  const auto seconds = [&] {
+    const sim::Setup setup = sim::prepare(scenario);
+    return estimate_answer(setup).cpu_seconds + seconds_for_studies(setup);
+  };
   scenario.jobs = {send_receive("a", 0, 16, Bytes::gib(64))};
   const double one = seconds();
   scenario.jobs.push_back(send_receive("b", 1, 17, Bytes::gib(64)));

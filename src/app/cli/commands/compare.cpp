@@ -23,8 +23,9 @@ facade::CompareReport compare_with_progress(const CompareCommand& command) {
     sweep.emplace();
   };
   caller.on_sweep_progress = [&](const study::SweepProgress& progress) {
-    sweep->line.update(fmt::format("{} of {} done", grouped(progress.ended), counted(progress.runs, "run")),
-                       progress.share_done, sweep->seconds());
+    sweep->expect(progress.expected_seconds);
+    sweep->set({fmt::format("{} of {} done", grouped(progress.ended), counted(progress.runs, "run")),
+                progress.share_done});
   };
   facade::CompareReport comparison = facade::compare(without_printed_json(command), caller);
   const double seconds = sweep->seconds();

@@ -32,11 +32,13 @@ facade::RunReport run_with_progress(const RunCommand& command) {
     catcher.emplace();
     stage.emplace();
   };
-  caller.on_progress = [&](const sim::Progress& progress) { stage->line.update(progress, stage->seconds()); };
+  caller.on_estimate = [&](double seconds) { stage->expect(seconds); };
+  caller.on_progress = [&](const sim::Progress& progress) { stage->set(describe(progress)); };
   caller.on_simulated = [&](std::uint64_t packets) {
     const double seconds = stage->seconds();
-    stage.emplace();
+    stage.reset();
     print_speed(packets, seconds);
+    stage.emplace();
   };
   return facade::run(without_printed_json(command), caller);
 }

@@ -10,7 +10,7 @@
 
 #include "network/roce/config.h"
 #include "sim/host/gse_nic.h"
-#include "sim/host/host_group.h"
+#include "sim/host/hosts_with.h"
 #include "sim/scenario/setup.h"
 
 namespace weft::sim {

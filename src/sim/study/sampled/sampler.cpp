@@ -3,6 +3,7 @@
 #include <set>
 
 #include "sim/study/sampled/samples/transitions.h"
+#include "workload/jobs/workload.h"
 
 namespace weft::study {
 namespace {
@@ -13,6 +14,14 @@ constexpr double kNoticeableShareOfTolerance = 0.05;
 constexpr double kLeastShareOfBestGain = 0.25;
 // New times bring new phases to light, so the first rounds leave some of the budget.
 constexpr std::array kBudgetByRound{0.1, 0.4, 0.8, 1.0, 1.0};
+
+// Routing has converged round a fault that lasts, as it has round one that was there from the start. But
+// SHARP's trees are laid only round the latter.
+Time onset_in_samples(const sim::Setup& setup, FaultId fault) {
+  const std::vector<fabric::ResolvedFault>& own = setup.faults->faults();
+  const bool is_from_start = index_of(fault) < own.size() && own[index_of(fault)].spec.at == Time();
+  return is_from_start || setup.workload->sharp_trees().empty() ? Time() : Time::ps(1);
+}
 
 }  // namespace
 
@@ -180,7 +189,8 @@ void Sampler::take_samples(const std::vector<Candidate>& candidates) {
     by_faults[store_.phase(candidate.phase).active_faults].push_back(&candidate);
   for (const auto& [active_faults, alike] : by_faults) {
     SampleFaults sample_faults;
-    for (const FaultId fault : active_faults) sample_faults.outages.push_back({fault});
+    for (const FaultId fault : active_faults)
+      sample_faults.outages.push_back({fault, onset_in_samples(setup_, fault)});
     if (!active_faults.empty()) sample_faults.warm_up_at = steady_state_times(setup_).warm_up;
     std::vector<SampleSpec> planned;
     Bytes foreseen;

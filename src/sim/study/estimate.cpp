@@ -1,0 +1,73 @@
+#include "sim/study/estimate.h"
+
+#include <algorithm>
+
+#include "workload/jobs/workload.h"
+#include "workload/ranks/layout.h"
+
+namespace weft::study {
+namespace {
+
+// Of composing the jobs at fair rates. The constants are fitted to the examples, as are those below.
+sim::Estimate with_cost_of_composing(sim::Estimate estimate, const sim::Setup& setup) {
+  constexpr double kSecondsPerOperation = 2e-6;
+  constexpr double kSecondsPerConnection = 1.3e-5;
+  constexpr std::int64_t kBytesPerConnection = 150;
+  constexpr std::int64_t kBytesPerRank = 12'000;  // of those that lead their teams
+  const std::int64_t connections = std::ssize(setup.workload->connections());
+  estimate.cpu_seconds = sim::kSecondsToStart + static_cast<double>(connections) * kSecondsPerConnection;
+  estimate.memory = sim::kMemoryToStart + Bytes(connections * kBytesPerConnection);
+  for (std::uint32_t job = 0; job < setup.workload->job_count(); ++job) {
+    const workload::Layout* layout = setup.workload->job(JobId{job}).layout();
+    if (layout == nullptr) continue;
+    estimate.cpu_seconds += static_cast<double>(layout->operations_read()) * kSecondsPerOperation;
+    estimate.memory += Bytes(kBytesPerRank) * (layout->plan().ranks() / layout->plan().ranks_in_lockstep());
+  }
+  estimate.unshared_memory = estimate.memory;
+  return estimate;
+}
+
+// The healthy fabric and each set of faults have one budget each.
+double seconds_of_samples(const sim::Setup& setup, const sim::Estimate& step, double sets_of_faults) {
+  // Samples of a healthy fabric mostly settle early. With faults they are taken in full, and so are their
+  // onsets.
+  constexpr double kShareSpentIfHealthy = 0.25;
+  constexpr double kCostWithFaults = 2.5;
+  const sim::Scenario& scenario = setup.scenario;
+  double steps = 1;
+  for (const workload::JobSpec& job : scenario.jobs) steps = std::max<double>(steps, steps_of(job));
+  const double budget = ratio(*scenario.sampling.budget, scenario.transport.mtu) * setup.topology->gpus();
+  const double one_set =
+      std::min(budget, static_cast<double>(step.data_packets) * steps) * step.seconds_per_packet;
+  return one_set * (sets_of_faults == 0 ? kShareSpentIfHealthy : (1 + sets_of_faults) * kCostWithFaults);
+}
+
+}  // namespace
+
+sim::Estimate estimate_answer(const sim::Setup& setup) {
+  // Sampling composes the jobs again after each round of samples.
+  constexpr double kCompositionsOverFlows = 3;
+  const sim::Scenario& scenario = setup.scenario;
+  sim::Estimate estimate = sim::estimate(setup);
+  const double failures =
+      scenario.operations.duration ? 2.0 * setup.topology->tiers() * scenario.operations.samples : 0;
+  if (scenario.fidelity == sim::Fidelity::kPacket) {
+    if (failures > 0) estimate.cpu_seconds += seconds_of_samples(setup, estimate, failures);
+    return estimate;
+  }
+  const sim::Estimate composing = with_cost_of_composing(estimate, setup);
+  if (scenario.fidelity == sim::Fidelity::kFlow) return composing;
+  estimate.cpu_seconds =
+      composing.cpu_seconds * kCompositionsOverFlows +
+      seconds_of_samples(setup, estimate, static_cast<double>(scenario.faults.size()) + failures);
+  estimate.memory += composing.memory - estimate.unshared_memory;
+  estimate.unshared_memory = composing.memory;
+  return estimate;
+}
+
+unsigned cores_used(const sim::Setup& setup, const sim::RunOptions& options) {
+  if (setup.scenario.fidelity == sim::Fidelity::kFlow) return 1;
+  return sim::threads_for(setup, options) * options.team->size();
+}
+
+}  // namespace weft::study
