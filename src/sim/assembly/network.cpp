@@ -15,6 +15,7 @@ Network::Network(const Setup& setup, unsigned threads, engine::Team& team, Racks
       topology_(*setup.topology),
       team_(team),
       equipment_(make_equipment(setup)),
+      smallest_packet_(setup.smallest_packet),
       goodput_(threads,
                Goodput(setup.workload->job_count(), setup.scenario.timeline_step.value_or(Time::us(1)))),
       nic_places_(topology_.gpus()) {
@@ -153,7 +154,7 @@ Links Network::links_of(NodeId node, Delays& delays) const {
       if (is_nic) least = &delays.in_racks.to_leaf;
       if (topology_.is_nic(cable.peer)) least = &delays.in_racks.to_host;
     }
-    *least = std::min(*least, link.latency + cable.rate.time_for(setup_.smallest_packet));
+    *least = std::min(*least, link.latency + cable.rate.time_for(smallest_packet_));
   }
   return links;
 }

@@ -97,6 +97,7 @@ class Network {
   const topology::Topology& topology_;
   engine::Team& team_;
   Equipment equipment_;
+  Bytes smallest_packet_{kSmallestWireSize};  // other devices than the simulated hosts may send any frame
   std::vector<Goodput> goodput_;
   std::vector<NicPlace> nic_places_;
   std::uint32_t first_switch_ = 0;

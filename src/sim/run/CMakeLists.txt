@@ -1,1 +1,1 @@
-weft_library(run USES core wire topology fabric jobs engine result scenario host assembly analysis)
+weft_library(run USES core wire topology fabric ranks jobs engine result scenario host assembly analysis)

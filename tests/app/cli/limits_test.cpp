@@ -29,7 +29,7 @@ TEST_F(LimitsSlow, AHugeAllToAllIsRefusedBeforeItsConnectionsAreMade) {
   folder.write("experts.toml", "cluster.gpus = 65536\n[[job]]\nmodel = 'deepseek-v3'\nep = 256");
   for (const std::string command : {"run", "check"}) {
     for (const auto& [file, need] :
-         {std::pair{" alone.toml", "about 78 GB"}, {" experts.toml", "about 65.2 GB"}}) {
+         {std::pair{" alone.toml", "about 18 GB"}, {" experts.toml", "about 15 GB"}}) {
       const Outcome refused = weft(command + file, "ulimit -v 500000 &&");
       EXPECT_EQ(refused.status, 2);
       EXPECT_THAT(refused.err, HasSubstr(need));

@@ -90,10 +90,11 @@ TEST_F(SharpSlow, ASampledRunAgreesWithItsPackets) {
 
 TEST_F(SharpSlow, ASampledRunWaitsForTheRepairOfATreesLink) {
   const auto sampled = [&](const std::string& at, const std::string& until) {
-    const sim::Setup setup = load({"fidelity=sampled", "sampling.whole_if_cheaper=false",
-                                   "job.0.iterations=50", "fault.0={kind='down',link=['p0.t0.0','p0.t1.0']}",
-                                   "fault.0.at=" + at, "fault.0.until=" + until})
-                                 .prepare();
+    const sim::Setup setup =
+        load({"fidelity=sampled", "sampling.whole_if_cheaper=false", "job.0.iterations=50",
+              "fault.0={kind='down',link=['p0.t0.0','p0.t1.0'],until='1s'}", "fault.0.at=" + at,
+              "fault.0.until=" + until})
+            .prepare();
     return study::answer(setup, {.threads = 1}).result;
   };
   EXPECT_LT(sampled("0us", "300ms").time, Time::ms(100));
