@@ -17,12 +17,11 @@ inline void prefetch_bytes(const void* first, std::size_t size) {
 
 template <class T>
 void prefetch(const T* object) {
+  const auto* const bytes = reinterpret_cast<const std::byte*>(object);
 #pragma GCC unroll 16
-  for (std::size_t offset = 0; offset < sizeof(T); offset += kCacheLine)
-    __builtin_prefetch(static_cast<const std::byte*>(static_cast<const void*>(object)) + offset);
+  for (std::size_t offset = 0; offset < sizeof(T); offset += kCacheLine) __builtin_prefetch(bytes + offset);
   // Unless it begins a line, it may reach into one more.
-  if constexpr (alignof(T) < kCacheLine && sizeof(T) > alignof(T))
-    __builtin_prefetch(static_cast<const std::byte*>(static_cast<const void*>(object)) + sizeof(T) - 1);
+  if constexpr (alignof(T) < kCacheLine && sizeof(T) > alignof(T)) __builtin_prefetch(bytes + sizeof(T) - 1);
 }
 
 template <class Range>

@@ -27,7 +27,7 @@ class Oracle final : public engine::Scheduler {
       events_.pop();
       if (event.is_arrival) {
         --on_links_;
-        const InboxEntry arrival{0, &event.packet};
+        const InboxEntry arrival{{0}, &event.packet};
         call(event.unit, {&arrival, 1}, event.time + Time::ps(1));
       } else if (due_[event.unit] == event.time) {
         call(event.unit, {}, event.time + Time::ps(1));

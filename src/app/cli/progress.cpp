@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <iostream>
+#include <system_error>
 
 #include "app/report/output/text_table.h"
 
@@ -27,17 +28,23 @@ WorkDone describe(const sim::Progress& progress) {
   // Sampling may converge at any share of its budget.
   if (progress.is_of_samples) return {share + " of the sampling budget spent"};
   return {fmt::format("{} delivered at {} simulated", share, report::readable(progress.simulated)),
-          progress.share_delivered};
+          std::max(progress.share_delivered, progress.share_of_time_limit)};
 }
 
 TimedProgress::TimedProgress() : line_(std::cerr, isatty(STDERR_FILENO) != 0) {
-  ticker_ = std::jthread([this](const std::stop_token& stop) {
-    std::condition_variable_any never_signalled;
-    std::unique_lock lock(mutex_);
-    while (!never_signalled.wait_for(lock, stop, std::chrono::milliseconds(100),
-                                     [&] { return stop.stop_requested(); }))
-      line_.update(done_, seconds(), expected_seconds_);
-  });
+  try {
+    ticker_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
+  } catch (const std::system_error&) {
+    fmt::print(stderr, "No progress will be shown, as there is no room for another thread.\n");
+  }
+}
+
+void TimedProgress::tick(const std::stop_token& stop) {
+  using namespace std::chrono_literals;
+  std::condition_variable_any woken_by_stop;
+  std::unique_lock lock(mutex_);
+  while (!woken_by_stop.wait_for(lock, stop, 100ms, [&] { return stop.stop_requested(); }))
+    line_.update(done_, seconds(), expected_seconds_);
 }
 
 void TimedProgress::expect(double seconds) {

@@ -49,6 +49,8 @@ class TimedProgress {
   double seconds() const;
 
  private:
+  void tick(const std::stop_token& stop);
+
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::mutex mutex_;
   ProgressLine line_;

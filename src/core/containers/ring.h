@@ -46,13 +46,16 @@ class Ring {
   void release() { *this = Ring(); }
 
  private:
-  static constexpr std::uint32_t kFirstCapacity = sizeof(T) > 32 ? 2 : 4;
+  static constexpr std::size_t kItemSize =
+      sizeof(T);  // NOLINT(bugprone-sizeof-expression): it may be a pointer
+  static constexpr std::uint32_t kFirstCapacity = kItemSize > 32 ? 2 : 4;
   static constexpr bool kIsOverAligned = alignof(T) > alignof(std::max_align_t);
   // Room for items is not initialised, and they move as plain bytes.
   static_assert(std::is_trivially_copyable_v<T>);
 
   struct Free {
-    void operator()(T* items) const {
+    void operator()(T* first) const {
+      auto* const items = static_cast<void*>(first);
       kIsOverAligned ? ::operator delete(items, std::align_val_t{alignof(T)}) : ::operator delete(items);
     }
   };
@@ -67,7 +70,7 @@ class Ring {
   }
 
   [[gnu::noinline]] void grow(std::uint32_t capacity) {
-    const std::size_t bytes = capacity * sizeof(T);
+    const std::size_t bytes = capacity * kItemSize;
     std::unique_ptr<T, Free> larger(static_cast<T*>(
         kIsOverAligned ? ::operator new(bytes, std::align_val_t{alignof(T)}) : ::operator new(bytes)));
     if (size_ > 0) {

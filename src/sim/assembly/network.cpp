@@ -108,6 +108,9 @@ Network::Delays Network::make_devices(std::vector<std::vector<GpuId>> groups) {
 }
 
 void Network::make_racks(std::span<const RackMembers> racks, engine::Rack::Delays delays) {
+  // On very slow links even the smallest packet takes longer than a turn may last.
+  constexpr Time kLongestDelay = engine::InboxSorter::kLongestWindow / 2;
+  delays = {std::min(delays.to_leaf, kLongestDelay), std::min(delays.to_host, kLongestDelay)};
   lookahead_ = std::min(lookahead_, delays.longest_window());
   rack_scratch_.resize(threads());
   racks_.resize(first_switch_);

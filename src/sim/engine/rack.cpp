@@ -103,7 +103,7 @@ class Rack::Turns {
       Packet& packet = *scratch_.waiting_[list].packet;
       const std::uint32_t port = packet.ingress % kMostPorts;
       packet.ingress = port;
-      *--first = {InboxSorter::key(packet.arrival - start, port), &packet};
+      *--first = {{InboxSorter::key(packet.arrival - start, port)}, &packet};
     }
     return scratch_.sorter_.sort({first, end}, Time::ps(length_));
   }

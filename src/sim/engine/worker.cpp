@@ -174,13 +174,13 @@ std::span<InboxEntry> Worker::gather(Slot& slot, const Window& window) {
   InboxEntry* next = arrivals_.data();
   const Packet** next_early = early_.data();
   for (Packet& packet : from_later_)
-    *next++ = {InboxSorter::key(packet.arrival - start, packet.ingress), &packet};
+    *next++ = {{InboxSorter::key(packet.arrival - start, packet.ingress)}, &packet};
   for (Chunk* chunk = slot.inbox.first; chunk != nullptr; chunk = chunk->next) {
     if (chunk->next != nullptr) prefetch(chunk->next);
     for (Packet& packet : chunk->packets()) {
       const Time since = packet.arrival - start;
       if (static_cast<std::uint64_t>(since.in_ps()) < length) [[likely]] {
-        *next++ = {InboxSorter::key(since, packet.ingress), &packet};
+        *next++ = {{InboxSorter::key(since, packet.ingress)}, &packet};
       } else {
         *next_early++ = &packet;
       }

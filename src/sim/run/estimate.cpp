@@ -94,7 +94,9 @@ Estimate estimate(const Setup& setup) {
   result.memory = result.unshared_memory + memory_of_devices(setup, packets, hosts_at_work) +
                   memory_of_qps(setup.scenario, between_nics, hosts_at_work);
   result.seconds_per_packet = seconds_per_packet(setup, result.memory);
-  result.cpu_seconds += static_cast<double>(packets) * result.seconds_per_packet +
+  const Time limit = setup.scenario.time_limit.value_or(result.ideal);
+  const double share_run = limit < result.ideal ? ratio(limit, result.ideal) : 1;
+  result.cpu_seconds += static_cast<double>(packets) * share_run * result.seconds_per_packet +
                         static_cast<double>(ports) * kSecondsPerPort +
                         static_cast<double>(between_nics) * kSecondsPerConnection;
   return result;

@@ -164,7 +164,9 @@ class Supervisor {
       if (took < 50ms) slice_ = std::min(slice_ * 2, network_.lookahead() * 1024);
       if (took > 200ms) slice_ = std::max(slice_ / 2, network_.lookahead());
 
-      if (options_.on_progress) options_.on_progress({slice_end, share_delivered()});
+      const Time limit = setup_.scenario.time_limit.value_or(kLatestEnd) + Time::ps(1);
+      if (options_.on_progress)
+        options_.on_progress({slice_end, share_delivered(), false, ratio(slice_end, limit)});
     }
     run_until(end);
   }

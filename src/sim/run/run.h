@@ -25,6 +25,7 @@ struct Progress {
   Time simulated;
   double share_delivered = 0;  // of all the jobs' payload
   bool is_of_samples = false;  // then the share is of their budget, and there is no simulated time
+  double share_of_time_limit = 0;
 };
 
 // A packet as seen at one end of a link.

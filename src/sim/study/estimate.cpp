@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "workload/jobs/connection_forecast.h"
 #include "workload/jobs/workload.h"
 #include "workload/ranks/layout.h"
 
@@ -29,9 +30,10 @@ sim::Estimate with_cost_of_composing(sim::Estimate estimate, const sim::Setup& s
 
 // The healthy fabric and each set of faults have one budget each.
 double seconds_of_samples(const sim::Setup& setup, const sim::Estimate& step, double sets_of_faults) {
-  // Samples of a healthy fabric mostly settle early. With faults they are taken in full, and so are their
-  // onsets.
-  constexpr double kShareSpentIfHealthy = 0.25;
+  // Samples of a healthy fabric settle early, unless there is an all-to-all. With faults they are taken in
+  // full, and so are their onsets.
+  const bool has_all_to_all = workload::forecast_connections(setup.scenario.jobs, setup.scenario.cluster) > 0;
+  const double share_if_healthy = has_all_to_all ? 1 : 0.25;
   constexpr double kCostWithFaults = 2.5;
   const sim::Scenario& scenario = setup.scenario;
   double steps = 1;
@@ -39,7 +41,7 @@ double seconds_of_samples(const sim::Setup& setup, const sim::Estimate& step, do
   const double budget = ratio(*scenario.sampling.budget, scenario.transport.mtu) * setup.topology->gpus();
   const double one_set =
       std::min(budget, static_cast<double>(step.data_packets) * steps) * step.seconds_per_packet;
-  return one_set * (sets_of_faults == 0 ? kShareSpentIfHealthy : (1 + sets_of_faults) * kCostWithFaults);
+  return one_set * (sets_of_faults == 0 ? share_if_healthy : (1 + sets_of_faults) * kCostWithFaults);
 }
 
 }  // namespace

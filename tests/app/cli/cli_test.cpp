@@ -182,6 +182,7 @@ TEST(ProgressLine, GoesByTheEstimateUntilThePaceIsKnownAndNeverSaysThatNoTimeIsL
   };
   EXPECT_TRUE(contains(said({Time::us(3), 0.0001}, 3), "about 27 s left"));
   EXPECT_TRUE(contains(said({Time(), 0.9, true}, 10), "about 20 s left"));
+  EXPECT_TRUE(contains(said({Time::us(3), 0.0001, false, 0.5}, 20), "about 20 s left"));
   EXPECT_TRUE(contains(said({}, 48), "about 12 s left"));
 }
 

@@ -119,7 +119,7 @@ void SwitchTest::build(const SwitchOptions& options) {
 Packets SwitchTest::run(Packets arrivals, Time end) {
   std::vector<InboxEntry> inbox;
   inbox.reserve(arrivals.size());
-  for (Packet& packet : arrivals) inbox.push_back({0, &packet});
+  for (Packet& packet : arrivals) inbox.push_back({{0}, &packet});
   EXPECT_GE(device->run(inbox, end, context), end);
   return take_sent();
 }

@@ -29,6 +29,15 @@ void check_racks(std::uint64_t first, std::uint64_t end) {
 }
 
 TEST(Racks, LengthenTheWindowAndChangeNoResult) { check_racks(0, 6); }
+TEST(Racks, TakeLinksOnWhichTheSmallestPacketLastsAMillisecond) {
+  sim::Scenario scenario = scenario_with_short_cables(0);
+  scenario.cluster.nic_rate = Rate::mbps(1) * *scenario.fabric.planes;
+  scenario.switching.flow_control = fabric::FlowControl::kNone;
+  scenario.faults.clear();
+  scenario.time_limit = Time::ms(200);
+  EXPECT_GT(expect_same_on_every_scheduler(scenario).counters.packets_delivered, 0);
+}
+
 TEST(RacksSlow, LengthenTheWindowAndChangeNoResult) { check_racks(6, 80); }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <ranges>
+#include <utility>
 #include <vector>
 
 #include "core/packet.h"
@@ -83,10 +85,7 @@ class PacketPool {
     constexpr std::size_t kMost = 64;
     std::vector<Packet>& block = blocks_.emplace_back(std::clamp(capacity_, kLeast, kMost));
     capacity_ += block.size();
-    for (auto packet = block.rbegin(); packet != block.rend(); ++packet) {
-      link(*packet, free_);
-      free_ = &*packet;
-    }
+    for (Packet& packet : std::views::reverse(block)) link(packet, std::exchange(free_, &packet));
   }
 
   Packet* free_ = nullptr;
