@@ -149,8 +149,9 @@ def print_instructions(pair: Pair) -> None:
     print_table(
         "Instructions for each data packet and hop",
         ["Case", "htsim", "Weft"],
-        (
-            [case.name(), each(case, pair.theirs(case)), each(case, pair.ours(case))]
-            for case in (SMALL, MEDIUM)
-        ),
+        [
+            [SMALL.name(), each(SMALL, pair.theirs(SMALL)), each(SMALL, pair.ours(SMALL))],
+            # Counting htsim's would take minutes.
+            [MEDIUM.name(), "", each(MEDIUM, pair.ours(MEDIUM))],
+        ],
     )

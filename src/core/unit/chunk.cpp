@@ -2,19 +2,25 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <memory>
 #include <new>
 
 namespace weft {
 
-// A large run's packets are spread over more pages than the TLB holds, unless the pages are huge.
+// Each slab adds about an eighth. A large run's packets are spread over more pages than the TLB holds, unless
+// the pages are huge.
 void ChunkStore::add_slab() {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  constexpr std::size_t kSmallSlabs = 8;
-  const bool huge = slabs_.size() >= kSmallSlabs;
-  const std::size_t size = huge ? kHugePage : kBatch * sizeof(Chunk);
-  void* const memory = slabs_.emplace_back(std::aligned_alloc(huge ? kHugePage : alignof(Chunk), size)).get();
+  constexpr std::size_t kSlabsOfOneSize = 8;
+  constexpr std::size_t kMostDoublings = 6;
+  const std::size_t size = kBatch * sizeof(Chunk)
+                           << std::min(slabs_.size() / kSlabsOfOneSize, kMostDoublings);
+  void* const memory = slabs_.emplace_back(std::aligned_alloc(alignof(Chunk), size)).get();
   if (memory == nullptr) throw std::bad_alloc();
-  if (huge) madvise(memory, size, MADV_HUGEPAGE);
+  void* huge = memory;
+  if (std::size_t rest = size; std::align(kHugePage, kHugePage, huge, rest) != nullptr)
+    madvise(huge, rest / kHugePage * kHugePage, MADV_HUGEPAGE);
   for (std::size_t index = size / sizeof(Chunk); index-- > 0;)
     spare_.push_back(new (static_cast<Chunk*>(memory) + index) Chunk);
 }
