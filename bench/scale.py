@@ -43,7 +43,7 @@ def print_million(weft: Path, older: Path | None) -> None:
         return [name, str(threads), f"{run.cpu_seconds:.0f}", f"{run.peak_mib / 1024:.1f}", alone]
 
     cases = [("This", weft, 1), ("This", weft, 2)] + ([("The older", older, 1)] if older else [])
-    header = ["Build", "Threads", "CPU, s", "Memory, GiB", "Share of the CPU time on one thread"]
+    header = ["Build", "Threads", "CPU, s", "Memory, GiB", "A core idle, of the CPU time"]
     print_table("1,048,576 GPUs", header, (row(*case) for case in cases))
 
 
