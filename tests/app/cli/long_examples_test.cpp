@@ -59,10 +59,12 @@ using SampledRun = Program;
 
 TEST_F(SampledRun, IsSuggestedOnlyForALongRunThatCanBeSampled) {
   const auto suggests = [&](const std::string& job) {
-    folder.write("s.toml", "time_limit = '1us'\ncluster.gpus = 16\n[[job]]\n" + job);
-    return contains(weft("run s.toml").err, "--set fidelity=sampled");
+    folder.write("s.toml", "cluster.gpus = 16\n[[job]]\n" + job);
+    return contains(weft("check s.toml").err, "--set fidelity=sampled");
   };
   EXPECT_TRUE(suggests("collective = 'all-reduce'\nsize = '8GiB'\niterations = 1000"));
+  // A time limit makes that same job a short run.
+  EXPECT_FALSE(contains(weft("run s.toml --set time_limit=1us").err, "--set fidelity=sampled"));
   EXPECT_FALSE(suggests("collective = 'all-reduce'\nsize = '8MiB'"));
   EXPECT_FALSE(suggests("pattern = 'permutation'\nsize = '1TB'"));
 }
