@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "app/report/output/text_table.h"
-#include "sim/assembly/sampling_checks.h"
 #include "sim/run/estimate.h"
 
 namespace weft::report {
@@ -12,7 +11,7 @@ std::optional<std::string> sampling_advice(const sim::Setup& setup) {
   constexpr double kLongRunSeconds = 600;
   if (setup.scenario.fidelity != sim::Fidelity::kPacket) return std::nullopt;
   const double seconds = sim::estimate(setup).cpu_seconds;
-  if (seconds <= kLongRunSeconds || !sim::can_be_sampled(setup)) return std::nullopt;
+  if (seconds <= kLongRunSeconds) return std::nullopt;
   return fmt::format(
       "every packet will take about {} on one core; --set fidelity=sampled composes the "
       "result from packet-level samples instead, and fidelity=flow from fair rates",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <variant>
 
@@ -46,7 +47,9 @@ struct EcmpRouter {
   std::uint64_t salt = 0;
 
   PortIndex route(const Packet& packet) const {
-    const auto ports = routes.next_hops(packet.ip().destination);
+    return pick(routes.next_hops(packet.ip().destination), packet);
+  }
+  PortIndex pick(std::span<const std::uint16_t> ports, const Packet& packet) const {
     if (ports.size() <= 1) return ports.empty() ? kNoRoute : ports.front();
     return ports[bits_below(flow_hash(packet, salt), static_cast<std::uint32_t>(ports.size()))];
   }

@@ -51,7 +51,34 @@ std::optional<SlowestGpu> slowest_of(std::span<const Time> compute_by_rank, cons
                     *longest};
 }
 
+CompletionTimes summarize(std::vector<Time> times) {
+  std::ranges::sort(times);
+  const auto percentile = [&](std::size_t percent) {
+    return times[divide_up<std::size_t>(times.size() * percent, 100) - 1];
+  };
+  return {times.front(), mean_of(times), percentile(50), percentile(99), times.back()};
+}
+
 }  // namespace
+
+void add_flows(Result& result, JobResult& job, const Setup& setup, JobId id,
+               std::span<const workload::Transfer> transfers) {
+  std::vector<Time> times;
+  if (result.flows.empty()) result.flows.reserve(transfers.size());
+  for (const workload::Transfer& transfer : transfers) {
+    const auto [source, destination, scale_up] = transfer.ends;
+    const Rate rate = scale_up
+                          ? setup.scenario.cluster.scale_up_rate
+                          : std::min(setup.topology->nic_rate(source), setup.topology->nic_rate(destination));
+    result.flows.push_back({id, source, destination, transfer.size, transfer.start, transfer.received,
+                            transfer.end, rate.time_for(transfer.size), scale_up});
+    if (!transfer.end) continue;
+    times.push_back(*transfer.end - *transfer.start);
+    result.time = std::max(result.time, *transfer.end);
+  }
+  job.finished_flows = times.size();
+  if (!times.empty()) job.fct = summarize(std::move(times));
+}
 
 void add_job_metrics(JobResult& job, const workload::JobSpec& spec, const workload::Job& placed,
                      std::span<const Time> compute_by_rank) {

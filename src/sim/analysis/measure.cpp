@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/mean.h"
 #include "core/text/quantity_text.h"
 #include "sim/analysis/bottleneck.h"
 #include "sim/analysis/diagnosis.h"
@@ -19,14 +18,6 @@ namespace {
 
 constexpr std::int64_t kTimelineSteps = 1000;
 
-CompletionTimes summarize(std::vector<Time> times) {
-  std::ranges::sort(times);
-  const auto percentile = [&](std::size_t percent) {
-    return times[divide_up<std::size_t>(times.size() * percent, 100) - 1];
-  };
-  return {times.front(), mean_of(times), percentile(50), percentile(99), times.back()};
-}
-
 void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOutcome& outcome) {
   const workload::Job& job = setup.workload->job(id);
   JobResult summary{.name = setup.scenario.jobs[index_of(id)].name,
@@ -38,21 +29,7 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
                     .gpu_time = outcome.gpu_time,
                     .hang_reason = outcome.hang_reason,
                     .timelines = outcome.timelines};
-  std::vector<Time> times;
-  if (result.flows.empty()) result.flows.reserve(outcome.transfers.size());
-  for (const workload::Transfer& transfer : outcome.transfers) {
-    const auto [source, destination, scale_up] = transfer.ends;
-    const Rate rate = scale_up
-                          ? setup.scenario.cluster.scale_up_rate
-                          : std::min(setup.topology->nic_rate(source), setup.topology->nic_rate(destination));
-    result.flows.push_back({id, source, destination, transfer.size, transfer.start, transfer.received,
-                            transfer.end, rate.time_for(transfer.size), scale_up});
-    if (!transfer.end) continue;
-    times.push_back(*transfer.end - *transfer.start);
-    result.time = std::max(result.time, *transfer.end);
-  }
-  summary.finished_flows = times.size();
-  if (!times.empty()) summary.fct = summarize(std::move(times));
+  add_flows(result, summary, setup, id, outcome.transfers);
   if (outcome.end) {
     const Time end = std::max(*outcome.end, summary.start);
     summary.time = end - summary.start;

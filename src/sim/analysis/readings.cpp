@@ -90,6 +90,22 @@ PortReadings::PortReadings(const topology::Topology& topology, const Network& ne
   blocks_ = network.team().gather_all(std::move(mine));
 }
 
+PortReadings::PortReadings(const topology::Topology& topology,
+                           const std::function<PortReading(NodeId, PortIndex)>& read)
+    : topology_(&topology), blocks_(1), first_(topology.nodes()) {
+  Block& block = blocks_.front();
+  for (std::uint32_t node = 0; node < topology.nodes(); ++node) {
+    first_[node].port = static_cast<std::uint32_t>(block.ports.size());
+    for (PortIndex port = 0, ports = topology.ports(NodeId{node}); port < ports; ++port) {
+      const PortReading reading = read(NodeId{node}, port);
+      block.ports.push_back({reading.sent});
+      if (reading.busy == Time()) continue;
+      block.rests.push_back({reading.busy - topology.cable(NodeId{node}, port).rate.time_for(reading.sent)});
+      block.ports.back().rest = static_cast<std::uint32_t>(block.rests.size());
+    }
+  }
+}
+
 void PortReadings::read_node(NodeId node, const topology::Topology& topology, const Network& network,
                              const TimeLostBySlowing& slowed, Time now, Block& into) {
   const std::vector<topology::Cable> cables = topology.cables(node);

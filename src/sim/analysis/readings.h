@@ -1,6 +1,7 @@
 // All that is read off a network that has stopped, gathered from every process that holds a part of it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <utility>
 #include <vector>
@@ -23,6 +24,8 @@ class PortReadings {
  public:
   PortReadings(const topology::Topology& topology, const Network& network, const TimeLostBySlowing& slowed,
                Time now);
+  // For a run without packets. A `busy` of zero stands for the time at the link's own rate.
+  PortReadings(const topology::Topology& topology, const std::function<PortReading(NodeId, PortIndex)>& read);
 
   PortReading at(NodeId node, PortIndex port) const {
     return at(node, port, topology_->cable(node, port).rate);

@@ -8,10 +8,10 @@
 #include "core/text/text.h"
 #include "network/fabric/faults/fault_plan.h"
 #include "network/topology/sizing.h"
+#include "sim/assembly/composition_limits.h"
 #include "sim/assembly/equipment.h"
 #include "sim/assembly/fault_aim.h"
 #include "sim/assembly/given_graph.h"
-#include "sim/assembly/sampling_checks.h"
 #include "sim/assembly/sized_clos.h"
 #include "sim/scenario/transport_traits.h"
 #include "workload/jobs/job_remarks.h"
@@ -165,11 +165,9 @@ Setup prepare(Scenario scenario) {
     settings.sampling.budget = std::max(Bytes::mib(512), Bytes::gib(128) / setup.topology->gpus());
   place_work(setup);
   derive_timers(setup);
-  if (settings.fidelity == Fidelity::kFlow && faults.size() > settings.faults.size())
-    throw SettingError({"fidelity"},
-                       "the topology file's error rates need packets: set fidelity = \"sampled\"");
   aim_at_traffic(faults, setup);
   setup.faults = std::make_shared<fabric::FaultPlan>(faults, *setup.topology, settings.seed);
+  if (settings.fidelity != Fidelity::kPacket) check_faults_for_composing(setup);
   for (std::uint32_t job = 0; job < settings.jobs.size(); ++job) finish_job(setup, JobId{job});
   note_idle_stragglers(setup);
   return setup;
@@ -184,8 +182,7 @@ void place_work(Setup& setup) {
   }
   setup.workload =
       std::make_shared<workload::Workload>(jobs, *setup.topology, scenario.cluster, scenario.seed);
-  if (scenario.fidelity != Fidelity::kPacket || scenario.operations.duration)
-    refuse_unless_it_can_be_sampled(setup);
+  check_jobs_for_composing(setup);
 }
 
 }  // namespace weft::sim

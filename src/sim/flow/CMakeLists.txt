@@ -1,1 +1,1 @@
-weft_library(flow USES core topology fabric program library ranks jobs scenario assembly)
+weft_library(flow USES core congestion mrc roce topology fabric program library ranks jobs result scenario host assembly analysis)

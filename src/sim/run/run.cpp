@@ -237,13 +237,9 @@ Sample run_sample(const Setup& setup, const RunOptions& options, const std::func
   const std::unique_ptr<engine::Scheduler> scheduler = make_scheduler(network, threads, options);
   Watcher watcher(setup, network, {});
   const Stop stop = Supervisor(setup, options, network, *scheduler, watcher, nullptr, should_stop).run();
-  Sample sample{.interrupted = stop.unfinished_as == Status::kInterrupted,
-                .counters = count_packets(network, *scheduler),
-                .fault_losses = collect_fault_losses(setup, network)};
-  for (const Unfinished& each : network.unfinished()) {
-    if (each.failed_at) sample.failures.push_back({each.connection, *each.failed_at});
-  }
-  return sample;
+  return {.interrupted = stop.unfinished_as == Status::kInterrupted,
+          .counters = count_packets(network, *scheduler),
+          .fault_losses = collect_fault_losses(setup, network)};
 }
 
 Result run(const Setup& setup, const RunOptions& options) {

@@ -66,14 +66,8 @@ Result run(const Setup& setup, const RunOptions& options = {});
 
 // What is left of a run whose jobs keep their own records.
 struct Sample {
-  struct Failure {
-    ConnectionId connection{};
-    Time at;
-  };
-
   bool interrupted = false;
   Counters counters;
-  std::vector<Failure> failures;                  // the connections that gave up
   std::vector<fabric::FaultLosses> fault_losses;  // by fault
 };
 

@@ -4,8 +4,8 @@
 
 #include "core/text/text.h"
 #include "sim/assembly/prepare.h"
+#include "sim/study/composed_run.h"
 #include "sim/study/operations/costing.h"
-#include "sim/study/sampled/sampled_run.h"
 #include "sim/study/sampled/whole_run.h"
 
 namespace weft::study {
@@ -15,11 +15,9 @@ namespace {
 std::vector<std::optional<double>> days_without_faults(const Answer& answer, const sim::Setup& setup,
                                                        Sampler& sampler) {
   const std::vector<sim::JobResult>& jobs = answer.result.jobs;
-  CompositionRequest request;
-  for (std::size_t job = 0; job < jobs.size(); ++job)
-    request.jobs.push_back({jobs[job].start, steps_of(setup.scenario.jobs[job])});
-  const std::optional<Composition> healthy =
-      answer.result.faults.empty() ? std::nullopt : std::optional(sampler.answer(request));
+  const std::optional<flow::Composition> healthy =
+      answer.result.faults.empty() ? std::nullopt
+                                   : std::optional(sampler.answer(flow::healthy_request(setup)));
   std::vector<std::optional<double>> days(jobs.size());
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     const sim::JobResult& job = jobs[index];
@@ -54,23 +52,32 @@ void add_operations(Answer& answer, const sim::Setup& setup, Sampler& sampler) {
     answer.result.notes.emplace_back(
         "The defaults of [operations] are estimates, and public figures differ by orders of magnitude. Set "
         "your own rates and times.");
-  } catch (const SamplingInterrupted&) {
+  } catch (const flow::Interrupted&) {
     answer.operations.clear();
     answer.result.status = sim::Status::kInterrupted;
-    answer.result.diagnosis = "It was interrupted before the failures of [operations] were sampled.";
+    answer.result.diagnosis = "It was interrupted before the failures of [operations] were costed.";
   }
 }
 
 std::pair<sim::Result, Sampling> run_sampled_or_whole(const sim::Setup& setup, Sampler& sampler,
                                                       const sim::RunOptions& options) {
-  sampler.limit_packets(packets_of_whole_run(setup));
+  // Beyond this, samples have failed to stand for the jobs.
+  constexpr double kMostErrorOfSamples = 0.08;
+  const std::optional<WholeRunCost> whole = cost_of_whole_run(setup);
+  std::optional<std::pair<sim::Result, Sampling>> composed;
+  sampler.limit_effort(whole ? std::optional(whole->effort) : std::nullopt);
   try {
-    return run_sampled(setup, sampler);
+    if (!whole || !whole->is_needed) composed = run_composed(setup, sampler, options.list_links);
   } catch (const SamplesTooCostly&) {
-    if (auto whole = run_whole(setup, options)) return std::move(*whole);
+    composed.reset();
   }
-  sampler.limit_packets(std::nullopt);
-  return run_sampled(setup, sampler);
+  const auto is_uncertain = [&](const SampledJob& job) { return job.error > kMostErrorOfSamples; };
+  if (!composed ||
+      (whole && whole->is_affordable && std::ranges::any_of(composed->second.jobs, is_uncertain))) {
+    if (auto exact = run_whole(setup, options)) return std::move(*exact);
+  }
+  sampler.limit_effort(std::nullopt);
+  return composed ? std::move(*composed) : run_composed(setup, sampler, options.list_links);
 }
 
 }  // namespace
@@ -78,6 +85,7 @@ std::pair<sim::Result, Sampling> run_sampled_or_whole(const sim::Setup& setup, S
 Answer answer(const sim::Setup& setup, const sim::RunOptions& options) {
   const bool operates = setup.scenario.operations.duration.has_value();
   const sim::RunOptions for_samples{.threads = options.threads,
+                                    .list_links = options.list_links,
                                     .on_progress = options.on_progress,
                                     .team = options.team,
                                     .interrupt = options.interrupt,

@@ -6,7 +6,7 @@
 
 #include "sim/run/run.h"
 #include "sim/study/operations/operations.h"
-#include "sim/study/sampled/sampling.h"
+#include "sim/study/sampling.h"
 
 namespace weft::study {
 
@@ -17,7 +17,7 @@ struct Answer {
   std::uint64_t packets_simulated = 0;  // of every kind, with the samples of [operations]
 };
 
-// The taps, watches and list of links in `options` apply only at packet fidelity.
+// The taps and watches in `options` apply only at packet fidelity.
 Answer answer(const sim::Setup& setup, const sim::RunOptions& options = {});
 
 }  // namespace weft::study

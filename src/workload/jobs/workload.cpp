@@ -222,12 +222,15 @@ void Workload::add_sharp_trees(JobId id, std::uint32_t planes) {
 }
 
 Workload Workload::alone(JobId id, const topology::Topology& topology) const {
-  const std::shared_ptr<const Job> nothing = make_flow_job(std::make_shared<const FlowSet>(), topology);
   Workload result = *this;
   for (std::uint32_t index = 0; index < jobs_.size(); ++index) {
-    if (JobId{index} != id) result.replace(JobId{index}, nothing);
+    if (JobId{index} != id) result.take_out(JobId{index}, topology);
   }
   return result;
+}
+
+void Workload::take_out(JobId id, const topology::Topology& topology) {
+  replace(id, make_flow_job(std::make_shared<const FlowSet>(), topology));
 }
 
 void Workload::replace(JobId id, std::shared_ptr<const Job> job) {

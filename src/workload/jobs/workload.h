@@ -37,6 +37,8 @@ class Workload {
   // and so its paths.
   Workload alone(JobId id, const topology::Topology& topology) const;
 
+  // The job has nothing to do, but its connections keep their numbers.
+  void take_out(JobId id, const topology::Topology& topology);
   // The new job uses the old one's connections, and starts at time zero.
   void replace(JobId id, std::shared_ptr<const Job> job);
 

@@ -6,25 +6,22 @@
 
 namespace weft::workload {
 
-Operation operation_at(const Communicator& communicator, Rank rank, const Collective& collective) {
+Operation operation_at(const Communicator& communicator, Rank rank, const Collective& collective,
+                       bool is_eager) {
   if (!communicator.is_pair()) return {.work = Call{communicator.group, collective}};
-  if (rank == communicator.from) return {.work = Send{communicator.to, collective.size}};
+  if (rank == communicator.from) return {.work = Send{communicator.to, collective.size, 0, is_eager}};
   return {.work = Receive{communicator.from}};
 }
 
-BenchmarkJob::BenchmarkJob(Layout& layout, std::vector<Benchmark> benchmarks)
+BenchmarkJob::BenchmarkJob(const Layout& layout, std::vector<Benchmark> benchmarks)
     : layout_(layout), benchmarks_(std::move(benchmarks)) {
   for (std::size_t index = 0; index < benchmarks_.size(); ++index) {
     const Benchmark& benchmark = benchmarks_[index];
-    if (benchmark.communicator.is_pair()) {
-      layout.register_envelope(Send{benchmark.communicator.to, benchmark.collective.size});
-      layout.register_envelope(Send{benchmark.communicator.to, benchmark.warm_up.size});
-    }
     const std::vector<Rank> ranks = layout.ranks_of(benchmark.communicator);
     for (Member member = 0; member < ranks.size(); ++member) {
       participants_.push_back({layout.gpu_of(ranks[member]), ranks[member], index, member});
     }
-    progress_.push_back({std::vector<std::vector<Iteration>>(ranks.size())});
+    progress_.emplace_back(ranks.size());
   }
   std::ranges::stable_sort(participants_, {}, &Participant::gpu);
   for (const Participant& participant : participants_) {
@@ -51,28 +48,23 @@ Script BenchmarkJob::script(Participant participant, const Proxy& clock) const {
   const bool sends = benchmark.communicator.is_pair() && participant.rank == benchmark.communicator.from;
   std::vector<Operation> pause(1);
   std::vector<Operation> work(1);
-  if (benchmark.warm_up_iterations > 0) {
-    pause.front().work = Compute{benchmark.warm_up_start, false};
-    co_yield pause;
-    work.front() = operation_at(benchmark.communicator, participant.rank, benchmark.warm_up);
-    for (std::uint32_t iteration = 0; iteration < benchmark.warm_up_iterations; ++iteration) co_yield work;
-  }
+  work.front() = operation_at(benchmark.communicator, participant.rank, benchmark.warm_up);
+  for (std::uint32_t iteration = 0; iteration < benchmark.warm_up_iterations; ++iteration) co_yield work;
   work.front() = operation_at(benchmark.communicator, participant.rank, benchmark.collective);
-  for (std::uint32_t iteration = 0; iteration < benchmark.iterations && !progress.is_cancelled; ++iteration) {
+  for (std::uint32_t iteration = 0; iteration < benchmark.iterations; ++iteration) {
     pause.front().work =
         Compute{iteration == 0 ? std::max(benchmark.start - clock.now(), Time()) : benchmark.gap, false};
     co_yield pause;
     const Time start = clock.now();
     co_yield work;
     // A message is timed at its receiver, which does not wait for the acknowledgement.
-    if (benchmark.is_timed)
-      progress.by_member[participant.member].push_back({start, sends ? start : clock.now(), 1});
+    progress[participant.member].push_back({start, sends ? start : clock.now(), 1});
   }
 }
 
 std::vector<Iteration> BenchmarkJob::iterations(std::size_t benchmark) const {
   std::vector<Iteration> result(benchmarks_[benchmark].iterations);
-  for (const std::vector<Iteration>& own : progress_[benchmark].by_member) {
+  for (const std::vector<Iteration>& own : progress_[benchmark]) {
     for (std::size_t iteration = 0; iteration < own.size(); ++iteration)
       result[iteration].add(own[iteration]);
   }

@@ -14,19 +14,18 @@
 namespace weft::workload {
 
 // One rank's part in a collective or a message.
-Operation operation_at(const Communicator& communicator, Rank rank, const Collective& collective);
+Operation operation_at(const Communicator& communicator, Rank rank, const Collective& collective,
+                       bool is_eager = false);
 
 struct Benchmark {
   Communicator communicator;
-  Collective collective;  // of a send, only the size counts
+  Collective collective;  // of a send, only the size counts: the job's own, or a power of two
   std::uint32_t iterations = 1;
   Time start;
   Time gap;  // between iterations
-  bool is_timed = true;
   // Untimed iterations that come first, from which the transport learns the state of its paths.
   Collective warm_up;
   std::uint32_t warm_up_iterations = 0;
-  Time warm_up_start;
 };
 
 // One iteration, timed from the last member's start to the last member's end.
@@ -45,14 +44,11 @@ struct Iteration {
 // A job that does nothing but its benchmarks, each on a different communicator.
 class BenchmarkJob final : public Job {
  public:
-  // `layout` must outlive this object, which registers the benchmarks' messages in it.
-  BenchmarkJob(Layout& layout, std::vector<Benchmark> benchmarks);
+  // `layout` must outlive this object.
+  BenchmarkJob(const Layout& layout, std::vector<Benchmark> benchmarks);
 
-  // These two may be called only while the run is paused. The first gives a timed benchmark's iterations, as
-  // far as the members in this process have got.
+  // A benchmark's iterations, as far as the members in this process have got. Only while the run is paused.
   std::vector<Iteration> iterations(std::size_t benchmark) const;
-  // The benchmark begins no further iteration.
-  void cancel(std::size_t benchmark) { progress_[benchmark].is_cancelled = true; }
 
   const std::vector<GpuId>& gpus() const override { return gpus_; }
   std::unique_ptr<Program> make_program(std::span<const GpuId> gpus) const override;
@@ -72,10 +68,7 @@ class BenchmarkJob final : public Job {
     std::size_t benchmark = 0;
     Member member = 0;
   };
-  struct Progress {
-    std::vector<std::vector<Iteration>> by_member;  // each is written by its member's thread alone
-    bool is_cancelled = false;
-  };
+  using Progress = std::vector<std::vector<Iteration>>;  // by member, each written by its own thread alone
 
   Script script(Participant participant, const Proxy& clock) const;
 

@@ -235,6 +235,9 @@ Layout::Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const 
   peer_channels_.shrink_to_fit();
   counts_to_.resize(gpus_.size());
   for (PeerChannel& each : peer_channels_) each.receiver_slot = counts_to_[index_of(each.key.to)]++;
+  // A sample shortens a message to a power of two.
+  for (Bytes size(1); !envelopes_.empty() && size <= kMostPayload; size = size * 2)
+    register_envelope({{}, size});
   order.check();
   bound_by_totals(topology, cluster.scale_up_rate);
 }
@@ -265,6 +268,7 @@ void Layout::register_envelope(const Send& send) {
   envelopes_.push_back(envelope);
   if (number > Signal::kLargestValue) throw InputError("the job has too many kinds of message");
   // A message that is timed by itself has no tag.
+  register_envelope({send.to, send.size, 0, send.eager});
   register_envelope({send.to, send.size});
 }
 

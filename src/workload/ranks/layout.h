@@ -115,8 +115,6 @@ class Layout {
   }
   std::uint32_t count_to(Rank rank) const { return counts_to_[index_of(rank)]; }
 
-  // Adds the message's envelope to the table, if it is new.
-  void register_envelope(const Send& send);
   std::uint32_t envelope_of(const Send& send) const {
     return envelope_numbers_.at({send.tag, send.size, send.eager});
   }
@@ -134,6 +132,8 @@ class Layout {
  private:
   class ScriptScan;
 
+  // Adds the message's envelope to the table, if it is new.
+  void register_envelope(const Send& send);
   void bound_by_totals(const topology::Topology& topology, Rate scale_up_rate);
 
   std::shared_ptr<const Plan> plan_;

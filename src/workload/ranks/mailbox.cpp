@@ -19,7 +19,7 @@ void Mailbox::send(OperationId operation, const Send& send) {
   const std::uint32_t envelope = layout_.envelope_of(send);
   if (send.to == rank_) {
     events_.push_back({operation, true});
-    return match_or_queue({rank_, layout_.envelope(envelope), 0, true});
+    return match_or_queue({rank_, send.tag, send.size, 0, true});
   }
   const PeerChannelId peer_channel = layout_.find({rank_, send.to});
   Outbox& outbox = outboxes_[peer_channel];
@@ -36,27 +36,19 @@ void Mailbox::send(OperationId operation, const Send& send) {
 }
 
 void Mailbox::receive(OperationId operation, const Receive& receive) {
-  const auto found = std::ranges::find_if(
-      unexpected_, [&](const Announcement& each) { return accepts(receive, each.from, each.envelope.tag); });
-  if (found == unexpected_.end()) return posted_.push_back({operation, receive});
-  match(operation, *found);
-  unexpected_.erase(found);
+  if (const std::optional<Announcement> arrived = matching_.post(operation, receive))
+    match(operation, *arrived);
 }
 
 void Mailbox::match_or_queue(const Announcement& arrived) {
-  const auto found = std::ranges::find_if(
-      posted_, [&](const Posted& each) { return accepts(each.receive, arrived.from, arrived.envelope.tag); });
-  if (found == posted_.end()) return unexpected_.push_back(arrived);
-  match(found->operation, arrived);
-  posted_.erase(found);
+  if (const std::optional<OperationId> operation = matching_.arrive(arrived)) match(*operation, arrived);
 }
 
 void Mailbox::match(OperationId operation, const Announcement& arrived) {
   events_.push_back({operation, arrived.has_data});
   if (arrived.has_data) return;
   const PeerChannelId peer_channel = layout_.find({arrived.from, rank_});
-  const std::int64_t chunks =
-      std::max<std::int64_t>(pieces_in(arrived.envelope.size, chunk_of(peer_channel)), 1);
+  const std::int64_t chunks = std::max<std::int64_t>(pieces_in(arrived.size, chunk_of(peer_channel)), 1);
   Inbox& inbox = inboxes_[peer_channel];
   inbox.matched.push_back({operation, arrived.message, chunks, chunks});
   clear_chunks(peer_channel, inbox);
@@ -91,7 +83,7 @@ void Mailbox::on_signal(PeerChannelId peer_channel, Signal signal) {
   Inbox& inbox = inboxes_[peer_channel];
   if (signal.kind == Signal::Kind::kEnvelope) {
     const Envelope& envelope = layout_.envelope(signal.value);
-    return match_or_queue({layout_.peer_channel(peer_channel).key.from, envelope,
+    return match_or_queue({layout_.peer_channel(peer_channel).key.from, envelope.tag, envelope.size,
                            next_message(inbox.messages), envelope.eager});
   }
   // Chunks arrive in the order in which they were cleared.

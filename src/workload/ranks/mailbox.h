@@ -5,12 +5,12 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 #include <map>
 #include <optional>
 #include <vector>
 
 #include "core/containers/ring.h"
+#include "workload/ranks/matching.h"
 #include "workload/ranks/proxy.h"
 
 namespace weft::workload {
@@ -34,13 +34,10 @@ class Mailbox {
  private:
   struct Announcement {
     Rank from{};
-    Envelope envelope;
+    std::uint64_t tag = 0;
+    Bytes size;
     std::uint32_t message = 0;
     bool has_data = false;  // the data came with the envelope
-  };
-  struct Posted {
-    OperationId operation{};
-    Receive receive;
   };
   struct Outgoing {
     OperationId operation{};
@@ -73,16 +70,10 @@ class Mailbox {
   const Layout& layout_;
   Proxy& proxy_;
   Rank rank_;
-  std::list<Posted> posted_;
-  std::list<Announcement> unexpected_;
+  Matching<Announcement> matching_;
   std::map<PeerChannelId, Outbox> outboxes_;
   std::map<PeerChannelId, Inbox> inboxes_;
   Ring<Event> events_;
 };
-
-// Whether the receive would take a message with this sender and tag.
-inline bool accepts(const Receive& receive, Rank from, std::uint64_t tag) {
-  return receive.from.value_or(from) == from && receive.tag.value_or(tag) == tag;
-}
 
 }  // namespace weft::workload

@@ -83,7 +83,7 @@ void write_throughput_csv(std::ostream& out, const RunRecord& run) {
   for (std::size_t index = 0; run.sampling && index < run.result.jobs.size(); ++index) {
     const sim::JobResult& job = run.result.jobs[index];
     const study::SampledJob& sampled = run.sampling->jobs[index];
-    for (const study::Stretch& stretch : sampled.stretches) {
+    for (const flow::Stretch& stretch : sampled.stretches) {
       out << fmt::format("{},{},{},{},{},{},{}\n", csv_cell(job.name), name_of(stretch.kind),
                          time_cell(stretch.start), time_cell(stretch.end), stretch.steps,
                          cell(relative_throughput(stretch, sampled)), cell(tokens_per_second(stretch, job)));

@@ -16,8 +16,8 @@ void add_long_runs(Value& tree, const RunRecord& run);
 std::vector<std::string> long_run_tables(const RunRecord& run);
 
 // The steps of a stretch for each second, as a share of the job's without faults. Empty if that is unknown.
-std::optional<double> relative_throughput(const study::Stretch& stretch, const study::SampledJob& job);
+std::optional<double> relative_throughput(const flow::Stretch& stretch, const study::SampledJob& job);
 // Empty unless the job trains a model.
-std::optional<double> tokens_per_second(const study::Stretch& stretch, const sim::JobResult& job);
+std::optional<double> tokens_per_second(const flow::Stretch& stretch, const sim::JobResult& job);
 
 }  // namespace weft::report

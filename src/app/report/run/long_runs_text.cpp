@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostPhasesShown = 8;
 
 std::string how_simulated(const study::PhaseResult& phase) {
-  if (phase.times_simulated == 0) return phase.scale_up ? "in a domain" : "borrowed";
+  if (phase.times_simulated == 0) return phase.scale_up ? "in a domain" : "none";
   return fmt::format("{:.3g} of {}", phase.times_simulated,
                      grouped(static_cast<std::uint64_t>(phase.times_run)));
 }
@@ -62,7 +62,7 @@ std::string throughput_table(const RunRecord& run) {
   std::vector<Row> rows{{"Job", "Period", "From", "For", "Steps", "Throughput", "Tokens a second"}};
   for (std::size_t index = 0; index < run.result.jobs.size(); ++index) {
     const sim::JobResult& job = run.result.jobs[index];
-    for (const study::Stretch& stretch : run.sampling->jobs[index].stretches) {
+    for (const flow::Stretch& stretch : run.sampling->jobs[index].stretches) {
       const std::optional<double> share = relative_throughput(stretch, run.sampling->jobs[index]);
       const std::optional<double> tokens = tokens_per_second(stretch, job);
       rows.push_back(

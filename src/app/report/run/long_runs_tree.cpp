@@ -8,7 +8,7 @@
 namespace weft::report {
 namespace {
 
-double steps_per_second(const study::Stretch& stretch) {
+double steps_per_second(const flow::Stretch& stretch) {
   return stretch.steps > 0 ? static_cast<double>(stretch.steps) / (stretch.end - stretch.start).in_seconds()
                            : 0;
 }
@@ -35,7 +35,7 @@ Value sampling_tree(const study::Sampling& sampling) {
 }
 
 Value sampled_job_tree(const study::SampledJob& sampled, const sim::JobResult& job) {
-  const auto stretch_tree = [&](const study::Stretch& stretch) {
+  const auto stretch_tree = [&](const flow::Stretch& stretch) {
     return Value::table({{"period", name_of(stretch.kind)},
                          {"start_us", stretch.start.in_us()},
                          {"end_us", stretch.end.in_us()},
@@ -87,12 +87,12 @@ Value operations_tree(const study::Operations& operations) {
 
 }  // namespace
 
-std::optional<double> relative_throughput(const study::Stretch& stretch, const study::SampledJob& job) {
+std::optional<double> relative_throughput(const flow::Stretch& stretch, const study::SampledJob& job) {
   if (!job.healthy_time) return std::nullopt;
   return steps_per_second(stretch) * job.healthy_time->in_seconds() / static_cast<double>(job.steps);
 }
 
-std::optional<double> tokens_per_second(const study::Stretch& stretch, const sim::JobResult& job) {
+std::optional<double> tokens_per_second(const flow::Stretch& stretch, const sim::JobResult& job) {
   if (!job.training) return std::nullopt;
   return steps_per_second(stretch) * static_cast<double>(job.training->shape.step_tokens);
 }

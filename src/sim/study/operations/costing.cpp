@@ -7,6 +7,8 @@
 namespace weft::study {
 namespace {
 
+using flow::Stretch;
+
 // An outage has shown all its effects by then, so a longer one is extrapolated.
 constexpr Time kLongestOutageComposed = Time::seconds(3600);
 constexpr std::int64_t kStepsForMeanTime = 100;
@@ -17,19 +19,16 @@ struct Inventory {
   std::map<std::uint32_t, std::vector<fabric::LinkKey>> switches;
 };
 
-Inventory elements_used_by(JobId job, const Catalogue& catalogue, const topology::Topology& topology) {
-  PartSet used;
-  for (const CommSet& comm_set : catalogue.comm_sets()) {
-    if (comm_set.job == job) used.insert(used.end(), comm_set.parts.begin(), comm_set.parts.end());
-  }
-  sort_unique(used);
+Inventory elements_used_by(JobId job, flow::Sites& sites) {
+  const topology::Topology& topology = *sites.setup().topology;
+  const flow::PartSet& used = sites.parts_of(job);
   Inventory inventory;
   for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
     const NodeId node{number};
     bool is_used = false;
     for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
       const fabric::LinkKey link{node, port};
-      if (!overlap(catalogue.parts().parts_of({&link, 1}), used)) continue;
+      if (!flow::overlap(sites.parts().parts_of({&link, 1}), used)) continue;
       is_used = true;
       const NodeId peer = topology.cable(node, port).peer;
       if (node < peer)
@@ -59,11 +58,11 @@ class Costing {
     for (std::size_t index = 0;
          index < std::min<std::size_t>(elements.size(), setup_.scenario.operations.samples); ++index) {
       const fabric::ResolvedFault fault = fault_of(elements[index], kinds.front().kind);
-      const FaultId id = sampler_.faults().add(fault);
-      const Time at = step_.scaled(random_.unit());
+      fabric::FaultSpec spec = flow::with_listed_links(fault);
+      spec.at = step_.scaled(random_.unit());
       for (FailureClass& each : kinds) {
-        each.costs.push_back(
-            cost_of({id, at, at + std::min(each.lasts, kLongestOutageComposed)}, each.lasts));
+        spec.until = spec.at + std::min(each.lasts, kLongestOutageComposed);
+        each.costs.push_back(cost_of(spec, each.lasts));
         each.costs.back().element = fault.elements.front();
       }
     }
@@ -77,14 +76,15 @@ class Costing {
   std::vector<FailureClass> take() { return std::move(classes_); }
 
  private:
-  CompositionRequest alone(std::int64_t steps) const {
-    CompositionRequest request{.jobs = std::vector<CompositionRequest::Job>(setup_.scenario.jobs.size()),
-                               .ends_at_failure = true};
+  flow::Request alone(std::int64_t steps, std::span<const fabric::FaultSpec> faults = {}) const {
+    flow::Request request{.jobs = std::vector<flow::Request::Job>(setup_.scenario.jobs.size()),
+                          .faults = std::make_shared<fabric::FaultPlan>(faults, *setup_.topology, 0),
+                          .ends_at_failure = true};
     request.jobs[index_of(job_)].steps = steps;
     return request;
   }
 
-  Time mean_step_time(const Composition& healthy) const {
+  Time mean_step_time(const flow::Composition& healthy) const {
     return std::max(
         healthy.end / std::max<std::int64_t>(healthy.jobs[index_of(job_)].progress.steps_done(), 1),
         Time::ps(1));
@@ -97,12 +97,12 @@ class Costing {
     return resolve_fault(spec, *setup_.topology, random_);
   }
 
-  FailureCost cost_of(const Outage& outage, Time lasts) {
-    CompositionRequest request = alone(outage.until / step_ + 2);
-    request.outages = {outage};
+  FailureCost cost_of(const fabric::FaultSpec& outage, Time lasts) {
+    const Time down_for = *outage.until - outage.at;
+    const flow::Request request = alone(*outage.until / step_ + 2, {&outage, 1});
     const std::uint64_t runs_before = sampler_.runner().runs();
-    const Composition composition = sampler_.answer(request);
-    const Composition::Job& job = composition.jobs[index_of(job_)];
+    const flow::Composition composition = sampler_.answer(request);
+    const flow::Composition::Job& job = composition.jobs[index_of(job_)];
     if (job.failed_at) return {.stall = *job.failed_at - outage.at, .restarts = true};
     if (!job.end) return {.stall = lasts};
     // The new samples may have refined the healthy phases too.
@@ -111,10 +111,9 @@ class Costing {
 
     FailureCost cost;
     for (const auto& [phase, usage] : composition.phases) {
-      if (!sampler_.store().phase(phase).active_faults.empty() && sampler_.is_unsettled(phase, usage))
-        cost.settled = false;
+      if (phase.faults != 0 && sampler_.is_unsettled(phase, usage)) cost.settled = false;
     }
-    Time in_transitions = outage.until - outage.at;
+    Time in_transitions = down_for;
     for (const Stretch& stretch : job.progress.stretches()) {
       const Time length = stretch.end - stretch.start;
       if (stretch.kind == Stretch::Kind::kDegraded) {
@@ -126,8 +125,8 @@ class Costing {
     }
     // The slow-down is charged for the whole outage, and so not again as a stall.
     cost.stall = std::max(cost.stall - in_transitions.scaled(1 - 1 / cost.slowdown), Time());
-    const bool stalled_throughout = cost.stall >= (outage.until - outage.at) / 2;
-    if (stalled_throughout) cost.stall += lasts - (outage.until - outage.at);
+    const bool stalled_throughout = cost.stall >= down_for / 2;
+    if (stalled_throughout) cost.stall += lasts - down_for;
     return cost;
   }
 
@@ -144,7 +143,7 @@ class Costing {
 std::vector<FailureClass> cost_failures(const sim::Setup& setup, Sampler& sampler, JobId job) {
   using Kind = FailureClass::Kind;
   const sim::OperationsSettings& settings = setup.scenario.operations;
-  const Inventory inventory = elements_used_by(job, sampler.catalogue(), *setup.topology);
+  const Inventory inventory = elements_used_by(job, sampler.sites());
   Costing costing(setup, sampler, job);
   for (const auto& [tier, links] : inventory.links) {
     costing.add_classes(

@@ -1,4 +1,4 @@
-// What each class of failure costs a job, from packet-level samples of a few of its links or switches.
+// What each class of failure costs a job, from compositions with a few of its links or switches down.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@
 namespace weft::study {
 
 // The job is taken to run alone. Classes with a rate of zero, or that its traffic cannot meet, are left out.
-// Throws SamplingInterrupted.
+// Throws flow::Interrupted.
 std::vector<FailureClass> cost_failures(const sim::Setup& setup, Sampler& sampler, JobId job);
 
 }  // namespace weft::study

@@ -1,26 +1,39 @@
 #include "sim/study/sampled/sampler.h"
 
-#include <set>
+#include <cmath>
+#include <numeric>
 
-#include "sim/study/sampled/samples/transitions.h"
-#include "workload/jobs/workload.h"
+#include "sim/analysis/fault_impact.h"
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::study {
 namespace {
 
-// A step has many phases, so each may add only a small part of the tolerance.
-constexpr double kNoticeableShareOfTolerance = 0.05;
-// A sample waits if its gain is below this share of the best, as the best may be worth doubling again.
-constexpr double kLeastShareOfBestGain = 0.25;
-// New times bring new phases to light, so the first rounds leave some of the budget.
-constexpr std::array kBudgetByRound{0.1, 0.4, 0.8, 1.0, 1.0};
+using flow::Phase;
+using flow::PhaseUse;
 
-// Routing has converged round a fault that lasts, as it has round one that was there from the start. But
-// SHARP's trees are laid only round the latter.
-Time onset_in_samples(const sim::Setup& setup, FaultId fault) {
-  const std::vector<fabric::ResolvedFault>& own = setup.faults->faults();
-  const bool is_from_start = index_of(fault) < own.size() && own[index_of(fault)].spec.at == Time();
-  return is_from_start || setup.workload->sharp_trees().empty() ? Time() : Time::ps(1);
+// A step has many phases, so each may add only a small part of the tolerance.
+constexpr double kNoticeableShareOfTolerance = 0.1;
+// New times bring new phases to light, so the jobs are composed again after each round.
+constexpr int kRounds = 3;
+constexpr std::size_t kMostPhasesInRound = 8;
+constexpr std::size_t kMostOnsetsInRound = 8;
+// A controller can keep one rate for a while and then leave it, so two short samples that agree say little.
+constexpr std::int64_t kRoundTripsToSettleContended = 200;
+constexpr std::int64_t kRoundTripsToSettleAlone = 20;
+// A sample in which lost packets could make more of a difference than this says less than the model does.
+constexpr double kMostChance = 0.25;
+
+Time longest_of(const PhaseUse& use) {
+  return std::ranges::max(use.measured, {}, &PhaseUse::Running::duration).duration;
+}
+
+// Routing has converged round a fault that lasts, as it has round one that was there from the start.
+fabric::FaultSpec from_the_start(const fabric::ResolvedFault& fault) {
+  fabric::FaultSpec spec = flow::with_listed_links(fault);
+  spec.at = Time();
+  spec.until.reset();
+  return spec;
 }
 
 }  // namespace
@@ -29,192 +42,206 @@ Sampler::Sampler(const sim::Setup& setup, const sim::RunOptions& options)
     : setup_(setup),
       // The members of a team must stop at the same point, which only a sample can agree on.
       interrupt_(options.team->size() == 1 ? options.interrupt : nullptr),
-      catalogue_(setup),
-      faults_(*setup.topology, catalogue_),
-      store_(setup, catalogue_),
-      runner_(setup, catalogue_, faults_, options) {
-  for (const fabric::ResolvedFault& fault : setup.faults->faults()) faults_.add(fault);
+      sites_(setup),
+      runner_(setup, options),
+      fault_losses_(setup.faults->faults().size()) {}
+
+flow::Composition Sampler::compose(const flow::Request& request) {
+  return flow::compose(sites_, corrections_, request, interrupt_);
 }
 
-Composition Sampler::compose(const CompositionRequest& request) {
-  return study::compose(setup_, catalogue_, faults_, store_, request, interrupt_);
-}
-
-// With longer times a fault may strike another communicator set first, for which there is no sample yet.
-Composition Sampler::compose_at_worst(CompositionRequest request) {
-  request.caution = Caution::kAll;
-  request.traces_ranks = false;
-  request.time_limit.reset();
-  for (;;) {
-    Composition worst = compose(request);
-    if (std::ranges::all_of(worst.jobs, [](const Composition::Job& job) { return job.end || job.failed_at; }))
-      return worst;
-    std::erase_if(worst.transitions, [](const ObservedTransition& each) { return each.cost != nullptr; });
-    if (!sample_transitions(setup_, catalogue_, worst.transitions, runner_, store_)) return worst;
+flow::Composition Sampler::answer(const flow::Request& request) {
+  for (int round = 0;; ++round) {
+    flow::Composition composition = compose(request);
+    if (setup_.scenario.fidelity == sim::Fidelity::kFlow || round == kRounds) return composition;
+    const bool met_phases = sample_phases(request, composition);
+    if (!sample_onsets(request, composition) && !met_phases) return composition;
   }
 }
 
-Composition Sampler::answer(const CompositionRequest& request) {
-  if (setup_.scenario.fidelity == sim::Fidelity::kFlow) return compose(request);
-  sample_new_exchanges({});
-  for (std::size_t round = 0;;) {
-    Composition composition = compose(request);
-    if (sample_new_exchanges(composition)) continue;
-    if (round > 0 && round < kBudgetByRound.size() && is_within_tolerance(request, composition))
-      return composition;
-    bool lengthened = false;
-    while (!lengthened && round < kBudgetByRound.size())
-      lengthened = lengthen_samples(composition, kBudgetByRound.at(round++));
-    const bool met_transitions =
-        sample_transitions(setup_, catalogue_, composition.transitions, runner_, store_);
-    if (!lengthened && !met_transitions) return composition;
-  }
+double Sampler::uncertainty_of(const Phase& phase, const PhaseUse& use) const {
+  const auto own = corrections_.phases.find(phase);
+  return own != corrections_.phases.end() ? own->second.uncertainty : use.uncertainty;
 }
 
-// Phases that are hidden behind compute need not converge. Faults are sampled in full, as their cost is a
-// small difference.
-bool Sampler::is_within_tolerance(CompositionRequest request, const Composition& composition) {
-  if (!request.outages.empty() || composition.met_time_limit) return false;
-  const auto is_open = [&](const auto& each) { return is_worth_more(each.first, each.second); };
-  if (std::ranges::none_of(composition.phases, is_open)) return false;
-  request.caution = Caution::kSamples;
-  request.traces_ranks = false;
-  const Composition worst = compose(request);
-  for (std::size_t job = 0; job < worst.jobs.size(); ++job) {
-    const Time start = request.jobs[job].start;
-    if (!composition.jobs[job].end || !worst.jobs[job].end) return false;
-    const double error = relative_change(*worst.jobs[job].end - start, *composition.jobs[job].end - start);
-    if (error > setup_.scenario.sampling.tolerance / 2) return false;
-  }
-  return true;
-}
-
-Sampler::Candidate Sampler::candidate_for(PhaseId phase, double weight) const {
-  const auto& [id, cross_traffic, active_faults] = store_.phase(phase);
-  const Measurement& known = store_.measurement(phase);
-  const Measurement* healthy = healthy_baseline(phase);
-  Extent extent = healthy != nullptr ? healthy->extent() : runner_.first_extent(id);
-  if (known.sample_count() > 0) extent = runner_.next_extent(id, known.extent());
-  // Cross traffic runs all through a gap, so a long gap would only cost time.
-  const Time gap =
-      cross_traffic.empty() ? catalogue_[id].gap : std::min(catalogue_[id].gap, catalogue_[id].nominal);
-  SampleSpec sample{id, cross_traffic, extent, Time(), gap};
-  if (!active_faults.empty()) {
-    sample.start = steady_state_times(setup_).start;
-    sample.learning_iterations = runner_.learning_iterations(id);
-  }
-  const Bytes effort = runner_.effort(sample);
-  return {phase, sample, effort, weight * store_.source_of(phase).uncertainty / std::max(effort.real(), 1.0)};
-}
-
-// Whatever the budget, every exchange on the fabric is sampled by itself, healthy and under each set of
-// faults that it meets.
-bool Sampler::sample_new_exchanges(const Composition& composition) {
-  std::set<PhaseId> needed;
-  for (std::uint32_t id = 0; id < catalogue_.exchanges().size(); ++id)
-    needed.insert(store_.find_or_add({ExchangeId{id}}));
-  for (const auto& [id, usage] : composition.phases) {
-    const Phase& phase = store_.phase(id);
-    needed.insert(store_.find_or_add({phase.exchange, {}, phase.active_faults}));
-  }
-  std::vector<Candidate> candidates;
-  for (const PhaseId phase : needed) {
-    if (store_.needs_samples(store_.phase(phase).exchange) && store_.measurement(phase).sample_count() == 0)
-      candidates.push_back(candidate_for(phase, 0));
-  }
-  take_samples(candidates);
-  return !candidates.empty();
-}
-
-bool Sampler::is_unsettled(PhaseId phase, const PhaseUsage& usage) const {
-  if (!store_.needs_samples(store_.phase(phase).exchange)) return false;
-  // A sample that lasts longer than the phase does shows a state that the job never reaches.
-  const Measurement& known = store_.measurement(phase);
-  if (known.sample_count() > 1 && known.slowest().scaled(known.extent().amount()) >= usage.total)
-    return false;
+// Fair rates vouch for a phase that meets no contention, unless it is most of the step.
+bool Sampler::is_unsettled(const Phase& phase, const PhaseUse& use) const {
+  if (setup_.scenario.fidelity == sim::Fidelity::kFlow || use.measured.empty()) return false;
   const double tolerance = setup_.scenario.sampling.tolerance;
-  const double uncertainty = store_.source_of(phase).uncertainty;
-  return uncertainty > tolerance && uncertainty * usage.weight > tolerance * kNoticeableShareOfTolerance;
+  const double uncertainty = uncertainty_of(phase, use);
+  return uncertainty > tolerance &&
+         uncertainty * use.weight > tolerance * (use.is_contended ? kNoticeableShareOfTolerance : 1);
 }
 
-const Measurement* Sampler::healthy_baseline(PhaseId phase) const {
-  const auto& [id, cross_traffic, active_faults] = store_.phase(phase);
-  const std::optional<PhaseId> healthy =
-      active_faults.empty() ? std::nullopt : store_.find({id, cross_traffic});
-  return healthy && store_.measurement(*healthy).sample_count() > 0 ? &store_.measurement(*healthy) : nullptr;
+Time Sampler::time_to_settle(const PhaseUse& use) const {
+  return setup_.round_trip * (use.is_contended ? kRoundTripsToSettleContended : kRoundTripsToSettleAlone);
 }
 
-bool Sampler::is_worth_more(PhaseId phase, const PhaseUsage& usage) const {
-  const Measurement& known = store_.measurement(phase);
-  if (!store_.needs_samples(store_.phase(phase).exchange) || store_.source_of(phase).uncertainty == 0)
-    return false;
-  if (known.sample_count() > 0 &&
-      runner_.next_extent(store_.phase(phase).exchange, known.extent()).amount() <= known.extent().amount()) {
-    return false;
+// Rivals last somewhat longer than what is measured. They run through its gaps, which would only cost time.
+Sample Sampler::plan(const PhaseUse& use, double amount, const flow::Request& request, Time period) {
+  constexpr double kRivalsLonger = 1.25;
+  Sample sample{.measured = use.measured.size()};
+  Time length;
+  for (const auto& [site, duration] : use.measured) {
+    const Sample::Entry& entry = sample.entries.emplace_back(entry_for(sites_, *site, amount));
+    length = std::max(length, duration.scaled(entry.share * entry.iterations));
   }
-  const Measurement* healthy = healthy_baseline(phase);
-  if (healthy == nullptr || faults_.is_intermittent(store_.phase(phase).active_faults))
-    return is_unsettled(phase, usage);
-  // Unless the fault clearly matters, a longer sample than the healthy one would only invent a difference.
-  return known.sample_count() == 0 ||
-         (is_unsettled(phase, usage) &&
-          relative_change(healthy->slowest(), known.slowest()) > healthy->uncertainty());
+  const flow::ExchangeId own = use.measured.front().site->exchange;
+  if (std::ranges::all_of(use.rivals,
+                          [&](const PhaseUse::Running& each) { return each.site->exchange == own; }))
+    sample.gap = std::max(period - longest_of(use), Time());
+  for (const auto& [site, duration] : use.rivals)
+    sample.entries.push_back(
+        entry_for(sites_, *site,
+                  site->exchange == own && amount < 1 ? amount : kRivalsLonger * ratio(length, duration)));
+  for (const fabric::FaultIndex fault : use.faults)
+    sample.faults.push_back(from_the_start(request.faults->faults()[index_of(fault)]));
+  // A connection finds a dead EV only by trying it, and one that carries clear-to-send tries one in each
+  // iteration.
+  const sim::TransportSettings& transport = setup_.scenario.transport;
+  if (sim::nics_avoid_faults(setup_.scenario) &&
+      std::ranges::any_of(sample.faults, fabric::causes_outage, &fabric::FaultSpec::kind)) {
+    sample.learning_iterations = std::min(*transport.evs, 64U);
+    sample.start = (transport.tail_wait * 2 + setup_.round_trip * 20) * sample.learning_iterations;
+  }
+  return sample;
 }
 
-bool Sampler::lengthen_samples(const Composition& composition, double share_of_budget) {
-  const double budget = setup_.scenario.sampling.budget->real() * setup_.topology->gpus() * share_of_budget;
-  for (bool any = false;; any = true) {
-    std::vector<Candidate> wanted;
-    for (const auto& [phase, usage] : composition.phases) {
-      if (is_worth_more(phase, usage)) wanted.push_back(candidate_for(phase, usage.weight));
-    }
-    std::ranges::stable_sort(wanted, std::greater(), &Candidate::gain);
-    std::vector<Candidate> taken;
-    std::map<ActiveFaults, Bytes> spent = spent_;
-    for (const Candidate& candidate : wanted) {
-      if (!taken.empty() && candidate.gain < taken.front().gain * kLeastShareOfBestGain) break;
-      Bytes& own = spent[store_.phase(candidate.phase).active_faults];
-      if ((own + candidate.effort).real() > budget) continue;
-      own += candidate.effort;
-      taken.push_back(candidate);
-    }
-    if (taken.empty()) return any;
-    take_samples(taken);
+// Takes the phase's next sample. False if it would be no longer than the last, or is beyond the budget.
+bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
+                       const flow::Composition& composition) {
+  const PhaseUse& use = composition.phases.at(phase);
+  const flow::Site& site = *use.measured.front().site;
+  const auto times_run = static_cast<double>(composition.times_run(sites_, phase.exchange, request));
+  const double most = setup_.scenario.operations.duration ? std::numeric_limits<double>::max() : times_run;
+  const Time period = (composition.jobs[index_of(site.job)].end.value_or(composition.end) -
+                       request.jobs[index_of(site.job)].start)
+                          .scaled(1 / times_run);
+  const Time longest = longest_of(use);
+  Series& series = series_[phase];
+  if (series.amount == 0) {
+    const Bytes bdp = setup_.scenario.cluster.nic_rate.bytes_in(setup_.round_trip);
+    series.amount = std::max(
+        std::min(setup_.scenario.sampling.shortest * bdp.real() / site.healthy.demand.largest_flow, 1.0),
+        ratio(time_to_settle(use) / 4, longest));
+  }
+  const auto known = corrections_.phases.find(phase);
+  const double budget = setup_.scenario.sampling.budget->real() * setup_.topology->gpus();
+  for (double tried = known != corrections_.phases.end() ? known->second.amount : 0;; series.amount *= 2) {
+    const Sample sample = plan(use, std::min(series.amount, most), request, period);
+    const double amount = sample.entries.front().share * sample.entries.front().iterations;
+    // The least that a collective can be shortened to may be more than twice what was asked for.
+    series.amount = std::max(series.amount, amount);
+    if (amount <= tried && (amount >= 1 || series.amount >= 2)) return false;
+    if (amount <= std::exchange(tried, amount)) continue;
+    // A first sample is seldom the last, and each is twice the one before.
+    check_effort(sample.effort() * (known == corrections_.phases.end() ? 7 : 1));
+    if ((spent_[phase.faults] + sample.effort()).real() > budget) return false;
+    const SampleTimes fair = at_fair_rates(sites_, sample);
+    const Time fair_time = std::ranges::max(fair.by_entry);
+    if (fair_time == Time::never()) return false;
+    const double chance = ratio(fair.chance, fair_time);
+    if (chance > kMostChance) continue;
+
+    spent_[phase.faults] += sample.effort();
+    const std::vector<Time> times = run(sample, request, use.faults);
+    flow::Correction correction{.amount = amount, .never_finishes = std::ranges::max(times) == Time::never()};
+    for (std::size_t entry = 0; entry < times.size(); ++entry)
+      correction.factors.push_back(ratio(times[entry], fair.by_entry[entry]));
+    // The draw of lost packets is no property of a site.
+    if (chance > 0) correction.factors.assign(times.size(), correction.mean());
+    for (std::size_t entry = 0; entry < times.size(); ++entry)
+      correction.by_lane[sample.entries[entry].site.lane] = correction.factors[entry];
+    const bool is_first = known == corrections_.phases.end();
+    const double change = is_first ? use.uncertainty : std::abs(known->second.mean() / correction.mean() - 1);
+    const double unseen =
+        use.uncertainty * std::max(1 - ratio(fair_time + sample.gap * (sample.entries.front().iterations - 1),
+                                             time_to_settle(use)),
+                                   0.0);
+    const bool is_complete = amount >= most || correction.never_finishes;
+    correction.uncertainty =
+        std::max(is_complete ? 0 : std::max({change, series.change / 4, unseen}), chance);
+    series.change = change;
+    series.amount *= 2;
+    corrections_.phases[phase] = std::move(correction);
+    return true;
   }
 }
 
-void Sampler::take_samples(const std::vector<Candidate>& candidates) {
-  std::map<ActiveFaults, std::vector<const Candidate*>> by_faults;
-  for (const Candidate& candidate : candidates)
-    by_faults[store_.phase(candidate.phase).active_faults].push_back(&candidate);
-  for (const auto& [active_faults, alike] : by_faults) {
-    SampleFaults sample_faults;
-    for (const FaultId fault : active_faults)
-      sample_faults.outages.push_back({fault, onset_in_samples(setup_, fault)});
-    if (!active_faults.empty()) sample_faults.warm_up_at = steady_state_times(setup_).warm_up;
-    std::vector<SampleSpec> planned;
-    Bytes foreseen;
-    for (const Candidate* candidate : alike) {
-      planned.push_back(candidate->sample);
-      foreseen += candidate->effort;
-    }
-    const std::uint64_t packets_before = runner_.counters().data_packets;
-    std::vector<SampleResult> results = runner_.run(planned, sample_faults);
-    // Cross traffic runs for longer than foreseen when a fault slows the measured exchange.
-    const auto packets = static_cast<std::int64_t>(runner_.counters().data_packets - packets_before);
-    spent_[active_faults] += std::max(foreseen, setup_.scenario.transport.mtu * packets);
-    for (std::size_t index = 0; index < alike.size(); ++index) {
-      Measurement& measurement = store_.measurement(alike[index]->phase);
-      const Measurement* healthy = healthy_baseline(alike[index]->phase);
-      if (healthy != nullptr && measurement.sample_count() == 0) {
-        measurement.add_like(*healthy, std::move(results[index].timings));
-      } else {
-        measurement.add(std::move(results[index].timings));
-      }
-      // Most of what a rare loss costs comes from the still rarer timeout.
-      if (faults_.is_intermittent(active_faults)) measurement.allow_for_chance(results[index].timeouts);
-    }
+// The phase that leaves the step most uncertain is doubled first.
+bool Sampler::sample_phases(const flow::Request& request, const flow::Composition& composition) {
+  const auto doubt = [&](const Phase& phase) {
+    const PhaseUse& use = composition.phases.at(phase);
+    return uncertainty_of(phase, use) * use.weight;
+  };
+  const auto is_done = [&](const Phase& phase) {
+    return series_[phase].is_exhausted || !is_unsettled(phase, composition.phases.at(phase));
+  };
+  std::vector<Phase> open;
+  for (const auto& [phase, use] : composition.phases) {
+    if (!is_done(phase)) open.push_back(phase);
   }
+  std::ranges::stable_sort(open, std::greater(), doubt);
+  open.resize(std::min(open.size(), kMostPhasesInRound));
+  bool any = false;
+  for (; !open.empty(); std::erase_if(open, is_done)) {
+    const Phase phase = std::ranges::max(open, {}, doubt);
+    const bool is_longer = lengthen(phase, request, composition);
+    series_[phase].is_exhausted = !is_longer;
+    any |= is_longer;
+  }
+  return any;
+}
+
+// An onset is sampled at its true time and with the true faults, as idle time costs nothing.
+bool Sampler::sample_onsets(const flow::Request& request, const flow::Composition& composition) {
+  constexpr std::size_t kMostTransfers = 256;
+  constexpr std::int64_t kRoundTripsInSample = 60;
+  // A connection that chooses its paths keeps trying at a high rate while it has none.
+  const Time longest_outage =
+      sim::traits_of(setup_.scenario.transport.kind).chooses_paths ? Time::ms(100) : Time::never();
+  std::vector<fabric::FaultIndex> faults(request.faults->faults().size());
+  for (std::uint32_t index = 0; index < faults.size(); ++index) faults[index] = fabric::FaultIndex{index};
+  std::size_t taken = 0;
+  for (const auto& [onset, use] : composition.traffic.onsets) {
+    if (taken == kMostOnsetsInRound) break;
+    if (use.whole_again - use.first_loss > longest_outage || !onsets_.insert(onset).second) continue;
+    Sample sample;
+    const Time length = setup_.round_trip * kRoundTripsInSample;
+    for (std::size_t index = 0, transfers = 0; index < use.sites.size() && transfers < kMostTransfers;
+         ++index) {
+      const flow::Site& site = *use.sites[index];
+      sample.entries.push_back(entry_for(sites_, site, std::min(ratio(length, site.alone), 1.0)));
+      transfers += site.transfers.size();
+    }
+    sample.measured = sample.entries.size();
+    const Time healthy = std::ranges::max(at_fair_rates(sites_, sample).by_entry);
+    sample.start = std::max(use.begun, use.first_loss - healthy / 2);
+    for (const fabric::ResolvedFault& fault : request.faults->faults())
+      sample.faults.push_back(flow::with_listed_links(fault));
+    check_effort(sample.effort());
+    const Time time = std::ranges::max(run(sample, request, faults));
+    ++taken;
+    // The outage lasts until its paths are whole, even if a short sample got through.
+    const Time recovery = use.first_loss + (time - healthy) - use.whole_again;
+    const bool was_brief = use.whole_again - use.first_loss < healthy;
+    if (time < Time::never() && (recovery >= Time() || was_brief))
+      corrections_.recoveries[onset] = std::max(recovery, Time());
+  }
+  return taken > 0;
+}
+
+void Sampler::check_effort(Bytes more) const {
+  if (most_effort_ && spent_in_all_ + more >= *most_effort_) throw SamplesTooCostly();
+}
+
+std::vector<Time> Sampler::run(const Sample& sample, const flow::Request& request,
+                               std::span<const fabric::FaultIndex> faults) {
+  spent_in_all_ += sample.effort();
+  SampleRunner::Outcome outcome = runner_.run(sample);
+  for (std::size_t index = 0; request.faults == setup_.faults && index < faults.size(); ++index)
+    sim::add_losses(fault_losses_[index_of(faults[index])], outcome.fault_losses[index]);
+  return std::move(outcome.times);
 }
 
 }  // namespace weft::study

@@ -1,63 +1,68 @@
-// Decides what to sample. It composes the jobs, samples the phases and transitions that they met, and
-// composes them again, until longer samples would change little or the budget is spent. At flow fidelity it
-// takes no samples, as the flow solver has the times of every phase at once.
+// Decides what to sample. It composes the jobs at fair rates, samples the phases that were contended and the
+// onsets of faults, and composes them again with what the packets showed. At flow fidelity it takes no
+// samples.
 #pragma once
 
 #include <map>
+#include <set>
 
-#include "sim/study/sampled/composer/composition.h"
-#include "sim/study/sampled/samples/sample_runner.h"
+#include "sim/flow/composer/composition.h"
+#include "sim/study/sampled/sample_runner.h"
 
 namespace weft::study {
 
+struct SamplesTooCostly : std::exception {};
+
 class Sampler {
  public:
-  // The setup's workload must be one step of each job, and must outlive this object. The setup's own faults
-  // are the first in faults().
+  // The setup's workload must be one step of each job, and must outlive this object.
   Sampler(const sim::Setup& setup, const sim::RunOptions& options);
 
-  // Takes the samples that the request needs, and composes it. This and the next two throw
-  // SamplingInterrupted.
-  Composition answer(const CompositionRequest& request);
-  // Composes from the samples that have been taken so far.
-  Composition compose(const CompositionRequest& request);
-  // Composes with every time as long as its uncertainty allows, and no time limit.
-  Composition compose_at_worst(CompositionRequest request);
+  // Takes the samples that the request needs, and composes it. This and the next throw flow::Interrupted.
+  flow::Composition answer(const flow::Request& request);
+  // Composes with the samples that have been taken so far.
+  flow::Composition compose(const flow::Request& request);
 
   // True if a longer sample of the phase could still change a step's time noticeably.
-  bool is_unsettled(PhaseId phase, const PhaseUsage& usage) const;
+  bool is_unsettled(const flow::Phase& phase, const flow::PhaseUse& use) const;
 
-  void limit_packets(std::optional<double> packets) { runner_.limit_packets(packets); }
+  // From then on answer() throws SamplesTooCostly, in place of taking samples that would come to more.
+  void limit_effort(std::optional<Bytes> payload) { most_effort_ = payload; }
 
-  const Catalogue& catalogue() const { return catalogue_; }
-  FaultList& faults() { return faults_; }
-  const SampleStore& store() const { return store_; }
+  flow::Sites& sites() { return sites_; }
   const SampleRunner& runner() const { return runner_; }
+  // What the setup's own faults did, summed over the samples.
+  const std::vector<fabric::FaultLosses>& fault_losses() const { return fault_losses_; }
 
  private:
-  struct Candidate {
-    PhaseId phase{};
-    SampleSpec sample;
-    Bytes effort;
-    double gain = 0;  // in certainty of a step's time, for each byte of effort
+  // The samples of one phase so far.
+  struct Series {
+    double amount = 0;  // that the next one is to run
+    double change = 0;  // of the mean factor, at the last doubling
+    bool is_exhausted = false;
   };
 
-  // Null unless the phase has faults, and has been sampled without them.
-  const Measurement* healthy_baseline(PhaseId phase) const;
-  Candidate candidate_for(PhaseId phase, double weight) const;
-  bool is_within_tolerance(CompositionRequest request, const Composition& composition);
-  bool sample_new_exchanges(const Composition& composition);
-  bool is_worth_more(PhaseId phase, const PhaseUsage& usage) const;
-  bool lengthen_samples(const Composition& composition, double share_of_budget);
-  void take_samples(const std::vector<Candidate>& candidates);
+  double uncertainty_of(const flow::Phase& phase, const flow::PhaseUse& use) const;
+  Time time_to_settle(const flow::PhaseUse& use) const;
+  Sample plan(const flow::PhaseUse& use, double amount, const flow::Request& request, Time period);
+  bool sample_phases(const flow::Request& request, const flow::Composition& composition);
+  bool lengthen(const flow::Phase& phase, const flow::Request& request, const flow::Composition& composition);
+  bool sample_onsets(const flow::Request& request, const flow::Composition& composition);
+  void check_effort(Bytes more) const;
+  std::vector<Time> run(const Sample& sample, const flow::Request& request,
+                        std::span<const fabric::FaultIndex> faults);
 
   const sim::Setup& setup_;
   const std::atomic<bool>* interrupt_;
-  Catalogue catalogue_;
-  FaultList faults_;
-  SampleStore store_;
+  flow::Sites sites_;
+  flow::Corrections corrections_;
   SampleRunner runner_;
-  std::map<ActiveFaults, Bytes> spent_;  // each set of faults has a budget of its own
+  std::map<flow::Phase, Series> series_;
+  std::set<flow::Onset> onsets_;
+  std::map<std::uint64_t, Bytes> spent_;  // each set of faults has a budget of its own
+  Bytes spent_in_all_;
+  std::optional<Bytes> most_effort_;
+  std::vector<fabric::FaultLosses> fault_losses_;
 };
 
 }  // namespace weft::study

@@ -4,7 +4,7 @@
 
 #include "network/fabric/faults/fault_plan.h"
 #include "sim/assembly/prepare.h"
-#include "sim/study/sampled/phases/catalogue.h"
+#include "sim/study/sampled/sample_runner.h"
 #include "workload/jobs/workload.h"
 
 namespace weft::study {
@@ -14,7 +14,6 @@ namespace {
 constexpr Time kLongestOutageRunWhole = Time::seconds(1);
 // Beyond this a job's scripts take longer to read than its samples take to run.
 constexpr double kMostOperationsRunWhole = 2e6;
-constexpr double kShareOfBudgetRunWhole = 0.25;
 
 double data_packets_of(const sim::Setup& setup) {
   double packets = 0;
@@ -31,7 +30,7 @@ SampledJob describe_job(const sim::JobResult& job, const sim::JobResult& healthy
   const std::int64_t steps = steps_of(setup.scenario.jobs[index_of(id)]);
   SampledJob whole{static_cast<std::uint32_t>(setup.workload->job(id).gpus().size()), steps, steps, 0};
   const bool is_slower = *job.time > *healthy.time;
-  whole.stretches = {{is_slower ? Stretch::Kind::kDegraded : Stretch::Kind::kHealthy, job.start,
+  whole.stretches = {{is_slower ? flow::Stretch::Kind::kDegraded : flow::Stretch::Kind::kHealthy, job.start,
                       job.start + *job.time, steps}};
   if (setup.faults->faults().empty()) return whole;
   whole.healthy_time = healthy.time;
@@ -41,7 +40,7 @@ SampledJob describe_job(const sim::JobResult& job, const sim::JobResult& healthy
 
 }  // namespace
 
-std::optional<double> packets_of_whole_run(const sim::Setup& setup) {
+std::optional<WholeRunCost> cost_of_whole_run(const sim::Setup& setup) {
   const sim::Scenario& scenario = setup.scenario;
   const auto is_long = [](const fabric::FaultSpec& fault) {
     return fault.kind != fabric::FaultKind::kStraggler && fault.until &&
@@ -51,23 +50,29 @@ std::optional<double> packets_of_whole_run(const sim::Setup& setup) {
       scenario.operations.duration || std::ranges::any_of(scenario.faults, is_long))
     return std::nullopt;
   double operations = 0;
-  Bytes in_domains;
+  Bytes effort;
+  bool has_flows = false;
   for (std::uint32_t index = 0; index < setup.workload->job_count(); ++index) {
     const workload::Job& step = setup.workload->job(JobId{index});
-    // A job that has been taken out, so that another runs alone, would come back.
-    if (step.layout() == nullptr) return std::nullopt;
     const std::uint32_t steps = steps_of(scenario.jobs[index]);
-    operations += static_cast<double>(step.layout()->operations_read()) *
-                  step.layout()->plan().ranks_in_lockstep() * steps;
-    in_domains += step.scale_up_payload() / kScaleUpBytesPerNicByte * steps;
+    effort += (step.payload() - step.scale_up_payload() + step.scale_up_payload() / kScaleUpBytesPerNicByte) *
+              steps;
+    if (const workload::Layout* layout = step.layout()) {
+      operations +=
+          static_cast<double>(layout->operations_read()) * layout->plan().ranks_in_lockstep() * steps;
+      continue;
+    }
+    // A job that has been taken out, so that another runs alone, would come back.
+    if (step.transfers() == 0) return std::nullopt;
+    has_flows = true;
   }
   if (operations > kMostOperationsRunWhole) return std::nullopt;
-  const double packets = data_packets_of(setup) + ratio(in_domains, scenario.transport.mtu);
-  if (setup.faults->faults().empty()) return packets;
-  // What a fault costs a short job depends on the very packets that it hits, which no sample can tell. It
-  // takes a second run, without the faults.
-  const double budget = ratio(*scenario.sampling.budget, scenario.transport.mtu) * setup.topology->gpus();
-  return 2 * packets <= budget * kShareOfBudgetRunWhole ? 0 : 2 * packets;
+  // What a fault costs a short job depends on the very packets that it hits. It takes a second run, without
+  // the faults. Flows never repeat.
+  const bool has_faults = !setup.faults->faults().empty();
+  if (has_faults) effort = std::min(effort, workload::kMostPayload) * 2;
+  const bool is_affordable = effort.real() <= scenario.sampling.budget->real() * setup.topology->gpus();
+  return WholeRunCost{effort, is_affordable, is_affordable && (has_faults || has_flows)};
 }
 
 std::optional<std::pair<sim::Result, Sampling>> run_whole(const sim::Setup& setup,
@@ -95,7 +100,8 @@ std::optional<std::pair<sim::Result, Sampling>> run_whole(const sim::Setup& setu
   }
   for (std::uint32_t job = 0; job < healthy.size(); ++job)
     sampling.jobs.push_back(describe_job(result.jobs[job], healthy[job], setup, JobId{job}));
-  result.notes.emplace_back("Every packet was simulated, as that is cheaper here than the samples are.");
+  result.notes.emplace_back(
+      "Every packet was simulated, as that is cheaper here than samples that can be trusted.");
   return std::pair(std::move(result), std::move(sampling));
 }
 

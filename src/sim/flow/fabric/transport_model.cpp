@@ -1,0 +1,125 @@
+#include "sim/flow/fabric/transport_model.h"
+
+#include <cmath>
+
+#include "network/mrc/config.h"
+#include "network/roce/retry_timer.h"
+#include "sim/assembly/transport/transport.h"
+#include "sim/scenario/congestion_settings.h"
+#include "sim/scenario/transport_traits.h"
+
+namespace weft::flow {
+namespace {
+
+double variance_of(double count, Time each) { return count * each.in_seconds() * each.in_seconds(); }
+
+}  // namespace
+
+TransportModel::TransportModel(const sim::Setup& setup)
+    : setup_(setup),
+      transport_(setup.scenario.transport),
+      repairs_by_probes_(sim::traits_of(transport_.kind).handles_trims),
+      controller_(sim::congestion_config(setup, setup.topology->host_link_rate())) {}
+
+Time TransportModel::time_at_window(Bytes size, Time round_trip) const {
+  std::optional<Bytes> window;
+  if (controller_.gives_window) window = transport_.nscc.max_window;
+  if (!repairs_by_probes_ && transport_.out_of_order && !window)
+    window = transport_.mtu * *transport_.reorder_window;
+  if (!window) return {};
+  return from_seconds(round_trip.in_seconds() * ratio(size, *window) /
+                      (repairs_by_probes_ ? 1 : transport_.qps));
+}
+
+double TransportModel::congestion_loss(const Contention& /*contention*/) const { return 0; }
+
+double TransportModel::uncertainty(const Contention& contention) const {
+  return 0.04 + (contention.converges ? 0.04 : 0) + 0.3 * (1 - 1 / contention.slowdown);
+}
+
+// A receiver sees a gap in what comes after it.
+Time TransportModel::repair_of_gap() const {
+  const fabric::SwitchingSettings& switching = setup_.scenario.switching;
+  const Time in_fabric = fabric::is_scheduled(switching.kind) ? *switching.scheduler.reorder_timeout : Time();
+  const bool waits = !repairs_by_probes_ && transport_.out_of_order;
+  return setup_.round_trip * 2 + in_fabric + (waits ? *transport_.gap_timeout : Time());
+}
+
+Delay TransportModel::cost_of_losses(const Route& route, Bytes message) const {
+  if (route.packets_lost == 0) return {};
+  const double packets = std::max(ratio(message, transport_.mtu), 1.0);
+  // RoCE waits for its timer if it loses the last packet of a message, a NAK or a resend. MRC waits if the
+  // message is short.
+  const double chance_of_wait = repairs_by_probes_
+                                    ? (packets <= transport_.tail_packets ? 1 : 0)
+                                    : std::min(1 / packets + 2 * route.worst_loss.probability, 1.0);
+  const Time wait = repairs_by_probes_ ? transport_.tail_wait : retry_wait_after(Time());
+  // Connections wait side by side, so beyond the first few only the one that loses most adds time.
+  const auto in_series = [&](double share) {
+    return std::min(route.packets_lost * share,
+                    route.most_packets_lost * share + std::log1p(route.packets_lost * share));
+  };
+  const Time mean = from_seconds(in_series(1) * repair_of_gap().in_seconds() +
+                                 in_series(chance_of_wait) * wait.in_seconds());
+  return {mean, mean,
+          variance_of(in_series(1), repair_of_gap()) + variance_of(in_series(chance_of_wait), wait)};
+}
+
+// That of a QP in the middle of the timer's range, which has heard nothing for so long.
+Time TransportModel::retry_wait_after(Time lasted) const {
+  constexpr std::uint8_t kMiddle = 128;
+  const roce::Config config = sim::roce_qp_config(setup_, setup_.topology->host_link_rate());
+  roce::RetryTimer timer(kMiddle);
+  for (Time now;; timer.expire(now, config)) {
+    timer.start(now, config);
+    if (timer.deadline() >= lasted || !config.double_timeout || timer.deadline() >= config.give_up_after)
+      return timer.deadline() - now;
+    now = timer.deadline();
+  }
+}
+
+Delay TransportModel::recovery(Time lasted, bool was_cut_off, std::uint32_t tries) const {
+  if (repairs_by_probes_) {
+    // Probes slow down to a quarter of the outage so far, and two must be answered.
+    const Time probing = std::min(lasted / 4, *transport_.timeout * 1024) + setup_.round_trip * 4;
+    return {probing, probing};
+  }
+  const Time first = retry_wait_after(Time());
+  // While a few of its paths lose packets for a moment, later packets mostly reveal the gaps. A scheduled
+  // fabric sends few into a dead link, and holds the rest for as long as its edge knows of the outage.
+  constexpr double kChanceOfLostTail = 0.2;
+  constexpr std::int64_t kRoundTripsInMoment = 4;
+  const fabric::SwitchingSettings& switching = setup_.scenario.switching;
+  const bool is_scheduled = fabric::is_scheduled(switching.kind);
+  const Time moment = is_scheduled ? first : setup_.round_trip * kRoundTripsInMoment;
+  if (lasted < moment && (!was_cut_off || (is_scheduled && switching.container.in_nic)))
+    return {repair_of_gap(), repair_of_gap() + lasted, variance_of(kChanceOfLostTail, first)};
+  // The operation goes on with the last of its QPs, which is mostly late in the timer's range. Steps of the
+  // golden ratio keep it from meeting a flapping link at the same point each time, which is then all chance.
+  const double point = std::fmod(0.85 + 0.618 * tries, 1.0);
+  const Time wait = retry_wait_after(lasted);
+  const Time doubt = tries > 0 ? wait * 2 : wait.scaled(lasted < first ? 0.25 : 0.75);
+  if (lasted >= first) return {wait.scaled(point), doubt};
+  return {std::max(*transport_.timeout + (first - *transport_.timeout).scaled(2 * point) - lasted, Time()),
+          doubt};
+}
+
+// A path is dead when it has answered no probe for six round trips and 128 packet times.
+Delay TransportModel::search_for_live_paths() const {
+  if (!sim::nics_avoid_faults(setup_.scenario)) return {};
+  const Time silence =
+      setup_.round_trip * 6 + setup_.topology->host_link_rate().time_for(setup_.largest_packet * 128);
+  return {silence, silence};
+}
+
+Time TransportModel::gives_up_after() const {
+  if (!repairs_by_probes_) return transport_.give_up_after + *transport_.timeout;
+  if (transport_.exponential_retries == mrc::kRetryForever) return Time::never();
+  Time sum = *transport_.timeout * transport_.linear_retries;
+  Time wait = *transport_.timeout;
+  for (std::uint32_t retry = 0; retry <= transport_.exponential_retries; ++retry)
+    sum += wait = std::min(wait * 2, mrc::kLongestTimeout);
+  return sum;
+}
+
+}  // namespace weft::flow

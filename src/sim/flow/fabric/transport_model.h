@@ -1,0 +1,59 @@
+// What a transport loses beyond fair rates: to congestion, to lossy links, and after a link has died.
+// docs/long-runs.md states the model, and docs/validation.md sets it beside packets.
+#pragma once
+
+#include <cstdint>
+
+#include "sim/flow/fabric/flow_paths.h"
+
+namespace weft::flow {
+
+// A wait that depends on which packets are lost.
+struct Delay {
+  Time mean;
+  Time doubt;           // by which the model itself may be wrong
+  double variance = 0;  // of the draw, in square seconds
+};
+
+// What holds an operation back.
+struct Contention {
+  double slowdown = 1;        // of its busiest NIC, by full links
+  bool has_rivals = false;    // other operations fill its bottleneck too
+  bool converges = false;     // several of its senders have one receiver
+  double share_on_links = 0;  // of its time, for which its bottleneck carries it
+  Time duration;
+};
+
+class TransportModel {
+ public:
+  // The setup must outlive this object.
+  explicit TransportModel(const sim::Setup& setup);
+
+  // The least time of a transfer whose sender has a window.
+  Time time_at_window(Bytes size, Time round_trip) const;
+  // By what share full links take longer than at fair rates, and by what share the operation's time may be
+  // wrong.
+  double congestion_loss(const Contention& contention) const;
+  double uncertainty(const Contention& contention) const;
+
+  // Of one run of an operation whose messages are of this size.
+  Delay cost_of_losses(const Route& route, Bytes message) const;
+  // From the end of an outage, in which an operation has lost packets for `lasted`, until it goes on. `tries`
+  // counts its earlier recoveries.
+  Delay recovery(Time lasted, bool was_cut_off, std::uint32_t tries) const;
+  // What a connection takes to find that one of its paths is dead. Zero where the switches find out.
+  Delay search_for_live_paths() const;
+  // From the first loss of an outage. Time::never() if the transport tries for ever.
+  Time gives_up_after() const;
+
+ private:
+  Time retry_wait_after(Time lasted) const;
+  Time repair_of_gap() const;
+
+  const sim::Setup& setup_;
+  const sim::TransportSettings& transport_;
+  bool repairs_by_probes_;
+  congestion::Config controller_;
+};
+
+}  // namespace weft::flow
