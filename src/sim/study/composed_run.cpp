@@ -16,6 +16,9 @@
 namespace weft::study {
 namespace {
 
+// Even a job that computes all the time has kernels that slow its compute for longer or shorter.
+constexpr double kLeastError = 0.005;
+
 class ComposedRun {
  public:
   ComposedRun(const sim::Setup& setup, Sampler& sampler, bool list_links)
@@ -61,7 +64,8 @@ class ComposedRun {
     const bool has_faults = !setup_.faults->faults().empty();
     flow::Composition composed = sampler_.answer(request_);
     // The two differ by the faults alone only if they have the same samples.
-    const std::optional<flow::Composition> healthy = has_faults ? std::optional(sampler_.compose(healthy_)) : std::nullopt;
+    const std::optional<flow::Composition> healthy =
+        has_faults ? std::optional(sampler_.compose(healthy_)) : std::nullopt;
     add_counts();
     for (std::uint32_t job = 0; job < result_.jobs.size(); ++job) {
       add_progress(JobId{job}, composed);
@@ -101,7 +105,8 @@ class ComposedRun {
     if (step.layout() == nullptr) return;
     job.finished_flows = job.flows;
     workload::GpuTime& spent = job.gpu_time.emplace(composed.progress.gpu_time());
-    const workload::Purpose rest = sampled.restarts > 0 ? workload::Purpose::kOther : workload::Purpose::kIdle;
+    const workload::Purpose rest =
+        sampled.restarts > 0 ? workload::Purpose::kOther : workload::Purpose::kIdle;
     spent[rest] += *job.time - std::accumulate(spent.by_purpose.begin(), spent.by_purpose.end(), Time());
     sim::add_job_metrics(job, setup_.scenario.jobs[index_of(id)], step, composed.compute_by_rank);
   }
@@ -116,7 +121,8 @@ class ComposedRun {
     if (composed.stuck) {
       cause = fmt::format("its {} {}", sampler_.sites()[*composed.stuck].description,
                           composed.failed_at ? "gave up" : "could not get through");
-      cause += composed.culprit ? fmt::format(", behind fault {}", index_of(*composed.culprit)) : " in a sample";
+      cause +=
+          composed.culprit ? fmt::format(", behind fault {}", index_of(*composed.culprit)) : " in a sample";
     }
     if (composed.failed_at && composed.culprit && composed.transfers.empty())
       cause += ", which is too wide for a restart to leave behind";
@@ -128,17 +134,21 @@ class ComposedRun {
                     counted(static_cast<std::uint64_t>(sampling_.jobs[index].steps), "step"), cause);
   }
 
-  // The true time may lie on either side, but not below the bound.
-  void add_estimates(std::size_t index, const flow::Composition::Job& composed, std::optional<Time> healthy_end) {
+  void add_estimates(std::size_t index, const flow::Composition::Job& composed,
+                     std::optional<Time> healthy_end) {
     const sim::JobResult& job = result_.jobs[index];
     SampledJob& sampled = sampling_.jobs[index];
     if (healthy_end) sampled.healthy_time = *healthy_end - job.start;
     if (!job.time || *job.time == Time()) return;
     const Time doubt = composed.doubt + composed.chance;
-    const Time least = std::max({*job.time - doubt, job.ideal, sampled.healthy_time.value_or(*job.time) / 2});
-    sampled.error = std::max(ratio(doubt, *job.time), ratio(*job.time, least) - 1);
+    sampled.error = std::max(ratio(doubt, *job.time), kLeastError);
+    // A stall that may not happen is a far greater share of the time without it.
+    if (sampled.healthy_time && *job.time > *sampled.healthy_time)
+      sampled.error =
+          std::max(*sampled.error, ratio(*job.time, std::max(*job.time - doubt, *sampled.healthy_time)) - 1);
     if (healthy_end)
-      sampled.gpu_hours_lost = std::max(*job.time - *sampled.healthy_time, Time()).in_seconds() / 3600 * sampled.gpus;
+      sampled.gpu_hours_lost =
+          std::max(*job.time - *sampled.healthy_time, Time()).in_seconds() / 3600 * sampled.gpus;
   }
 
   void add_phases(const flow::Composition& composition) {
@@ -171,14 +181,20 @@ class ComposedRun {
     result_.link_summary = survey.summary;
     if (result_.status != sim::Status::kFinished) return;
     // The rules see the NICs' traffic, and not the counters of the samples.
-    sim::Result evidence{.time = result_.time, .jobs = result_.jobs, .faults = sim::describe_faults(setup_, std::vector<fabric::FaultLosses>(result_.faults.size())),
-                         .flows = result_.flows, .timeline = result_.timeline};
-    for (std::uint32_t job = 0; job < result_.jobs.size(); ++job) add_peer_channels(evidence.flows, JobId{job}, composition);
+    sim::Result evidence{
+        .time = result_.time,
+        .jobs = result_.jobs,
+        .faults = sim::describe_faults(setup_, std::vector<fabric::FaultLosses>(result_.faults.size())),
+        .flows = result_.flows,
+        .timeline = result_.timeline};
+    for (std::uint32_t job = 0; job < result_.jobs.size(); ++job)
+      add_peer_channels(evidence.flows, JobId{job}, composition);
     result_.bottleneck = sim::find_bottleneck(evidence, setup_, readings, survey);
   }
 
   // Each is taken to be open for as long as its job uses the NICs.
-  void add_peer_channels(std::vector<sim::FlowResult>& flows, JobId job, const flow::Composition& composition) const {
+  void add_peer_channels(std::vector<sim::FlowResult>& flows, JobId job,
+                         const flow::Composition& composition) const {
     const workload::Layout* layout = setup_.workload->job(job).layout();
     if (layout == nullptr) return;
     const flow::TrafficRecord::Job& traffic = composition.traffic.jobs[index_of(job)];
@@ -186,8 +202,9 @@ class ComposedRun {
       if (each.scale_up) continue;
       const GpuId from = layout->gpu_of(each.key.from);
       const Bytes size = each.payload * request_.jobs[index_of(job)].steps;
-      flows.push_back({job, from, layout->gpu_of(each.key.to), size, traffic.first_on_links, traffic.last_on_links,
-                       traffic.last_on_links, setup_.topology->nic_rate(from).time_for(size)});
+      flows.push_back({job, from, layout->gpu_of(each.key.to), size, traffic.first_on_links,
+                       traffic.last_on_links, traffic.last_on_links,
+                       setup_.topology->nic_rate(from).time_for(size)});
     }
   }
 

@@ -17,6 +17,9 @@ namespace {
 
 using workload::Communicator;
 
+// A NIC in the double tree hears from two parents and two children, who take turns.
+constexpr std::uint32_t kMostSendersInTree = 4;
+
 // All that an operation sends on each peer channel.
 std::map<workload::PeerChannelKey, Bytes> traffic_of(const workload::Layout& layout,
                                                      const Communicator& communicator,
@@ -62,7 +65,7 @@ std::string describe(const Site& site, const workload::Layout& layout) {
 Sites::Sites(const sim::Setup& setup)
     : setup_(setup),
       paths_(setup),
-      transport_(setup),
+      transport_(setup, paths_.links().spread()),
       parts_(*setup.topology),
       times_(setup),
       find_path_(setup.topology->path_finder()),
@@ -119,8 +122,8 @@ Site Sites::make(JobId job, const Communicator& leader, const Work& work, worklo
     if (std::ranges::find(site.communicators, each) == site.communicators.end()) add_communicator(site, each);
   }
   route(site);
-  site.alone = time_of(site, Time());
   site.latency = latency_of(site);
+  site.alone = std::max(site.alone, site.at_window + site.latency);
   return site;
 }
 
@@ -129,6 +132,7 @@ void Sites::add_communicator(Site& site, const Communicator& communicator) {
     Bytes out;
     Bytes in;
     std::optional<GpuId> sender;
+    std::uint32_t senders = 0;
   };
   const workload::Workload& work = *setup_.workload;
   const workload::Layout& layout = *work.job(site.job).layout();
@@ -149,8 +153,8 @@ void Sites::add_communicator(Site& site, const Communicator& communicator) {
     at_nics[connection.source].out += size;
     Load& receiver = at_nics[connection.destination];
     receiver.in += size;
-    site.converges |=
-        std::exchange(receiver.sender, connection.source).value_or(connection.source) != connection.source;
+    if (std::exchange(receiver.sender, connection.source) != connection.source) ++receiver.senders;
+    site.converges |= receiver.senders > kMostSendersInTree;
   }
   Time busiest_nic;
   for (const auto& [nic, load] : at_nics)
@@ -158,10 +162,10 @@ void Sites::add_communicator(Site& site, const Communicator& communicator) {
   site.bound = std::max(site.bound, busiest_nic);
   for (const auto& [rank, load] : in_domains)
     site.bound = std::max(site.bound, layout.cluster().scale_up_rate.time_for(std::max(load.out, load.in)));
-  const Site::Timing timing{times_.shape_of(site.job, communicator, site.work),
-                            busiest_nic.scaled(header_factor(setup_))};
-  if (std::ranges::find(site.timings, timing) == site.timings.end()) site.timings.push_back(timing);
-  site.at_nics = std::max(site.at_nics, timing.at_nics);
+  site.at_nics = std::max(site.at_nics, busiest_nic.scaled(header_factor(setup_)));
+  // A time that was extrapolated must not beat the links.
+  site.alone =
+      std::max({site.alone, times_.time_of(site.job, communicator, site.work), site.bound, site.at_nics});
   site.communicators.push_back(communicator);
 }
 
@@ -177,12 +181,12 @@ void Sites::route(Site& site) {
   const Transfer& largest = *std::ranges::max_element(site.transfers, {}, &Transfer::size);
   const workload::Connection& connection = setup_.workload->connection(largest.connection);
   const PathDelay delay = delay_of(find_path_(connection.source, connection.destination), setup_);
-  site.at_window =
-      transport_.time_at_window(largest.size, delay.one_way * 2 + delay.grant + delay.forwarding);
+  site.at_window = transport_.time_at_window(largest.size,
+                                             delay.one_way + delay.way_back + delay.grant + delay.forwarding);
   site.message = std::min(site.message, largest.size);
   if (!site.is_flow()) return;
   site.latency = delay.until_arrival(largest.size, setup_.scenario.transport.mtu);
-  site.acknowledgement = delay.one_way;
+  site.acknowledgement = delay.way_back;
 }
 
 // A message's envelope, clear-to-send and last byte each cross the fabric once.
@@ -213,16 +217,8 @@ Site Sites::flow(ConnectionId connection, Bytes size) {
             .bound = setup_.topology->rate_between(ends.source, ends.destination).time_for(size)};
   site.at_nics = std::max(site.bound.scaled(header_factor(setup_)), Time::ps(1));
   route(site);
-  site.alone = time_of(site, Time());
+  site.alone = std::max(site.at_nics, site.at_window) + site.latency;
   return site;
-}
-
-Time Sites::time_of(const Site& site, Time on_links) {
-  on_links = std::max(on_links, site.at_window);
-  Time time = site.is_flow() ? std::max(on_links, site.at_nics) + site.latency : site.bound;
-  for (const Site::Timing& timing : site.timings)
-    time = std::max(time, times_.time_of(timing.shape, timing.at_nics, on_links));
-  return time;
 }
 
 ExchangeId Sites::exchange_of(const Site& site) {

@@ -9,7 +9,7 @@
 
 #include "sim/flow/fabric/fabric_parts.h"
 #include "sim/flow/fabric/transport_model.h"
-#include "sim/flow/library/operation_times.h"
+#include "sim/flow/library/library_time.h"
 
 namespace weft::flow {
 
@@ -26,19 +26,12 @@ struct Exchange {
 // One operation on one communicator, or one flow. A composition walks only the leader of each team of ranks,
 // so a site also stands for the same operation of the leader's team, and lasts as long as the slowest.
 struct Site {
-  struct Timing {
-    OperationTimes::ShapeId shape{};
-    Time at_nics;
-    bool operator==(const Timing&) const = default;
-  };
-
   JobId job{};
   ExchangeId exchange{};
   std::uint64_t lane = 0;  // the same for all sites of a communicator or connection
   std::vector<workload::Communicator> communicators;  // the leader's first; none for a flow
   Work work;
   workload::Purpose purpose{};
-  std::vector<Timing> timings;  // those that differ
   std::vector<Transfer> transfers;
   Route healthy;
   PartSet parts;
@@ -50,7 +43,7 @@ struct Site {
   Time bound;            // what its busiest NIC or scale-up link needs for the payload alone
   Time latency;          // the part of its time for which it holds no link
   Time acknowledgement;  // of a flow: from its arrival until its sender knows
-  Time alone;            // on an empty fabric
+  Time alone;            // the whole, on an empty fabric
 
   bool is_flow() const { return communicators.empty(); }
 };
@@ -75,9 +68,6 @@ class Sites {
   Site shortened(const Site& whole, const workload::Collective& part);
   Site flow(ConnectionId connection, Bytes size);
 
-  // With its latency, if its slowest link takes `on_links`.
-  Time time_of(const Site& site, Time on_links);
-
  private:
   using Known = std::vector<std::unique_ptr<Site>>;
   struct OfJob {
@@ -98,7 +88,7 @@ class Sites {
   FlowPaths paths_;
   TransportModel transport_;
   FabricParts parts_;
-  OperationTimes times_;
+  LibraryTimes times_;
   topology::PathFinder find_path_;
   std::vector<OfJob> jobs_;
   std::vector<Exchange> exchanges_;

@@ -9,8 +9,9 @@ namespace {
 using fabric::FaultIndex;
 
 // The library's time is extrapolated from short runs, and a GPU's operations do not compete for its link.
-constexpr double kUncertaintyInDomain = 0.01;
-// In a job, members arrive one by one and connections have a past, and rivals come and go. No sample shows that.
+constexpr double kUncertaintyInDomain = 0.02;
+// In a job, members arrive one by one and connections have a past, and rivals come and go. No sample shows
+// that.
 constexpr double kLeastUncertaintyAlone = 0.02;
 constexpr double kLeastUncertaintyInCompany = 0.08;
 // A sample of a phase needs about so many transfers to show how they differ.
@@ -35,7 +36,8 @@ void Traffic::begin(const Site& site, Ticket ticket, Time doubt, Time now) {
   const DemandId id = free_.back();
   free_.pop_back();
   Operation& added = operation(id);
-  added = {.site = &site, .ticket = ticket, .version = added.version, .begun = now, .since = now, .doubt = doubt};
+  added = {
+      .site = &site, .ticket = ticket, .version = added.version, .begun = now, .since = now, .doubt = doubt};
   if (index_of(site.exchange) >= record_.runs.size()) record_.runs.resize(index_of(site.exchange) + 1);
   ++record_.runs[index_of(site.exchange)];
   if (!site.transfers.empty()) {
@@ -64,7 +66,8 @@ void Traffic::place(DemandId id, Time now) {
   if (each.state == State::kLosing && each.culprit)
     return recover(id, transport.recovery(now - each.first_loss, each.was_cut_off, each.recoveries++), now);
   if (route.avoided && searches_ &&
-      searched_.emplace(each.site->lane, *route.avoided, faults_.view().last_death(*route.avoided).in_ps()).second) {
+      searched_.emplace(each.site->lane, *route.avoided, faults_.view().last_death(*route.avoided).in_ps())
+          .second) {
     each.culprit = route.avoided;
     each.first_loss = now;
     return recover(id, transport.search_for_live_paths(), now);
@@ -73,7 +76,10 @@ void Traffic::place(DemandId id, Time now) {
   each.first_loss = Time::never();
   each.was_cut_off = false;
   each.since = now;
-  rates_.add(id, route.demand);
+  const FairRates::Slowest slowest = rates_.slowest_link(route.demand);
+  each.slowest_link = slowest.link;
+  each.on_links = from_seconds(slowest.seconds);
+  rates_.add(id, route.demand, (each.site->alone - each.site->latency).in_seconds());
 }
 
 void Traffic::lose_packets(DemandId id, std::optional<FaultIndex> culprit, Time now) {
@@ -89,14 +95,16 @@ void Traffic::lose_packets(DemandId id, std::optional<FaultIndex> culprit, Time 
 void Traffic::recover(DemandId id, Delay delay, Time now) {
   Operation& each = operation(id);
   const FaultIndex culprit = each.culprit.value();
-  const Onset onset{each.site->exchange, faults_.digest_of(culprit), each.state == State::kLosing ? now : faults_.view().last_death(culprit)};
+  const Onset onset{each.site->exchange, faults_.digest_of(culprit),
+                    each.state == State::kLosing ? now : faults_.view().last_death(culprit)};
   if (const auto sampled = corrections_.recoveries.find(onset); sampled != corrections_.recoveries.end()) {
     // A sample is one draw of the timers, and the operation gets another.
     delay.doubt = std::max(delay.doubt, std::max(sampled->second - delay.mean, delay.mean - sampled->second));
     delay.mean = sampled->second;
   }
   if (!each.site->is_flow()) {
-    OnsetUse& use = record_.onsets.try_emplace(onset, OnsetUse{{}, each.begun, each.first_loss, now}).first->second;
+    OnsetUse& use =
+        record_.onsets.try_emplace(onset, OnsetUse{{}, each.begun, each.first_loss, now}).first->second;
     if (use.first_loss == each.first_loss && use.whole_again == now) use.sites.push_back(each.site);
   }
   TrafficRecord::Job& job = record_.jobs[index_of(each.site->job)];
@@ -104,6 +112,9 @@ void Traffic::recover(DemandId id, Delay delay, Time now) {
   job.variance = std::max(job.variance, delay.variance);
   Time& longest = record_.longest_stalls[culprit];
   longest = std::max(longest, now + delay.mean - each.first_loss);
+  // Whether a retry finds a flapping link up is chance.
+  if (faults_.view().plan().faults()[index_of(culprit)].spec.kind == fabric::FaultKind::kFlap)
+    delay.doubt = std::max(delay.doubt, now + delay.mean - each.first_loss);
   each.doubt += delay.doubt;
   each.state = State::kRecovering;
   schedule(id, now + delay.mean);
@@ -121,7 +132,8 @@ void Traffic::advance_faults(Time now) {
   }
   record_.loads.share_out(faults_.view());
   faults_.advance(now);
-  std::erase_if(hit, [&](DemandId id) { return !operation(id).detour && !faults_.detour_of(*operation(id).site); });
+  std::erase_if(
+      hit, [&](DemandId id) { return !operation(id).detour && !faults_.detour_of(*operation(id).site); });
   for (const DemandId id : hit) stop(id, now);
   for (const auto& [link, damage] : faults_.view().damage()) rates_.set_rate(link, damage.rate);
   for (const DemandId id : hit) place(id, now);
@@ -144,15 +156,22 @@ void Traffic::update(Time now) {
   if (!stuck.empty()) update(now);
 }
 
-// Of those that share its bottleneck, one of another exchange if there is any.
+// Of those that share its bottleneck, or else meet it on some link, one of another exchange if there is any.
 std::optional<ExchangeId> Traffic::rival_of(DemandId id) const {
   constexpr std::size_t kMostLookedAt = 32;
-  const std::optional<LinkId> link = rates_.bottleneck(id);
-  if (!link) return std::nullopt;
+  std::optional<LinkId> link = rates_.bottleneck(id);
+  if (!link) {
+    const std::vector<LinkLoad>& loads = operations_[index_of(id)].route().demand.loads;
+    const auto crowded =
+        std::ranges::find_if(loads, [&](const LinkLoad& load) { return rates_.is_crowded(load.link); });
+    if (crowded == loads.end()) return std::nullopt;
+    link = crowded->link;
+  }
   const ExchangeId own = operations_[index_of(id)].site->exchange;
   const auto users = rates_.users(*link);
   for (const FairRates::User user : users.first(std::min(users.size(), kMostLookedAt))) {
-    if (const ExchangeId other = operations_[index_of(user.demand)].site->exchange; other != own) return other;
+    if (const ExchangeId other = operations_[index_of(user.demand)].site->exchange; other != own)
+      return other;
   }
   return own;
 }
@@ -162,26 +181,35 @@ void Traffic::set_pace(DemandId id, Time now) {
   const Site& site = *each.site;
   const TransportModel& transport = sites_.transport();
   record_progress(each, now);
-  const Time fair = from_seconds(rates_.seconds(id));
+  const Time fair = rates_.bottleneck(id) ? from_seconds(rates_.seconds(id)) : each.on_links;
   const std::optional<ExchangeId> rival = rival_of(id);
-  Contention contention{.slowdown = std::max(ratio(fair, std::max(site.at_nics, Time::ps(1))), 1.0),
-                        .has_rivals = rival.has_value(),
-                        .converges = site.converges,
-                        .duration = fair};
-  const Time lossless = sites_.time_of(site, from_seconds(fair.in_seconds() * (1 + transport.congestion_loss(contention))));
-  contention.share_on_links = ratio(fair, lossless);
+  const Contention contention{.at_nics = std::max(site.at_nics, Time::ps(1)),
+                              .on_links = fair,
+                              .on_empty_fabric = site.alone,
+                              .time = std::max(site.alone, fair + site.latency),
+                              .is_held_in_fabric = !sites_.paths().links().is_at_nic(
+                                  rates_.bottleneck(id).value_or(each.slowest_link)),
+                              .has_rivals = rival.has_value(),
+                              .converges = site.converges,
+                              .is_chain = workload::is_chain(site.work.collective.kind),
+                              .has_faults = each.detour != nullptr};
+  const Time lossless =
+      std::max(contention.time, fair + transport.congestion_loss(contention) + site.latency);
   const Delay losses = transport.cost_of_losses(each.route(), site.message);
   Time time = lossless + losses.mean;
-  each.uncertainty = (transport.uncertainty(contention) * lossless.in_seconds() + losses.doubt.in_seconds()) / time.in_seconds();
+  each.uncertainty = (transport.uncertainty(contention) * lossless.in_seconds() + losses.doubt.in_seconds()) /
+                     time.in_seconds();
   each.variance = losses.variance;
 
   const Phase phase{site.exchange, each.detour ? each.detour->digest : 0, rival,
-                    static_cast<int>(std::lround(2 * std::log2(contention.slowdown)))};
+                    static_cast<int>(std::lround(2 * std::log2(contention.slowdown())))};
   const auto [correction, is_own] = phases_.entry_for(phase, site).use.source;
   if (correction != nullptr) {
     const double factor = correction->factor_for(site);
-    time = from_seconds(is_own ? time.in_seconds() * factor : lossless.in_seconds() * factor + losses.mean.in_seconds());
-    const double least = rival && rival != site.exchange ? kLeastUncertaintyInCompany : kLeastUncertaintyAlone;
+    time = from_seconds(is_own ? time.in_seconds() * factor
+                               : lossless.in_seconds() * factor + losses.mean.in_seconds());
+    const double least =
+        rival && rival != site.exchange ? kLeastUncertaintyInCompany : kLeastUncertaintyAlone;
     if (is_own) each.uncertainty = std::max(correction->uncertainty, least);
   }
   // No sample makes an operation faster than its links.
@@ -211,12 +239,13 @@ void Traffic::enter_phase(DemandId id, const Phase& phase, Time now) {
 void Traffic::note_moment(PhaseLog::Entry& phase) {
   std::set<DemandId> measured;
   std::set<DemandId> rivals;
-  for (std::size_t index = 0, transfers = 0; index < operations_.size() && transfers < kTransfersInMoment; ++index) {
+  for (std::size_t index = 0, transfers = 0; index < operations_.size() && transfers < kTransfersInMoment;
+       ++index) {
     if (operations_[index].phase != &phase) continue;
     measured.insert(DemandId{static_cast<std::uint32_t>(index)});
     transfers += operations_[index].site->transfers.size();
     for (const auto& [link, bytes] : operations_[index].route().demand.loads) {
-      if (!rates_.is_contended(link)) continue;
+      if (!rates_.is_crowded(link)) continue;
       for (const FairRates::User user : rates_.users(link)) rivals.insert(user.demand);
     }
   }
@@ -226,7 +255,8 @@ void Traffic::note_moment(PhaseLog::Entry& phase) {
   for (const DemandId id : rivals) {
     const Operation& each = operation(id);
     if (each.site->is_flow()) continue;
-    (each.phase == &phase ? phase.use.measured : phase.use.rivals).push_back({each.site, each.duration + each.site->latency});
+    (each.phase == &phase ? phase.use.measured : phase.use.rivals)
+        .push_back({each.site, each.duration + each.site->latency});
   }
 }
 
@@ -235,7 +265,8 @@ void Traffic::record_progress(Operation& each, Time now) {
   const double done = std::min(ratio(now - each.since, each.duration), each.left);
   record_.curve.add(each.site->job, each.since, now, each.site->payload.real() * done);
   record_.jobs[index_of(each.site->job)].variance += each.variance * done;
-  each.doubt = std::min(each.doubt + (each.duration + each.site->latency).scaled(done * each.uncertainty), Time::never() / 4);
+  each.doubt = std::min(each.doubt + (each.duration + each.site->latency).scaled(done * each.uncertainty),
+                        Time::never() / 4);
   each.left -= done;
   each.unbooked += done;
   each.since = now;
@@ -263,7 +294,8 @@ void Traffic::release(DemandId id, Time now) {
 
 void Traffic::abandon(JobId job, Time now) {
   for (std::uint32_t index = 0; index < operations_.size(); ++index) {
-    if (operations_[index].state != State::kFree && operations_[index].site->job == job) release(DemandId{index}, now);
+    if (operations_[index].state != State::kFree && operations_[index].site->job == job)
+      release(DemandId{index}, now);
   }
 }
 

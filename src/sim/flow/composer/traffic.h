@@ -1,5 +1,5 @@
-// The operations under way in a composition. Each advances at its fair rate, which changes as others and faults
-// come and go, and stands still while its packets are being lost.
+// The operations under way in a composition. Each advances at its fair rate, which changes as others and
+// faults come and go, and stands still while its packets are being lost.
 #pragma once
 
 #include <map>
@@ -18,7 +18,7 @@ namespace weft::flow {
 // What the traffic of a composition leaves behind.
 struct TrafficRecord {
   struct Job {
-    double variance = 0;      // of the waits that came by chance, in square seconds
+    double variance = 0;       // of the waits that came by chance, in square seconds
     bool has_stalled = false;  // since the composer last cleared it
     Time first_on_links = Time::never();
     Time last_on_links;
@@ -78,9 +78,11 @@ class Traffic {
     PhaseLog::Entry* phase = nullptr;
     Time begun;
     Time since;
-    double left = 1;       // as of `since`
-    double unbooked = 0;   // what it has done that the links' loads lack
-    Time duration;         // of the whole at its present rate, without its latency
+    double left = 1;      // as of `since`
+    double unbooked = 0;  // what it has done that the links' loads lack
+    LinkId slowest_link{};
+    Time on_links;  // what its slowest link takes for it alone
+    Time duration;  // of the whole at its present rate, without its latency
     double uncertainty = 0;
     double variance = 0;
     Time doubt;

@@ -36,22 +36,33 @@ void FairRates::set_rate(LinkId id, Rate rate) {
   links_[index_of(id)].capacity = bytes_a_second(rate);
 }
 
-void FairRates::add(DemandId id, const Demand& demand) {
+bool FairRates::is_crowded(LinkId id) const {
+  return links_[index_of(id)].in_bursts > links_[index_of(id)].capacity * kEqual;
+}
+
+FairRates::Slowest FairRates::slowest_link(const Demand& demand) {
   links_.resize(rates_.size());
+  Slowest slowest;
+  for (const auto& [id, bytes] : demand.loads) {
+    Link& link = links_[index_of(id)];
+    if (link.capacity == 0) link.capacity = bytes_a_second(rates_[index_of(id)]);
+    if (bytes > slowest.seconds * link.capacity) slowest = {id, bytes / link.capacity};
+  }
+  return slowest;
+}
+
+void FairRates::add(DemandId id, const Demand& demand, double seconds) {
   entries_.resize(std::max<std::size_t>(entries_.size(), index_of(id) + 1));
   Entry& added = entry(id);
-  double seconds = 0;
-  for (const auto& [link_id, bytes] : demand.loads) {
-    Link& link = links_[index_of(link_id)];
-    if (link.capacity == 0) link.capacity = bytes_a_second(rates_[index_of(link_id)]);
-    seconds = std::max(seconds, bytes / link.capacity);
-  }
+  added.seconds_on_links = slowest_link(demand).seconds;
+  seconds = std::max(seconds, added.seconds_on_links);
   added.demand = &demand;
   added.rate_alone = demand.largest_flow / seconds;
   added.positions.resize(demand.loads.size());
   for (std::uint32_t load = 0; load < demand.loads.size(); ++load) {
     Link& link = links_[index_of(demand.loads[load].link)];
     link.offered += demand.loads[load].bytes / seconds;
+    link.in_bursts += demand.loads[load].bytes / added.seconds_on_links;
     added.positions[load] = static_cast<std::uint32_t>(link.users.size());
     link.users.push_back({id, load});
   }
@@ -73,6 +84,7 @@ void FairRates::remove(DemandId id) {
     link.users.pop_back();
     // An idle link forgets the rounding errors of its sums.
     link.offered = link.users.empty() ? 0 : link.offered - bytes * pace_alone;
+    link.in_bursts = link.users.empty() ? 0 : link.in_bursts - bytes / removed.seconds_on_links;
     link.used = link.users.empty() ? 0 : link.used - bytes * pace;
     if (link.holds > 0) relieved_.push_back(link_id);
   }
@@ -147,7 +159,8 @@ void FairRates::fill() {
     release(entry(id));
     limits_.push_back({entry(id).rate_alone / kEqual, false, index_of(id)});
   }
-  for (const LinkId id : contended_) limits_.push_back({links_[index_of(id)].fair_rate(), true, index_of(id)});
+  for (const LinkId id : contended_)
+    limits_.push_back({links_[index_of(id)].fair_rate(), true, index_of(id)});
   std::ranges::make_heap(limits_, std::greater());
   for (std::size_t rising = open_.size(); rising > 0;) {
     std::ranges::pop_heap(limits_, std::greater());

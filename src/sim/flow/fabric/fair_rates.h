@@ -1,7 +1,7 @@
 // Max-min fair rates, for demands that come and go and that each load many links in fixed proportions.
 //
-// Rates are max-min fair if each demand is either as fast as it would be alone, or has a full link on which no
-// other is faster. So a change is solved only for the demands for which that has stopped being true.
+// Rates are max-min fair if each demand is either as fast as it would be alone, or has a full link on which
+// no other is faster. So a change is solved only for the demands for which that has stopped being true.
 #pragma once
 
 #include <cstdint>
@@ -45,8 +45,15 @@ class FairRates {
 
   // Only while no demand loads the link.
   void set_rate(LinkId id, Rate rate);
-  // The demand has loads, and must stay where it is until it is removed.
-  void add(DemandId id, const Demand& demand);
+  struct Slowest {
+    LinkId link{};
+    double seconds = 0;
+  };
+  // The link that takes longest for the demand alone.
+  Slowest slowest_link(const Demand& demand);
+  // The demand has loads, and must stay where it is until it is removed. It takes at least `seconds`: one
+  // that leaves its links idle at times does not claim them then.
+  void add(DemandId id, const Demand& demand, double seconds);
   void remove(DemandId id);
   // Returns the demands that are new or may have another rate. The list is valid until the next call.
   std::span<const DemandId> update();
@@ -55,15 +62,16 @@ class FairRates {
   double seconds(DemandId id) const { return entry(id).demand->largest_flow / entry(id).rate; }
   // The full link on which others hold it back, if they do.
   std::optional<LinkId> bottleneck(DemandId id) const { return entry(id).bottleneck; }
-  // Whether its demands would overload it if each went as fast as it does alone.
-  bool is_contended(LinkId id) const { return links_[index_of(id)].is_contended(); }
+  // Whether its demands overload it at moments when each sends as fast as its links allow.
+  bool is_crowded(LinkId id) const;
   std::span<const User> users(LinkId id) const { return links_[index_of(id)].users; }
 
  private:
   // Rates are in bytes a second, and a demand's is that of its largest flow.
   struct Link {
     double capacity = 0;
-    double offered = 0;
+    double offered = 0;  // by its demands at their rates alone
+    double in_bursts = 0;
     double used = 0;
     std::uint32_t holds = 0;  // demands whose bottleneck it is
     // Of the demands that are being solved and have no rate yet.
@@ -77,6 +85,7 @@ class FairRates {
   struct Entry {
     const Demand* demand = nullptr;
     double rate_alone = 0;
+    double seconds_on_links = 0;
     double rate = 0;
     std::optional<LinkId> bottleneck;
     bool is_open = false;  // it is among those that are being solved

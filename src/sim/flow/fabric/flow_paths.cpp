@@ -154,7 +154,8 @@ bool FlowPaths::add_connection(ConnectionId id, double bytes, FaultView* view) {
 
 // They hash apart from their data. Sprayed data has met the same links already.
 bool FlowPaths::add_acknowledgements(ConnectionId id, FaultView& view) {
-  if (links_.spread() != Spread::kByHeader || sim::nics_avoid_faults(setup_.scenario) || tree_links_.contains(id))
+  if (links_.spread() != Spread::kByHeader || sim::nics_avoid_faults(setup_.scenario) ||
+      tree_links_.contains(id))
     return true;
   const workload::Connection& connection = setup_.workload->connection(id);
   for (sim::PortAndHeader& sent : equipment_.transport->headers(id)) {
@@ -177,7 +178,8 @@ bool FlowPaths::follow(Ends ends, sim::PortAndHeader sent, double bytes, FaultVi
     node = topology_.cable(node, port).peer;
     if (topology_.is_nic(node)) return true;
     const fabric::AnyRouter& router = router_of(node);
-    port = view != nullptr ? std::get<fabric::EcmpRouter>(router).pick(next_hops(node, ends.destination, view), sent.header)
+    port = view != nullptr ? std::get<fabric::EcmpRouter>(router).pick(
+                                 next_hops(node, ends.destination, view), sent.header)
                            : std::visit([&](const auto& own) { return own.route(sent.header); }, router);
   }
   return false;
@@ -214,7 +216,8 @@ bool FlowPaths::spray_over_planes(Ends ends, double bytes, FaultView* view) {
   const std::size_t first = loads_.size();
   double live = 0;
   for (PortIndex port = 0; port < topology_.planes(); ++port) {
-    if ((ports & plane_bit(port)) == 0 || (view != nullptr && view->dead(node_of(ends.source), port))) continue;
+    if ((ports & plane_bit(port)) == 0 || (view != nullptr && view->dead(node_of(ends.source), port)))
+      continue;
     const std::size_t before = loads_.size();
     if (spray_in_graph(ends, port, bytes, view)) {
       ++live;
@@ -249,7 +252,12 @@ void FlowPaths::spray_in_clos(Ends ends, PortIndex plane, double bytes) {
   const topology::Clos& clos = *topology_.as_clos();
   const std::uint32_t top =
       clos.meeting_tier(clos.address_of(ends.source), clos.address_of(ends.destination));
+  const fabric::CellSettings& cell = setup_.scenario.switching.cell;
+  const bool has_cells = setup_.scenario.switching.kind == fabric::SwitchingKind::kCell;
   for (std::uint32_t level = 0; level <= top; ++level) {
+    if (level == 1 && has_cells)
+      bytes *=
+          ratio(cell.size + cell.header, cell.size) * (1 + ratio(cell.packet_header, setup_.largest_packet));
     loads_.push_back({links_.bundle(level, ends.source, LinkTable::Way::kUp, plane), bytes});
     loads_.push_back({links_.bundle(level, ends.destination, LinkTable::Way::kDown, plane), bytes});
   }

@@ -6,7 +6,8 @@
 
 namespace weft::flow {
 
-LinkId LinkTable::add(std::uint64_t key, Rate each, std::uint32_t width) {
+LinkId LinkTable::add(std::uint64_t key, Rate each, std::uint32_t width, bool is_at_nic) {
+  at_nic_.push_back(is_at_nic);
   rates_.push_back(each * width);
   widths_.push_back(width);
   return ids_[key] = LinkId{static_cast<std::uint32_t>(rates_.size() - 1)};
@@ -16,7 +17,9 @@ std::optional<LinkId> LinkTable::link_from(NodeId node, PortIndex port) {
   if (!has_bundles()) {
     const std::uint64_t key = std::uint64_t{port} << 32 | index_of(node);
     const auto found = ids_.find(key);
-    return found != ids_.end() ? found->second : add(key, topology_.cable(node, port).rate, 1);
+    if (found != ids_.end()) return found->second;
+    const topology::Cable cable = topology_.cable(node, port);
+    return add(key, cable.rate, 1, topology_.is_nic(node) || topology_.is_nic(cable.peer));
   }
   const NodeId peer = topology_.cable(node, port).peer;
   const Way way = topology_.level(node) < topology_.level(peer) ? Way::kUp : Way::kDown;
@@ -42,9 +45,9 @@ LinkId LinkTable::bundle_above(std::uint32_t level, std::uint32_t number, Way wa
   if (const auto found = ids_.find(key); found != ids_.end()) return found->second;
   const topology::Clos& clos = *topology_.as_clos();
   const auto planes = static_cast<std::uint32_t>(has_all_planes ? std::popcount(allowed_planes_) : 1);
-  if (level == 0) return add(key, clos.cable(NodeId{number}, 0).rate, planes);
+  if (level == 0) return add(key, clos.cable(NodeId{number}, 0).rate, planes, true);
   return add(key, clos.shape().tiers[level].link_rate,
-             clos.pod_width(level - 1) * clos.up_ports(level - 1) * planes);
+             clos.pod_width(level - 1) * clos.up_ports(level - 1) * planes, false);
 }
 
 }  // namespace weft::flow

@@ -11,6 +11,7 @@ namespace weft::flow {
 struct PathDelay {
   Time one_way;
   Time grant;       // in a scheduled fabric a request and its grant first cross between the edges
+  Time way_back;    // of an acknowledgement, which waits for a grant too if its NIC is the edge
   Time forwarding;  // what the switches take to send a full packet on
 
   Time until_arrival(Bytes size, Bytes mtu) const {
@@ -30,6 +31,7 @@ inline PathDelay delay_of(std::span<const topology::Hop> hops, const sim::Setup&
     if (has_grants) delay.grant += hop.delay * 2;
     if (&hop != &hops.front()) delay.forwarding += hop.rate.time_for(setup.largest_packet);
   }
+  delay.way_back = delay.one_way + (edges_are_nics ? delay.grant : Time());
   return delay;
 }
 

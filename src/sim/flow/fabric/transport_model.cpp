@@ -15,11 +15,12 @@ double variance_of(double count, Time each) { return count * each.in_seconds() *
 
 }  // namespace
 
-TransportModel::TransportModel(const sim::Setup& setup)
+TransportModel::TransportModel(const sim::Setup& setup, Spread spread)
     : setup_(setup),
       transport_(setup.scenario.transport),
       repairs_by_probes_(sim::traits_of(transport_.kind).handles_trims),
-      controller_(sim::congestion_config(setup, setup.topology->host_link_rate())) {}
+      controller_(sim::congestion_config(setup, setup.topology->host_link_rate())),
+      is_hashed_(spread == Spread::kByHeader) {}
 
 Time TransportModel::time_at_window(Bytes size, Time round_trip) const {
   std::optional<Bytes> window;
@@ -31,10 +32,47 @@ Time TransportModel::time_at_window(Bytes size, Time round_trip) const {
                       (repairs_by_probes_ ? 1 : transport_.qps));
 }
 
-double TransportModel::congestion_loss(const Contention& /*contention*/) const { return 0; }
+Time TransportModel::congestion_loss(const Contention& contention) const {
+  // A full link between switches idles while a window or a rate recovers from a cut, and trims take its time.
+  // Pauses keep the one link on which hashed traffic collides busy.
+  constexpr double kWithWindow = 0.12;
+  constexpr double kWithRate = 0.04;
+  constexpr double kWithoutController = 0.02;
+  // In an all-to-all the senders meet at one receiver after another. A window then shrinks, and a pause holds
+  // up the traffic for other receivers that is hashed to the same link. More QPs even that out.
+  constexpr double kOfPauses = 0.4;
+  const double of_controller = controller_.gives_window ? kWithWindow
+                               : controller_.gives_rate ? kWithRate
+                                                        : kWithoutController;
+  const bool pauses = setup_.scenario.switching.flow_control != fabric::FlowControl::kNone;
+  const Time overload = std::max(contention.on_links - contention.at_nics, Time());
+  const Time in_fabric = contention.is_held_in_fabric && !(is_hashed_ && pauses)
+                             ? std::min(contention.on_links.scaled(of_controller), overload / 2)
+                             : Time();
+  if (!contention.converges) return in_fabric;
+  const double at_receivers = is_hashed_ && pauses       ? kOfPauses / std::sqrt(transport_.qps)
+                              : controller_.gives_window ? kWithWindow
+                                                         : 0;
+  return std::max(in_fabric, contention.at_nics.scaled(at_receivers) - overload);
+}
 
 double TransportModel::uncertainty(const Contention& contention) const {
-  return 0.04 + (contention.converges ? 0.04 : 0) + 0.3 * (1 - 1 / contention.slowdown);
+  constexpr double kOfBandwidth = 0.04;
+  constexpr double kOfLatency = 0.1;
+  constexpr double kOfFullLinks = 0.08;
+  constexpr double kOfCompany = 0.06;
+  constexpr double kOfChain = 0.1;
+  constexpr double kOfFaults = 0.08;
+  const double on_links = std::min(ratio(contention.on_links, contention.time), 1.0);
+  // At worst the library's own waits come on top of the slowest link's time, in place of hiding behind it.
+  const Time spread =
+      (contention.on_links + contention.on_empty_fabric - contention.at_nics - contention.time) / 2;
+  const double overload = std::min((contention.slowdown() - 1) * 4, 1.0);
+  return kOfBandwidth * on_links + kOfLatency * (1 - on_links) +
+         (contention.is_held_in_fabric ? kOfFullLinks * overload * on_links : 0) +
+         ratio(std::max(spread, Time()) + congestion_loss(contention) / 2, contention.time) +
+         (contention.has_rivals || contention.converges ? kOfCompany : 0) +
+         (contention.is_chain ? kOfChain : 0) + (contention.has_faults ? kOfFaults : 0);
 }
 
 // A receiver sees a gap in what comes after it.
@@ -95,10 +133,10 @@ Delay TransportModel::recovery(Time lasted, bool was_cut_off, std::uint32_t trie
   if (lasted < moment && (!was_cut_off || (is_scheduled && switching.container.in_nic)))
     return {repair_of_gap(), repair_of_gap() + lasted, variance_of(kChanceOfLostTail, first)};
   // The operation goes on with the last of its QPs, which is mostly late in the timer's range. Steps of the
-  // golden ratio keep it from meeting a flapping link at the same point each time, which is then all chance.
+  // golden ratio keep it from meeting a flapping link at the same point each time.
   const double point = std::fmod(0.85 + 0.618 * tries, 1.0);
   const Time wait = retry_wait_after(lasted);
-  const Time doubt = tries > 0 ? wait * 2 : wait.scaled(lasted < first ? 0.25 : 0.75);
+  const Time doubt = wait.scaled(lasted < first ? 0.25 : 0.75);
   if (lasted >= first) return {wait.scaled(point), doubt};
   return {std::max(*transport_.timeout + (first - *transport_.timeout).scaled(2 * point) - lasted, Time()),
           doubt};

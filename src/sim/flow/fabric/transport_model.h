@@ -17,23 +17,29 @@ struct Delay {
 
 // What holds an operation back.
 struct Contention {
-  double slowdown = 1;        // of its busiest NIC, by full links
-  bool has_rivals = false;    // other operations fill its bottleneck too
-  bool converges = false;     // several of its senders have one receiver
-  double share_on_links = 0;  // of its time, for which its bottleneck carries it
-  Time duration;
+  Time at_nics;   // what its busiest NIC needs
+  Time on_links;  // what its slowest link needs, at its fair rate
+  Time on_empty_fabric;
+  Time time;                       // of the whole
+  bool is_held_in_fabric = false;  // its slowest link joins two switches
+  bool has_rivals = false;         // other operations meet it on some link
+  bool converges = false;          // many of its senders have one receiver
+  bool is_chain = false;
+  bool has_faults = false;
+
+  double slowdown() const { return std::max(ratio(on_links, at_nics), 1.0); }
 };
 
 class TransportModel {
  public:
   // The setup must outlive this object.
-  explicit TransportModel(const sim::Setup& setup);
+  TransportModel(const sim::Setup& setup, Spread spread);
 
   // The least time of a transfer whose sender has a window.
   Time time_at_window(Bytes size, Time round_trip) const;
-  // By what share full links take longer than at fair rates, and by what share the operation's time may be
-  // wrong.
-  double congestion_loss(const Contention& contention) const;
+  // What full links take beyond their time at fair rates.
+  Time congestion_loss(const Contention& contention) const;
+  // By what share the operation's time may be wrong.
   double uncertainty(const Contention& contention) const;
 
   // Of one run of an operation whose messages are of this size.
@@ -54,6 +60,7 @@ class TransportModel {
   const sim::TransportSettings& transport_;
   bool repairs_by_probes_;
   congestion::Config controller_;
+  bool is_hashed_;
 };
 
 }  // namespace weft::flow

@@ -57,9 +57,11 @@ void EmptyFabric::depart(Port& port) {
 
 void EmptyFabric::carry(const Piece& piece) {
   Path& path = *piece.path;
-  path.last_arrival = std::max(path.last_arrival, std::max(now_, piece.taken_in) + path.delay.until_arrival(piece.size, setup_.scenario.transport.mtu));
+  path.last_arrival =
+      std::max(path.last_arrival, std::max(now_, piece.taken_in) +
+                                      path.delay.until_arrival(piece.size, setup_.scenario.transport.mtu));
   events_.add(path.last_arrival, {Event::Kind::kReceived, piece.tag, &path});
-  events_.add(path.last_arrival + path.delay.one_way, {Event::Kind::kSent, piece.tag, &path});
+  events_.add(path.last_arrival + path.delay.way_back, {Event::Kind::kSent, piece.tag, &path});
 }
 
 EmptyFabric::Port& EmptyFabric::port_of(GpuId gpu, bool scale_up) {
@@ -67,8 +69,8 @@ EmptyFabric::Port& EmptyFabric::port_of(GpuId gpu, bool scale_up) {
   const GpuId owner = scale_up ? gpu : cluster.nic_of(gpu);
   Port& port = ports_[index_of(owner) * 2 + (scale_up ? 1 : 0)];
   if (port.rate > Rate()) return port;
-  port.rate = scale_up ? cluster.scale_up_rate
-                       : setup_.topology->nic_rate(owner).scaled(1 / (slowdown_ * header_factor(setup_)));
+  port.rate =
+      scale_up ? cluster.scale_up_rate : setup_.topology->nic_rate(owner).scaled(1 / header_factor(setup_));
   port.rate = std::max(port.rate, Rate::bps(1));
   return port;
 }
@@ -82,9 +84,12 @@ EmptyFabric::Path& EmptyFabric::path_of(workload::JobConnection connection) {
   GpuId from = layout_.gpu_of(channel.key.from);
   GpuId to = layout_.gpu_of(channel.key.to);
   if (connection != data_connection(id)) std::swap(from, to);
-  path = {connection, &port_of(from, channel.scale_up), &port_of(to, channel.scale_up),
-          {cluster.scale_up_latency}};
-  const bool has_turns = !channel.scale_up && !layout_.tuning().library.splits_pieces() && setup_.scenario.transport.kind == sim::TransportKind::kRoce;
+  path = {connection,
+          &port_of(from, channel.scale_up),
+          &port_of(to, channel.scale_up),
+          {.one_way = cluster.scale_up_latency, .way_back = cluster.scale_up_latency}};
+  const bool has_turns = !channel.scale_up && !layout_.tuning().library.splits_pieces() &&
+                         setup_.scenario.transport.kind == sim::TransportKind::kRoce;
   path.due_by_qp.resize(has_turns ? setup_.scenario.transport.qps : 1);
   if (channel.scale_up) return path;
   path.delay = delay_of(find_path_(cluster.nic_of(from), cluster.nic_of(to)), setup_);

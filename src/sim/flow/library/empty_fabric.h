@@ -16,9 +16,8 @@ namespace weft::flow {
 
 class EmptyFabric final : public workload::Host {
  public:
-  // Every NIC runs at its rate over `slowdown`.
-  EmptyFabric(const sim::Setup& setup, const workload::Layout& layout, double slowdown)
-      : setup_(setup), layout_(layout), slowdown_(slowdown), find_path_(setup.topology->path_finder()) {}
+  EmptyFabric(const sim::Setup& setup, const workload::Layout& layout)
+      : setup_(setup), layout_(layout), find_path_(setup.topology->path_finder()) {}
 
   void run(workload::Program& program);
 
@@ -79,7 +78,6 @@ class EmptyFabric final : public workload::Host {
 
   const sim::Setup& setup_;
   const workload::Layout& layout_;
-  double slowdown_;
   topology::PathFinder find_path_;
   Time now_;
   std::uint64_t pieces_posted_ = 0;

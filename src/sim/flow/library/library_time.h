@@ -4,6 +4,9 @@
 // proxy, clear-to-send and the scale-up network all count, and are described nowhere else.
 #pragma once
 
+#include <map>
+#include <tuple>
+
 #include "sim/scenario/setup.h"
 #include "workload/ranks/layout.h"
 
@@ -19,9 +22,19 @@ struct Work {
   bool operator==(const Work&) const = default;
 };
 
-// Every NIC runs at its rate over `slowdown`. A message ends at its receiver.
-Time library_time(const sim::Setup& setup, const workload::Layout& layout,
-                  const workload::Communicator& communicator, const Work& work,
-                  double slowdown);
+class LibraryTimes {
+ public:
+  // The setup must outlive this object.
+  explicit LibraryTimes(const sim::Setup& setup) : setup_(setup) {}
+
+  // Operations that are alike are run once. A message ends at its receiver.
+  Time time_of(JobId job, const workload::Communicator& communicator, const Work& work);
+
+ private:
+  using Key = std::tuple<JobId, workload::CollectiveKind, Bytes, const workload::Shares*, std::uint64_t>;
+
+  const sim::Setup& setup_;
+  std::map<Key, Time> times_;
+};
 
 }  // namespace weft::flow
