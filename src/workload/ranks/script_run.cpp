@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/prefetch.h"
+
 namespace weft::workload {
 
 std::optional<ScriptRun::Started> ScriptRun::start_next(Time now) {
@@ -110,6 +112,19 @@ const ScriptRun::Live* ScriptRun::find(OperationId id) const {
   const std::uint64_t index = index_of(id) - index_of(batch.first);
   return index < batch.operations.size() && !batch.operations[index].has_ended ? &batch.operations[index]
                                                                                : nullptr;
+}
+
+void ScriptRun::prefetch_for(OperationId id, std::size_t stage) const {
+  if (stage == 0) return prefetch(this);
+  if (batches_.empty()) return;
+  const Batch& newest = batches_.back();
+  if (stage == 1) return prefetch(&newest);
+  // The next operation is mostly the one that waits for it.
+  const std::uint64_t index = index_of(id) - index_of(newest.first);
+  if (index >= newest.operations.size()) return;
+  prefetch(&newest.operations[index]);
+  if (index + 1 < newest.operations.size()) prefetch(&newest.operations[index + 1]);
+  if (index < newest.waits.size()) prefetch(&newest.waits[index]);
 }
 
 void ScriptRun::read_batch() {

@@ -36,6 +36,10 @@ class ScriptRun {
   Time take_overlap(OperationId id, Time now);
   const Operation& operation(OperationId id) const { return find(id)->operation; }
 
+  // Fetches what finish() will read, in stages from 0.
+  static constexpr std::size_t kPrefetchStages = 3;
+  void prefetch_for(OperationId id, std::size_t stage) const;
+
   bool has_ended() const { return end_.has_value(); }
 
   const GpuTime& time_spent() const { return time_spent_; }

@@ -19,7 +19,7 @@ StepRun::StepRun(Sites& sites, Traffic& traffic, JobId job, Time now, Options op
       layout_(*sites.setup().workload->job(job).layout()),
       job_(job),
       pace_(std::move(options.pace)),
- follows_itself_(options.follows_itself),
+      follows_itself_(options.follows_itself),
       team_of_(layout_.plan().ranks()),
       waits_for_team_(team_of_.size()),
       groups_(layout_.plan().groups().size()) {
@@ -41,7 +41,18 @@ StepRun::StepRun(Sites& sites, Traffic& traffic, JobId job, Time now, Options op
 }
 
 void StepRun::handle_deadline(Time now) {
-  while (const std::optional<Event> event = events_.take_due(now)) handle(*event, now);
+  // Thousands of ranks take turns, so each one's state has left the cache. Every stage reads what the last
+  // fetched.
+  constexpr std::size_t kEventsBetweenStages = 3;
+  while (const std::optional<Event> event = events_.take_due(now)) {
+    for (std::size_t stage = 0; stage < workload::ScriptRun::kPrefetchStages; ++stage) {
+      const Event* coming =
+          events_.ahead((workload::ScriptRun::kPrefetchStages - stage) * kEventsBetweenStages);
+      if (coming != nullptr && coming->kind != Event::Kind::kCollectiveEnds)
+        team_of(Rank{coming->number}).script.prefetch_for(coming->operation, stage);
+    }
+    handle(*event, now);
+  }
 }
 
 void StepRun::handle(const Event& event, Time now) {
@@ -162,13 +173,15 @@ void StepRun::join_call(RankOperation op, const workload::Operation& operation, 
   Group& group = groups_[index_of(call.group)];
   if (group.leaders == 0) {
     const workload::Plan& plan = layout_.plan();
-    for (const Rank member : plan.groups()[index_of(call.group)]) group.leaders += plan.leads(member) ? 1U : 0U;
+    for (const Rank member : plan.groups()[index_of(call.group)])
+      group.leaders += plan.leads(member) ? 1U : 0U;
   }
   group.present.push_back(op);
   group.latest = std::max(group.latest, latest);
   if (group.present.size() < group.leaders) return;
-  traffic_.begin(sites_.find(job_, {call.group}, {call.collective, false, follows_itself_}, operation.purpose),
-                 Traffic::Ticket{index_of(call.group)}, group.latest - now, now);
+  traffic_.begin(
+      sites_.find(job_, {call.group}, {call.collective, false, follows_itself_}, operation.purpose),
+      Traffic::Ticket{index_of(call.group)}, group.latest - now, now);
 }
 
 void StepRun::send(RankOperation op, const Send& send, Time latest, Time now) {

@@ -77,7 +77,9 @@ class StepRun final : public JobRun {
   };
 
   Team& team_of(workload::Rank rank) { return teams_[team_of_[index_of(rank)]]; }
-  const workload::Operation& operation(RankOperation op) { return team_of(op.rank).script.operation(op.operation); }
+  const workload::Operation& operation(RankOperation op) {
+    return team_of(op.rank).script.operation(op.operation);
+  }
   Time time_for_team(workload::Rank leader, const workload::Compute& compute, Time now);
   void handle(const Event& event, Time now);
   void finish(RankOperation op, Time latest, Time now);
@@ -104,7 +106,7 @@ class StepRun final : public JobRun {
   std::size_t teams_ended_ = 0;
   std::vector<Group> groups_;
   std::deque<Pair> pairs_;
-  EventQueue<Event> events_;
+  LockstepQueue<Event> events_;
   std::uint64_t operations_ = 0;
   Time latest_;
 };

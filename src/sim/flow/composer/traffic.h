@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "core/containers/event_queue.h"
+#include "core/containers/lockstep_queue.h"
 #include "sim/flow/composer/fault_routes.h"
 #include "sim/flow/composer/payload_curve.h"
 #include "sim/flow/composer/phase_log.h"
@@ -121,7 +121,7 @@ class Traffic {
   bool searches_;
   std::vector<Operation> operations_;
   std::vector<DemandId> free_;
-  EventQueue<Due> events_;
+  LockstepQueue<Due> events_;
   std::set<PhaseLog::Entry*> grown_;  // phases with more operations than their last moment shows
   std::set<std::tuple<std::uint64_t, fabric::FaultIndex, std::int64_t>> searched_;  // by lane, for each death
 };

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/containers/event_queue.h"
+#include "core/containers/lockstep_queue.h"
 #include "sim/flow/fabric/path_delay.h"
 #include "sim/scenario/setup.h"
 #include "workload/program/job.h"
@@ -81,7 +81,7 @@ class EmptyFabric final : public workload::Host {
   topology::PathFinder find_path_;
   Time now_;
   std::uint64_t pieces_posted_ = 0;
-  EventQueue<Event> events_;
+  LockstepQueue<Event> events_;
   std::unordered_map<std::uint32_t, Port> ports_;
   std::unordered_map<workload::JobConnection, Path> paths_;
 };

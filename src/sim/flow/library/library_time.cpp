@@ -1,6 +1,7 @@
 #include "sim/flow/library/library_time.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/random.h"
 #include "network/topology/clos.h"
@@ -61,27 +62,6 @@ double share_to_run(const workload::Collective& collective, const workload::Grou
                   kChunksForEachPeer * choice.parts * group.size() * ratio(choice.chunk, collective.size));
 }
 
-// A long collective is extrapolated along the line through two short ones.
-Time extrapolated_time(const sim::Setup& setup, const workload::Layout& layout,
-                       const workload::Communicator& communicator, const Work& work) {
-  constexpr double kLargestShareWorthIt = 0.25;
-  const workload::Collective& collective = work.collective;
-  const auto time_of = [&](const workload::Collective& each) {
-    return time_of_whole(setup, layout, communicator, {each, work.is_eager, work.follows_itself});
-  };
-  if (communicator.is_pair()) return time_of(collective);
-  const workload::Group& group = layout.group(communicator.group);
-  const double share = share_to_run(collective, group, layout.tuning());
-  if (share > kLargestShareWorthIt) return time_of(collective);
-  const workload::Shortened shorter = shorten(collective, group, layout.tuning(), share);
-  const workload::Shortened longer = shorten(collective, group, layout.tuning(), shorter.share * 2);
-  if (longer.share >= 1 || longer.share <= shorter.share) return time_of(collective);
-  const Time known = time_of(longer.collective);
-  const double growth = std::max(ratio(known - time_of(shorter.collective), Time::never()), 0.0) *
-                        (1 - longer.share) / (longer.share - shorter.share);
-  return known + Time::never().scaled(std::min(growth, 0.5));
-}
-
 // Two communicators are alike if their hosts are, and if their paths climb equally high.
 std::uint64_t digest_of(const sim::Setup& setup, const workload::Layout& layout,
                         const workload::Communicator& communicator, const Work& work) {
@@ -100,11 +80,14 @@ std::uint64_t digest_of(const sim::Setup& setup, const workload::Layout& layout,
   const workload::Collective& collective = work.collective;
   std::uint64_t digest = mix(top * 4 + (work.is_eager ? 2 : 0) + (work.follows_itself ? 1 : 0),
                              static_cast<std::uint64_t>(slowest.in_bps()));
-  digest = mix(mix(digest, static_cast<std::uint64_t>(collective.most_turns)),
-               static_cast<std::uint64_t>(collective.shortened_from.count()));
+  digest = mix(digest, static_cast<std::uint64_t>(collective.most_turns));
   if (!communicator.is_pair()) {
     const workload::Group& group = layout.group(communicator.group);
     digest = mix(mix(digest, group.members_per_nic()), group.may_have_sharp_trees() ? 1 : 0);
+    // Sizes that are shortened alike may still have been tuned apart.
+    const workload::Choice choice = choose(collective, group, layout.tuning());
+    digest = mix(mix(mix(digest, index_of(choice.algorithm)), index_of(choice.protocol)), choice.channels);
+    digest = mix(mix(digest, choice.parts), static_cast<std::uint64_t>(choice.chunk.count()));
     for (std::uint32_t host = 0; host < group.hosts(); ++host) digest = mix(digest, group.width(host));
   }
   return digest;
@@ -117,8 +100,37 @@ Time LibraryTimes::time_of(JobId job, const workload::Communicator& communicator
   const workload::Collective& collective = work.collective;
   const auto [found, is_new] = times_.try_emplace({job, collective.kind, collective.size, collective.shares,
                                                    digest_of(setup_, layout, communicator, work)});
-  if (is_new) found->second = extrapolated_time(setup_, layout, communicator, work);
-  return found->second;
+  if (!is_new) return found->second;
+  const std::optional<Time> extrapolated = extrapolate(job, communicator, work);
+  return found->second = extrapolated ? *extrapolated : time_of_whole(setup_, layout, communicator, work);
+}
+
+// A long collective is extrapolated along the line through two short ones.
+std::optional<Time> LibraryTimes::extrapolate(JobId job, const workload::Communicator& communicator,
+                                              const Work& work) {
+  constexpr double kLargestShareWorthIt = 0.25;
+  if (communicator.is_pair()) return std::nullopt;
+  const workload::Layout& layout = *setup_.workload->job(job).layout();
+  const workload::Collective& whole = work.collective;
+  const workload::Group& group = layout.group(communicator.group);
+  double share = share_to_run(whole, group, layout.tuning());
+  if (share > kLargestShareWorthIt) return std::nullopt;
+  // With a power of two, collectives of several sizes share their short runs.
+  share = (std::exp2(std::round(std::log2(whole.size.real() * share))) + 0.25) / whole.size.real();
+  const workload::Shortened shorter = shorten(whole, group, layout.tuning(), share);
+  const workload::Shortened longer =
+      shorten(whole, group, layout.tuning(), std::max(share, shorter.share) * 2);
+  if (longer.share >= 1 || longer.share <= shorter.share) return std::nullopt;
+  const auto seconds_of = [&](const workload::Collective& part) {
+    const Work each{part, work.is_eager, work.follows_itself};
+    const auto [found, is_new] = times_.try_emplace(
+        {job, part.kind, part.size, part.shares, digest_of(setup_, layout, communicator, each)});
+    if (is_new) found->second = time_of_whole(setup_, layout, communicator, each);
+    return found->second.in_seconds();
+  };
+  const double known = seconds_of(longer.collective);
+  const double growth = std::max(known - seconds_of(shorter.collective), 0.0);
+  return from_seconds(known + growth * (1 - longer.share) / (longer.share - shorter.share));
 }
 
 }  // namespace weft::flow

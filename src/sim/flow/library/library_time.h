@@ -33,6 +33,8 @@ class LibraryTimes {
  private:
   using Key = std::tuple<JobId, workload::CollectiveKind, Bytes, const workload::Shares*, std::uint64_t>;
 
+  std::optional<Time> extrapolate(JobId job, const workload::Communicator& communicator, const Work& work);
+
   const sim::Setup& setup_;
   std::map<Key, Time> times_;
 };
