@@ -74,7 +74,11 @@ std::pair<sim::Result, Sampling> run_sampled_or_whole(const sim::Setup& setup, S
   const auto is_uncertain = [&](const SampledJob& job) { return job.error > kMostErrorOfSamples; };
   if (!composed ||
       (whole && whole->is_affordable && std::ranges::any_of(composed->second.jobs, is_uncertain))) {
-    if (auto exact = run_whole(setup, options)) return std::move(*exact);
+    if (auto exact = run_whole(setup, options)) {
+      exact->second.runs += sampler.runner().runs();
+      exact->second.packets_simulated += sampler.runner().counters().data_packets;
+      return std::move(*exact);
+    }
   }
   sampler.limit_effort(std::nullopt);
   return composed ? std::move(*composed) : run_composed(setup, sampler, options.list_links);

@@ -17,7 +17,7 @@ namespace weft::study {
 namespace {
 
 // Even a job that computes all the time has kernels that slow its compute for longer or shorter.
-constexpr double kLeastError = 0.005;
+constexpr double kLeastError = 0.01;
 
 class ComposedRun {
  public:

@@ -73,9 +73,11 @@ class Rings final : public Schedule {
   }
 
   // The turns in which a member sends, over all passes.
-  std::int64_t all_turns() const { return slicing_of(0).passes * pass_of(0, 0).sending_turns(); }
+  std::int64_t turns() const { return collective_.most_turns > 0 ? collective_.most_turns : all_turns(); }
 
  private:
+  std::int64_t all_turns() const { return slicing_of(0).passes * pass_of(0, 0).sending_turns(); }
+
   std::vector<SendTotal> payload_totals(Member member) const override {
     std::vector<SendTotal> result;
     for (std::uint32_t channel = 0; channel < channels_; ++channel) {
@@ -83,7 +85,9 @@ class Rings final : public Schedule {
       if (!is_chain(collective_.kind)) {
         const Bytes all = channel_total(buffer_.length, group_.size(), channels_, channel);
         const Bytes sent = ring.sent(all, block(member, channel).length, block(ring.next, channel).length);
-        result.push_back({ring.next, channel, sent});
+        // The turns of a ring that stops early differ by a few bytes at most.
+        result.push_back(
+            {ring.next, channel, collective_.most_turns > 0 ? sent / all_turns() * turns() : sent});
       } else if (!is_last_of_chain(ring, member)) {
         result.push_back({ring.next, channel, buffer_.part(channels_, channel).length});
       }
@@ -152,7 +156,7 @@ std::unique_ptr<Schedule> make_ring(const Collective& collective, const Group& g
 }
 
 std::int64_t count_ring_turns(const Collective& collective, const Group& group, const Choice& choice) {
-  return Rings(collective, group, choice).all_turns();
+  return Rings(collective, group, choice).turns();
 }
 
 }  // namespace weft::workload

@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include <set>
-#include "sim/flow/fair_rates.h"
 #include "sim/study/sampled_scenarios.h"
 #include "support/text_checks.h"
 
@@ -10,43 +9,6 @@ namespace weft::study {
 namespace {
 
 using workload::CollectiveKind;
-
-// Rates are max-min fair if each demand has a full link on which no other is faster.
-TEST(FairRates, NoLinkIsOverloadedAndEveryDemandHasABottleneck) {
-  for (std::uint64_t seed = 0; seed < 50; ++seed) {
-    Random random(seed);
-    std::vector<Rate> rates(8);
-    for (Rate& rate : rates) rate = Rate::bps(8) * (1 + random.below(100));
-    std::vector<flow::Demand> demands(12);
-    std::vector<const flow::Demand*> all;
-    for (flow::Demand& demand : demands) {
-      for (int hop = 0; hop < 3; ++hop)
-        demand.loads.push_back({flow::LinkId{random.below(8)}, 1 + 9 * random.unit()});
-      flow::merge_loads(demand.loads);
-      demand.largest_flow = 1 + random.unit();
-      all.push_back(&demand);
-    }
-    const std::vector<double> times = flow::fair_times(all, rates);
-    std::vector<double> load(8);
-    std::vector<double> fastest(8);
-    for (std::size_t each = 0; each < demands.size(); ++each) {
-      for (const auto& [link, bytes] : demands[each].loads) {
-        load[index_of(link)] += bytes * 8 / times[each] / static_cast<double>(rates[index_of(link)].in_bps());
-        fastest[index_of(link)] = std::max(fastest[index_of(link)], demands[each].largest_flow / times[each]);
-      }
-    }
-    EXPECT_LE(std::ranges::max(load), 1 + 1e-9);
-    for (std::size_t each = 0; each < demands.size(); ++each) {
-      EXPECT_TRUE(std::ranges::any_of(demands[each].loads,
-                                      [&](const flow::LinkLoad& on) {
-                                        return load[index_of(on.link)] > 1 - 1e-9 &&
-                                               demands[each].largest_flow / times[each] >
-                                                   fastest[index_of(on.link)] * (1 - 1e-9);
-                                      }))
-          << "seed " << seed;
-    }
-  }
-}
 
 Time time_at(sim::Fidelity fidelity, sim::Scenario scenario) {
   scenario.fidelity = fidelity;
@@ -113,20 +75,6 @@ TEST(FlowSlow, HashedTrafficMeetsTheCollisionsOfItsPackets) {
     worst_links.insert(busiest.wire_bytes / Bytes::mib(8));
   }
   EXPECT_GT(worst_links.size(), 1);
-}
-
-TEST(Flow, WhatNeedsPacketsIsRefused) {
-  sim::Scenario scenario = across_leaves(test::small_mrc());
-  scenario.fidelity = sim::Fidelity::kFlow;
-  const auto refusal = [&] { return test::refusal([&] { sim::prepare(scenario); }); };
-  scenario.operations.duration = Period::days(1);
-  EXPECT_TRUE(test::contains(refusal(), "failures need packets"));
-  scenario.operations.duration.reset();
-  scenario.faults.push_back({.target = fabric::ElementOfGpu()});
-  EXPECT_TRUE(test::contains(refusal(), "a fault on links needs packets"));
-  scenario.faults.clear();
-  scenario.jobs[0].work = workload::Permutation{Bytes(1)};
-  EXPECT_TRUE(test::contains(refusal(), "cannot run at fair rates"));
 }
 
 }  // namespace

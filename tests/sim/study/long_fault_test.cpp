@@ -7,6 +7,7 @@
 namespace weft::study {
 namespace {
 
+using flow::Stretch;
 using Kind = Stretch::Kind;
 
 sim::Scenario ring_job(const sim::Scenario& cluster, std::uint32_t steps) {

@@ -68,6 +68,11 @@ class Composer {
     }
     result_.traffic.loads.share_out(faults_.view());
     result_.phases = traffic_.phases().take();
+    for (auto& [phase, use] : result_.phases) {
+      const std::size_t job = index_of(sites_[phase.exchange].job);
+      if (const std::optional<Time> end = result_.jobs[job].end)
+        use.doubt_of_job = ratio(result_.jobs[job].doubt, *end - request_.jobs[job].start);
+    }
     result_.end = now_;
     return std::move(result_);
   }
@@ -102,9 +107,10 @@ class Composer {
     if (next < Time::never()) last_hope_ = now_;
     // A link that flaps for good has shown all that it does after a few periods.
     const fabric::FaultPlan& plan = faults_.view().plan();
-    const bool is_hopeless = next == Time::never() && plan.longest_flap_period() > Time() &&
-                             now_ > std::max(last_hope_, plan.last_change() + faults_.view().longest_delay()) +
-                                        plan.longest_flap_period() * 4;
+    const bool is_hopeless =
+        next == Time::never() && plan.longest_flap_period() > Time() &&
+        now_ > std::max(last_hope_, plan.last_change() + faults_.view().longest_delay()) +
+                   plan.longest_flap_period() * 4;
     return is_hopeless ? next : std::min(next, faults_.view().next_change());
   }
 
@@ -186,8 +192,10 @@ class Composer {
     }
     const std::vector<workload::RankTimeline>& timelines = result_.jobs[index_of(job)].timelines;
     state.step.emplace(sites_, traffic_, job, now_,
-        StepRun::Options{pace_of(job), request_.traces_ranks && std::ranges::none_of(timelines, &workload::RankTimeline::is_full),
-                         is_chain(job) && result_.jobs[index_of(job)].steps_walked > 0});
+                       StepRun::Options{pace_of(job),
+                                        request_.traces_ranks &&
+                                            std::ranges::none_of(timelines, &workload::RankTimeline::is_full),
+                                        is_chain(job) && result_.jobs[index_of(job)].steps_walked > 0});
   }
 
   // The first members of a chain end long before the last, and go on to the next iteration.
@@ -249,7 +257,8 @@ class Composer {
     ++job.steps_walked;
     // The mean is frozen once it is known, since a job that is being extrapolated no longer competes with
     // this one.
-    if (state.step && state.step_start >= steady_since_ && (job.steps_walked > 1 || !is_chain(id)) && !is_steady()) {
+    if (state.step && state.step_start >= steady_since_ && (job.steps_walked > 1 || !is_chain(id)) &&
+        !is_steady()) {
       SteadySteps& steady = state.steady;
       ++steady.steps;
       steady.time += length;
@@ -366,18 +375,21 @@ class Composer {
 
 std::int64_t Composition::times_run(const Sites& sites, ExchangeId exchange, const Request& request) const {
   const std::size_t job = index_of(sites[exchange].job);
-  const double in_step = static_cast<double>(traffic.runs[index_of(exchange)]) / static_cast<double>(std::max<std::size_t>(sites[exchange].lanes.size(), 1)) /
+  const double in_step = static_cast<double>(traffic.runs[index_of(exchange)]) /
+                         static_cast<double>(std::max<std::size_t>(sites[exchange].lanes.size(), 1)) /
                          static_cast<double>(std::max<std::int64_t>(jobs[job].steps_walked, 1));
   return std::max<std::int64_t>(std::llround(in_step), 1) * request.jobs[job].steps;
 }
 
 Request healthy_request(const sim::Setup& setup) {
-  Request request{.faults = std::make_shared<fabric::FaultPlan>(std::span<const fabric::FaultSpec>(), *setup.topology, 0)};
+  Request request{.faults = std::make_shared<fabric::FaultPlan>(std::span<const fabric::FaultSpec>(),
+                                                                *setup.topology, 0)};
   for (std::uint32_t index = 0; index < setup.workload->job_count(); ++index) {
     const workload::Job& job = setup.workload->job(JobId{index});
     // A job without ranks or flows has been taken out, so that another runs alone.
     const bool is_empty = job.layout() == nullptr && job.transfers() == 0;
-    request.jobs.push_back({setup.workload->start_of(JobId{index}), is_empty ? 0 : steps_of(setup.scenario.jobs[index])});
+    request.jobs.push_back(
+        {setup.workload->start_of(JobId{index}), is_empty ? 0 : steps_of(setup.scenario.jobs[index])});
   }
   return request;
 }

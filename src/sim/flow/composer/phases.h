@@ -66,7 +66,8 @@ struct PhaseUse {
   std::vector<fabric::FaultIndex> faults;
   double weight = 0;  // the largest share of a step for which it ran
   Time longest;
-  double uncertainty = 0;  // the mean over its runs
+  double uncertainty = 0;   // the mean over its runs
+  double doubt_of_job = 1;  // the share of its job's time that all phases together leave uncertain
   std::uint64_t runs = 0;
   std::uint64_t most_at_once = 0;  // communicators
   bool is_contended = false;

@@ -20,7 +20,7 @@ struct Exchange {
   JobId job{};
   std::string description;  // "expert all-to-all of 448MiB from GPU 0"
   bool is_in_domain = false;
-  std::set<std::uint64_t> lanes;
+  std::set<std::uint64_t> lanes;  // none for flows
 };
 
 // One operation on one communicator, or one flow. A composition walks only the leader of each team of ranks,

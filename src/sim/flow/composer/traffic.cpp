@@ -12,8 +12,8 @@ using fabric::FaultIndex;
 constexpr double kUncertaintyInDomain = 0.02;
 // In a job, members arrive one by one and connections have a past, and rivals come and go. No sample shows
 // that.
-constexpr double kLeastUncertaintyAlone = 0.02;
-constexpr double kLeastUncertaintyInCompany = 0.08;
+constexpr double kLeastUncertaintyAlone = 0.03;
+constexpr double kLeastUncertaintyInCompany = 0.1;
 // A sample of a phase needs about so many transfers to show how they differ.
 constexpr std::size_t kTransfersInMoment = 128;
 
@@ -141,7 +141,12 @@ void Traffic::advance_faults(Time now) {
 
 void Traffic::update(Time now) {
   std::vector<DemandId> stuck;
-  for (const DemandId id : rates_.update()) {
+  const std::span<const DemandId> changed = rates_.update();
+  for (const DemandId id : changed) set_pauses(id, rates_.bottleneck(id));
+  for (const DemandId id : std::exchange(paused_anew_, {})) {
+    if (operation(id).state == State::kRunning && !operation(id).site->transfers.empty()) set_pace(id, now);
+  }
+  for (const DemandId id : changed) {
     set_pace(id, now);
     const Correction* correction = operation(id).phase->use.source.correction;
     if (correction != nullptr && correction->never_finishes) stuck.push_back(id);
@@ -176,6 +181,45 @@ std::optional<ExchangeId> Traffic::rival_of(DemandId id) const {
   return own;
 }
 
+// A collective or a message sends only what its receiver has cleared, and so builds no deep queue.
+void Traffic::set_pauses(DemandId id, std::optional<LinkId> bottleneck) {
+  Operation& each = operation(id);
+  const bool is_in_incast = bottleneck && each.site->is_flow() &&
+                            sites_.paths().links().place_of(*bottleneck) == LinkTable::Place::kToNic;
+  const double pauses = is_in_incast
+                            ? sites_.transport().slowdown_by_pauses(
+                                  each.site->payload, rates_.seconds(id) / each.on_links.in_seconds())
+                            : 1;
+  if (pauses == each.pauses) return;
+  if (each.pauses == 1) each.incast = *bottleneck;
+  for (const LinkId link :
+       pauses_.change(each.route().demand, each.incast, std::exchange(each.pauses, pauses), pauses)) {
+    for (const FairRates::User user : rates_.users(link)) paused_anew_.insert(user.demand);
+  }
+}
+
+Contention Traffic::contention_of(DemandId id, Time fair, bool has_rivals) const {
+  const Operation& each = operations_[index_of(id)];
+  const Site& site = *each.site;
+  const Time at_nics = std::max(site.at_nics, Time::ps(1));
+  const double nic_bytes = sites_.setup().scenario.cluster.nic_rate.bytes_in(at_nics).real();
+  const Time paused =
+      from_seconds(at_nics.in_seconds() * pauses_.slowdown(each.route().demand, std::max(nic_bytes, 1.0)));
+  const Time unpaused = std::max(site.alone, fair + site.latency);
+  const Time time = std::max(unpaused, paused + site.latency);
+  return {.at_nics = at_nics,
+          .on_links = fair,
+          .by_pauses = time - unpaused,
+          .on_empty_fabric = site.alone,
+          .time = time,
+          .is_held_in_fabric = sites_.paths().links().place_of(rates_.bottleneck(id).value_or(
+                                   each.slowest_link)) == LinkTable::Place::kBetweenSwitches,
+          .has_rivals = has_rivals,
+          .converges = site.converges,
+          .is_chain = workload::is_chain(site.work.collective.kind),
+          .has_faults = each.detour != nullptr};
+}
+
 void Traffic::set_pace(DemandId id, Time now) {
   Operation& each = operation(id);
   const Site& site = *each.site;
@@ -183,16 +227,7 @@ void Traffic::set_pace(DemandId id, Time now) {
   record_progress(each, now);
   const Time fair = rates_.bottleneck(id) ? from_seconds(rates_.seconds(id)) : each.on_links;
   const std::optional<ExchangeId> rival = rival_of(id);
-  const Contention contention{.at_nics = std::max(site.at_nics, Time::ps(1)),
-                              .on_links = fair,
-                              .on_empty_fabric = site.alone,
-                              .time = std::max(site.alone, fair + site.latency),
-                              .is_held_in_fabric = !sites_.paths().links().is_at_nic(
-                                  rates_.bottleneck(id).value_or(each.slowest_link)),
-                              .has_rivals = rival.has_value(),
-                              .converges = site.converges,
-                              .is_chain = workload::is_chain(site.work.collective.kind),
-                              .has_faults = each.detour != nullptr};
+  const Contention contention = contention_of(id, fair, rival.has_value());
   const Time lossless =
       std::max(contention.time, fair + transport.congestion_loss(contention) + site.latency);
   const Delay losses = transport.cost_of_losses(each.route(), site.message);
@@ -208,9 +243,12 @@ void Traffic::set_pace(DemandId id, Time now) {
     const double factor = correction->factor_for(site);
     time = from_seconds(is_own ? time.in_seconds() * factor
                                : lossless.in_seconds() * factor + losses.mean.in_seconds());
-    const double least =
-        rival && rival != site.exchange ? kLeastUncertaintyInCompany : kLeastUncertaintyAlone;
-    if (is_own) each.uncertainty = std::max(correction->uncertainty, least);
+    const bool is_in_company = (rival && rival != site.exchange) || each.detour;
+    // Samples leave out flows.
+    const bool meets_flows = contention.by_pauses > Time() || (rival && sites_[*rival].lanes.empty());
+    if (is_own && !meets_flows)
+      each.uncertainty = std::max(correction->uncertainty,
+                                  is_in_company ? kLeastUncertaintyInCompany : kLeastUncertaintyAlone);
   }
   // No sample makes an operation faster than its links.
   each.duration = std::max({time - site.latency, fair, site.bound, Time::ps(1)});
@@ -283,6 +321,7 @@ void Traffic::stop(DemandId id, Time now) {
   if (each.site->transfers.empty()) return;
   record_.loads.add(each.site->job, each.route().demand, std::exchange(each.unbooked, 0));
   record_.jobs[index_of(each.site->job)].last_on_links = now + each.site->latency;
+  set_pauses(id, std::nullopt);
   rates_.remove(id);
 }
 

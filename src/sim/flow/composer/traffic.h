@@ -12,6 +12,7 @@
 #include "sim/flow/composer/payload_curve.h"
 #include "sim/flow/composer/phase_log.h"
 #include "sim/flow/fabric/link_loads.h"
+#include "sim/flow/fabric/pauses.h"
 
 namespace weft::flow {
 
@@ -86,6 +87,9 @@ class Traffic {
     double uncertainty = 0;
     double variance = 0;
     Time doubt;
+    // Of a flow into an incast: the link at its receiver, and the factor by which it slows the others.
+    LinkId incast{};
+    double pauses = 1;
     // Of an outage.
     Time first_loss = Time::never();
     std::optional<fabric::FaultIndex> culprit;
@@ -104,6 +108,8 @@ class Traffic {
   void place(DemandId id, Time now);
   void lose_packets(DemandId id, std::optional<fabric::FaultIndex> culprit, Time now);
   void recover(DemandId id, Delay delay, Time now);
+  void set_pauses(DemandId id, std::optional<LinkId> bottleneck);
+  Contention contention_of(DemandId id, Time fair, bool has_rivals) const;
   void set_pace(DemandId id, Time now);
   void enter_phase(DemandId id, const Phase& phase, Time now);
   std::optional<ExchangeId> rival_of(DemandId id) const;
@@ -117,6 +123,8 @@ class Traffic {
   const Corrections& corrections_;
   TrafficRecord& record_;
   FairRates rates_;
+  Pauses pauses_;
+  std::set<DemandId> paused_anew_;
   PhaseLog phases_;
   bool searches_;
   std::vector<Operation> operations_;

@@ -6,8 +6,8 @@
 
 namespace weft::flow {
 
-LinkId LinkTable::add(std::uint64_t key, Rate each, std::uint32_t width, bool is_at_nic) {
-  at_nic_.push_back(is_at_nic);
+LinkId LinkTable::add(std::uint64_t key, Rate each, std::uint32_t width, Place place) {
+  places_.push_back(place);
   rates_.push_back(each * width);
   widths_.push_back(width);
   return ids_[key] = LinkId{static_cast<std::uint32_t>(rates_.size() - 1)};
@@ -19,7 +19,8 @@ std::optional<LinkId> LinkTable::link_from(NodeId node, PortIndex port) {
     const auto found = ids_.find(key);
     if (found != ids_.end()) return found->second;
     const topology::Cable cable = topology_.cable(node, port);
-    return add(key, cable.rate, 1, topology_.is_nic(node) || topology_.is_nic(cable.peer));
+    if (topology_.is_nic(node)) return add(key, cable.rate, 1, Place::kFromNic);
+    return add(key, cable.rate, 1, topology_.is_nic(cable.peer) ? Place::kToNic : Place::kBetweenSwitches);
   }
   const NodeId peer = topology_.cable(node, port).peer;
   const Way way = topology_.level(node) < topology_.level(peer) ? Way::kUp : Way::kDown;
@@ -45,9 +46,11 @@ LinkId LinkTable::bundle_above(std::uint32_t level, std::uint32_t number, Way wa
   if (const auto found = ids_.find(key); found != ids_.end()) return found->second;
   const topology::Clos& clos = *topology_.as_clos();
   const auto planes = static_cast<std::uint32_t>(has_all_planes ? std::popcount(allowed_planes_) : 1);
-  if (level == 0) return add(key, clos.cable(NodeId{number}, 0).rate, planes, true);
+  if (level == 0)
+    return add(key, clos.cable(NodeId{number}, 0).rate, planes,
+               way == Way::kUp ? Place::kFromNic : Place::kToNic);
   return add(key, clos.shape().tiers[level].link_rate,
-             clos.pod_width(level - 1) * clos.up_ports(level - 1) * planes, false);
+             clos.pod_width(level - 1) * clos.up_ports(level - 1) * planes, Place::kBetweenSwitches);
 }
 
 }  // namespace weft::flow

@@ -21,6 +21,7 @@ enum class Spread : std::uint8_t {
 
 class LinkTable {
  public:
+  enum class Place : std::uint8_t { kFromNic, kBetweenSwitches, kToNic };
   enum class Way : std::uint8_t { kUp, kDown };
 
   LinkTable(const topology::Topology& topology, Spread spread, PlaneMask allowed_planes)
@@ -37,14 +38,14 @@ class LinkTable {
 
   // By link, of those that have been named so far.
   const std::vector<Rate>& rates() const { return rates_; }
-  bool is_at_nic(LinkId link) const { return at_nic_[index_of(link)]; }
+  Place place_of(LinkId link) const { return places_[index_of(link)]; }
   // The links in a bundle.
   std::uint32_t width(LinkId link) const { return widths_[index_of(link)]; }
 
  private:
   // `number` is that of the GPU at level 0, and else that of the pod.
   LinkId bundle_above(std::uint32_t level, std::uint32_t number, Way way, PortIndex plane);
-  LinkId add(std::uint64_t key, Rate each, std::uint32_t width, bool is_at_nic);
+  LinkId add(std::uint64_t key, Rate each, std::uint32_t width, Place place);
 
   const topology::Topology& topology_;
   Spread spread_;
@@ -52,7 +53,7 @@ class LinkTable {
   std::unordered_map<std::uint64_t, LinkId> ids_;
   std::vector<Rate> rates_;
   std::vector<std::uint32_t> widths_;
-  std::vector<bool> at_nic_;
+  std::vector<Place> places_;
 };
 
 }  // namespace weft::flow

@@ -56,6 +56,22 @@ Time TransportModel::congestion_loss(const Contention& contention) const {
   return std::max(in_fabric, contention.at_nics.scaled(at_receivers) - overload);
 }
 
+double TransportModel::slowdown_by_pauses(Bytes size, double fan_in) const {
+  // DCQCN holds an incast of a few QPs, and none of so many. Spraying divides the queue among many ports,
+  // each of which may hold as much before it pauses.
+  constexpr double kQpsBeyondDcqcn = 24;
+  constexpr double kRestWhenSprayed = 0.2;
+  const fabric::SwitchingSettings& switching = setup_.scenario.switching;
+  const bool fills_buffer =
+      size.real() * (fan_in - 1) > setup_.scenario.fabric.switch_buffer->real() * switching.alpha;
+  if (switching.flow_control == fabric::FlowControl::kNone || fabric::is_scheduled(switching.kind) ||
+      controller_.gives_window || !fills_buffer)
+    return 1;
+  if (!controller_.gives_rate) return fan_in;
+  return std::pow(
+      fan_in, std::min(fan_in * transport_.qps / kQpsBeyondDcqcn, 1.0) * (is_hashed_ ? 1 : kRestWhenSprayed));
+}
+
 double TransportModel::uncertainty(const Contention& contention) const {
   constexpr double kOfBandwidth = 0.04;
   constexpr double kOfLatency = 0.1;
@@ -70,7 +86,8 @@ double TransportModel::uncertainty(const Contention& contention) const {
   const double overload = std::min((contention.slowdown() - 1) * 4, 1.0);
   return kOfBandwidth * on_links + kOfLatency * (1 - on_links) +
          (contention.is_held_in_fabric ? kOfFullLinks * overload * on_links : 0) +
-         ratio(std::max(spread, Time()) + congestion_loss(contention) / 2, contention.time) +
+         ratio(std::max(spread, Time()) + congestion_loss(contention) / 2 + contention.by_pauses,
+               contention.time) +
          (contention.has_rivals || contention.converges ? kOfCompany : 0) +
          (contention.is_chain ? kOfChain : 0) + (contention.has_faults ? kOfFaults : 0);
 }

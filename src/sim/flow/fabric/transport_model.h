@@ -17,8 +17,9 @@ struct Delay {
 
 // What holds an operation back.
 struct Contention {
-  Time at_nics;   // what its busiest NIC needs
-  Time on_links;  // what its slowest link needs, at its fair rate
+  Time at_nics;    // what its busiest NIC needs
+  Time on_links;   // what its slowest link needs, at its fair rate
+  Time by_pauses;  // the part of `time` that other traffic's pauses add
   Time on_empty_fabric;
   Time time;                       // of the whole
   bool is_held_in_fabric = false;  // its slowest link joins two switches
@@ -39,6 +40,9 @@ class TransportModel {
   Time time_at_window(Bytes size, Time round_trip) const;
   // What full links take beyond their time at fair rates.
   Time congestion_loss(const Contention& contention) const;
+  // By what factor a flow of this size, which gets one part in `fan_in` of its receiver's link, slows the
+  // links before that one. It is 1 where nothing pauses.
+  double slowdown_by_pauses(Bytes size, double fan_in) const;
   // By what share the operation's time may be wrong.
   double uncertainty(const Contention& contention) const;
 

@@ -68,6 +68,9 @@ double Sampler::uncertainty_of(const Phase& phase, const PhaseUse& use) const {
 bool Sampler::is_unsettled(const Phase& phase, const PhaseUse& use) const {
   if (setup_.scenario.fidelity == sim::Fidelity::kFlow || use.measured.empty()) return false;
   const double tolerance = setup_.scenario.sampling.tolerance;
+  // One sample shows whether traffic that hides behind compute stays there.
+  if (use.doubt_of_job <= tolerance / 2 && phase.faults == 0 && corrections_.phases.contains(phase))
+    return false;
   const double uncertainty = uncertainty_of(phase, use);
   return uncertainty > tolerance &&
          uncertainty * use.weight > tolerance * (use.is_contended ? kNoticeableShareOfTolerance : 1);
@@ -113,11 +116,15 @@ bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
   const PhaseUse& use = composition.phases.at(phase);
   const flow::Site& site = *use.measured.front().site;
   const auto times_run = static_cast<double>(composition.times_run(sites_, phase.exchange, request));
-  const double most = setup_.scenario.operations.duration ? std::numeric_limits<double>::max() : times_run;
   const Time period = (composition.jobs[index_of(site.job)].end.value_or(composition.end) -
                        request.jobs[index_of(site.job)].start)
                           .scaled(1 / times_run);
   const Time longest = longest_of(use);
+  double most = setup_.scenario.operations.duration ? std::numeric_limits<double>::max() : times_run;
+  // Without its gaps, a long series of an operation that mostly rests would show a state that it never
+  // reaches.
+  if (phase.rival && phase.rival != phase.exchange && longest < period / 2)
+    most = std::min(most, std::ceil(ratio(time_to_settle(use), longest)));
   Series& series = series_[phase];
   if (series.amount == 0) {
     const Bytes bdp = setup_.scenario.cluster.nic_rate.bytes_in(setup_.round_trip);
