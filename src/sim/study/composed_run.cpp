@@ -62,6 +62,7 @@ class ComposedRun {
 
   void compose_all() {
     const bool has_faults = !setup_.faults->faults().empty();
+    if (has_faults && !sampling_.is_of_fair_rates) sampler_.answer(healthy_);
     flow::Composition composed = sampler_.answer(request_);
     // The two differ by the faults alone only if they have the same samples.
     const std::optional<flow::Composition> healthy =

@@ -79,7 +79,12 @@ void Traffic::place(DemandId id, Time now) {
   const FairRates::Slowest slowest = rates_.slowest_link(route.demand);
   each.slowest_link = slowest.link;
   each.on_links = from_seconds(slowest.seconds);
-  rates_.add(id, route.demand, (each.site->alone - each.site->latency).in_seconds());
+  // The steps of a ring or a tree overlap, so the library's own time hides behind a slow link's. The parts of
+  // an all-to-all follow each other.
+  const Site& site = *each.site;
+  const bool is_all_to_all = site.work.collective.kind == workload::CollectiveKind::kAllToAll;
+  each.alone = site.alone + (is_all_to_all ? std::max(each.on_links - site.at_nics, Time()) : Time());
+  rates_.add(id, route.demand, (each.alone - site.latency).in_seconds());
 }
 
 void Traffic::lose_packets(DemandId id, std::optional<FaultIndex> culprit, Time now) {
@@ -205,7 +210,7 @@ Contention Traffic::contention_of(DemandId id, Time fair, bool has_rivals) const
   const double nic_bytes = sites_.setup().scenario.cluster.nic_rate.bytes_in(at_nics).real();
   const Time paused =
       from_seconds(at_nics.in_seconds() * pauses_.slowdown(each.route().demand, std::max(nic_bytes, 1.0)));
-  const Time unpaused = std::max(site.alone, fair + site.latency);
+  const Time unpaused = std::max(each.alone, fair + site.latency);
   const Time time = std::max(unpaused, paused + site.latency);
   return {.at_nics = at_nics,
           .on_links = fair,

@@ -83,6 +83,7 @@ class Traffic {
     double unbooked = 0;  // what it has done that the links' loads lack
     LinkId slowest_link{};
     Time on_links;  // what its slowest link takes for it alone
+    Time alone;     // what the whole takes on its route, without rivals
     Time duration;  // of the whole at its present rate, without its latency
     double uncertainty = 0;
     double variance = 0;

@@ -53,6 +53,7 @@ Time TransportModel::congestion_loss(const Contention& contention) const {
   const double at_receivers = is_hashed_ && pauses       ? kOfPauses / std::sqrt(transport_.qps)
                               : controller_.gives_window ? kWithWindow
                                                          : 0;
+  if (!contention.is_held_in_fabric) return contention.on_links.scaled(at_receivers);
   return std::max(in_fabric, contention.at_nics.scaled(at_receivers) - overload);
 }
 

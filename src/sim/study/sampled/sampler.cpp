@@ -16,7 +16,6 @@ using flow::PhaseUse;
 constexpr double kNoticeableShareOfTolerance = 0.1;
 // New times bring new phases to light, so the jobs are composed again after each round.
 constexpr int kRounds = 3;
-constexpr std::size_t kMostPhasesInRound = 8;
 constexpr std::size_t kMostOnsetsInRound = 8;
 // A controller can keep one rate for a while and then leave it, so two short samples that agree say little.
 constexpr std::int64_t kRoundTripsToSettleContended = 200;
@@ -64,16 +63,19 @@ double Sampler::uncertainty_of(const Phase& phase, const PhaseUse& use) const {
   return own != corrections_.phases.end() ? own->second.uncertainty : use.uncertainty;
 }
 
-// Fair rates vouch for a phase that meets no contention, unless it is most of the step.
+// Fair rates vouch for a phase that meets no contention, unless it is most of the step. But what a fault
+// costs is a difference of two times, which must both come from packets.
 bool Sampler::is_unsettled(const Phase& phase, const PhaseUse& use) const {
   if (setup_.scenario.fidelity == sim::Fidelity::kFlow || use.measured.empty()) return false;
   const double tolerance = setup_.scenario.sampling.tolerance;
   // One sample shows whether traffic that hides behind compute stays there.
   if (use.doubt_of_job <= tolerance / 2 && phase.faults == 0 && corrections_.phases.contains(phase))
     return false;
+  const bool has_faults = !setup_.faults->faults().empty() || setup_.scenario.operations.duration;
   const double uncertainty = uncertainty_of(phase, use);
   return uncertainty > tolerance &&
-         uncertainty * use.weight > tolerance * (use.is_contended ? kNoticeableShareOfTolerance : 1);
+         uncertainty * use.weight >
+             tolerance * (use.is_contended || has_faults ? kNoticeableShareOfTolerance : 1);
 }
 
 Time Sampler::time_to_settle(const PhaseUse& use) const {
@@ -189,7 +191,8 @@ bool Sampler::sample_phases(const flow::Request& request, const flow::Compositio
     if (!is_done(phase)) open.push_back(phase);
   }
   std::ranges::stable_sort(open, std::greater(), doubt);
-  open.resize(std::min(open.size(), kMostPhasesInRound));
+  // Every sample builds the whole fabric, however little of it is used.
+  open.resize(std::min(open.size(), std::clamp<std::size_t>(32'768 / setup_.topology->gpus(), 8, 64)));
   bool any = false;
   for (; !open.empty(); std::erase_if(open, is_done)) {
     const Phase phase = std::ranges::max(open, {}, doubt);
@@ -222,11 +225,12 @@ bool Sampler::sample_onsets(const flow::Request& request, const flow::Compositio
       transfers += site.transfers.size();
     }
     sample.measured = sample.entries.size();
-    const Time healthy = std::ranges::max(at_fair_rates(sites_, sample).by_entry);
+    check_effort(sample.effort() * 2);
+    const Time healthy = std::ranges::max(run(sample, request, {}));
+    if (healthy == Time::never()) continue;
     sample.start = std::max(use.begun, use.first_loss - healthy / 2);
     for (const fabric::ResolvedFault& fault : request.faults->faults())
       sample.faults.push_back(flow::with_listed_links(fault));
-    check_effort(sample.effort());
     const Time time = std::ranges::max(run(sample, request, faults));
     ++taken;
     // The outage lasts until its paths are whole, even if a short sample got through.
