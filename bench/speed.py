@@ -12,11 +12,12 @@ import design_costs
 import estimates
 import htsim
 import scale
+import step_costs
 import work_costs
 from runs import ROOT, BenchError, absolute
 
 BESIDE_HTSIM = ["agreement", "speed", "instructions"]
-ALONE = ["work", "designs", "collectives", "sizes", "million", "parallel", "estimates"]
+ALONE = ["work", "designs", "collectives", "sizes", "million", "steps", "parallel", "estimates"]
 
 
 def main() -> int:
@@ -42,6 +43,7 @@ def main() -> int:
             ),
             "sizes": lambda: scale.print_sizes(options.weft),
             "million": lambda: scale.print_million(options.weft, options.older),
+            "steps": lambda: step_costs.print_steps(options.weft),
             "estimates": lambda: estimates.print_estimates(options.weft),
             "parallel": lambda: scale.print_parallel(options.weft, options.rounds),
         }

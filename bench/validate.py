@@ -12,13 +12,12 @@ from runs import ROOT, BenchError, absolute
 from validation import (
     calibration,
     expectations,
-    flow,
+    fidelities,
     mrc_collectives,
     mrc_paper,
     nccl,
     outside_files,
     roce_papers,
-    sampled,
     training,
     training_steps,
     vendors,
@@ -36,8 +35,7 @@ SOURCES = (
     training,
     vendors,
     expectations,
-    sampled,
-    flow,
+    fidelities,
     outside_files,
 )
 SECTIONS: list[Section] = [section for source in SOURCES for section in source.SECTIONS]

@@ -53,7 +53,12 @@ def draw_job(draw: random.Random, gpus: int) -> dict[str, Any]:
         pattern = draw.choice(["permutation", "permutation", "incast"])
         return {"gpus": gpus, "pattern": pattern, "size": round(MIB * 2 ** draw.uniform(0, 5))}
     size = round(MIB * 2 ** draw.uniform(0, 7))
-    return {"gpus": gpus, "collective": draw.choice(COLLECTIVES), "size": size, "iterations": draw.randint(1, 4)}
+    return {
+        "gpus": gpus,
+        "collective": draw.choice(COLLECTIVES),
+        "size": size,
+        "iterations": draw.randint(1, 4),
+    }
 
 
 def draw_scenario(seed: int, sizes: tuple[int, ...] = (8, 16, 16, 32, 32, 64)) -> Settings:

@@ -8,6 +8,7 @@
 
 #include "core/containers/calendar_queue.h"
 #include "core/containers/deadlines.h"
+#include "core/containers/lockstep_queue.h"
 #include "core/containers/ring.h"
 #include "core/containers/sequence_set.h"
 #include "core/random.h"
@@ -114,6 +115,23 @@ TEST(CalendarQueue, GivesEventsInOrderOfTimeAndThenOfAdding) {
     std::ptrdiff_t soon = 0;
     queue.for_each_before(now + Time::ns(50), [&](int /*item*/) { ++soon; });
     ASSERT_EQ(soon, std::distance(plain.begin(), plain.lower_bound(now + Time::ns(50))));
+  }
+}
+
+TEST(LockstepQueue, GivesTheOrderOfAnEventQueue) {
+  Random random(1);
+  EventQueue<int> plain;
+  LockstepQueue<int> runs;
+  Time now;
+  for (int item = 0; item < 50'000; ++item) {
+    const Time at = now + Time::ps(random.below(item % 2 == 0 ? 4 : 5000));
+    plain.add(at, item);
+    runs.add(at, item);
+    for (std::uint32_t taken = random.below(3); taken > 0 && plain.size() > 0; --taken) {
+      now = plain.next();
+      ASSERT_EQ(runs.next(), now);
+      ASSERT_EQ(runs.take_due(now), plain.take_due(now));
+    }
   }
 }
 

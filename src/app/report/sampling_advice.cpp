@@ -13,8 +13,8 @@ std::optional<std::string> sampling_advice(const sim::Setup& setup) {
   const double seconds = sim::estimate(setup).cpu_seconds;
   if (seconds <= kLongRunSeconds) return std::nullopt;
   return fmt::format(
-      "every packet will take about {} on one core; --set fidelity=sampled composes the "
-      "result from packet-level samples instead, and fidelity=flow from fair rates",
+      "every packet will take about {} on one core; --set fidelity=flow composes the result from fair rates "
+      "instead, and --set fidelity=sampled corrects that by packet-level samples",
       readable_seconds(seconds));
 }
 

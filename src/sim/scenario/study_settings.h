@@ -1,4 +1,4 @@
-// The settings of answers that are composed from packet-level samples.
+// The settings of answers that are composed from fair rates and packet-level samples.
 #pragma once
 
 #include <cstdint>

@@ -57,7 +57,7 @@ TEST_F(LongExamplesSlow, ARestartHasAnErrorEstimateWhicheverFamilyTheFaultStrike
 
 using SampledRun = Program;
 
-TEST_F(SampledRun, IsSuggestedOnlyForALongRunThatCanBeSampled) {
+TEST_F(SampledRun, IsSuggestedOnlyForALongRun) {
   const auto suggests = [&](const std::string& job) {
     folder.write("s.toml", "cluster.gpus = 16\n[[job]]\n" + job);
     return contains(weft("check s.toml").err, "--set fidelity=sampled");
@@ -66,7 +66,7 @@ TEST_F(SampledRun, IsSuggestedOnlyForALongRunThatCanBeSampled) {
   // A time limit makes that same job a short run.
   EXPECT_FALSE(contains(weft("run s.toml --set time_limit=1us").err, "--set fidelity=sampled"));
   EXPECT_FALSE(suggests("collective = 'all-reduce'\nsize = '8MiB'"));
-  EXPECT_FALSE(suggests("pattern = 'permutation'\nsize = '1TB'"));
+  EXPECT_TRUE(suggests("pattern = 'permutation'\nsize = '1TB'"));
 }
 
 TEST_F(SampledRun, AComparisonNamesNoWinnerWhereItsErrorsExceedTheGap) {

@@ -101,7 +101,8 @@ TEST_F(SharpSlow, ASampledRunWaitsForTheRepairOfATreesLink) {
   const sim::Result repaired = sampled("1ms", "300ms");
   EXPECT_EQ(repaired.status, sim::Status::kFinished);
   EXPECT_GT(repaired.time, Time::ms(300));
-  EXPECT_NE(sampled("1ms", "").status, sim::Status::kFinished);
+  // Without a repair it gives up after 30 s, and restarts.
+  EXPECT_GT(sampled("1ms", "").time, Time::seconds(630));
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
-// Fair rates against their definition, and runs at flow fidelity against runs of every packet.
+// Runs at flow fidelity against runs of every packet.
 #include <gtest/gtest.h>
 
 #include <set>
 #include "sim/study/sampled_scenarios.h"
-#include "support/text_checks.h"
 
 namespace weft::study {
 namespace {
@@ -30,7 +29,7 @@ TEST(FlowSlow, CollectivesOfSmallAndLargeSizesAreInsideTheirEstimateNineTimesInT
       scenario.cluster.gpus_per_server = 2;
       scenario.fidelity = sim::Fidelity::kFlow;
       const double estimate = test::answer_of(scenario).sampling.value().jobs[0].error.value();
-      EXPECT_LT(estimate, 0.15);
+      EXPECT_LT(estimate, kErrorThatNeedsPackets);
       const double error = std::abs(1 / flow_over_packets(scenario) - 1);
       EXPECT_LT(error, 0.15) << name_of(kind) << ' ' << size.count();
       if (error > estimate) ++outside;
@@ -54,8 +53,8 @@ TEST(FlowSlow, SprayedTrafficSharesALeafsUplinks) {
   sim::Scenario scenario = across_leaves(test::small_mrc());
   const Time full = time_at(sim::Fidelity::kFlow, scenario);
   scenario.fabric.leaf_up = 1;
-  EXPECT_NEAR(ratio(time_at(sim::Fidelity::kFlow, scenario), full), 4, 0.15);
-  EXPECT_NEAR(flow_over_packets(scenario), 1, 0.15);
+  EXPECT_NEAR(ratio(time_at(sim::Fidelity::kFlow, scenario), full), 4 * 1.12, 0.15);  // with what NSCC loses
+  EXPECT_NEAR(flow_over_packets(scenario), 1, 0.1);
 }
 
 TEST(FlowSlow, HashedTrafficMeetsTheCollisionsOfItsPackets) {

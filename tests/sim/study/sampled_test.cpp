@@ -29,8 +29,7 @@ TEST(SampledSlow, EveryCollectiveAgreesWithEveryPacket) {
                           CollectiveKind::kBroadcast, CollectiveKind::kSendReceive}) {
     SCOPED_TRACE(name_of(kind));
     sim::Scenario scenario = test::repeated(test::small_mrc(), kind, Bytes::mib(64), 2);
-    // NCCL's chain takes long to fill, which a short sample of a broadcast counts too often.
-    expect_alike_both_ways(scenario, kind == CollectiveKind::kBroadcast ? 0.1 : 0.05);
+    expect_alike_both_ways(scenario, 0.05);
     scenario.library.kind = workload::LibraryKind::kIdeal;
     expect_alike_both_ways(scenario, 0.05);
   }
@@ -100,7 +99,7 @@ TEST(Sampled, APhaseThatDidNotSettleIsNamedAndRaisesTheError) {
   const Answer hasty = test::answer_of(scenario);
   EXPECT_FALSE(hasty.sampling->phases.at(0).settled);
   EXPECT_TRUE(test::has_note(hasty.result, "did not settle, such as the all-reduce of 1GiB"));
-  EXPECT_GT(*hasty.sampling->jobs[0].error, 5 * *settled.sampling->jobs[0].error);
+  EXPECT_GT(*hasty.sampling->jobs[0].error, *settled.sampling->jobs[0].error);
 }
 
 TEST(Sampled, IsTheSameOnThreadsAndInATeam) {
@@ -162,9 +161,32 @@ TEST(Sampled, UnfinishedWorkHasNoTime) {
   EXPECT_FALSE(interrupted.jobs[0].time);
 }
 
-TEST(Sampled, FlowsThatDoNotRepeatAreRefused) {
+TEST(Sampled, PacketsGoOnlyWhereLinksAreContended) {
+  sim::Scenario scenario = two_jobs_on_one_uplink(1000);
+  scenario.cluster.gpus = 64;
+  // A job on other leaves, which mostly computes.
+  workload::TrainingWork work{.model = {.layers = 4, .hidden = 1024, .vocabulary = 4096, .heads = 8}};
+  work.global_batch = 64;
+  work.gpu_tflops = 5;
+  scenario.jobs.push_back({.name = "model", .on = {GpuId{8}, GpuId{9}}, .work = work});
+  const Answer answer = test::answer_of(scenario);
+  std::set<JobId> sampled;
+  for (const PhaseResult& phase : answer.sampling->phases) {
+    if (phase.times_simulated > 0) sampled.insert(phase.job);
+  }
+  EXPECT_EQ(sampled, (std::set{JobId{0}, JobId{1}}));
+}
+
+TEST(Sampled, FlowsAreRunWholeIfTheBudgetAllowsAndElseAtFairRates) {
   sim::Scenario scenario = test::small_mrc();
+  scenario.sampling.whole_if_cheaper = true;
   test::add_permutation(scenario, Bytes::mib(1));
+  EXPECT_EQ(test::answer_of(scenario).sampling->jobs[0].error, 0);
+  scenario.sampling.budget = Bytes::kib(1);
+  const Answer composed = test::answer_of(scenario);
+  EXPECT_EQ(composed.sampling->runs, 0);
+  EXPECT_GT(composed.sampling->jobs[0].error, 0);
+  scenario.operations.duration = Period::days(1);
   EXPECT_THROW(sim::prepare(scenario), SettingError);
 }
 

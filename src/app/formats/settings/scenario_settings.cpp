@@ -14,8 +14,8 @@ Settings bind_scenario(sim::Scenario& scenario) {
                choice<sim::Fidelity>({{"packet", sim::Fidelity::kPacket},
                                       {"sampled", sim::Fidelity::kSampled},
                                       {"flow", sim::Fidelity::kFlow}}),
-               "Simulates every packet, or [composes the jobs](long-runs.md) from samples of packets or from "
-               "fair rates");
+               "Simulates every packet, or [composes the jobs](long-runs.md) from fair rates, with or "
+               "without samples of packets");
   settings
       .add("timeline_step", scenario.timeline_step, duration(Time::ns(100)),
            "The step of `timeline.csv`, doubled until at most 65,536 cover the run")

@@ -5,8 +5,14 @@ namespace weft::formats {
 namespace {
 
 constexpr Condition kWhenSampling{
-    "with fidelity = \"sampled\" or operations.duration", [](const sim::Scenario& scenario) {
-      return scenario.fidelity == sim::Fidelity::kSampled || scenario.operations.duration;
+    "with fidelity = \"sampled\", or with operations.duration except at flow fidelity",
+    [](const sim::Scenario& scenario) {
+      return scenario.fidelity == sim::Fidelity::kSampled ||
+             (scenario.operations.duration && scenario.fidelity != sim::Fidelity::kFlow);
+    }};
+constexpr Condition kWhenComposing{
+    "with fidelity = \"sampled\" or \"flow\", or operations.duration", [](const sim::Scenario& scenario) {
+      return scenario.fidelity != sim::Fidelity::kPacket || scenario.operations.duration;
     }};
 constexpr Condition kWithOperations{"with operations.duration", [](const sim::Scenario& scenario) {
                                       return scenario.operations.duration.has_value();
@@ -17,12 +23,13 @@ void declare_sample_lengths(Settings& settings, sim::SamplingSettings& sampling)
                "A phase has settled when a sample twice as long changes its time by no more than this");
   settings
       .add("sampling.budget", sampling.budget, size(Bytes(), Bytes::gib(1024)),
-           "The payload for each GPU after which no sample is made longer")
+           "The payload for each GPU after which no further sample is taken")
       .otherwise("512MiB, and at least 128GiB over all GPUs");
-  settings.add("sampling.shortest", sampling.shortest, whole(1, 100'000),
-               "The bandwidth-delay products that the busiest pair of GPUs moves in a phase's first sample");
+  settings.add(
+      "sampling.shortest", sampling.shortest, whole(1, 100'000),
+      "The bandwidth-delay products that the busiest connection moves, at least, in a phase's first sample");
   settings.add("sampling.whole_if_cheaper", sampling.whole_if_cheaper, boolean(),
-               "Runs every packet instead, once the samples would have more");
+               "Runs every packet instead, where that is cheaper than samples that can be trusted");
 }
 
 void declare_failures(Settings& settings, sim::OperationsSettings& operations) {
@@ -41,7 +48,7 @@ void declare_failures(Settings& settings, sim::OperationsSettings& operations) {
   settings.add("operations.switch_repair_time", operations.switch_repair_time, outage,
                "How long a failed switch stays down. The default is an estimate");
   settings.add("operations.samples", operations.samples, whole(1, 100),
-               "The links or switches of each tier whose failure is sampled");
+               "The links or switches of each tier whose failure is costed");
 }
 
 }  // namespace
@@ -56,7 +63,7 @@ void declare_operations(Settings& settings, sim::OperationsSettings& operations)
            "Draws failures over so long, and reports what they cost each job")
       .otherwise("none are drawn");
   settings.only(kWithOperations, [&] { declare_failures(settings, operations); });
-  settings.only(kWhenSampling, [&] {
+  settings.only(kWhenComposing, [&] {
     settings.add("operations.checkpoint_every", operations.checkpoint_every, duration(Time::us(1)),
                  "A job that restarts loses its work since the last checkpoint. The default is an estimate");
     settings.add("operations.restart_time", operations.restart_time, duration(),

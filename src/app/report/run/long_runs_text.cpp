@@ -33,7 +33,7 @@ std::string phases_table(const study::Sampling& sampling) {
                   counted(sampling.runs, "run"));
   if (sampling.is_of_fair_rates) {
     method = "Fair rates: no data packet simulated";
-    for (Row& row : rows) row = {row[0], row[1], row[2], row[4], row[6], row[7]};
+    for (Row& row : rows) row.erase(row.begin() + 5);
   }
   return fmt::format("{}, for {} in all. {}{}.\n{}", method, rounded_count(sampling.packets_represented),
                      sampling.phases.size() > kMostPhasesShown ? "The longest of " : "",

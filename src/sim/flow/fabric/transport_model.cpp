@@ -153,7 +153,8 @@ Delay TransportModel::recovery(Time lasted, bool was_cut_off, std::uint32_t trie
   // The operation goes on with the last of its QPs, which is mostly late in the timer's range. Steps of the
   // golden ratio keep it from meeting a flapping link at the same point each time.
   const double point = std::fmod(0.85 + 0.618 * tries, 1.0);
-  const Time wait = retry_wait_after(lasted);
+  // What gets through on other paths keeps the timer from doubling.
+  const Time wait = was_cut_off ? retry_wait_after(lasted) : first;
   const Time doubt = wait.scaled(lasted < first ? 0.25 : 0.75);
   if (lasted >= first) return {wait.scaled(point), doubt};
   return {std::max(*transport_.timeout + (first - *transport_.timeout).scaled(2 * point) - lasted, Time()),
