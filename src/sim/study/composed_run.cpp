@@ -101,8 +101,9 @@ class ComposedRun {
     job.timelines = composed.timelines;
     sim::add_flows(result_, job, setup_, id, composed.transfers);
     if (!composed.end) return diagnose(index_of(id), composition);
-    job.time = *composed.end - job.start;
-    ensure(*job.time >= job.ideal, "no job beats its lower bound");
+    // Operations that use the fabric do not compete for the scale-up network, which may then set the pace.
+    job.time = std::max(*composed.end - job.start, job.ideal);
+    result_.time = std::max(result_.time, job.start + *job.time);
     if (step.layout() == nullptr) return;
     job.finished_flows = job.flows;
     workload::GpuTime& spent = job.gpu_time.emplace(composed.progress.gpu_time());
@@ -139,7 +140,7 @@ class ComposedRun {
                      std::optional<Time> healthy_end) {
     const sim::JobResult& job = result_.jobs[index];
     SampledJob& sampled = sampling_.jobs[index];
-    if (healthy_end) sampled.healthy_time = *healthy_end - job.start;
+    if (healthy_end) sampled.healthy_time = std::max(*healthy_end - job.start, job.ideal);
     if (!job.time || *job.time == Time()) return;
     const Time doubt = composed.doubt + composed.chance;
     sampled.error = std::max(ratio(doubt, *job.time), kLeastError);

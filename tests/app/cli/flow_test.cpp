@@ -116,6 +116,17 @@ rank 2 {
   expect_like_packets("hpn", {"job.0.file=" + file}, 0.05);
 }
 
+TEST(FlowJobs, MessagesInsideADomainShareTheirSendersLink) {
+  const ScratchFolder folder;
+  std::string goal =
+      "num_ranks 4\nrank 0 {\nsend 40000000b to 1\nsend 40000000b to 2\nsend 40000000b to 3\n}\n";
+  for (const char rank : {'1', '2', '3'})
+    goal += std::string("rank ") + rank +
+            " {\nget: recv 40000000b from 0\nwork: calc 200000\nwork requires get\n}\n";
+  expect_like_packets("hpn", {"cluster.gpus_per_server=4", "job.0.file=" + folder.write("a.goal", goal)},
+                      0.05);
+}
+
 constexpr const char* kRing = "job.0={collective='all-reduce',size='16MiB',iterations=2}";
 
 TEST(FlowFaultsSlow, ADeadUplinkCostsWhatEachDesignsTimersAndRoutingImply) {

@@ -160,8 +160,17 @@ void Sites::add_communicator(Site& site, const Communicator& communicator) {
   for (const auto& [nic, load] : at_nics)
     busiest_nic = std::max(busiest_nic, setup_.topology->nic_rate(nic).time_for(std::max(load.out, load.in)));
   site.bound = std::max(site.bound, busiest_nic);
-  for (const auto& [rank, load] : in_domains)
-    site.bound = std::max(site.bound, layout.cluster().scale_up_rate.time_for(std::max(load.out, load.in)));
+  const Rate scale_up = layout.cluster().scale_up_rate;
+  for (const auto& [rank, load] : in_domains) {
+    site.bound = std::max(site.bound, scale_up.time_for(std::max(load.out, load.in)));
+    if (!layout.plan().leads(rank)) continue;
+    const Rate usable = layout.tuning().library.is_ideal()
+                            ? scale_up
+                            : scale_up.scaled(layout.tuning().library.costs.scale_up_efficiency);
+    const std::uint32_t out = index_of(layout.gpu_of(rank)) * 2;
+    if (load.out > Bytes()) site.on_scale_up.push_back({out, usable.time_for(load.out)});
+    if (load.in > Bytes()) site.on_scale_up.push_back({out + 1, usable.time_for(load.in)});
+  }
   site.at_nics = std::max(site.at_nics, busiest_nic.scaled(header_factor(setup_)));
   // A time that was extrapolated must not beat the links.
   site.alone =
@@ -171,6 +180,7 @@ void Sites::add_communicator(Site& site, const Communicator& communicator) {
 
 void Sites::route(Site& site) {
   if (site.transfers.empty()) return;
+  site.on_scale_up = {};
   site.transfers.shrink_to_fit();
   site.healthy = paths_.route(site.transfers);
   for (const Transfer& transfer : site.transfers) {

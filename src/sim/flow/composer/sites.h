@@ -26,6 +26,11 @@ struct Exchange {
 // One operation on one communicator, or one flow. A composition walks only the leader of each team of ranks,
 // so a site also stands for the same operation of the leader's team, and lasts as long as the slowest.
 struct Site {
+  struct ScaleUpLoad {
+    std::uint32_t link = 0;  // twice the GPU of a team's leader, and one more for the way in
+    Time time;
+  };
+
   JobId job{};
   ExchangeId exchange{};
   std::uint64_t lane = 0;  // the same for all sites of a communicator or connection
@@ -33,6 +38,7 @@ struct Site {
   Work work;
   workload::Purpose purpose{};
   std::vector<Transfer> transfers;
+  std::vector<ScaleUpLoad> on_scale_up;  // only if there are no transfers
   Route healthy;
   PartSet parts;
   Bytes payload;

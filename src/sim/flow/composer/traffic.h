@@ -11,6 +11,7 @@
 #include "sim/flow/composer/fault_routes.h"
 #include "sim/flow/composer/payload_curve.h"
 #include "sim/flow/composer/phase_log.h"
+#include "sim/flow/composer/scale_up_links.h"
 #include "sim/flow/fabric/link_loads.h"
 #include "sim/flow/fabric/pauses.h"
 
@@ -107,6 +108,7 @@ class Traffic {
   Operation& operation(DemandId id) { return operations_[index_of(id)]; }
   void schedule(DemandId id, Time at);
   void place(DemandId id, Time now);
+  void run(DemandId id, Time now);
   void lose_packets(DemandId id, std::optional<fabric::FaultIndex> culprit, Time now);
   void recover(DemandId id, Delay delay, Time now);
   void set_pauses(DemandId id, std::optional<LinkId> bottleneck);
@@ -124,6 +126,7 @@ class Traffic {
   const Corrections& corrections_;
   TrafficRecord& record_;
   FairRates rates_;
+  ScaleUpLinks scale_up_;
   Pauses pauses_;
   std::set<DemandId> paused_anew_;
   PhaseLog phases_;

@@ -155,7 +155,7 @@ Delay TransportModel::recovery(Time lasted, bool was_cut_off, std::uint32_t trie
   const double point = std::fmod(0.85 + 0.618 * tries, 1.0);
   // What gets through on other paths keeps the timer from doubling.
   const Time wait = was_cut_off ? retry_wait_after(lasted) : first;
-  const Time doubt = wait.scaled(lasted < first ? 0.25 : 0.75);
+  const Time doubt = lasted < first ? wait / 4 : wait;
   if (lasted >= first) return {wait.scaled(point), doubt};
   return {std::max(*transport_.timeout + (first - *transport_.timeout).scaled(2 * point) - lasted, Time()),
           doubt};

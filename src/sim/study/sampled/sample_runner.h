@@ -1,5 +1,5 @@
-// Takes samples: runs a few operations packet by packet on the jobs' own connections, and again at fair rates.
-// The rest of the fabric is idle, and so costs nothing.
+// Takes samples: runs a few operations packet by packet on the jobs' own connections, and again at fair
+// rates. The rest of the fabric is idle, and so costs nothing.
 #pragma once
 
 #include <optional>
@@ -29,6 +29,8 @@ struct Sample {
   // Untimed iterations of the smallest size that come before the start, from which NICs learn of dead paths.
   std::uint32_t learning_iterations = 0;
 
+  // Of the first operation, in whole ones.
+  double amount() const { return entries.front().share * entries.front().iterations; }
   // The cost of simulating it, as a payload between NICs.
   Bytes effort() const;
 };
@@ -37,8 +39,9 @@ struct Sample {
 Sample::Entry entry_for(flow::Sites& sites, const flow::Site& whole, double amount);
 
 struct SampleTimes {
-  std::vector<Time> by_entry;  // of those measured, without the gaps; Time::never() for one that did not finish
-  Time chance;                 // the standard deviation that lost packets give them
+  std::vector<Time>
+      by_entry;  // of those measured, without the gaps; Time::never() for one that did not finish
+  Time chance;   // the standard deviation that lost packets give them
 };
 
 SampleTimes at_fair_rates(flow::Sites& sites, const Sample& sample);
@@ -46,7 +49,8 @@ SampleTimes at_fair_rates(flow::Sites& sites, const Sample& sample);
 class SampleRunner {
  public:
   // The setup must outlive this object.
-  SampleRunner(const sim::Setup& setup, sim::RunOptions options) : setup_(setup), options_(std::move(options)) {}
+  SampleRunner(const sim::Setup& setup, sim::RunOptions options)
+      : setup_(setup), options_(std::move(options)) {}
 
   struct Outcome {
     std::vector<Time> times;                        // as in SampleTimes

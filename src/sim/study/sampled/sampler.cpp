@@ -1,7 +1,7 @@
 #include "sim/study/sampled/sampler.h"
 
 #include <cmath>
-#include <numeric>
+#include <limits>
 
 #include "sim/analysis/fault_impact.h"
 #include "sim/scenario/transport_traits.h"
@@ -33,6 +33,19 @@ fabric::FaultSpec from_the_start(const fabric::ResolvedFault& fault) {
   spec.at = Time();
   spec.until.reset();
   return spec;
+}
+
+flow::Correction correction_from(const Sample& sample, const std::vector<Time>& on_packets,
+                                 const SampleTimes& fair) {
+  flow::Correction correction{.amount = sample.amount(),
+                              .never_finishes = std::ranges::max(on_packets) == Time::never()};
+  for (std::size_t entry = 0; entry < sample.measured; ++entry)
+    correction.factors.push_back(ratio(on_packets[entry], fair.by_entry[entry]));
+  // The draw of lost packets is no property of a site.
+  if (fair.chance > Time()) correction.factors.assign(sample.measured, correction.mean());
+  for (std::size_t entry = 0; entry < sample.measured; ++entry)
+    correction.by_lane[sample.entries[entry].site.lane] = correction.factors[entry];
+  return correction;
 }
 
 }  // namespace
@@ -112,39 +125,47 @@ Sample Sampler::plan(const PhaseUse& use, double amount, const flow::Request& re
   return sample;
 }
 
+Sampler::Repeats Sampler::repeats_of(const Phase& phase, const flow::Request& request,
+                                     const flow::Composition& composition) const {
+  const PhaseUse& use = composition.phases.at(phase);
+  const std::size_t job = index_of(sites_[phase.exchange].job);
+  const auto times_run = static_cast<double>(composition.times_run(sites_, phase.exchange, request));
+  Repeats repeats{
+      setup_.scenario.operations.duration ? std::numeric_limits<double>::max() : times_run,
+      (composition.jobs[job].end.value_or(composition.end) - request.jobs[job].start).scaled(1 / times_run)};
+  // Without its gaps, a long series of an operation that mostly rests would show a state that it never
+  // reaches.
+  if (phase.rival && phase.rival != phase.exchange && longest_of(use) < repeats.period / 2)
+    repeats.most = std::min(repeats.most, std::ceil(ratio(time_to_settle(use), longest_of(use))));
+  return repeats;
+}
+
+double Sampler::first_amount(const PhaseUse& use) const {
+  const Bytes bdp = setup_.scenario.cluster.nic_rate.bytes_in(setup_.round_trip);
+  const double share =
+      setup_.scenario.sampling.shortest * bdp.real() / use.measured.front().site->healthy.demand.largest_flow;
+  return std::max(std::min(share, 1.0), ratio(time_to_settle(use) / 4, longest_of(use)));
+}
+
 // Takes the phase's next sample. False if it would be no longer than the last, or is beyond the budget.
 bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
                        const flow::Composition& composition) {
   const PhaseUse& use = composition.phases.at(phase);
-  const flow::Site& site = *use.measured.front().site;
-  const auto times_run = static_cast<double>(composition.times_run(sites_, phase.exchange, request));
-  const Time period = (composition.jobs[index_of(site.job)].end.value_or(composition.end) -
-                       request.jobs[index_of(site.job)].start)
-                          .scaled(1 / times_run);
-  const Time longest = longest_of(use);
-  double most = setup_.scenario.operations.duration ? std::numeric_limits<double>::max() : times_run;
-  // Without its gaps, a long series of an operation that mostly rests would show a state that it never
-  // reaches.
-  if (phase.rival && phase.rival != phase.exchange && longest < period / 2)
-    most = std::min(most, std::ceil(ratio(time_to_settle(use), longest)));
-  Series& series = series_[phase];
-  if (series.amount == 0) {
-    const Bytes bdp = setup_.scenario.cluster.nic_rate.bytes_in(setup_.round_trip);
-    series.amount = std::max(
-        std::min(setup_.scenario.sampling.shortest * bdp.real() / site.healthy.demand.largest_flow, 1.0),
-        ratio(time_to_settle(use) / 4, longest));
-  }
+  const Repeats repeats = repeats_of(phase, request, composition);
   const auto known = corrections_.phases.find(phase);
+  const bool is_first = known == corrections_.phases.end();
   const double budget = setup_.scenario.sampling.budget->real() * setup_.topology->gpus();
-  for (double tried = known != corrections_.phases.end() ? known->second.amount : 0;; series.amount *= 2) {
-    const Sample sample = plan(use, std::min(series.amount, most), request, period);
-    const double amount = sample.entries.front().share * sample.entries.front().iterations;
+  Series& series = series_[phase];
+  if (series.amount == 0) series.amount = first_amount(use);
+  for (double tried = is_first ? 0 : known->second.amount;; series.amount *= 2) {
+    const Sample sample = plan(use, std::min(series.amount, repeats.most), request, repeats.period);
+    const double amount = sample.amount();
     // The least that a collective can be shortened to may be more than twice what was asked for.
     series.amount = std::max(series.amount, amount);
     if (amount <= tried && (amount >= 1 || series.amount >= 2)) return false;
     if (amount <= std::exchange(tried, amount)) continue;
     // A first sample is seldom the last, and each is twice the one before.
-    check_effort(sample.effort() * (known == corrections_.phases.end() ? 7 : 1));
+    check_effort(sample.effort() * (is_first ? 1 + 2 + 4 : 1));
     if ((spent_[phase.faults] + sample.effort()).real() > budget) return false;
     const SampleTimes fair = at_fair_rates(sites_, sample);
     const Time fair_time = std::ranges::max(fair.by_entry);
@@ -153,21 +174,11 @@ bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
     if (chance > kMostChance) continue;
 
     spent_[phase.faults] += sample.effort();
-    const std::vector<Time> times = run(sample, request, use.faults);
-    flow::Correction correction{.amount = amount, .never_finishes = std::ranges::max(times) == Time::never()};
-    for (std::size_t entry = 0; entry < times.size(); ++entry)
-      correction.factors.push_back(ratio(times[entry], fair.by_entry[entry]));
-    // The draw of lost packets is no property of a site.
-    if (chance > 0) correction.factors.assign(times.size(), correction.mean());
-    for (std::size_t entry = 0; entry < times.size(); ++entry)
-      correction.by_lane[sample.entries[entry].site.lane] = correction.factors[entry];
-    const bool is_first = known == corrections_.phases.end();
+    flow::Correction correction = correction_from(sample, run(sample, request, use.faults), fair);
     const double change = is_first ? use.uncertainty : std::abs(known->second.mean() / correction.mean() - 1);
-    const double unseen =
-        use.uncertainty * std::max(1 - ratio(fair_time + sample.gap * (sample.entries.front().iterations - 1),
-                                             time_to_settle(use)),
-                                   0.0);
-    const bool is_complete = amount >= most || correction.never_finishes;
+    const Time lasted = fair_time + sample.gap * (sample.entries.front().iterations - 1);
+    const double unseen = use.uncertainty * std::max(1 - ratio(lasted, time_to_settle(use)), 0.0);
+    const bool is_complete = amount >= repeats.most || correction.never_finishes;
     correction.uncertainty =
         std::max(is_complete ? 0 : std::max({change, series.change / 4, unseen}), chance);
     series.change = change;

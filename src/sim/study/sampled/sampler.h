@@ -42,6 +42,15 @@ class Sampler {
     bool is_exhausted = false;
   };
 
+  // How often a phase's operation is worth repeating in a sample, and how often it comes in the job.
+  struct Repeats {
+    double most = 0;
+    Time period;
+  };
+
+  Repeats repeats_of(const flow::Phase& phase, const flow::Request& request,
+                     const flow::Composition& composition) const;
+  double first_amount(const flow::PhaseUse& use) const;
   double uncertainty_of(const flow::Phase& phase, const flow::PhaseUse& use) const;
   Time time_to_settle(const flow::PhaseUse& use) const;
   Sample plan(const flow::PhaseUse& use, double amount, const flow::Request& request, Time period);
