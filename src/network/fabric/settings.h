@@ -55,6 +55,8 @@ struct DlbSettings {
   Time sample_period = Time::us(16);
   Time flowlet_gap = Time::us(256);
   std::uint32_t flowlet_entries = 512;
+
+  bool operator==(const DlbSettings&) const = default;
 };
 
 struct RoutingSettings {
@@ -70,6 +72,8 @@ struct EcnSettings {
   std::optional<Bytes> kmin;       // default with MRC: 0.2 BDP
   std::optional<Bytes> kmax;       // default with MRC: 0.8 BDP
   std::optional<double> pmax;      // the probability at kmax; default with MRC: 1
+
+  bool operator==(const EcnSettings&) const = default;
 };
 
 struct SwitchingSettings {

@@ -22,6 +22,8 @@ struct NsccSettings {
   double max_md_jump = 0.5;
   bool quick_adapt = true;
   std::uint32_t qa_gate = 3;  // 0 to 8
+
+  bool operator==(const NsccSettings&) const = default;
 };
 
 // The defaults are those of the controller, for the rate of a NIC's port.
@@ -36,6 +38,8 @@ struct DcqcnSettings {
   std::optional<Rate> additive_step;
   std::optional<Rate> hyper_step;
   std::optional<Rate> min_rate;
+
+  bool operator==(const DcqcnSettings&) const = default;
 };
 
 inline constexpr std::uint32_t kUsualEvs = 256;

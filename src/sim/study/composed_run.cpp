@@ -41,7 +41,7 @@ class ComposedRun {
       for (sim::JobResult& job : result_.jobs) job.status = sim::Status::kInterrupted;
       add_counts();
     }
-    add_findings(result_, setup_, sampling_);
+    add_findings(result_, setup_, sampling_, sampler_.sites().transport().unmodelled());
     return {std::move(result_), std::move(sampling_)};
   }
 

@@ -6,6 +6,7 @@
 
 namespace weft::study {
 
-void add_findings(sim::Result& result, const sim::Setup& setup, const Sampling& sampling);
+void add_findings(sim::Result& result, const sim::Setup& setup, const Sampling& sampling,
+                  std::span<const std::string_view> unmodelled);
 
 }  // namespace weft::study

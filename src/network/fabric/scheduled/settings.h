@@ -28,6 +28,8 @@ struct SchedulerSettings {
   std::optional<Time> silence;
   // Not a setting. Tests simulate every keep-alive, to show that leaving some out changes no result.
   bool every_keep_alive = false;
+
+  bool operator==(const SchedulerSettings&) const = default;
 };
 
 struct CellSettings {
@@ -55,6 +57,8 @@ struct ContainerSettings {
   std::vector<GpuId> plain_gpus;
   bool in_nic = false;
   std::optional<Bytes> nic_buffer;
+
+  bool operator==(const ContainerSettings&) const = default;
 };
 
 }  // namespace weft::fabric

@@ -194,9 +194,9 @@ void Sites::route(Site& site) {
   site.at_window = transport_.time_at_window(largest.size,
                                              delay.one_way + delay.way_back + delay.grant + delay.forwarding);
   site.message = std::min(site.message, largest.size);
+  site.acknowledgement = delay.way_back;
   if (!site.is_flow()) return;
   site.latency = delay.until_arrival(largest.size, setup_.scenario.transport.mtu);
-  site.acknowledgement = delay.way_back;
 }
 
 // A message's envelope, clear-to-send and last byte each cross the fabric once.

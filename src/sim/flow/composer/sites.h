@@ -48,7 +48,7 @@ struct Site {
   Time at_window;        // what its largest transfer needs
   Time bound;            // what its busiest NIC or scale-up link needs for the payload alone
   Time latency;          // the part of its time for which it holds no link
-  Time acknowledgement;  // of a flow: from its arrival until its sender knows
+  Time acknowledgement;  // of a flow or a message: from its arrival until its sender knows
   Time alone;            // the whole, on an empty fabric
 
   bool is_flow() const { return communicators.empty(); }

@@ -65,8 +65,7 @@ void StepRun::handle(const Event& event, Time now) {
   if (event.kind == Event::Kind::kEagerArrives) {
     const Send& sent = std::get<Send>(operation(op).work);
     announce(sent.to, {.from = op.rank, .tag = sent.tag, .latest = latest}, now);
-  }
-  if (event.kind == Event::Kind::kCollectiveEnds) {
+  } else if (event.kind == Event::Kind::kCollectiveEnds) {
     Group& group = groups_[event.number];
     for (const RankOperation each : group.present) finish(each, latest, now);
     group.present.clear();
@@ -86,10 +85,12 @@ void StepRun::handle_sent(const Traffic::Outcome& sent, Time now) {
   Pair& pair = pairs_[number];
   const Message message = pair.messages.front();
   pair.messages.pop_front();
-  events_.add(end, {message.receive ? Event::Kind::kOperationEnds : Event::Kind::kEagerArrives,
-                    index_of(message.from), *message.send, sent.doubt});
-  if (message.receive)
-    events_.add(end, {Event::Kind::kOperationEnds, index_of(pair.to), *message.receive, sent.doubt});
+  events_.add(end,
+              message.receive
+                  ? Event{Event::Kind::kOperationEnds, index_of(pair.to), *message.receive, sent.doubt}
+                  : Event{Event::Kind::kEagerArrives, index_of(message.from), *message.send, sent.doubt});
+  events_.add(end + sent.site->acknowledgement,
+              {Event::Kind::kOperationEnds, index_of(message.from), *message.send, sent.doubt});
   if (pair.messages.empty()) return;
   pair.messages.front().latest = std::max(pair.messages.front().latest, now + sent.doubt);
   begin_next_message(number, now);

@@ -73,6 +73,7 @@ void Traffic::stop(DemandId id, Time now) {
   record_.jobs[index_of(each.site->job)].last_on_links = now + each.site->latency;
   set_pauses(id, std::nullopt);
   rates_.remove(id);
+  ++changes_;
 }
 
 void Traffic::release(DemandId id, Time now) {
@@ -88,14 +89,16 @@ void Traffic::abandon(JobId job, Time now) {
   }
 }
 
-Time Traffic::deadline() {
+Time Traffic::next_event() {
   while (events_.next() < Time::never() && operation(events_.peek().id).version != events_.peek().version)
     events_.take_due(Time::never());
   return events_.next();
 }
 
+Time Traffic::deadline() { return std::min(next_event(), changes_ > 0 ? solve_due_ : Time::never()); }
+
 std::optional<Traffic::Outcome> Traffic::poll(Time now) {
-  while (deadline() <= now) {
+  while (next_event() <= now) {
     const DemandId id = events_.take_due(now)->id;
     const Operation& each = operation(id);
     if (each.state == State::kRecovering) {

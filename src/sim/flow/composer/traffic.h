@@ -106,13 +106,16 @@ class Traffic {
   };
 
   Operation& operation(DemandId id) { return operations_[index_of(id)]; }
+  Time next_event();
   void schedule(DemandId id, Time at);
   void place(DemandId id, Time now);
   void run(DemandId id, Time now);
   void lose_packets(DemandId id, std::optional<fabric::FaultIndex> culprit, Time now);
+  bool may_have_escaped(const Operation& each, Time now) const;
   void recover(DemandId id, Delay delay, Time now);
+  std::span<const DemandId> solve(Time now);
   void set_pauses(DemandId id, std::optional<LinkId> bottleneck);
-  Contention contention_of(DemandId id, Time fair, bool has_rivals) const;
+  Contention contention_of(DemandId id, Time fair, std::optional<ExchangeId> rival) const;
   void set_pace(DemandId id, Time now);
   void enter_phase(DemandId id, const Phase& phase, Time now);
   std::optional<ExchangeId> rival_of(DemandId id) const;
@@ -131,6 +134,11 @@ class Traffic {
   std::set<DemandId> paused_anew_;
   PhaseLog phases_;
   bool searches_;
+  // Operations that have begun or ended on the fabric since the rates were last solved. That is done again
+  // when there are enough of them, or when it is due.
+  std::size_t changes_ = 0;
+  std::size_t enough_changes_ = 0;
+  Time solve_due_;
   std::vector<Operation> operations_;
   std::vector<DemandId> free_;
   LockstepQueue<Due> events_;

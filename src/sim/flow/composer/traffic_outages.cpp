@@ -13,8 +13,13 @@ void Traffic::place(DemandId id, Time now) {
   const Route& route = each.route();
   const TransportModel& transport = sites_.transport();
   if (route.broken_by) return lose_packets(id, route.broken_by, now);
-  if (each.state == State::kLosing && each.culprit)
-    return recover(id, transport.recovery(now - each.first_loss, each.was_cut_off, each.recoveries++), now);
+  if (each.state == State::kLosing && each.culprit) {
+    const Time lasted = now - each.first_loss;
+    const Site& site = *each.site;
+    const bool has_more =
+        site.is_flow() && lasted < transport.time_to_send_blind(site.at_nics.scaled(each.left));
+    return recover(id, transport.recovery({lasted, each.was_cut_off, has_more, each.recoveries++}), now);
+  }
   if (route.avoided && searches_ &&
       searched_.emplace(each.site->lane, *route.avoided, faults_.view().last_death(*route.avoided).in_ps())
           .second) {
@@ -33,6 +38,19 @@ void Traffic::lose_packets(DemandId id, std::optional<FaultIndex> culprit, Time 
   each.was_cut_off |= each.route().is_cut_off;
   record_.jobs[index_of(each.site->job)].has_stalled = true;
   schedule(id, std::max(each.first_loss + sites_.transport().gives_up_after(), now));
+}
+
+// Whether the outage could have missed the operation's packets altogether.
+bool Traffic::may_have_escaped(const Operation& each, Time now) const {
+  constexpr std::int64_t kRoundTripsBetweenPieces = 40;
+  const Site& site = *each.site;
+  // Flows that share a link seldom end together.
+  const double near_end = site.is_flow() ? 0.4 : 0.1;
+  const bool is_flap =
+      faults_.view().plan().faults()[index_of(*each.culprit)].spec.kind == fabric::FaultKind::kFlap;
+  // Each link of a chain is used for only a part of the time.
+  return is_flap || workload::is_chain(site.work.collective.kind) || each.left < near_end ||
+         now - each.first_loss < sites_.setup().round_trip * kRoundTripsBetweenPieces;
 }
 
 void Traffic::recover(DemandId id, Delay delay, Time now) {
@@ -55,9 +73,7 @@ void Traffic::recover(DemandId id, Delay delay, Time now) {
   job.variance = std::max(job.variance, delay.variance);
   Time& longest = record_.longest_stalls[culprit];
   longest = std::max(longest, now + delay.mean - each.first_loss);
-  // Whether a retry finds a flapping link up is chance.
-  if (faults_.view().plan().faults()[index_of(culprit)].spec.kind == fabric::FaultKind::kFlap)
-    delay.doubt = std::max(delay.doubt, now + delay.mean - each.first_loss);
+  if (may_have_escaped(each, now)) delay.doubt = std::max(delay.doubt, now + delay.mean - each.first_loss);
   each.doubt += delay.doubt;
   each.state = State::kRecovering;
   schedule(id, now + delay.mean);

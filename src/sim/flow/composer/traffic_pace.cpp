@@ -31,12 +31,34 @@ void Traffic::run(DemandId id, Time now) {
   const Site& site = *each.site;
   const bool is_all_to_all = site.work.collective.kind == workload::CollectiveKind::kAllToAll;
   each.alone = site.alone + (is_all_to_all ? std::max(each.on_links - site.at_nics, Time()) : Time());
+  ++changes_;
   rates_.add(id, route.demand, (each.alone - site.latency).in_seconds());
+}
+
+// Among thousands of operations that share links, each change moves every rate a little. Solving for each
+// would take longer than packets do, so changes then wait for a small part of the operations' time.
+std::span<const DemandId> Traffic::solve(Time now) {
+  constexpr std::size_t kLeastWorthWaitingFor = 64;
+  constexpr std::size_t kOperationsForEachChange = 16;
+  constexpr double kShareOfTime = 0.02;
+  if (changes_ == 0) return {};
+  if (changes_ < enough_changes_ && now < solve_due_) return rates_.admit();
+  const std::span<const DemandId> changed = rates_.update();
+  // Ranks in lockstep change many at once, and lose nothing by being solved each time.
+  const bool is_worth_waiting = changed.size() >= kLeastWorthWaitingFor && changes_ < changed.size() / 4;
+  changes_ = 0;
+  enough_changes_ = is_worth_waiting ? changed.size() / kOperationsForEachChange : 0;
+  if (!is_worth_waiting) return changed;
+  double rates = 0;
+  for (const DemandId id : changed)
+    rates += 1 / (rates_.seconds(id) + operation(id).site->latency.in_seconds());
+  solve_due_ = now + from_seconds(kShareOfTime * static_cast<double>(changed.size()) / rates);
+  return changed;
 }
 
 void Traffic::update(Time now) {
   std::vector<DemandId> stuck;
-  const std::span<const DemandId> changed = rates_.update();
+  const std::span<const DemandId> changed = solve(now);
   for (const DemandId id : changed) set_pauses(id, rates_.bottleneck(id));
   for (const DemandId id : std::exchange(paused_anew_, {})) {
     if (operation(id).state == State::kRunning && !operation(id).site->transfers.empty()) set_pace(id, now);
@@ -93,7 +115,7 @@ void Traffic::set_pauses(DemandId id, std::optional<LinkId> bottleneck) {
   }
 }
 
-Contention Traffic::contention_of(DemandId id, Time fair, bool has_rivals) const {
+Contention Traffic::contention_of(DemandId id, Time fair, std::optional<ExchangeId> rival) const {
   const Operation& each = operations_[index_of(id)];
   const Site& site = *each.site;
   const Time at_nics = std::max(site.at_nics, Time::ps(1));
@@ -109,10 +131,13 @@ Contention Traffic::contention_of(DemandId id, Time fair, bool has_rivals) const
           .time = time,
           .is_held_in_fabric = sites_.paths().links().place_of(rates_.bottleneck(id).value_or(
                                    each.slowest_link)) == LinkTable::Place::kBetweenSwitches,
-          .has_rivals = has_rivals,
+          .has_rivals = rival.has_value(),
           .converges = site.converges,
           .is_chain = workload::is_chain(site.work.collective.kind),
-          .has_faults = each.detour != nullptr};
+          .has_faults = each.detour != nullptr,
+          .is_flow = site.is_flow(),
+          .mixes_with_flows = rival && sites_[*rival].lanes.empty() != site.is_flow(),
+          .slowest_path = each.route().slowest_path};
 }
 
 void Traffic::set_pace(DemandId id, Time now) {
@@ -122,7 +147,7 @@ void Traffic::set_pace(DemandId id, Time now) {
   record_progress(each, now);
   const Time fair = rates_.bottleneck(id) ? from_seconds(rates_.seconds(id)) : each.on_links;
   const std::optional<ExchangeId> rival = rival_of(id);
-  const Contention contention = contention_of(id, fair, rival.has_value());
+  const Contention contention = contention_of(id, fair, rival);
   const Time lossless =
       std::max(contention.time, fair + transport.congestion_loss(contention) + site.latency);
   const Delay losses = transport.cost_of_losses(each.route(), site.message);
@@ -140,7 +165,7 @@ void Traffic::set_pace(DemandId id, Time now) {
                                : lossless.in_seconds() * factor + losses.mean.in_seconds());
     const bool is_in_company = (rival && rival != site.exchange) || each.detour;
     // Samples leave out flows.
-    const bool meets_flows = contention.by_pauses > Time() || (rival && sites_[*rival].lanes.empty());
+    const bool meets_flows = contention.by_pauses > Time() || contention.mixes_with_flows;
     if (is_own && !meets_flows)
       each.uncertainty = std::max(correction->uncertainty,
                                   is_in_company ? kLeastUncertaintyInCompany : kLeastUncertaintyAlone);

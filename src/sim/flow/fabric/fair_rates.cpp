@@ -110,13 +110,46 @@ std::span<const DemandId> FairRates::update() {
     }
   }
   added_.clear();
+  admitted_ = 0;
   relieved_.clear();
   for (std::size_t solved = 0; solved < open_.size();) {
+    // Each round solves all the open demands again.
+    if (solved > 0 && open_.size() > std::max<std::size_t>(entries_.size() / 4, 64)) open_all();
     solved = open_.size();
     fill();
     for (const LinkId link : contended_) open_unfair_users(link);
   }
   for (const DemandId id : open_) entry(id).is_open = false;
+  return open_;
+}
+
+void FairRates::open_all() {
+  for (std::uint32_t number = 0; number < entries_.size(); ++number) {
+    if (entries_[number].demand != nullptr) open(DemandId{number});
+  }
+}
+
+std::span<const DemandId> FairRates::admit() {
+  open_.clear();
+  for (const DemandId id : std::span(added_).subspan(std::exchange(admitted_, added_.size()))) {
+    Entry& each = entry(id);
+    if (each.demand == nullptr || each.rate > 0) continue;
+    double rate = each.rate_alone;
+    std::optional<LinkId> bottleneck;
+    for (const auto& [link_id, bytes] : each.demand->loads) {
+      const Link& link = links_[index_of(link_id)];
+      if (!link.is_contended()) continue;
+      const double share =
+          std::max(link.capacity - link.used, link.capacity / static_cast<double>(link.users.size()));
+      if (const double there = share * each.demand->largest_flow / bytes; there < rate) {
+        rate = there;
+        bottleneck = link_id;
+      }
+    }
+    each.is_rising = true;
+    hold(each, rate, bottleneck);
+    open_.push_back(id);
+  }
   return open_;
 }
 

@@ -57,6 +57,9 @@ class FairRates {
   void remove(DemandId id);
   // Returns the demands that are new or may have another rate. The list is valid until the next call.
   std::span<const DemandId> update();
+  // Instead gives only the new demands rates: what is left on their links, or else an equal share
+  // there. No other demand makes room or takes what was freed until the next update().
+  std::span<const DemandId> admit();
 
   // What the whole demand takes at its present rate.
   double seconds(DemandId id) const { return entry(id).demand->largest_flow / entry(id).rate; }
@@ -107,12 +110,14 @@ class FairRates {
   void release(Entry& each);
   void hold(Entry& each, double rate, std::optional<LinkId> bottleneck);
   void fill();
+  void open_all();
   void open_unfair_users(LinkId id);
 
   const std::vector<Rate>& rates_;
   std::vector<Link> links_;
   std::vector<Entry> entries_;
   std::vector<DemandId> added_;
+  std::size_t admitted_ = 0;  // of those
   std::vector<LinkId> relieved_;
   std::vector<DemandId> open_;
   std::vector<LinkId> contended_;  // of the open demands

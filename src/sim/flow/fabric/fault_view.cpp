@@ -11,6 +11,9 @@ namespace {
 using fabric::FaultIndex;
 using fabric::LinkKey;
 
+// Hardly a packet and its acknowledgement both get through, yet no switch notices.
+constexpr double kLossOfDeadLink = 0.9;
+
 std::shared_ptr<const fabric::FaultPlan> with_quick_flaps_as_loss(
     const sim::Setup& setup, std::shared_ptr<const fabric::FaultPlan> plan) {
   const auto is_quick = [&](const fabric::FaultSpec& spec) { return sim::is_quick_flap(spec, setup); };
@@ -149,9 +152,11 @@ void FaultView::advance(Time now) {
     const auto loss = std::ranges::max(state.loss.chance_for(packet), state.corruption.chance_for(packet), {},
                                        &fabric::LinkState::Chance::probability);
     if (state.dead && !link.dead) last_deaths_[index_of(*state.dead)] = now;
-    link.dead = loss.probability < 1 || state.dead ? state.dead : loss.fault;
+    const bool is_as_good_as_dead = !state.dead && loss.probability >= kLossOfDeadLink;
+    link.dead = is_as_good_as_dead ? loss.fault : state.dead;
     if (link.dead) link.cause = link.dead;
-    const bool is_unused = is_out_of_use(key, link);
+    const bool is_unused =
+        is_out_of_use(key, link) || (is_as_good_as_dead && sim::nics_avoid_faults(setup_.scenario));
     const bool is_avoided = is_unused && table_.has_bundles();
     const Rate healthy = topology_.cable(key.node, key.port).rate;
     for (const auto end = port + 2; port != end; ++port) {
@@ -208,6 +213,7 @@ FaultView::Damage FaultView::damage_of(LinkId id, const Tally& tally) {
     damage.rate += port->rate;
     slowest = std::min(slowest, port->rate);
   }
+  if (in_use > 1) damage.slowest_path = ratio(each, slowest);
   // Cells are dealt evenly, with or without the slow links. DLB sees only its own switch's queues.
   const fabric::SwitchingKind kind = setup_.scenario.switching.kind;
   if (kind == fabric::SwitchingKind::kCell) damage.rate = std::max(of_others, slowest * in_use);

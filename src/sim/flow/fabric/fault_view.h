@@ -26,6 +26,7 @@ class FaultView {
     std::optional<fabric::FaultIndex> avoided;    // traffic goes round a dead link
     std::optional<fabric::FaultIndex> withdrawn;  // a single link that routes no longer lead to
     double share_avoided = 0;
+    double slowest_path = 1;  // the factor by which one of several links in use is slowed
     bool has_live_links = false;
     fabric::LinkState::Chance loss;
   };

@@ -59,6 +59,7 @@ class FlowPaths::Inspection {
         route_.avoided = damage.avoided;
         avoided += damage.share_avoided;
       }
+      route_.slowest_path = std::max(route_.slowest_path, damage.slowest_path);
       if (left_behind_.contains(damage.loss.fault)) continue;
       lost += bytes / packet.real() * damage.loss.probability;
       if (damage.loss.probability > route_.worst_loss.probability) route_.worst_loss = damage.loss;

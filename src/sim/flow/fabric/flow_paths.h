@@ -1,7 +1,7 @@
 // The links that an operation's traffic takes, how much of it takes each, and what faults do to it there.
 //
-// A hashed connection follows the switches' own routers, so its collisions are those of its packets. A sprayed
-// one spreads evenly.
+// A hashed connection follows the switches' own routers, so its collisions are those of its packets. A
+// sprayed one spreads evenly.
 #pragma once
 
 #include <cstdint>
@@ -28,6 +28,7 @@ struct Route {
   std::optional<fabric::FaultIndex> broken_by;  // some of its packets or their answers cannot arrive
   bool is_cut_off = false;                      // on some connection, none can
   std::optional<fabric::FaultIndex> avoided;    // it goes round a dead link
+  double slowest_path = 1;                      // the factor by which one link of a bundle is slowed
   // The data packets that lossy links take: in all, and from the connection that loses most.
   double packets_lost = 0;
   double most_packets_lost = 0;

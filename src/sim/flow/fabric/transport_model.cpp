@@ -5,6 +5,7 @@
 #include "network/mrc/config.h"
 #include "network/roce/retry_timer.h"
 #include "sim/assembly/transport/transport.h"
+#include "sim/flow/fabric/unmodelled.h"
 #include "sim/scenario/congestion_settings.h"
 #include "sim/scenario/transport_traits.h"
 
@@ -20,16 +21,20 @@ TransportModel::TransportModel(const sim::Setup& setup, Spread spread)
       transport_(setup.scenario.transport),
       repairs_by_probes_(sim::traits_of(transport_.kind).handles_trims),
       controller_(sim::congestion_config(setup, setup.topology->host_link_rate())),
-      is_hashed_(spread == Spread::kByHeader) {}
+      is_hashed_(spread == Spread::kByHeader),
+      unmodelled_(unmodelled_settings(setup)) {}
+
+std::optional<Bytes> TransportModel::window() const {
+  const std::int64_t qps = repairs_by_probes_ ? 1 : transport_.qps;
+  if (controller_.gives_window) return *transport_.nscc.max_window * qps;
+  if (!repairs_by_probes_ && transport_.out_of_order)
+    return transport_.mtu * *transport_.reorder_window * qps;
+  return std::nullopt;
+}
 
 Time TransportModel::time_at_window(Bytes size, Time round_trip) const {
-  std::optional<Bytes> window;
-  if (controller_.gives_window) window = transport_.nscc.max_window;
-  if (!repairs_by_probes_ && transport_.out_of_order && !window)
-    window = transport_.mtu * *transport_.reorder_window;
-  if (!window) return {};
-  return from_seconds(round_trip.in_seconds() * ratio(size, *window) /
-                      (repairs_by_probes_ ? 1 : transport_.qps));
+  const std::optional<Bytes> most = window();
+  return most ? from_seconds(round_trip.in_seconds() * ratio(size, *most)) : Time();
 }
 
 Time TransportModel::congestion_loss(const Contention& contention) const {
@@ -74,23 +79,30 @@ double TransportModel::slowdown_by_pauses(Bytes size, double fan_in) const {
 }
 
 double TransportModel::uncertainty(const Contention& contention) const {
-  constexpr double kOfBandwidth = 0.04;
-  constexpr double kOfLatency = 0.1;
-  constexpr double kOfFullLinks = 0.08;
-  constexpr double kOfCompany = 0.06;
-  constexpr double kOfChain = 0.1;
-  constexpr double kOfFaults = 0.08;
   const double on_links = std::min(ratio(contention.on_links, contention.time), 1.0);
+  const double round_trip = ratio(setup_.round_trip, contention.time);
+  // The causes are independent, so their squares add up.
+  double squares = 0;
+  const auto add = [&](double share) { squares += share * share; };
+  add(0.04 * on_links + 0.1 * (1 - on_links));
+  // A flow's first and last packets meet uneven queues. A collective's channels may drift apart, and then
+  // take turns on a link in place of sharing it.
+  add(contention.is_flow ? round_trip : 0.3 * on_links * (1 - on_links));
+  if (contention.is_held_in_fabric) add(0.15 * std::min((contention.slowdown() - 1) * 4, 1.0) * on_links);
   // At worst the library's own waits come on top of the slowest link's time, in place of hiding behind it.
-  const Time spread =
-      (contention.on_links + contention.on_empty_fabric - contention.at_nics - contention.time) / 2;
-  const double overload = std::min((contention.slowdown() - 1) * 4, 1.0);
-  return kOfBandwidth * on_links + kOfLatency * (1 - on_links) +
-         (contention.is_held_in_fabric ? kOfFullLinks * overload * on_links : 0) +
-         ratio(std::max(spread, Time()) + congestion_loss(contention) / 2 + contention.by_pauses,
-               contention.time) +
-         (contention.has_rivals || contention.converges ? kOfCompany : 0) +
-         (contention.is_chain ? kOfChain : 0) + (contention.has_faults ? kOfFaults : 0);
+  const Time unhidden =
+      contention.on_links + contention.on_empty_fabric - contention.at_nics - contention.time;
+  add(ratio(std::max(unhidden, Time()) / 2 + congestion_loss(contention) + contention.by_pauses,
+            contention.time));
+  if (contention.has_rivals || contention.converges) add(0.1);
+  // Flows keep a queue standing, which each step of a collective waits in.
+  if (contention.mixes_with_flows) add(0.4);
+  if (contention.is_chain) add(0.2);
+  if (contention.has_faults) add(0.15);
+  // What has been sprayed into a very slow link must drain there.
+  add(std::min(round_trip * (contention.slowest_path - 1), 2.0));
+  if (!unmodelled_.empty()) add(1);
+  return std::sqrt(squares);
 }
 
 // A receiver sees a gap in what comes after it.
@@ -134,7 +146,13 @@ Time TransportModel::retry_wait_after(Time lasted) const {
   }
 }
 
-Delay TransportModel::recovery(Time lasted, bool was_cut_off, std::uint32_t tries) const {
+Time TransportModel::time_to_send_blind(Time left) const {
+  const std::optional<Bytes> most = window();
+  return most ? std::min(left, setup_.topology->host_link_rate().time_for(*most)) : left;
+}
+
+Delay TransportModel::recovery(const Outage& outage) const {
+  const auto [lasted, was_cut_off, has_more_to_send, tries] = outage;
   if (repairs_by_probes_) {
     // Probes slow down to a quarter of the outage so far, and two must be answered.
     const Time probing = std::min(lasted / 4, *transport_.timeout * 1024) + setup_.round_trip * 4;
@@ -148,7 +166,8 @@ Delay TransportModel::recovery(Time lasted, bool was_cut_off, std::uint32_t trie
   const fabric::SwitchingSettings& switching = setup_.scenario.switching;
   const bool is_scheduled = fabric::is_scheduled(switching.kind);
   const Time moment = is_scheduled ? first : setup_.round_trip * kRoundTripsInMoment;
-  if (lasted < moment && (!was_cut_off || (is_scheduled && switching.container.in_nic)))
+  if ((lasted < moment && (!was_cut_off || (is_scheduled && switching.container.in_nic))) ||
+      (has_more_to_send && lasted < first))
     return {repair_of_gap(), repair_of_gap() + lasted, variance_of(kChanceOfLostTail, first)};
   // The operation goes on with the last of its QPs, which is mostly late in the timer's range. Steps of the
   // golden ratio keep it from meeting a flapping link at the same point each time.

@@ -27,6 +27,9 @@ struct Contention {
   bool converges = false;          // many of its senders have one receiver
   bool is_chain = false;
   bool has_faults = false;
+  bool is_flow = false;
+  bool mixes_with_flows = false;  // it is a flow and its rival is none, or the other way round
+  double slowest_path = 1;        // by what factor one of the paths that it sprays over is slowed
 
   double slowdown() const { return std::max(ratio(on_links, at_nics), 1.0); }
 };
@@ -35,6 +38,8 @@ class TransportModel {
  public:
   // The setup must outlive this object.
   TransportModel(const sim::Setup& setup, Spread spread);
+
+  const std::vector<std::string_view>& unmodelled() const { return unmodelled_; }
 
   // The least time of a transfer whose sender has a window.
   Time time_at_window(Bytes size, Time round_trip) const;
@@ -48,15 +53,24 @@ class TransportModel {
 
   // Of one run of an operation whose messages are of this size.
   Delay cost_of_losses(const Route& route, Bytes message) const;
-  // From the end of an outage, in which an operation has lost packets for `lasted`, until it goes on. `tries`
-  // counts its earlier recoveries.
-  Delay recovery(Time lasted, bool was_cut_off, std::uint32_t tries) const;
+  // For how long a flow that needs `left` goes on sending while nothing is acknowledged.
+  Time time_to_send_blind(Time left) const;
+  struct Outage {
+    Time lasted;  // in which an operation has lost packets
+    bool was_cut_off = false;
+    bool has_more_to_send = false;  // its sender has not come to the end, or to that of its window
+    std::uint32_t tries = 0;        // its earlier recoveries
+  };
+  // From the end of the outage until the operation goes on.
+  Delay recovery(const Outage& outage) const;
   // What a connection takes to find that one of its paths is dead. Zero where the switches find out.
   Delay search_for_live_paths() const;
   // From the first loss of an outage. Time::never() if the transport tries for ever.
   Time gives_up_after() const;
 
  private:
+  // Of a connection, over all its QPs.
+  std::optional<Bytes> window() const;
   Time retry_wait_after(Time lasted) const;
   Time repair_of_gap() const;
 
@@ -65,6 +79,7 @@ class TransportModel {
   bool repairs_by_probes_;
   congestion::Config controller_;
   bool is_hashed_;
+  std::vector<std::string_view> unmodelled_;
 };
 
 }  // namespace weft::flow
