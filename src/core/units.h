@@ -1,7 +1,6 @@
 // Time, size and rate as distinct integer types, so that units cannot be mixed up and sums are exact.
 #pragma once
 
-#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <limits>
@@ -64,11 +63,6 @@ class Time : public Quantity<Time> {
   constexpr double in_us() const { return static_cast<double>(count_) / 1e6; }
   constexpr double in_seconds() const { return static_cast<double>(count_) / 1e12; }
 };
-
-// At most half of Time::never(), so that it can be added to any time of a run.
-constexpr Time from_seconds(double seconds) {
-  return Time::seconds(1).scaled(std::min(seconds, Time::never().in_seconds() / 2));
-}
 
 class Bytes : public Quantity<Bytes> {
  public:

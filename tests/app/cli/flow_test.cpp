@@ -127,6 +127,28 @@ TEST(FlowJobs, MessagesInsideADomainShareTheirSendersLink) {
                       0.05);
 }
 
+TEST(FlowJobsSlow, ThousandsOfFlowsOnOneUplinkKeepItFullAndNoFuller) {
+  const ScratchFolder folder;
+  std::string matrix = "Nodes 16\nConnections 4000\n";
+  for (int flow = 0; flow < 4000; ++flow) {
+    matrix += std::to_string(flow % 4) + "->" + std::to_string(4 + flow % 12) + " start " +
+              std::to_string(flow * 100'000) + " size " + std::to_string(50'000 + flow * 37 % 100'000) + "\n";
+  }
+  const sim::Result result =
+      run("roce-pfc", "flow", {"fabric.leaf_up=1", "job.0.file=" + folder.write("a.cm", matrix)}).result;
+  const sim::LinkResult& busiest = result.link_summary.busiest.value();
+  EXPECT_NEAR(ratio(result.time, busiest.rate.time_for(busiest.wire_bytes)), 1.01, 0.015);
+}
+
+TEST(FlowJobs, ASettingThatFairRatesDoNotModelIsNamed) {
+  const Settings usual{"job.0={pattern='permutation',size='8MiB'}"};
+  for (const char* design : {"mrc", "hpn", "infiniband", "ddc", "gse", "gse-e2e", "roce-qp"})
+    EXPECT_FALSE(has_note(run(design, "flow", usual), "do not model")) << design;
+  const study::Answer flowlets = run("dlb", "flow", {usual[0], "switching.dlb.unit=flowlet"});
+  EXPECT_TRUE(has_note(flowlets, "Fair rates do not model switching.dlb"));
+  EXPECT_GT(flowlets.sampling.value().jobs[0].error, 0.9);
+}
+
 constexpr const char* kRing = "job.0={collective='all-reduce',size='16MiB',iterations=2}";
 
 TEST(FlowFaultsSlow, ADeadUplinkCostsWhatEachDesignsTimersAndRoutingImply) {
@@ -177,6 +199,13 @@ TEST(FlowFaults, AConnectionThatGivesUpLongAfterTheOnsetRestartsItsJob) {
   EXPECT_NEAR(late.result.jobs[0].time.value().in_seconds(), 30 + 600, 0.1);
   const Settings flows{"job.0.flows=[{src=0,dst=4,size='1MB'}]", "fault.0={kind='down',nic_link_of=0}"};
   EXPECT_EQ(run("roce", "flow", flows).result.status, sim::Status::kFailed);
+}
+
+TEST(FlowFaults, AFlowWithMoreToSendNeedsNoTimerAndOneBehindAHopelessLinkFails) {
+  const std::string flow = "job.0.flows=[{src=0,dst=4,size='8MiB'}]";
+  expect_like_packets("roce", {flow, "fault.0={kind='blackhole',links='all',at='30us',until='60us'}"}, 0.1);
+  const Settings flaps{flow, "fault.0={kind='flap',nic_link_of=0,down_for='99us',every='100us'}"};
+  EXPECT_EQ(run("roce", "flow", flaps).result.status, sim::Status::kFailed);
 }
 
 TEST(FlowFaults, FlapsBeyondTheLimitAreRefused) {

@@ -73,6 +73,10 @@ TEST(FairRates, StayMaxMinFairThroughEveryChangeAndReportEachRateThatChanged) {
         const Running& added = running[id] = draw(random);
         fair.add(id, added.demand, added.least_seconds);
       }
+      if (round % 3 == 0) {
+        for (const DemandId id : fair.admit()) reported[id] = fair.seconds(id);
+        continue;
+      }
       for (const DemandId id : fair.update()) reported[id] = fair.seconds(id);
       for (const auto& [id, each] : running) EXPECT_EQ(reported.at(id), fair.seconds(id));
       expect_fair(fair, running, rates);

@@ -4,6 +4,7 @@
 
 #include "sim/flow/composer/flow_run.h"
 #include "sim/flow/composer/step_run.h"
+#include "sim/flow/fabric/seconds.h"
 #include "sim/host/goodput.h"
 #include "workload/jobs/workload.h"
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sim/flow/composer/traffic.h"
+#include "sim/flow/fabric/seconds.h"
 
 namespace weft::flow {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "sim/flow/fabric/seconds.h"
+
 namespace weft::flow {
 
 void LinkLoads::add(JobId job, const Demand& demand, double share) {

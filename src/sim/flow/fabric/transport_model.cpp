@@ -5,6 +5,7 @@
 #include "network/mrc/config.h"
 #include "network/roce/retry_timer.h"
 #include "sim/assembly/transport/transport.h"
+#include "sim/flow/fabric/seconds.h"
 #include "sim/flow/fabric/unmodelled.h"
 #include "sim/scenario/congestion_settings.h"
 #include "sim/scenario/transport_traits.h"
@@ -87,7 +88,7 @@ double TransportModel::uncertainty(const Contention& contention) const {
   add(0.04 * on_links + 0.1 * (1 - on_links));
   // A flow's first and last packets meet uneven queues. A collective's channels may drift apart, and then
   // take turns on a link in place of sharing it.
-  add(contention.is_flow ? round_trip : 0.3 * on_links * (1 - on_links));
+  add(contention.is_flow ? round_trip : 0.2 * on_links * (1 - on_links));
   if (contention.is_held_in_fabric) add(0.15 * std::min((contention.slowdown() - 1) * 4, 1.0) * on_links);
   // At worst the library's own waits come on top of the slowest link's time, in place of hiding behind it.
   const Time unhidden =

@@ -21,7 +21,7 @@ void EmptyFabric::run(workload::Program& program) {
 
 void EmptyFabric::send(workload::JobConnection connection, Bytes size, workload::Tag tag) {
   Path& path = path_of(connection);
-  if (size == Bytes() && path.pieces == 0) return carry({.path = &path, .tag = tag});
+  if (size == Bytes() && path.pieces == 0) return carry({.path = &path, .tag = tag}, now_);
   Port& port = *path.from;
   catch_up(port);
   // The QPs of a connection take its pieces in turn, and each gets a share of the port.
@@ -51,15 +51,20 @@ void EmptyFabric::depart(Port& port) {
   const Piece piece = port.leaving.top();
   port.leaving.pop();
   if (--piece.path->pieces < piece.path->due_by_qp.size()) --port.busy_connections;
-  carry(piece);
+  // Connections take turns by whole packets, so one that ends before the others is a packet ahead of its even
+  // share. Step by step, that lets channels drift apart.
+  const bool others_wait =
+      port.busy_connections > std::min<std::int64_t>(piece.path->pieces, std::ssize(piece.path->due_by_qp));
+  carry(piece,
+        others_wait ? now_ - port.rate.time_for(std::min(piece.size, setup_.scenario.transport.mtu)) : now_);
   plan_departure(port);
 }
 
-void EmptyFabric::carry(const Piece& piece) {
+void EmptyFabric::carry(const Piece& piece, Time left) {
   Path& path = *piece.path;
-  path.last_arrival =
-      std::max(path.last_arrival, std::max(now_, piece.taken_in) +
-                                      path.delay.until_arrival(piece.size, setup_.scenario.transport.mtu));
+  const Time arrival =
+      std::max(left, piece.taken_in) + path.delay.until_arrival(piece.size, setup_.scenario.transport.mtu);
+  path.last_arrival = std::max({path.last_arrival, arrival, now_});
   events_.add(path.last_arrival, {Event::Kind::kReceived, piece.tag, &path});
   events_.add(path.last_arrival + path.delay.way_back, {Event::Kind::kSent, piece.tag, &path});
 }

@@ -74,7 +74,7 @@ class EmptyFabric final : public workload::Host {
   void catch_up(Port& port) const;
   void plan_departure(Port& port);
   void depart(Port& port);
-  void carry(const Piece& piece);
+  void carry(const Piece& piece, Time left);
 
   const sim::Setup& setup_;
   const workload::Layout& layout_;

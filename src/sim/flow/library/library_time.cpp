@@ -5,6 +5,7 @@
 
 #include "core/random.h"
 #include "network/topology/clos.h"
+#include "sim/flow/fabric/seconds.h"
 #include "sim/flow/library/empty_fabric.h"
 #include "workload/jobs/workload.h"
 #include "workload/library/schedule.h"

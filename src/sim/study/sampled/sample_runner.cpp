@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/flow/composer/composition.h"
+#include "sim/flow/fabric/seconds.h"
 #include "workload/jobs/workload.h"
 #include "workload/library/schedule.h"
 #include "workload/ranks/benchmark.h"
@@ -24,7 +25,8 @@ workload::Shortened shortened(const sim::Setup& setup, const flow::Site& site, d
   const workload::Communicator& leader = site.communicators.front();
   const workload::Layout& layout = layout_of(setup, site);
   if (!leader.is_pair()) return shorten(whole, layout.group(leader.group), layout.tuning(), share);
-  const Bytes size(static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(whole.size.scaled(share).count()))));
+  const Bytes size(
+      static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(whole.size.scaled(share).count()))));
   return {{whole.kind, size}, ratio(size, whole.size)};
 }
 
@@ -78,10 +80,12 @@ class Benchmarks {
       const std::vector<workload::Iteration> parts =
           team_.gather_all(jobs_[index_of(entry.site.job)]->iterations(firsts_[index] + each));
       std::vector<workload::Iteration> iterations(entry.iterations);
-      for (std::size_t part = 0; part < parts.size(); ++part) iterations[part % iterations.size()].add(parts[part]);
+      for (std::size_t part = 0; part < parts.size(); ++part)
+        iterations[part % iterations.size()].add(parts[part]);
       if (iterations.back().members_ended < members_[index]) return Time::never();
       // Members that end early begin the next iteration early, so only the whole is a true time.
-      slowest = std::max(slowest, iterations.back().end - iterations.front().start - sample_.gap * (entry.iterations - 1));
+      slowest = std::max(
+          slowest, iterations.back().end - iterations.front().start - sample_.gap * (entry.iterations - 1));
     }
     return slowest;
   }
@@ -104,8 +108,8 @@ class Benchmarks {
 }  // namespace
 
 Sample::Entry entry_for(flow::Sites& sites, const flow::Site& whole, double amount) {
-  const workload::Shortened part =
-      amount < kNearlyAll ? shortened(sites.setup(), whole, amount) : workload::Shortened{whole.work.collective};
+  const workload::Shortened part = amount < kNearlyAll ? shortened(sites.setup(), whole, amount)
+                                                       : workload::Shortened{whole.work.collective};
   if (part.share < kNearlyAll) return {sites.shortened(whole, part.collective), part.share};
   // Iterations of a chain would overlap.
   if (workload::is_chain(whole.work.collective.kind)) amount = 1;
@@ -121,7 +125,8 @@ Bytes Sample::effort() const {
     Bytes between_nics;
     for (const flow::Transfer& transfer : entry.site.transfers) between_nics += transfer.size;
     const Bytes least = kLeastOfTransfer * std::ssize(entry.site.transfers);
-    sum += (between_nics + least + (entry.site.payload - between_nics) / kScaleUpBytesPerNicByte) * entry.iterations +
+    sum += (between_nics + least + (entry.site.payload - between_nics) / kScaleUpBytesPerNicByte) *
+               entry.iterations +
            least * learning_iterations;
   }
   return sum;
@@ -131,7 +136,8 @@ SampleTimes at_fair_rates(flow::Sites& sites, const Sample& sample) {
   const sim::Setup& setup = sites.setup();
   const flow::Corrections none;
   flow::TrafficRecord record = flow::make_record(setup);
-  flow::FaultRoutes faults(sites, std::make_shared<fabric::FaultPlan>(sample.faults, *setup.topology, setup.scenario.seed));
+  flow::FaultRoutes faults(
+      sites, std::make_shared<fabric::FaultPlan>(sample.faults, *setup.topology, setup.scenario.seed));
   flow::Traffic traffic(sites, faults, none, record);
   traffic.skip_searches();
   traffic.advance_faults(Time());
@@ -154,7 +160,8 @@ SampleTimes at_fair_rates(flow::Sites& sites, const Sample& sample) {
       traffic.begin(sample.entries[*entry].site, flow::Traffic::Ticket{*entry}, Time(), now);
     traffic.update(now);
   }
-  times.chance = from_seconds(std::sqrt(record.jobs[index_of(sample.entries.front().site.job)].variance));
+  times.chance =
+      flow::from_seconds(std::sqrt(record.jobs[index_of(sample.entries.front().site.job)].variance));
   return times;
 }
 
@@ -164,7 +171,8 @@ SampleRunner::Outcome SampleRunner::run(const Sample& sample) {
   options.on_progress = {};
   const double budget = std::max(setup_.scenario.sampling.budget->real() * setup_.topology->gpus(), 1.0);
   sim::Sample outcome = sim::run_sample(benchmarks.setup(), options, [&] {
-    if (options_.on_progress) options_.on_progress({Time(), std::min(effort_spent_.real() / budget, 1.0), true});
+    if (options_.on_progress)
+      options_.on_progress({Time(), std::min(effort_spent_.real() / budget, 1.0), true});
     return benchmarks.have_ended();
   });
   effort_spent_ += sample.effort();
