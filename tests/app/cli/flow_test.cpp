@@ -132,7 +132,7 @@ TEST(FlowJobsSlow, ThousandsOfFlowsOnOneUplinkKeepItFullAndNoFuller) {
   std::string matrix = "Nodes 16\nConnections 4000\n";
   for (int flow = 0; flow < 4000; ++flow) {
     matrix += std::to_string(flow % 4) + "->" + std::to_string(4 + flow % 12) + " start " +
-              std::to_string(flow * 100'000) + " size " + std::to_string(50'000 + flow * 37 % 100'000) + "\n";
+              std::to_string(flow * 0.1) + " size " + std::to_string(50'000 + flow * 37 % 100'000) + "\n";
   }
   const sim::Result result =
       run("roce-pfc", "flow", {"fabric.leaf_up=1", "job.0.file=" + folder.write("a.cm", matrix)}).result;

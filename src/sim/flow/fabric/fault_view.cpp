@@ -57,7 +57,7 @@ struct FaultView::Tally {
   Damage damage;
   std::uint32_t out_of_use = 0;
   std::uint32_t dead_in_use = 0;
-  std::vector<Port*> slowed;
+  std::vector<Rate> slowed;
   bool hides_slow_link = false;  // from the switch that chooses among the paths
 };
 
@@ -135,6 +135,43 @@ bool FaultView::is_out_of_use(LinkKey key, const Link& link) {
   return everywhere.dead || (local.dead && link.has_local_detour);
 }
 
+void FaultView::update(LinkKey key, Link& link) {
+  const auto packet = static_cast<std::uint32_t>(setup_.largest_packet.count());
+  const fabric::LinkState state = link.condition.at(now_);
+  next_change_ = std::min(next_change_, state.until);
+  link.loss = std::ranges::max(state.loss.chance_for(packet), state.corruption.chance_for(packet), {},
+                               &fabric::LinkState::Chance::probability);
+  if (state.dead && !link.dead) last_deaths_[index_of(*state.dead)] = now_;
+  const bool is_as_good_as_dead = !state.dead && link.loss.probability >= kLossOfDeadLink;
+  link.dead = is_as_good_as_dead ? link.loss.fault : state.dead;
+  if (link.dead) link.cause = link.dead;
+  link.is_unused =
+      is_out_of_use(key, link) || (is_as_good_as_dead && sim::nics_avoid_faults(setup_.scenario));
+  const Rate healthy = topology_.cable(key.node, key.port).rate;
+  link.rate = std::min(healthy, state.rate.value_or(healthy));
+}
+
+void FaultView::count(const Link& link, const Port& port, Tally& tally) const {
+  if (link.is_unused) tally.damage.withdrawn = link.cause;
+  if (link.is_unused && table_.has_bundles()) {
+    ++tally.out_of_use;
+    tally.damage.avoided = link.cause;
+    return;
+  }
+  if (link.dead) {
+    ++tally.dead_in_use;
+    tally.damage.broken_by = link.dead;
+    return;
+  }
+  if (link.loss.probability > 0)
+    tally.damage.loss = {tally.damage.loss.probability + link.loss.probability, link.loss.fault};
+  const topology::Cable cable = topology_.cable(port.node, port.port);
+  if (link.rate == cable.rate) return;
+  tally.slowed.push_back(link.rate);
+  const bool leads_down = topology_.level(cable.peer) < topology_.level(port.node);
+  tally.hides_slow_link |= leads_down && !link.has_local_detour && !topology_.is_nic(cable.peer);
+}
+
 void FaultView::advance(Time now) {
   now_ = now;
   next_change_ = Time::never();
@@ -143,42 +180,14 @@ void FaultView::advance(Time now) {
       if (change > now) next_change_ = std::min(next_change_, change);
     }
   }
-  const auto packet = static_cast<std::uint32_t>(setup_.largest_packet.count());
   std::unordered_map<LinkId, Tally> tallies;
   auto port = ports_.begin();
   for (auto& [key, link] : links_) {
-    const fabric::LinkState state = link.condition.at(now);
-    next_change_ = std::min(next_change_, state.until);
-    const auto loss = std::ranges::max(state.loss.chance_for(packet), state.corruption.chance_for(packet), {},
-                                       &fabric::LinkState::Chance::probability);
-    if (state.dead && !link.dead) last_deaths_[index_of(*state.dead)] = now;
-    const bool is_as_good_as_dead = !state.dead && loss.probability >= kLossOfDeadLink;
-    link.dead = is_as_good_as_dead ? loss.fault : state.dead;
-    if (link.dead) link.cause = link.dead;
-    const bool is_unused =
-        is_out_of_use(key, link) || (is_as_good_as_dead && sim::nics_avoid_faults(setup_.scenario));
-    const bool is_avoided = is_unused && table_.has_bundles();
-    const Rate healthy = topology_.cable(key.node, key.port).rate;
+    update(key, link);
     for (const auto end = port + 2; port != end; ++port) {
-      port->rate = std::min(healthy, state.rate.value_or(healthy));
-      port->share = link.dead || is_avoided ? 0 : 1;
-      if (!port->link) continue;
-      Tally& tally = tallies[*port->link];
-      if (is_unused) tally.damage.withdrawn = link.cause;
-      if (is_avoided) {
-        ++tally.out_of_use;
-        tally.damage.avoided = link.cause;
-      } else if (link.dead) {
-        ++tally.dead_in_use;
-        tally.damage.broken_by = link.dead;
-      } else if (loss.probability > 0) {
-        tally.damage.loss = {tally.damage.loss.probability + loss.probability, loss.fault};
-      }
-      if (port->share == 0 || port->rate == healthy) continue;
-      tally.slowed.push_back(&*port);
-      const bool leads_down =
-          topology_.level(topology_.cable(port->node, port->port).peer) < topology_.level(port->node);
-      tally.hides_slow_link |= leads_down && !link.has_local_detour && !topology_.is_nic(key.node);
+      port->rate = link.rate;
+      port->share = link.dead || (link.is_unused && table_.has_bundles()) ? 0 : 1;
+      if (port->link) count(link, *port, tallies[*port->link]);
     }
   }
   for (const auto& [id, tally] : tallies) damage_[id] = damage_of(id, tally);
@@ -209,9 +218,9 @@ FaultView::Damage FaultView::damage_of(LinkId id, const Tally& tally) {
   const Rate of_others = each * (in_use - std::ssize(tally.slowed));
   Rate slowest = each;
   damage.rate = of_others;
-  for (const Port* port : tally.slowed) {
-    damage.rate += port->rate;
-    slowest = std::min(slowest, port->rate);
+  for (const Rate slowed : tally.slowed) {
+    damage.rate += slowed;
+    slowest = std::min(slowest, slowed);
   }
   if (in_use > 1) damage.slowest_path = ratio(each, slowest);
   // Cells are dealt evenly, with or without the slow links. DLB sees only its own switch's queues.

@@ -71,12 +71,17 @@ class FaultView {
     bool has_local_detour = false;
     std::optional<fabric::FaultIndex> cause;  // of its latest outage
     std::optional<fabric::FaultIndex> dead;
+    bool is_unused = false;
+    Rate rate;
+    fabric::LinkState::Chance loss;
   };
   struct Tally;
 
   void find_local_detours();
   fabric::RoutingDelays delays_for(fabric::LinkKey link) const;
   bool is_out_of_use(fabric::LinkKey key, const Link& link);
+  void update(fabric::LinkKey key, Link& link);
+  void count(const Link& link, const Port& port, Tally& tally) const;
   Damage damage_of(LinkId id, const Tally& tally);
 
   const sim::Setup& setup_;

@@ -86,7 +86,7 @@ double TransportModel::uncertainty(const Contention& contention) const {
   double squares = 0;
   const auto add = [&](double share) { squares += share * share; };
   add(0.04 * on_links + 0.1 * (1 - on_links));
-  // A flow's first and last packets meet uneven queues. A collective's channels may drift apart, and then
+  // A flow's first and last packets meet uneven queues. A collective's channels drift apart, and then
   // take turns on a link in place of sharing it.
   add(contention.is_flow ? round_trip : 0.2 * on_links * (1 - on_links));
   if (contention.is_held_in_fabric) add(0.15 * std::min((contention.slowdown() - 1) * 4, 1.0) * on_links);
