@@ -76,8 +76,10 @@ class ComposedRun {
     result_.timeline = composed.traffic.curve.timeline(result_.time);
     for (std::uint32_t index = 0; index < result_.faults.size(); ++index) {
       sim::FaultResult& fault = result_.faults[index];
-      if (fault.links > 0 && fault.at <= result_.time && result_.status == sim::Status::kFinished)
-        fault.recovery = composed.traffic.longest_stalls[fabric::FaultIndex{index}];
+      const Time stall = composed.traffic.longest_stalls[fabric::FaultIndex{index}];
+      if (fault.links > 0 && fault.at <= result_.time && result_.status == sim::Status::kFinished &&
+          stall < Time::never())
+        fault.recovery = stall;
     }
     add_phases(composed);
     add_links(composed);

@@ -197,6 +197,7 @@ TEST(FlowFaults, AConnectionThatGivesUpLongAfterTheOnsetRestartsItsJob) {
       run("roce", "flow", {kRing, "job.0.start=100s", "fault.0={kind='down',nic_link_of=0,at='1s'}"});
   EXPECT_EQ(late.sampling.value().jobs[0].restarts, 1);
   EXPECT_NEAR(late.result.jobs[0].time.value().in_seconds(), 30 + 600, 0.1);
+  EXPECT_FALSE(late.result.faults[0].recovery);
   const Settings flows{"job.0.flows=[{src=0,dst=4,size='1MB'}]", "fault.0={kind='down',nic_link_of=0}"};
   EXPECT_EQ(run("roce", "flow", flows).result.status, sim::Status::kFailed);
 }

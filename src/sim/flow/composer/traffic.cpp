@@ -106,6 +106,7 @@ std::optional<Traffic::Outcome> Traffic::poll(Time now) {
       continue;
     }
     const bool gave_up = each.state == State::kLosing;
+    if (gave_up && each.culprit) record_.longest_stalls[*each.culprit] = Time::never();
     release(id, now);
     return Outcome{each.site, each.ticket, each.site->latency, each.doubt, gave_up, each.culprit};
   }

@@ -29,7 +29,7 @@ struct TrafficRecord {
   PayloadCurve curve;
   LinkLoads loads;
   std::vector<Job> jobs;
-  std::map<fabric::FaultIndex, Time> longest_stalls;
+  std::map<fabric::FaultIndex, Time> longest_stalls;  // Time::never() if a connection gave up
   std::map<Onset, OnsetUse> onsets;
   std::vector<std::uint64_t> runs;  // by exchange
 };
