@@ -64,7 +64,7 @@ void note_unsettled(sim::Result& result, const Sampling& sampling, double tolera
   result.notes.push_back(fmt::format(
       "{} did not settle, such as the {}, whose time may be wrong by {}. {}",
       counted(static_cast<std::uint64_t>(count), "phase"), worst->operation, amount_of(worst->uncertainty),
-      matters ? "Raise sampling.budget." : "The error estimate includes that."));
+      matters ? "Raise sampling.budget, or lower sampling.tolerance." : "The error estimate includes that."));
 }
 
 }  // namespace

@@ -22,6 +22,9 @@ constexpr std::int64_t kRoundTripsToSettleContended = 200;
 constexpr std::int64_t kRoundTripsToSettleAlone = 20;
 // A sample in which lost packets could make more of a difference than this says less than the model does.
 constexpr double kMostChance = 0.25;
+// What a longer sample may cost for each tolerance of doubt about the step that it could remove: some
+// seconds.
+constexpr Bytes kEffortForOneTolerance = Bytes::gib(16);
 
 Time longest_of(const PhaseUse& use) {
   return std::ranges::max(use.measured, {}, &PhaseUse::Running::duration).duration;
@@ -147,7 +150,7 @@ double Sampler::first_amount(const PhaseUse& use) const {
   return std::max(std::min(share, 1.0), ratio(time_to_settle(use) / 4, longest_of(use)));
 }
 
-// Takes the phase's next sample. False if it would be no longer than the last, or is beyond the budget.
+// Takes the phase's next sample. False if it would be no longer than the last, or costs too much.
 bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
                        const flow::Composition& composition) {
   const PhaseUse& use = composition.phases.at(phase);
@@ -164,6 +167,9 @@ bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
     series.amount = std::max(series.amount, amount);
     if (amount <= tried && (amount >= 1 || series.amount >= 2)) return false;
     if (amount <= std::exchange(tried, amount)) continue;
+    const double tolerances =
+        is_first ? 0 : known->second.uncertainty * use.weight / setup_.scenario.sampling.tolerance;
+    if (!is_first && sample.effort().real() > kEffortForOneTolerance.real() * tolerances) return false;
     // A first sample is seldom the last, and each is twice the one before.
     check_effort(sample.effort() * (is_first ? 1 + 2 + 4 : 1));
     if ((spent_[phase.faults] + sample.effort()).real() > budget) return false;
