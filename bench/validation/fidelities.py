@@ -11,7 +11,7 @@ from validation.claims import Between, Claim, Findings, Section, Table
 from validation.random_scenarios import DESIGNS, draw_fault, draw_scenario
 from validation.simulator import Settings, Simulator, toml
 
-SMALL = range(2200, 2530)
+SMALL = range(2640, 2970)
 LARGE = range(3000, 3011)
 FLOW, SAMPLED, FORCED = "`flow`", "`sampled`", "`sampled`, never run whole"
 WAYS: dict[str, Settings] = {

@@ -209,6 +209,15 @@ TEST(FlowFaults, AFlowWithMoreToSendNeedsNoTimerAndOneBehindAHopelessLinkFails) 
   EXPECT_EQ(run("roce", "flow", flaps).result.status, sim::Status::kFailed);
 }
 
+TEST(FlowFaults, TheEstimateCoversAnIncastThatGetsRoundABlackHole) {
+  const Settings incast{"job.0={pattern='incast',size='4MB'}",
+                        "fault.0={kind='blackhole',uplink_of=5,at='100us'}"};
+  const study::Answer flow = run("infiniband", "flow", incast);
+  const Time packets = run("infiniband", "packet", incast).result.time;
+  EXPECT_LE(ratio(flow.result.time, packets) - 1, flow.sampling.value().jobs[0].error.value());
+  EXPECT_TRUE(has_note(flow, "Only packets can answer"));
+}
+
 TEST(FlowFaults, FlapsBeyondTheLimitAreRefused) {
   const Settings flaps{kRing, "job.0.iterations=100000",
                        "fault.0={kind='flap',links='fabric',every='1ms',down_for='1us'}"};

@@ -40,7 +40,7 @@ void Traffic::lose_packets(DemandId id, std::optional<FaultIndex> culprit, Time 
   schedule(id, std::max(each.first_loss + sites_.transport().gives_up_after(), now));
 }
 
-// Whether the outage could have missed the operation's packets altogether.
+// Whether the operation could have ended without waiting for the outage.
 bool Traffic::may_have_escaped(const Operation& each, Time now) const {
   constexpr std::int64_t kRoundTripsBetweenPieces = 40;
   const Site& site = *each.site;
@@ -48,6 +48,8 @@ bool Traffic::may_have_escaped(const Operation& each, Time now) const {
   const double near_end = site.is_flow() ? 0.4 : 0.1;
   const bool is_flap =
       faults_.view().plan().faults()[index_of(*each.culprit)].spec.kind == fabric::FaultKind::kFlap;
+  // Flows that a full link holds back may get through on their other paths, after a timeout or two.
+  if (site.is_flow() && !each.was_cut_off && each.duration > site.at_nics * 2) return true;
   // Each link of a chain is used for only a part of the time.
   return is_flap || workload::is_chain(site.work.collective.kind) || each.left < near_end ||
          now - each.first_loss < sites_.setup().round_trip * kRoundTripsBetweenPieces;
