@@ -9,9 +9,14 @@
 namespace weft::study {
 namespace {
 
+bool has_all_to_all(const sim::Setup& setup) {
+  return workload::forecast_connections(setup.scenario.jobs, setup.scenario.cluster) > 0;
+}
+
 // Of composing the jobs at fair rates. The constants are fitted to the examples, as are those below.
 sim::Estimate with_cost_of_composing(sim::Estimate estimate, const sim::Setup& setup) {
-  constexpr double kSecondsPerOperation = 0.7e-6;
+  // An all-to-all loads more links than a ring does.
+  const double seconds_per_operation = has_all_to_all(setup) ? 0.7e-6 : 0.2e-6;
   constexpr double kSecondsPerConnection = 4e-6;
   constexpr double kSecondsPerFlow = 1.5e-5;
   constexpr std::int64_t kBytesPerConnection = 150;
@@ -26,7 +31,7 @@ sim::Estimate with_cost_of_composing(sim::Estimate estimate, const sim::Setup& s
           static_cast<double>(setup.workload->job(JobId{job}).transfers()) * kSecondsPerFlow;
       continue;
     }
-    estimate.cpu_seconds += static_cast<double>(layout->operations_read()) * kSecondsPerOperation;
+    estimate.cpu_seconds += static_cast<double>(layout->operations_read()) * seconds_per_operation;
     estimate.memory += Bytes(kBytesPerRank) * (layout->plan().ranks() / layout->plan().ranks_in_lockstep());
   }
   estimate.unshared_memory = estimate.memory;
@@ -37,11 +42,10 @@ sim::Estimate with_cost_of_composing(sim::Estimate estimate, const sim::Setup& s
 double seconds_of_samples(const sim::Setup& setup, const sim::Estimate& step, double sets_of_faults) {
   // A healthy fabric needs few samples, unless there is an all-to-all. With faults they are taken in
   // full, and so are their onsets.
-  const bool has_all_to_all = workload::forecast_connections(setup.scenario.jobs, setup.scenario.cluster) > 0;
-  const double share_if_healthy = has_all_to_all ? 1 : 0.01;
+  const double share_if_healthy = has_all_to_all(setup) ? 1 : 0.003;
   constexpr double kCostWithFaults = 2.5;
   // A sample has only a few operations, however large the cluster is.
-  constexpr double kMostPackets = 1e8;
+  constexpr double kMostPackets = 2e8;
   const sim::Scenario& scenario = setup.scenario;
   double steps = 1;
   for (const workload::JobSpec& job : scenario.jobs) steps = std::max<double>(steps, steps_of(job));
