@@ -110,9 +110,9 @@ def claims(way: str, median: float, pairs: list[list[Case]], cases: list[Case]) 
     inside = statistics.mean(case.is_inside(way) for case in cases)
     yield Claim(f"{way}: runs inside their own estimate", Between(least=0.9), inside, "%", 0)
     alike = rankings(pairs, way)
-    yield Claim(
-        f"{way}: pairs that differ by more than their estimates, ranked alike", len(alike), sum(alike), "", 0
-    )
+    what = f"{way}: pairs that differ by more than their estimates, ranked alike"
+    cause = "The pair is an incast in which a spine slows down, and both runs are outside their estimates"
+    yield Claim(what, len(alike), sum(alike), "", 0, cause if way == FLOW else "")
 
 
 def both_ways(weft: Simulator) -> Findings:

@@ -11,7 +11,7 @@ constexpr Condition kWhenSampling{
              (scenario.operations.duration && scenario.fidelity != sim::Fidelity::kFlow);
     }};
 constexpr Condition kWhenComposing{
-    "with fidelity = \"sampled\" or \"flow\", or operations.duration", [](const sim::Scenario& scenario) {
+    R"(with fidelity = "sampled" or "flow", or operations.duration)", [](const sim::Scenario& scenario) {
       return scenario.fidelity != sim::Fidelity::kPacket || scenario.operations.duration;
     }};
 constexpr Condition kWithOperations{"with operations.duration", [](const sim::Scenario& scenario) {
