@@ -150,6 +150,16 @@ double Sampler::first_amount(const PhaseUse& use) const {
   return std::max(std::min(share, 1.0), ratio(time_to_settle(use) / 4, longest_of(use)));
 }
 
+bool Sampler::can_afford(const Sample& sample, const Phase& phase, const PhaseUse& use) {
+  const sim::SamplingSettings& sampling = setup_.scenario.sampling;
+  const bool is_first = !corrections_.phases.contains(phase);
+  const double tolerances = uncertainty_of(phase, use) * use.weight / sampling.tolerance;
+  if (!is_first && sample.effort().real() > kEffortForOneTolerance.real() * tolerances) return false;
+  // A first sample is seldom the last, and each is twice the one before.
+  check_effort(sample.effort() * (is_first ? 1 + 2 + 4 : 1));
+  return (spent_[phase.faults] + sample.effort()).real() <= sampling.budget->real() * setup_.topology->gpus();
+}
+
 // Takes the phase's next sample. False if it would be no longer than the last, or costs too much.
 bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
                        const flow::Composition& composition) {
@@ -157,7 +167,6 @@ bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
   const Repeats repeats = repeats_of(phase, request, composition);
   const auto known = corrections_.phases.find(phase);
   const bool is_first = known == corrections_.phases.end();
-  const double budget = setup_.scenario.sampling.budget->real() * setup_.topology->gpus();
   Series& series = series_[phase];
   if (series.amount == 0) series.amount = first_amount(use);
   for (double tried = is_first ? 0 : known->second.amount;; series.amount *= 2) {
@@ -167,12 +176,7 @@ bool Sampler::lengthen(const Phase& phase, const flow::Request& request,
     series.amount = std::max(series.amount, amount);
     if (amount <= tried && (amount >= 1 || series.amount >= 2)) return false;
     if (amount <= std::exchange(tried, amount)) continue;
-    const double tolerances =
-        is_first ? 0 : known->second.uncertainty * use.weight / setup_.scenario.sampling.tolerance;
-    if (!is_first && sample.effort().real() > kEffortForOneTolerance.real() * tolerances) return false;
-    // A first sample is seldom the last, and each is twice the one before.
-    check_effort(sample.effort() * (is_first ? 1 + 2 + 4 : 1));
-    if ((spent_[phase.faults] + sample.effort()).real() > budget) return false;
+    if (!can_afford(sample, phase, use)) return false;
     const SampleTimes fair = at_fair_rates(sites_, sample);
     const Time fair_time = std::ranges::max(fair.by_entry);
     if (fair_time == Time::never()) return false;

@@ -55,6 +55,7 @@ class Sampler {
   Time time_to_settle(const flow::PhaseUse& use) const;
   Sample plan(const flow::PhaseUse& use, double amount, const flow::Request& request, Time period);
   bool sample_phases(const flow::Request& request, const flow::Composition& composition);
+  bool can_afford(const Sample& sample, const flow::Phase& phase, const flow::PhaseUse& use);
   bool lengthen(const flow::Phase& phase, const flow::Request& request, const flow::Composition& composition);
   bool sample_onsets(const flow::Request& request, const flow::Composition& composition);
   void check_effort(Bytes more) const;
