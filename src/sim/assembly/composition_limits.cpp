@@ -53,10 +53,11 @@ void check_jobs_for_composing(const Setup& setup) {
   for (std::uint32_t job = 0; job < scenario.jobs.size(); ++job) {
     if (scenario.fidelity != Fidelity::kPacket) check_length_of_steps(setup, JobId{job});
     if (!scenario.operations.duration || setup.workload->job(JobId{job}).layout() != nullptr) continue;
-    throw SettingError({"operations.duration"},
-                       fmt::format("job {} cannot run for weeks, as its flows do not repeat: that takes a model, a "
-                                   "collective or a trace",
-                                   in_quotes(scenario.jobs[job].name)));
+    throw SettingError(
+        {"operations.duration"},
+        fmt::format("job {} cannot run for weeks, as its flows do not repeat: that takes a model, a "
+                    "collective or a trace",
+                    in_quotes(scenario.jobs[job].name)));
   }
   if (scenario.operations.duration) check_number_of_events(setup);
 }
@@ -67,7 +68,8 @@ void check_faults_for_composing(const Setup& setup) {
   const Scenario& scenario = setup.scenario;
   Time end;
   for (std::uint32_t job = 0; job < scenario.jobs.size(); ++job)
-    end = std::max(end, setup.workload->start_of(JobId{job}) + setup.workload->job(JobId{job}).ideal_time() * steps_of(scenario.jobs[job]));
+    end = std::max(end, setup.workload->start_of(JobId{job}) +
+                            setup.workload->job(JobId{job}).ideal_time() * steps_of(scenario.jobs[job]));
   end = std::min(end, scenario.time_limit.value_or(end));
   const std::vector<fabric::ResolvedFault>& faults = setup.faults->faults();
   double looks = setup.topology->gpus();
@@ -75,11 +77,15 @@ void check_faults_for_composing(const Setup& setup) {
   for (std::size_t index = 0; index < faults.size(); ++index) {
     const fabric::FaultSpec& spec = faults[index].spec;
     if (spec.kind != fabric::FaultKind::kFlap || is_quick_flap(spec, setup)) continue;
-    const double outages = ratio(std::min(spec.until.value_or(end), end) - spec.at, spec.every) * static_cast<double>(faults[index].links.size());
+    const double outages = ratio(std::min(spec.until.value_or(end), end) - spec.at, spec.every) *
+                           static_cast<double>(faults[index].links.size());
     if (outages * std::max(looks, 1000.0) <= kMostLooks) continue;
-    throw SettingError({fmt::format("fault.{}.every", index)},
-                       fmt::format("these links flap about {:.2g} times while the jobs run, which is too often to follow: give "
-                                   "the fault an until, or set operations.link_flaps_per_year", outages));
+    throw SettingError(
+        {fmt::format("fault.{}.every", index)},
+        fmt::format(
+            "these links flap about {:.2g} times while the jobs run, which is too often to follow: give "
+            "the fault an until, or set operations.link_flaps_per_year",
+            outages));
   }
 }
 
