@@ -48,6 +48,7 @@ class Pair:
     htsim: Path
     samples: Path
     scratch: Path
+    credits: bool = False  # from the receiver, in place of NSCC
 
     def matrix(self, case: Case) -> Path:
         """As a plain file, which is all that htsim reads."""
@@ -70,14 +71,16 @@ class Pair:
 
     def ours(self, case: Case, threads: int = 1) -> list[str]:
         files = ["--topology", str(self.topology(case)), "--workload", str(self.matrix(case))]
-        return weft_run(self.weft, *files, threads=threads)
+        design = ["--design=uet", "--set=transport.congestion_control=rccc"] if self.credits else []
+        return weft_run(self.weft, *files, *design, threads=threads)
 
     def theirs(self, case: Case) -> list[str]:
         # htsim does not take the NICs' rate from the topology.
         gbps = re.search(r"Downlink_speed_Gbps\s+(\d+)", self.topology(case).read_text())
         if gbps is None:
             raise BenchError(f"{self.topology(case)} gives no link speed")
-        options = "-sender_cc_only -sender_cc_algo nscc -strat ecmp_host -load_balancing_algo mixed"
+        options = "-receiver_cc_only" if self.credits else "-sender_cc_only -sender_cc_algo nscc"
+        options += " -strat ecmp_host -load_balancing_algo mixed"
         options += f" -paths 256 -mtu 4160 -seed 13 -end 100000 -o log -linkspeed {gbps[1]}000"
         return [
             str(self.htsim),

@@ -16,6 +16,7 @@ from validation import (
     mrc_collectives,
     mrc_paper,
     nccl,
+    other_transports,
     outside_files,
     roce_papers,
     training,
@@ -32,6 +33,7 @@ SOURCES = (
     mrc_paper,
     mrc_collectives,
     roce_papers,
+    other_transports,
     training,
     vendors,
     expectations,
@@ -49,7 +51,7 @@ gives. No default was tuned to a vendor's claim. This command writes the page:
 bench/validate.py --samples DIR --htsim PATH/htsim_uec --out docs/validation.md
 ```
 
-`DIR` holds the folders `htsim/`, `nccl-sweeps/` and `nccl-tests/`, with the files named below, and `training-steps.csv`. A section whose files are not
+`DIR` holds the folders `flow-size-cdf/`, `htsim/`, `nccl-sweeps/` and `nccl-tests/`, with the files named below, and `training-steps.csv`. A section whose files are not
 given says that it was skipped. [Performance](performance.md#method) describes the first. The logs are the result
 blocks of public pages: `oci_*` in oracle-quickstart/oci-gpu-quickstarts, `aws_*` in
 aws-samples/awsome-distributed-training and `gcp_*` in GoogleCloudPlatform/cluster-toolkit. The runs are deterministic, so the figures do not depend on the machine.

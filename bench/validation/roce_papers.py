@@ -70,7 +70,7 @@ def dcqcn(weft: Simulator) -> Findings:
     )
     yield NotRun(
         "Pause and ECN thresholds of 24.47 and 21.75 kB",
-        "They divide a buffer among 8 priorities; Weft has one",
+        "They are worked out from a switch's buffer, and not measured",
     )
 
 

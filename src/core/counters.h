@@ -23,6 +23,7 @@ struct Counters {
   std::uint64_t no_route_drops = 0;
   std::uint64_t watchdog_drops = 0;
   std::uint64_t reassembly_drops = 0;
+  std::uint64_t link_replays = 0;
   std::uint64_t duplicates = 0;
   std::uint64_t discarded = 0;
   std::uint64_t cnps = 0;
@@ -61,6 +62,7 @@ inline constexpr auto kCounterFields = std::to_array<CounterField>({
     {"no_route_drops", &Counters::no_route_drops},
     {"watchdog_drops", &Counters::watchdog_drops},
     {"reassembly_drops", &Counters::reassembly_drops},
+    {"link_replays", &Counters::link_replays},
     {"duplicates", &Counters::duplicates},
     {"discarded", &Counters::discarded},
     {"cnps", &Counters::cnps},

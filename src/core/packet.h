@@ -32,6 +32,9 @@ enum class PacketKind : std::uint8_t {
   kEndpointRequest,
   kEndpointResponse,
   kCnp,
+  kCredit,  // from a receiver that paces its senders
+  kCreditRequest,
+  kTelemetry,      // a PathTelemetry
   kLinkFrame,      // between neighbours: a pause or credits
   kFabricMessage,  // between the devices of a scheduled fabric
 };

@@ -23,10 +23,12 @@ namespace {
 
 WEFT_FIELDS(sim::Result, status, diagnosis, time, fabric, jobs, counters, scheduling, faults, notes, flows,
             links, timeline, link_summary, bottleneck, watches)
-WEFT_FIELDS(sim::FabricSummary, gpus, planes, tiers, switches, links)
+WEFT_FIELDS(sim::FabricSummary, gpus, planes, tiers, switches, links, storage_nodes)
 WEFT_FIELDS(sim::JobResult, name, status, start, time, ideal, bytes, flows, finished_flows, fct,
             scale_up_bytes, gpu_time, hang_reason, collective, training, utilization, transfer_time,
-            slowest_gpu, timelines)
+            slowest_gpu, timelines, packet_latency, request_latency, slowdown_by_size)
+WEFT_FIELDS(sim::Percentiles, p50, p99, p999, max)
+WEFT_FIELDS(sim::SizeGroup, largest, flows, p50, p95, p99)
 WEFT_FIELDS(sim::SlowestGpu, gpu, compute)
 WEFT_FIELDS(workload::RankTimeline, rank, gpu, spans)
 WEFT_FIELDS(workload::RankTimeline::Span, name, purpose, start, end, size, pass, micro_batch)

@@ -11,6 +11,7 @@
 #include "network/wire/ip_layout.h"
 #include "sim/analysis/fault_impact.h"
 #include "sim/host/mrc/mrc_packet.h"
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::lab {
 namespace {
@@ -26,7 +27,7 @@ constexpr wire::Dscps kCodePoints;
 // A pause cannot reach the kernel through a veth, so a port under flow control gets a queue that is long
 // enough for what the sockets would have held back.
 std::uint32_t port_queue_limit(const sim::Scenario& scenario) {
-  return scenario.switching.flow_control == fabric::FlowControl::kNone ? 128 : 8192;
+  return sim::has_flow_control(scenario) ? 8192 : 128;
 }
 
 CodePoint code_point_of(const FrameHeader& header, std::size_t size) {
@@ -99,6 +100,7 @@ void LiveFabric::send(HostPort from, wire::ByteView frame, Time time) {
   packet.payload_bytes = static_cast<std::uint16_t>(frame.size() - kEthernetSize);
   packet.code_point = code_point_of(*header, frame.size());
   packet.kind = packet.code_point == CodePoint::kControl ? PacketKind::kAck : PacketKind::kWrite;
+  if (packet.kind == PacketKind::kWrite) packet.class_id = plan_.classes_by_dscp.at(header->ip.dscp);
   packet.adaptive =
       packet.kind == PacketKind::kWrite && plan_.setup.scenario.transport.adaptive_routing.value_or(false);
   const GpuId gpu = plan_.host(from.host).gpu;

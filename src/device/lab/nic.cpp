@@ -21,37 +21,52 @@ Time Nic::run(std::span<const InboxEntry> inbox, Time end, UnitContext& context)
 }
 
 void Nic::receive(const Packet& packet, UnitContext& context) {
-  if (packet.kind != PacketKind::kLinkFrame) {
+  if (packet.kind == PacketKind::kTelemetry) {
+    // A real frame has no room for it.
+    ++context.counters.packets_delivered;
+  } else if (packet.kind != PacketKind::kLinkFrame) {
     arrived_.push_back({packet, gpu_});
   } else if (const auto frame = fabric::receive_link_frame(packet, context)) {
     Port& port = ports_[packet.ingress];
     advance(port, packet.arrival, context);
     port.egress.handle_frame(packet.arrival, *frame);
-    serve(port.egress, packet.arrival, context);
+    serve(port, packet.arrival, context);
   }
 }
 
 void Nic::advance(Port& port, Time until, UnitContext& context) {
   for (Time now = port.deadline(); now <= until; now = port.deadline()) {
     if (!port.offered.empty() && port.offered.front().arrival <= now) {
-      admit(port.egress, port.offered.front(), now, context);
+      admit(port, port.offered.front(), now, context);
       port.offered.pop_front();
     }
-    serve(port.egress, now, context);
+    serve(port, now, context);
   }
 }
 
-void Nic::admit(fabric::ServedPort& port, const Packet& packet, Time now, UnitContext& context) {
+void Nic::admit(Port& port, const Packet& packet, Time now, UnitContext& context) {
   const bool control = packet.code_point == CodePoint::kControl;
   ++context.counters.packets_sent;
   ++(control ? context.counters.control_packets : context.counters.data_packets);
-  if (control) return port.offer_control(packet, now, context);
-  if (port.packets_waiting() >= queue_limit_) return port.drop(context.counters.queue_drops);
-  port.enqueue(pool_, packet, now, context);
+  std::uint32_t& waiting = port.waiting.at(index_of(packet.class_id));
+  if (control) {
+    port.egress.offer_control(packet, now, context);
+  } else if (waiting >= queue_limit_) {
+    port.egress.drop(context.counters.queue_drops);
+  } else {
+    ++waiting;
+    port.egress.enqueue(pool_, packet, now, context);
+  }
 }
 
-void Nic::serve(fabric::ServedPort& port, Time now, UnitContext& context) {
-  port.serve(pool_, now, context, [&](const Packet& packet) { port.count_hop(packet, context); });
+void Nic::serve(Port& port, Time now, UnitContext& context) {
+  fabric::ServedPort& egress = port.egress;
+  egress.serve(pool_, now, context, [&](const Packet& packet) {
+    --port.waiting.at(index_of(packet.class_id));
+    egress.count_hop(packet, context);
+    // A class that is out of credit must ask again, even while others keep the port busy.
+    egress.wait(egress.held_among(egress.backlogged(), now), now, context);
+  });
 }
 
 }  // namespace weft::lab

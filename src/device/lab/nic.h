@@ -18,7 +18,8 @@ class Nic final : public fabric::Device {
     GpuId at{};
   };
 
-  // Packets from the fabric are appended to `arrived`. A port drops what finds `queue_limit` packets waiting.
+  // Packets from the fabric are appended to `arrived`. A port drops what finds `queue_limit` packets waiting
+  // in its class.
   Nic(GpuId gpu, std::uint32_t queue_limit, std::vector<Arrived>& arrived)
       : gpu_(gpu), queue_limit_(queue_limit), arrived_(arrived) {}
   void add_port(fabric::PortSpec spec);
@@ -41,12 +42,13 @@ class Nic final : public fabric::Device {
 
     fabric::ServedPort egress;
     Ring<Packet> offered;  // by the host, for times that the fabric has not reached
+    std::array<std::uint32_t, kMaxClasses> waiting{};
   };
 
   void receive(const Packet& packet, UnitContext& context);
   void advance(Port& port, Time until, UnitContext& context);
-  void admit(fabric::ServedPort& port, const Packet& packet, Time now, UnitContext& context);
-  void serve(fabric::ServedPort& port, Time now, UnitContext& context);
+  void admit(Port& port, const Packet& packet, Time now, UnitContext& context);
+  void serve(Port& port, Time now, UnitContext& context);
 
   GpuId gpu_;
   std::uint32_t queue_limit_;

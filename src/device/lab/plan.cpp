@@ -12,8 +12,10 @@
 #include "device/net/options.h"
 #include "network/fabric/faults/link_condition.h"
 #include "network/topology/topology.h"
+#include "network/wire/dscp.h"
 #include "sim/assembly/prepare.h"
 #include "sim/assembly/switching/scheduled_config.h"
+#include "sim/scenario/transport_traits.h"
 #include "workload/jobs/job_spec.h"
 
 namespace weft::lab {
@@ -39,6 +41,11 @@ void raise_thresholds(sim::Setup& setup, const fabric::SwitchingSettings& reques
   };
   raise("switching.ecn.kmin", switching.ecn.kmin, requested.ecn.kmin, least);
   raise("switching.ecn.kmax", switching.ecn.kmax, requested.ecn.kmax, least * 2);
+  for (fabric::TrafficClass& each : setup.scenario.classes) {
+    if (!each.ecn.kmin) continue;
+    each.ecn.kmin = std::max(*each.ecn.kmin, least);
+    each.ecn.kmax = std::max(*each.ecn.kmax, least * 2);
+  }
   raise("switching.data_queue", switching.data_queue, requested.data_queue, least * 5 / 2);
   raise("switching.last_hop_queue", switching.last_hop_queue, requested.last_hop_queue,
         requested.data_queue ? least : least * 4);
@@ -63,11 +70,28 @@ void check_device_settings(const sim::TransportSettings& transport) {
     refuse("transport.nscc.max_window", to_text(net::kLargestWindow));
 }
 
+// Any DSCP that no class has is the default class's.
+void map_dscps(Plan& plan) {
+  const std::vector<fabric::TrafficClass>& classes = plan.setup.scenario.classes;
+  for (std::uint32_t index = 1; index < classes.size(); ++index) {
+    const std::uint32_t dscp = classes[index].dscp.value_or(index);
+    ClassId& entry = plan.classes_by_dscp.at(dscp);
+    if (entry != kDefaultClass || dscp == wire::Dscps().control) {
+      const std::string& other = classes[index_of(entry)].name;
+      throw SettingError(
+          {fmt::format("classes.{}.dscp", classes[index].name), fmt::format("classes.{}.dscp", other)},
+          fmt::format("class {} cannot have DSCP {}, which is that of {}", classes[index].name, dscp,
+                      entry != kDefaultClass ? "class " + other : "control packets"));
+    }
+    entry = static_cast<ClassId>(index);
+  }
+}
+
 Host find_host(const topology::Topology& topology, const std::string& name) {
   const std::optional<NodeId> node = topology.find(name);
   if (!node || !topology.is_nic(*node)) {
     throw InputError({"--on"}, fmt::format("there is no host {}; they run from h0 to h{}", in_quotes(name),
-                                           topology.gpus() - 1));
+                                           topology.compute_gpus() - 1));
   }
   const GpuId gpu{index_of(*node)};
   const NicAddress address = topology.address_of(gpu);
@@ -136,13 +160,14 @@ Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
   const fabric::SwitchingSettings switching = scenario.switching;
   const Bytes mtu = std::max(transport.mtu + kRoomForHeaders, kLeastIpv6Mtu);
   // Lossless switches keep headroom for the largest frame, which here is whatever an interface lets through.
-  if (switching.flow_control != fabric::FlowControl::kNone) scenario.transport.mtu = mtu;
+  if (sim::has_flow_control(scenario)) scenario.transport.mtu = mtu;
 
   Plan plan{.setup = sim::prepare(std::move(scenario)),
             .requested = transport,
             .interface_mtu = static_cast<std::uint32_t>(mtu.count()),
             .commands = std::move(commands)};
   raise_thresholds(plan.setup, switching, mtu);
+  map_dscps(plan);
   add_hosts(plan);
   if (const Rate rate = plan.setup.topology->nic_rate(plan.hosts.front().gpu); rate > kFastestFilled) {
     plan.setup.notes.push_back(fmt::format(

@@ -33,6 +33,7 @@ struct Plan {
   std::uint32_t interface_mtu = 0;
   std::vector<Host> hosts;
   std::vector<Command> commands;  // each names its host as `hosts` does
+  std::array<ClassId, 64> classes_by_dscp{};
 
   const Host& host(HostIndex index) const { return hosts[index_of(index)]; }
   HostIndex host_of(const Command& command) const;

@@ -59,6 +59,14 @@ struct EcnThresholds {
   bool on_arrival = false;
 };
 
+// RCCC's parameters, in nominal bytes.
+struct CreditConfig {
+  std::int64_t window = 0;      // what a sender begins with, and the most that it holds
+  std::int64_t packet = 0;      // a full one
+  Rate rate;                    // at which a NIC grants
+  bool follows_fabric = false;  // it grants less while links before the last one are congested
+};
+
 struct Config {
   // Null means no congestion control. The Config must outlive the controller.
   ControllerBox (*make_controller)(const Config& config, Time now) = nullptr;
@@ -68,11 +76,18 @@ struct Config {
   bool gives_rate = false;
   bool needs_acks = false;  // and losses. Without this a RoCE QP gets its controller only at its first CNP
   bool needs_cnps = false;
+  bool needs_every_ack = false;  // one for each packet
+  bool needs_telemetry = false;
+  bool needs_credits = false;  // from the receiver, whether or not there is a controller too
 
   Rate line_rate;
-  Time base_rtt;      // the unloaded round trip of a full packet over the longest path
-  Time cnp_interval;  // the least time between a QP's CNPs
-  NsccConfig nscc;    // filled in for every controller that gives a window
+  Time base_rtt;                // the unloaded round trip of a full packet over the longest path
+  Time cnp_interval;            // the least time between a QP's CNPs
+  std::uint32_t switches = 0;   // on the longest path
+  double window_in_bdps = 1.5;  // the usual largest window
+  double utilisation = 1;       // of a link, that it aims for
+  CreditConfig credits;
+  NsccConfig nscc;  // filled in for every controller that gives a window
   DcqcnConfig dcqcn;
   EcnThresholds ecn;  // for switch ports of `line_rate`, if it expects any; the NIC does not read them
 

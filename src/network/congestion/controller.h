@@ -10,18 +10,11 @@
 #include <span>
 #include <string_view>
 
+#include "core/hop_telemetry.h"
 #include "core/units.h"
 #include "network/congestion/config.h"
 
 namespace weft::congestion {
-
-// What a switch reports of its egress port, for in-band telemetry.
-struct HopTelemetry {
-  Time at;
-  Rate rate;
-  Bytes queued;
-  Bytes sent;  // since the start
-};
 
 // What an ACK or a SACK tells the sender. Sizes are nominal bytes: payload and kNominalOverhead.
 struct Ack {
@@ -68,6 +61,7 @@ struct ControllerType {
 };
 
 inline constexpr std::string_view kNscc = "nscc";
+inline constexpr std::string_view kNsccWithRccc = "nscc+rccc";
 inline constexpr std::string_view kDcqcn = "dcqcn";
 inline constexpr std::string_view kNone = "none";
 

@@ -87,6 +87,7 @@ struct SwitchingSettings {
   std::optional<Bytes> priority_queue;  // for control packets, and again for trimmed ones. Default 4 BDP
   EcnSettings ecn;
   FlowControl flow_control = FlowControl::kNone;
+  bool link_retry = false;
   double alpha = 0.125;  // of a shared buffer's dynamic threshold
   PfcSettings pfc;
   DlbSettings dlb;

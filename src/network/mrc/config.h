@@ -7,6 +7,7 @@
 #include "core/ev.h"
 #include "core/units.h"
 #include "network/congestion/config.h"
+#include "network/mrc/path_selector.h"
 
 namespace weft::mrc {
 
@@ -22,6 +23,7 @@ struct EvConfig {
   std::uint32_t min_active = 8;  // losses retire none below this
   PlaneMask denied_planes = 0;
   std::vector<Ev> denied;
+  SelectorMaker* make_selector = nullptr;  // in place of the set
 };
 
 struct Config {

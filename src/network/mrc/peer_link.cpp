@@ -4,7 +4,9 @@ namespace weft::mrc {
 
 PeerLink::PeerLink(const Config& config, bool mirrored, std::uint64_t random_key)
     : config_(&config), known_to_peer_(first_planes(config.evs.planes)), announced_(known_to_peer_) {
-  if (!mirrored) hashed_ = std::make_unique<Hashed>(Hashed{.random = Random(random_key)});
+  // A path selector sends no probes, and neither does the responder that it talks to.
+  if (!mirrored && config.evs.make_selector == nullptr)
+    hashed_ = std::make_unique<Hashed>(Hashed{.random = Random(random_key)});
 }
 
 std::optional<Routed<EndpointRequest>> PeerLink::make_request(Time now, Ev arrived_on,

@@ -45,7 +45,7 @@ Time Requestor::sample_trigger(Time now, const Sack& sack, Sequence trigger) {
   // A full last hop alone makes a packet lag by one and a half round trips.
   const Time lag = sent != Time::never() ? latest_.sent - sent : Time();
   const bool straggler = lag > std::max(latest_.rtt, round_trip().base() * 2);
-  evs_.handle_arrival(now, sack.entropy, straggler ? lag : Time(), round_trip());
+  evs_.handle_arrival(now, sack.entropy, straggler && !selector_ ? lag : Time(), round_trip());
   if (sent == Time::never()) return {};
   const Time rtt = now - sent;
   if (straggler) [[unlikely]] {
@@ -125,6 +125,7 @@ void Requestor::declare_lost(Time now, Sequence sequence) {
 }
 
 void Requestor::suspect_path(Time now, Sequence sequence) {
+  if (selector_) return selector_->on_loss(now);
   const Scoreboard::Record& record = *board_.find(sequence);
   // A last hop that trims is full, and can drop or hold up headers whatever path they came by.
   const bool crowded = backoff_.active() || last_hop_trimmed_at_ > record.sent();
@@ -148,12 +149,12 @@ Time Requestor::end_of_tail_wait(Sequence sequence, Time since) {
 }
 
 void Requestor::grow_wary() {
-  if (evs_.knows_shared_paths()) return;
+  if (selector_ || evs_.knows_shared_paths()) return;
   wary_packets_ = std::min<std::uint16_t>(wary_packets_ + kWaryPackets, kMostWaryPackets);
 }
 
 void Requestor::handle_timeout(Time now, Counters& counters) {
-  if (now >= resume_at()) paced_ = false;
+  if (now >= resume_at()) set_hold(kPaced, false);
   if (failed()) return;
   const Sequence oldest = board_.oldest();
   const bool expired = oldest != kNoPacket && now >= retransmit_deadline(oldest);
@@ -208,7 +209,7 @@ std::optional<PathProbe> Requestor::poll_tail_probe(Time now, std::uint16_t id) 
   // After two that failed, what we believe about the planes may be what is wrong.
   const std::optional<Ev> proven = timers_.unanswered_probes() == 0 ? proven_ev(evs_.planes()) : std::nullopt;
   const auto any = [&] {
-    return timers_.unanswered_probes() < 2 ? evs_.pick(evs_.planes()) : evs_.pick_blindly();
+    return timers_.unanswered_probes() < 2 ? pick_ev(now, evs_.planes()) : evs_.pick_blindly();
   };
   const Ev ev = proven ? *proven : any();
   timers_.on_tail_probe(now);

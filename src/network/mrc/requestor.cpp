@@ -10,6 +10,14 @@ static_assert(Write{}.nominal_bytes() == congestion::kNominalOverhead);
 
 constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max() / 2;
 
+// Of all its packets.
+std::int64_t nominal_size(const WorkRequest& request, std::uint32_t mtu) {
+  const std::uint32_t before_last = request.length == 0 ? 0 : (request.length - 1) / mtu;
+  const Write last{.payload = static_cast<std::uint16_t>(request.length - before_last * mtu),
+                   .has_immediate = request.immediate.has_value()};
+  return std::int64_t{before_last} * (mtu + congestion::kNominalOverhead) + last.nominal_bytes();
+}
+
 CompletionStatus status_of(Syndrome syndrome) {
   if (syndrome == Syndrome::kInvalidRequest) return CompletionStatus::kRemoteInvalidRequest;
   if (syndrome == Syndrome::kRemoteAccessError) return CompletionStatus::kRemoteAccessError;
@@ -29,6 +37,11 @@ Requestor::Requestor(const Config& config, Psn first_psn, std::uint64_t paths, s
       timers_(config),
       evs_(config, paths, random_key) {
   if (const auto make = config.congestion.make_controller) controller_ = make(config.congestion, now);
+  if (config.congestion.needs_credits)
+    credit_ = std::make_unique<congestion::CreditAccount>(config.congestion);
+  if (const auto make = config.evs.make_selector)
+    selector_ =
+        make({config.evs.planes, std::max(config.evs.active / config.evs.planes, 1U), mix(random_key)});
 }
 
 std::optional<Bytes> Requestor::window() const {
@@ -42,6 +55,7 @@ std::optional<Rate> Requestor::rate(Time now) const {
 
 void Requestor::post(const WorkRequest& request) {
   queue_.post(request);
+  if (credit_) credit_->on_post(nominal_size(request, config_->mtu));
   update_window();
 }
 
@@ -66,8 +80,10 @@ Transmission Requestor::poll_transmit(Time now, PlaneMask free_ports) {
   }
   if (board_.all_arrived()) resume(now);
   const Sequence sequence = board_.next();
-  Transmission packet = make_packet(sequence, wary_packets_ == 0 ? evs_.pick(among) : ev_after_loss(among));
-  if (!config_->congestion.gives_rate) plain_until_ = queue_.message_of(sequence).end - 1;
+  Transmission packet =
+      make_packet(sequence, wary_packets_ == 0 ? pick_ev(now, among) : ev_after_loss(among));
+  if (!config_->congestion.gives_rate && !selector_ && !credit_)
+    plain_until_ = queue_.message_of(sequence).end - 1;
   board_.add(now, packet.write.nominal_bytes(), packet.ev);
   finish_transmit(now, sequence, packet.write);
   return packet;
@@ -98,7 +114,9 @@ PlaneMask Requestor::planes_while_resending() const {
 // The EV that delivered last, if it can be used.
 std::optional<Ev> Requestor::proven_ev(PlaneMask among) const {
   const std::optional<Ev>& ev = latest_.ev;
-  return ev && (among & plane_bit(ev->plane())) != 0 && evs_.state(*ev) == EvState::kGood ? ev : std::nullopt;
+  return ev && !selector_ && (among & plane_bit(ev->plane())) != 0 && evs_.state(*ev) == EvState::kGood
+             ? ev
+             : std::nullopt;
 }
 
 Ev Requestor::ev_after_loss(PlaneMask among) {
@@ -108,11 +126,11 @@ Ev Requestor::ev_after_loss(PlaneMask among) {
 }
 
 // Other EVs may be as dead as the one that lost the packet.
-Ev Requestor::ev_for_resend(const Scoreboard::Record& record, PlaneMask among) {
+Ev Requestor::ev_for_resend(Time now, const Scoreboard::Record& record, PlaneMask among) {
   const std::optional<Ev> proven = proven_ev(among);
   if (record.lost_whole && overtaken(record.sent()) && proven && *proven != record.ev) return *proven;
-  const Ev ev = evs_.pick(among);
-  return ev != record.ev ? ev : evs_.pick(among);
+  const Ev ev = pick_ev(now, among);
+  return ev != record.ev ? ev : pick_ev(now, among);
 }
 
 std::optional<Transmission> Requestor::poll_resend(Time now, PlaneMask among) {
@@ -120,7 +138,7 @@ std::optional<Transmission> Requestor::poll_resend(Time now, PlaneMask among) {
   const Scoreboard::Record& record = *board_.find(sequence);
   among &= planes_for_resend();
   if (among == 0) return std::nullopt;
-  const Ev ev = ev_for_resend(record, among);
+  const Ev ev = ev_for_resend(now, record, among);
   board_.resend(now, ev);
   Transmission packet = make_packet(sequence, ev);
   packet.write.retransmission = true;
@@ -131,7 +149,7 @@ std::optional<Transmission> Requestor::poll_resend(Time now, PlaneMask among) {
 // The responder will see a duplicate and not count it, so it is not counted as in flight either.
 Transmission Requestor::poll_ack_retry(Time now, PlaneMask among) {
   ack_retry_due_ = false;
-  Transmission packet = make_packet(queue_.oldest().end - 1, evs_.pick(among));
+  Transmission packet = make_packet(queue_.oldest().end - 1, pick_ev(now, among));
   packet.write.retransmission = true;
   packet.write.ack_request = true;
   timers_.await_ack(now);
@@ -140,12 +158,16 @@ Transmission Requestor::poll_ack_retry(Time now, PlaneMask among) {
 }
 
 void Requestor::finish_transmit(Time now, Sequence sequence, Write& write) {
+  if (credit_) {
+    credit_->on_send(now, write.nominal_bytes(), write.retransmission);
+    check_credit();
+  }
   note_transmit(now, sequence, write);
   if (!config_->congestion.gives_rate && !backoff_.active()) return;
   const Time duration = controller_->on_send(now, write.nominal_bytes());
   pacer_.on_send(now, duration);
   backoff_.on_send(now);
-  paced_ = resume_at() > now;
+  set_hold(kPaced, resume_at() > now);
   // A slow sender would take many round trips to reach the SACK threshold.
   if (duration * 4 < config_->base_rtt && !backoff_.active()) return;
   write.ack_request = true;
@@ -167,6 +189,30 @@ std::optional<Completion> Requestor::poll_completion() {
   }
   update_window();
   return completion;
+}
+
+Time Requestor::end_of_hold() const {
+  return std::min((holds_ & kPaced) != 0 ? resume_at() : Time::never(),
+                  (holds_ & kOutOfCredit) != 0 ? credit_->request_due() : Time::never());
+}
+
+// ---- Receiver credits
+
+congestion::CreditAccount::Demand Requestor::demand(std::uint32_t senders) const {
+  return {board_.awaiting_resend() * config_->congestion.credits.packet,
+          controller_ ? controller_->window() : std::numeric_limits<double>::infinity(), senders};
+}
+
+std::optional<Routed<congestion::CreditRequest>> Requestor::poll_credit_request(Time now,
+                                                                                std::uint32_t senders) {
+  if ((holds_ & kOutOfCredit) == 0 || now < credit_->request_due()) return std::nullopt;
+  return Routed<congestion::CreditRequest>{credit_->request(now, demand(senders)),
+                                           pick_ev(now, evs_.planes())};
+}
+
+void Requestor::handle_credit(Time now, congestion::Credit credit) {
+  credit_->handle_credit(now, credit);
+  check_credit();
 }
 
 // ---- Feedback
@@ -195,7 +241,11 @@ bool Requestor::plausible(const Sack& sack, Sequence cack) const {
   board_.mark_arrived(cack + 1, cack + sack.bitmap_offset, sack.bitmap);
 
   if (sack.answers_probe) handle_probe_reply(now, sack, cack, counters);
-  if (sack.advice == PathAdvice::kSkipOnce) evs_.skip(sack.entropy);
+  if (selector_) [[unlikely]] {
+    selector_->on_delivery(sack.entropy, sack.advice != PathAdvice::kNone);
+  } else if (sack.advice == PathAdvice::kSkipOnce) {
+    evs_.skip(sack.entropy);
+  }
   if (sack.advice == PathAdvice::kAlwaysSkip && evs_.retire(now, sack.entropy)) ++counters.evs_retired;
   detect_losses(now, sack, cack);
 
@@ -231,7 +281,7 @@ void Requestor::handle_nack(Time now, const Nack& nack) {
   timers_.on_feedback(now);
   const bool trimmed = nack.reason == NackReason::kTrimmed || nack.reason == NackReason::kTrimmedLastHop;
   // On the last hop no other path would have done better.
-  if (nack.reason == NackReason::kTrimmed) evs_.skip(nack.entropy);
+  if (nack.reason == NackReason::kTrimmed && !selector_) evs_.skip(nack.entropy);
   if (nack.reason == NackReason::kTrimmedLastHop) last_hop_trimmed_at_ = now;
   if (trimmed) {
     // A trim shows a full queue before any packet has come through it, and headers have a queue of their own.
@@ -320,6 +370,7 @@ void Requestor::update_window() {
     window_bytes_ = static_cast<std::int64_t>(controller_->window() - config_->congestion.nscc.full_packet);
   // With nothing in the network, no SACK will come to correct the count of bytes in flight.
   window_open_ = !failed() && (in_flight() <= window_bytes_ || board_.in_network() == 0);
+  if (credit_) check_credit();
 }
 
 void Requestor::update(Time now) {

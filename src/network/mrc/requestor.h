@@ -12,6 +12,7 @@
 #include "core/counters.h"
 #include "network/congestion/controller_box.h"
 #include "network/congestion/pacer.h"
+#include "network/congestion/rccc.h"
 #include "network/mrc/config.h"
 #include "network/mrc/ev_set.h"
 #include "network/mrc/scoreboard.h"
@@ -53,7 +54,7 @@ class Requestor {
   void reserve_window();
 
   // It has a packet to send, and its windows and its pacer allow it.
-  bool ready() const { return (ack_retry_due_ || (window_open_ && has_packet())) && !paced_; }
+  bool ready() const { return (ack_retry_due_ || (window_open_ && has_packet())) && holds_ == 0; }
   // The planes that its next packet may take.
   PlaneMask planes() const {
     return board_.awaiting_resend() == 0 ? evs_.planes() : planes_while_resending();
@@ -71,6 +72,12 @@ class Requestor {
   std::optional<PathProbe> poll_probe(Time now, Counters& counters);
   std::optional<Completion> poll_completion();
 
+  // These are for a QP whose Config needs credits, and which shares its NIC with `senders`, itself among
+  // them. The first is for the header of the packet that was polled last.
+  Psn credit_target(std::uint32_t senders) { return credit_->announce(demand(senders)); }
+  std::optional<Routed<congestion::CreditRequest>> poll_credit_request(Time now, std::uint32_t senders);
+  void handle_credit(Time now, congestion::Credit credit);
+
   void handle_sack(Time now, const Sack& sack, Counters& counters);
   void handle_nack(Time now, const Nack& nack);
   void handle_ack(Time now, const Ack& ack);
@@ -82,8 +89,9 @@ class Requestor {
   // The oldest request that is not acknowledged completes with `status`, and the later ones are flushed.
   void fail(CompletionStatus status);
 
-  // Possibly early, but never late. Probes are due no sooner than this either.
-  Time next_deadline() const { return paced_ ? std::min(deadline_, resume_at()) : deadline_; }
+  // Possibly early, but never late. Probes are due no sooner than this either. A request for credit may be
+  // overdue.
+  Time next_deadline() const { return holds_ != 0 ? std::min(deadline_, end_of_hold()) : deadline_; }
 
   // What lies outside the object, and the next calls are likely to need.
   void prefetch_state() const { board_.prefetch_records(); }
@@ -101,6 +109,9 @@ class Requestor {
  private:
   static constexpr Sequence kNoTrigger = -1;
   static constexpr Sequence kTailProbe = -2;
+  // What can hold the next packet back besides the windows: the pacer or the backoff, and a lack of credit.
+  static constexpr std::uint8_t kPaced = 1;
+  static constexpr std::uint8_t kOutOfCredit = 2;
 
   // The latest packet or probe known to have arrived.
   struct Delivery {
@@ -120,6 +131,16 @@ class Requestor {
   std::uint32_t nominal_bytes_of(Sequence sequence) {
     return make_packet(sequence, Ev()).write.nominal_bytes();
   }
+  void set_hold(std::uint8_t hold, bool applies) {
+    holds_ = static_cast<std::uint8_t>(applies ? holds_ | hold : holds_ & ~hold);
+  }
+  [[gnu::noinline]] Time end_of_hold() const;
+  congestion::CreditAccount::Demand demand(std::uint32_t senders) const;
+  void check_credit() { set_hold(kOutOfCredit, !credit_->has_credit() && has_packet() && !failed()); }
+  Ev pick_ev(Time now, PlaneMask among) {
+    const Ev ev = evs_.pick(among);
+    return selector_ ? selector_->pick(now, ev.plane()) : ev;
+  }
   void resume(Time now);
   void note_transmit(Time now, Sequence sequence, Write& write);
   PlaneMask planes_for_resend() const;
@@ -127,7 +148,7 @@ class Requestor {
   std::optional<Transmission> poll_resend(Time now, PlaneMask among);
   std::optional<Ev> proven_ev(PlaneMask among) const;
   [[gnu::noinline]] Ev ev_after_loss(PlaneMask among);
-  Ev ev_for_resend(const Scoreboard::Record& record, PlaneMask among);
+  Ev ev_for_resend(Time now, const Scoreboard::Record& record, PlaneMask among);
   Transmission poll_ack_retry(Time now, PlaneMask among);
   void finish_transmit(Time now, Sequence sequence, Write& write);
   Time resume_at() const { return std::max(pacer_.ready_at(), backoff_.ready_at()); }
@@ -170,14 +191,14 @@ class Requestor {
   Scoreboard board_;
   SendQueue queue_;
   Sequence send_limit_;       // past the last new packet that the queue and the responder's window allow
-  Sequence plain_until_ = 0;  // the last packet of the message that is being sent, unless a rate limits it
+  Sequence plain_until_ = 0;  // the last packet of the message that is being sent, if its packets are plain
   Sequence unsuspected_ = 0;  // suspect_overtaken() has dealt with all before it
   Sequence acknowledged_;     // past the last packet that a transport ACK covered
   Sequence last_sack_trigger_ = kNoTrigger;  // the latest transmission, if it draws a SACK
   std::int64_t received_bytes_ = 0;
   std::int64_t window_bytes_;  // that may be in flight before one more packet is sent
   bool window_open_ = true;
-  bool paced_ = false;  // the pacer or the backoff holds the next packet back
+  std::uint8_t holds_ = 0;
   bool ack_retry_due_ =
       false;  // the transport ACK is overdue, and a packet is to be sent again to draw another
   std::optional<CompletionStatus> error_;
@@ -191,6 +212,8 @@ class Requestor {
   Delivery latest_;
   Timers timers_;
   EvSet evs_;
+  std::unique_ptr<PathSelector> selector_;             // with one, the set only chooses the plane
+  std::unique_ptr<congestion::CreditAccount> credit_;  // null without receiver credits
   congestion::ControllerBox controller_;
   congestion::Pacer pacer_;
   TrimBackoff backoff_;

@@ -35,6 +35,10 @@ struct Config {
 
   congestion::Config congestion = congestion::default_config(congestion::kDcqcn, Rate::gbps(400));
 
+  // In every Write and ACK.
+  std::uint32_t telemetry_bytes() const {
+    return congestion.needs_telemetry ? PathTelemetry::kHeaderBytes : 0;
+  }
   // Packets that may be unacknowledged.
   std::uint32_t window() const { return ordering == Ordering::kOutOfOrder ? reorder_window : kMaxWindow; }
   // A QP that moves slowly is acknowledged this often, whatever `ack_interval` says.

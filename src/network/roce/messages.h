@@ -6,6 +6,7 @@
 
 #include "core/packet.h"
 #include "core/psn.h"
+#include "core/send_stamp.h"
 
 namespace weft::roce {
 
@@ -44,12 +45,41 @@ template <class Header>
 inline constexpr bool kFitsInPacket = std::is_trivially_copyable_v<Header> && sizeof(Header) <= 20;
 static_assert(kFitsInPacket<Write> && kFitsInPacket<Ack> && kFitsInPacket<Cnp>);
 
-// The body of a simulated packet.
+// The body of a simulated ACK or CNP.
 template <class Header>
 struct Body {
   Header header;
-  std::uint16_t qp = 0;   // among those of its connection
-  std::uint32_t tag = 0;  // of a Write's transfer; it stands for what the payload would say
+  std::uint16_t qp = 0;  // among those of its connection
+};
+
+// That of a Write.
+class WriteBody {
+ public:
+  WriteBody() = default;
+  // `tag` is that of the Write's transfer, and stands for what the payload would say.
+  WriteBody(const Write& write, std::uint16_t qp, std::uint32_t tag, Time sent)
+      : stamp_and_qp_(send_stamp(sent) | qp),
+        psn_(write.psn),
+        immediate_(write.immediate),
+        tag_(tag),
+        first_(write.first),
+        last_(write.last),
+        has_immediate_(write.has_immediate),
+        ack_request_(write.ack_request) {}
+
+  Write header() const { return {psn_, immediate_, first_, last_, has_immediate_, ack_request_}; }
+  std::uint16_t qp() const { return static_cast<std::uint16_t>(stamp_and_qp_); }
+  std::uint32_t tag() const { return tag_; }
+
+ private:
+  std::uint64_t stamp_and_qp_ = 0;
+  Psn psn_;
+  std::uint32_t immediate_ = 0;
+  std::uint32_t tag_ = 0;
+  bool first_ = false;
+  bool last_ = false;
+  bool has_immediate_ = false;
+  bool ack_request_ = false;
 };
 
 enum class Framing : std::uint8_t { kIpv4, kIpv6, kInfiniBand };

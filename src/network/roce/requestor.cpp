@@ -11,7 +11,8 @@ Requestor::Requestor(const Config& config, Time now, std::uint8_t random_bits)
       unsent_(acked_),
       end_(acked_),
       requested_(acked_),
-      timer_(random_bits) {
+      timer_(random_bits),
+      window_(config.window()) {
   ensure(config.mtu > 0 && config.timeout > Time(), "a QP has an MTU and a timeout");
   ensure(config.window() > 0 && config.window() <= kMaxWindow, "a QP's window fits the PSN space");
   const congestion::Config& congestion = config.congestion;
@@ -63,6 +64,7 @@ std::optional<Transmit> Requestor::poll_transmit(Time now) {
 
   Time duration;
   if (controller_) {
+    packet.wire_bytes += config_->telemetry_bytes();
     duration = controller_->on_send(now, packet.wire_bytes);
     if (feedback_ && header.retransmitted) feedback_->on_resend();
     if (feedback_ && !header.retransmitted) feedback_->on_new_packet(now, packet.payload_bytes);
@@ -86,12 +88,15 @@ std::optional<std::uint64_t> Requestor::poll_completion() {
   return tag;
 }
 
-void Requestor::handle_ack(Time now, const Ack& ack) {
+void Requestor::handle_ack(Time now, const Ack& ack, std::span<const HopTelemetry> telemetry) {
   handle_timeout(now);
   const Sequence expected = unwrap(ack.expected, acked_);
   if (failed() || expected > unsent_) return;
-  if (feedback_ && expected > acked_)
-    controller_->on_ack(now, feedback_->on_ack(now, expected - acked_, ack.marked));
+  if (feedback_ && expected > acked_) {
+    congestion::Ack feedback = feedback_->on_ack(now, expected - acked_, ack.marked);
+    feedback.telemetry = telemetry;
+    controller_->on_ack(now, feedback);
+  }
   if (expected > acked_) acknowledge(now, expected);
   if (ack.kind == AckKind::kGoBack && expected == acked_) go_back(now);
   if (ack.kind == AckKind::kGap) queue_resend(now, ack);
@@ -118,8 +123,8 @@ void Requestor::update_window() {
   // With no ACK owed, a window that has shrunk below what is in flight would never open. So it then lets one
   // more packet go, which asks for an ACK because it fills the window.
   const Sequence least = requested_ > acked_ ? 1 : next_ - acked_ + 1;
-  window_ =
-      static_cast<std::uint32_t>(std::min<double>(std::max(packets, static_cast<double>(least)), kMaxWindow));
+  window_ = static_cast<std::uint32_t>(
+      std::min<double>(std::max(packets, static_cast<double>(least)), config_->window()));
 }
 
 void Requestor::acknowledge(Time now, Sequence expected) {

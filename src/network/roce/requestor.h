@@ -48,7 +48,7 @@ class Requestor {
   // The tags of acknowledged messages, in the order of posting.
   std::optional<std::uint64_t> poll_completion();
 
-  void handle_ack(Time now, const Ack& ack);
+  void handle_ack(Time now, const Ack& ack, std::span<const HopTelemetry> telemetry = {});
   void handle_cnp(Time now);
 
   Time next_deadline() const { return timer_.deadline(); }
@@ -82,9 +82,7 @@ class Requestor {
     Sequence end = 0;
   };
 
-  Sequence window_end() const {
-    return acked_ + (timer_.is_retrying() ? 1 : std::min(window_, config_->window()));
-  }
+  Sequence window_end() const { return acked_ + (timer_.is_retrying() ? 1 : window_); }
   bool has_packet() const { return !failed() && (resends_ || next_ < std::min(end_, window_end())); }
   Sequence take_resend();
   void drop_finished_resends();
@@ -107,7 +105,7 @@ class Requestor {
   std::unique_ptr<Ring<Range>> resends_;  // null when there are none
   congestion::ControllerBox controller_;
   std::unique_ptr<AckFeedback> feedback_;  // null unless the controller needs ACKs
-  std::uint32_t window_ = kMaxWindow;      // the controller's, in packets
+  std::uint32_t window_;                   // in packets: the controller's, or the responder's if that is less
 };
 
 }  // namespace weft::roce

@@ -4,7 +4,7 @@
 
 namespace weft::roce {
 
-Arrival Responder::handle_write(Time now, const Write& write, bool congestion_experienced) {
+[[gnu::flatten]] Arrival Responder::handle_write(Time now, const Write& write, bool congestion_experienced) {
   handle_timeout(now);
   const Sequence sequence = unwrap(write.psn, expected_);
   const Sequence was_expected = expected_;
@@ -43,7 +43,7 @@ Placement Responder::place(Time now, Sequence sequence, const Write& write) {
   return Placement::kDiscarded;
 }
 
-Placement Responder::place_out_of_order(Time now, Sequence sequence, const Write& write) {
+[[gnu::noinline]] Placement Responder::place_out_of_order(Time now, Sequence sequence, const Write& write) {
   if (sequence >= expected_ + config_->reorder_window) return Placement::kDiscarded;
   if (!reorder_) reorder_ = std::make_unique<Reorder>(expected_);
   if (!reorder_->insert(sequence, write, now + config_->gap_timeout)) return Placement::kDuplicate;

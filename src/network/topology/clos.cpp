@@ -160,7 +160,8 @@ Time Clos::switch_delay(NodeId node) const {
 }
 
 std::string Clos::name(NodeId node) const {
-  if (is_nic(node)) return fmt::format("h{}", index_of(node));
+  if (index_of(node) < compute_gpus()) return fmt::format("h{}", index_of(node));
+  if (is_nic(node)) return fmt::format("s{}", index_of(node) - compute_gpus());
   const SwitchPlace place = place_of(node);
   return fmt::format("p{}.t{}.{}", place.plane, place.tier,
                      place.pod * pod_width(place.tier) + place.position);
@@ -168,7 +169,11 @@ std::string Clos::name(NodeId node) const {
 
 std::optional<NodeId> Clos::find(std::string_view name) const {
   if (const auto gpu = take_numbered(name, "h")) {
-    return name.empty() && *gpu < gpus() ? std::optional(NodeId{*gpu}) : std::nullopt;
+    return name.empty() && *gpu < compute_gpus() ? std::optional(NodeId{*gpu}) : std::nullopt;
+  }
+  if (const auto number = take_numbered(name, "s")) {
+    return name.empty() && *number < storage_nodes() ? std::optional(node_of(storage_node(*number)))
+                                                     : std::nullopt;
   }
   const auto plane = take_numbered(name, "p");
   const auto tier = take_numbered(name, ".t");

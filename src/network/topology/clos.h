@@ -26,6 +26,7 @@ class Clos final : public Topology {
   explicit Clos(ClosShape shape);
 
   std::uint32_t gpus() const override { return shape_.gpus; }
+  std::uint32_t storage_nodes() const override { return shape_.storage_nodes; }
   std::uint32_t switches() const override { return switches_per_plane_ * shape_.planes; }
   std::uint32_t planes() const override { return shape_.planes; }
   std::uint32_t tiers() const override { return static_cast<std::uint32_t>(shape_.tiers.size()); }

@@ -28,6 +28,7 @@ struct ClosShape {
   std::uint32_t rails = 1;      // GPU g is on rail g % rails, and a leaf serves one rail
   // If not empty, GPU g's NIC runs at entry g % size, over all its planes, and not at its ports' rate.
   std::vector<Rate> host_rates;
+  std::uint32_t storage_nodes = 0;  // the last so many of `gpus` are these
 };
 
 inline std::uint32_t leaves_per_rail(const ClosShape& shape) {

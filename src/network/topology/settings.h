@@ -27,6 +27,7 @@ enum class Affinity : std::uint8_t { kBoth, kServers, kRanks };
 
 struct ClusterSettings {
   std::optional<std::uint32_t> gpus;  // default: as many as the topology file or the jobs name
+  std::uint32_t storage_nodes = 0;    // hosts with a NIC and no GPU, numbered after the GPUs
   std::uint32_t gpus_per_server = 1;
   std::optional<std::uint32_t> nics_per_server;  // default: one for each GPU
   Rate nic_rate = Rate::gbps(800);
@@ -47,7 +48,10 @@ struct ClusterSettings {
   std::uint32_t gpus_per_nic() const {
     return std::max(gpus_per_server / nics_per_server.value_or(gpus_per_server), 1U);
   }
-  GpuId nic_of(GpuId gpu) const { return GpuId{index_of(gpu) - index_of(gpu) % gpus_per_nic()}; }
+  GpuId nic_of(GpuId gpu) const {
+    if (storage_nodes > 0 && index_of(gpu) >= gpus) return gpu;
+    return GpuId{index_of(gpu) - index_of(gpu) % gpus_per_nic()};
+  }
 };
 
 struct FabricSettings {

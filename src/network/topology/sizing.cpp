@@ -45,7 +45,7 @@ class Sizer {
  public:
   Sizer(const ClusterSettings& cluster, const FabricSettings& fabric)
       : fabric_(fabric),
-        gpus_(*cluster.gpus),
+        gpus_(*cluster.gpus + cluster.storage_nodes),
         rails_(count_rails(cluster, fabric)),
         planes_(count_planes(cluster.nic_rate, fabric)),
         port_rate_(cluster.nic_rate / planes_),
@@ -314,7 +314,7 @@ std::optional<std::string> note_on_rails(const ClosShape& shape, const ClusterSe
 
 void describe_clos(const ClosShape& shape, ClusterSettings& cluster, FabricSettings& fabric) {
   const std::vector<ClosTier>& tiers = shape.tiers;
-  cluster.gpus = shape.gpus;
+  cluster.gpus = shape.gpus - shape.storage_nodes;
   cluster.nic_rate = tiers.front().link_rate * shape.planes;
   fabric.planes = shape.planes;
   fabric.rails = shape.rails;

@@ -48,7 +48,9 @@ class Topology {
   Topology& operator=(const Topology&) = delete;
   virtual ~Topology() = default;
 
+  // Every NIC, those of storage nodes too.
   virtual std::uint32_t gpus() const = 0;
+  virtual std::uint32_t storage_nodes() const { return 0; }
   virtual std::uint32_t switches() const = 0;
   // Port p of a NIC leads into plane p. Outside a Clos, a NIC may have fewer ports than there are planes.
   virtual std::uint32_t planes() const = 0;
@@ -83,6 +85,8 @@ class Topology {
   // Null unless the graph is a Clos, which source routes need.
   virtual const Clos* as_clos() const { return nullptr; }
 
+  std::uint32_t compute_gpus() const { return gpus() - storage_nodes(); }
+  GpuId storage_node(std::uint32_t number) const { return GpuId{compute_gpus() + number}; }
   std::uint32_t nodes() const { return gpus() + switches(); }
   bool is_nic(NodeId node) const { return index_of(node) < gpus(); }
   // The ports of `node` that are cabled to `peer`.

@@ -1,1 +1,1 @@
-weft_library(analysis USES core congestion fabric library program ranks jobs engine result scenario host assembly)
+weft_library(analysis USES topology core congestion fabric library program ranks jobs engine result scenario host assembly)

@@ -132,6 +132,11 @@ Finding exposed_traffic(const Evidence& run) {
   const workload::GpuTime& time = *last.gpu_time;
   const Purpose most =
       std::ranges::max(workload::kParallelisms, {}, [&](Purpose each) { return time[each]; });
+  if (time[Purpose::kCheckpoint] > time[most]) {
+    return explain(Cause::kExposedTraffic,
+                   "Exposed traffic: the GPUs waited for {} of the job's time, and for {} for checkpoints.",
+                   percent(time.exposed(), *last.time), percent(time[Purpose::kCheckpoint], *last.time));
+  }
   const JobId id{static_cast<std::uint32_t>(&last - run.result.jobs.data())};
   if (time[most] > time.exposed() / 2 && !run.setup.workload->job(id).layout()->uses_nics(most)) {
     return explain(Cause::kScaleUp, "Job {} waits for the scale-up network for {} of its time, for {}.",

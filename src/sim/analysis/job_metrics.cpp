@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/mean.h"
+#include "sim/analysis/flow_tails.h"
 #include "workload/library/tuner.h"
 #include "workload/ranks/layout.h"
 
@@ -76,6 +77,7 @@ void add_flows(Result& result, JobResult& job, const Setup& setup, JobId id,
     times.push_back(*transfer.end - *transfer.start);
     result.time = std::max(result.time, *transfer.end);
   }
+  add_flow_tails(job, setup, id, std::span(result.flows).last(transfers.size()));
   job.finished_flows = times.size();
   if (!times.empty()) job.fct = summarize(std::move(times));
 }

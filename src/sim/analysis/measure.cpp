@@ -40,6 +40,15 @@ void add_job(Result& result, const Setup& setup, JobId id, const workload::JobOu
   result.jobs.push_back(std::move(summary));
 }
 
+void add_packet_latencies(std::span<JobResult> jobs, const Goodput& goodput) {
+  for (std::uint32_t job = 0; job < jobs.size(); ++job) {
+    const LatencyHistogram& seen = goodput.latency(JobId{job});
+    if (!seen.empty())
+      jobs[job].packet_latency = {seen.quantile(0.5), seen.quantile(0.99), seen.quantile(0.999),
+                                  seen.quantile(1)};
+  }
+}
+
 void set_status(Result& result, const Setup& setup, std::span<const Unfinished> unfinished,
                 const Stop& stop) {
   for (JobResult& job : result.jobs) {
@@ -85,6 +94,7 @@ Result measure(const Setup& setup, NetworkReadings readings, const Stop& stop, b
     add_job(result, setup, JobId{job}, std::exchange(readings.outcomes[job], {}));
   set_status(result, setup, readings.unfinished, stop);
 
+  add_packet_latencies(result.jobs, readings.goodput);
   add_transfer_times(result.jobs, setup, readings.tallies);
   if (fabric::is_scheduled(setup.scenario.switching.kind)) result.scheduling = readings.scheduling;
   add_roce_notes(result, setup);

@@ -52,6 +52,11 @@ void check_jobs_for_composing(const Setup& setup) {
   const Scenario& scenario = setup.scenario;
   for (std::uint32_t job = 0; job < scenario.jobs.size(); ++job) {
     if (scenario.fidelity != Fidelity::kPacket) check_length_of_steps(setup, JobId{job});
+    if (const auto* checkpoints = std::get_if<workload::CheckpointWork>(&scenario.jobs[job].work);
+        checkpoints != nullptr && scenario.operations.duration) {
+      throw SettingError({fmt::format("job.{}.checkpoint.every", index_of(checkpoints->of))},
+                         "[operations] does not follow the traffic of checkpoints: leave out one of the two");
+    }
     if (!scenario.operations.duration || setup.workload->job(JobId{job}).layout() != nullptr) continue;
     throw SettingError(
         {"operations.duration"},

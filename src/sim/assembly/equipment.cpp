@@ -35,12 +35,36 @@ void check_combination(const Scenario& scenario) {
   }
 }
 
+// What a controller asks of the NICs and the switches.
+void check_controller(const Setup& setup) {
+  const Scenario& scenario = setup.scenario;
+  const congestion::Config controller = controller_defaults(scenario, scenario.cluster.nic_rate);
+  const auto require = [](bool holds, const char* key, std::string_view reason) {
+    if (!holds) throw SettingError({"transport.congestion_control", key, "design"}, std::string(reason));
+  };
+  const bool sprays = traits_of(scenario.transport.kind).chooses_paths;
+  require(sprays || !controller.needs_credits, "transport.kind",
+          "a RoCE NIC grants no credits; use the design uet or mrc");
+  if (!controller.needs_telemetry) return;
+  const fabric::SwitchingKind kind = scenario.switching.kind;
+  const bool keeps_path =
+      kind == fabric::SwitchingKind::kEcmp ||
+      (kind == fabric::SwitchingKind::kDlb && !scenario.transport.adaptive_routing.value_or(true));
+  require(!sprays && keeps_path && !scenario.transport.infiniband, "switching.kind",
+          "in-band telemetry is of one path through Ethernet switches, so it needs RoCE over ECMP, as in the "
+          "design hpcc");
+  require(setup.topology->longest_path().size() - 1 <= PathTelemetry::kMostHops, "fabric.tiers",
+          "in-band telemetry has room for 5 switches, and this fabric has longer paths");
+}
+
 }  // namespace
 
 void derive_defaults(Setup& setup) {
   Scenario& scenario = setup.scenario;
   check_combination(scenario);
-  fill(scenario.transport.evs, kUsualEvs);
+  check_controller(setup);
+  // Random draws from few EVs would load the paths unevenly.
+  fill(scenario.transport.evs, scenario.transport.has_ev_set() ? kUsualEvs : kMaxEvs);
   fill(scenario.fabric.switch_capacity, switch_capacities(scenario).front());
   // With flow control a queue is never full, so nothing is trimmed.
   scenario.switching.trimming = has_port_queues(scenario) && scenario.switching.trimming.value_or(true);

@@ -146,6 +146,7 @@ Links Network::links_of(NodeId node, Delays& delays) const {
         links.emplace_back(fabric::LinkSpec{cable.rate, cable.delay + topology_.switch_delay(cable.peer),
                                             unit_of(cable.peer), ingress(cable.peer, cable.peer_port)});
     if (has_faults) {
+      if (setup_.scenario.switching.link_retry) link.retry.emplace(cable.delay * 2);
       link.condition = setup_.faults->condition_of(fabric::link_key(topology_, node, port));
       link.random_key =
           stream_key(setup_.scenario.seed, Stream::kLink, std::uint64_t{index_of(node)} << 32 | port);

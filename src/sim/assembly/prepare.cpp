@@ -12,8 +12,10 @@
 #include "sim/assembly/equipment.h"
 #include "sim/assembly/fault_aim.h"
 #include "sim/assembly/given_graph.h"
+#include "sim/assembly/job_classes.h"
 #include "sim/assembly/sized_clos.h"
 #include "sim/scenario/transport_traits.h"
+#include "workload/jobs/checkpoints.h"
 #include "workload/jobs/job_remarks.h"
 #include "workload/jobs/rank_options.h"
 #include "workload/jobs/workload.h"
@@ -138,15 +140,28 @@ void count_nics(Setup& setup) {
   cluster.nics_per_server = gpus;
 }
 
+// A composition repeats the steps, and puts the checkpoints between them.
+void cut_to_one_step(workload::JobSpec& job) {
+  if (std::uint32_t* iterations = workload::iterations_of(job)) *iterations = 1;
+  if (auto* training = std::get_if<workload::TrainingWork>(&job.work)) training->checkpoints = {};
+  if (auto* checkpoints = std::get_if<workload::CheckpointWork>(&job.work)) checkpoints->starts_itself = true;
+}
+
 }  // namespace
 
 Setup prepare(Scenario scenario) {
   Setup setup{.scenario = std::move(scenario)};
   Scenario& settings = setup.scenario;
+  workload::add_checkpoint_jobs(settings.jobs, settings.cluster);
+  resolve_classes(settings);
   hand_out_library(settings);
   hand_out_gpus(settings);
   count_nics(setup);
   std::vector<fabric::FaultSpec> faults = settings.faults;
+  if (settings.given_fabric && !settings.fabric.rebuild && settings.cluster.storage_nodes > 0) {
+    throw SettingError({"cluster.storage_nodes"},
+                       "the topology file has no ports for storage nodes; set fabric.rebuild = true");
+  }
   const auto* list = settings.given<topology::LinkList>();
   if (list != nullptr) adopt_cluster(setup, *list);
   if (list != nullptr && !settings.fabric.rebuild) {
@@ -176,10 +191,7 @@ Setup prepare(Scenario scenario) {
 void place_work(Setup& setup) {
   const Scenario& scenario = setup.scenario;
   std::vector<workload::JobSpec> jobs = scenario.jobs;
-  for (workload::JobSpec& job : jobs) {
-    std::uint32_t* iterations = workload::iterations_of(job);
-    if (iterations != nullptr && scenario.fidelity != Fidelity::kPacket) *iterations = 1;
-  }
+  if (scenario.fidelity != Fidelity::kPacket) std::ranges::for_each(jobs, cut_to_one_step);
   setup.workload =
       std::make_shared<workload::Workload>(jobs, *setup.topology, scenario.cluster, scenario.seed);
   check_jobs_for_composing(setup);

@@ -96,7 +96,13 @@ topology::ClosShape choose_shape(Setup& setup) {
   if (!scenario.cluster.gpus) {
     throw SettingError({"cluster.gpus", "job.0.pattern"}, "the cluster has no size: set cluster.gpus");
   }
+  if (*scenario.cluster.gpus + scenario.cluster.storage_nodes > topology::kMaxGpus) {
+    throw SettingError(
+        {"cluster.storage_nodes"},
+        fmt::format("a cluster may have at most {} GPUs and storage nodes", grouped(topology::kMaxGpus)));
+  }
   topology::ClosShape shape = size_with_a_chip(setup);
+  shape.storage_nodes = scenario.cluster.storage_nodes;
   note_rounded_uplinks(setup, shape);
   note_idle_top(setup, shape);
   if (scenario.fabric.speed_up != 1 && scenario.fabric.leaf_down &&

@@ -48,7 +48,8 @@ Time credits_in_time(const Setup& setup) {
       const topology::Cable cable = topology.cable(NodeId{node}, port);
       const Time round_trip =
           cable.delay * 2 + topology.switch_delay(NodeId{node}) + topology.switch_delay(cable.peer);
-      longest = std::max(longest, round_trip.scaled(1.25) + cable.rate.time_for(setup.largest_packet * 4));
+      const Time of_one_class = round_trip.scaled(1.25) + cable.rate.time_for(setup.largest_packet * 4);
+      longest = std::max(longest, of_one_class * std::ssize(setup.scenario.classes));
     }
   }
   return longest;

@@ -1,5 +1,6 @@
-// Payload delivered over time, for each job. When a run outgrows the steps they double in length, so the
-// final steps depend only on the last delivery and not on which thread counted what.
+// Payload delivered over time and the latency of its packets, for each job. When a run outgrows the steps
+// they double in length, so the final steps depend only on the last delivery and not on which thread counted
+// what.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 
 #include "core/ids.h"
 #include "core/units.h"
+#include "sim/host/latency_histogram.h"
 #include "sim/result/result.h"
 
 namespace weft::sim {
@@ -21,23 +23,29 @@ class alignas(64) Goodput {
   Goodput(std::uint32_t jobs, Time step);
 
   void add(JobId job, Time now, Bytes size) {
-    total_ += size;
     last_delivery_ = std::max(last_delivery_, now);
     if (job != current_.job || now < current_.start || now >= current_.end) [[unlikely]] {
       turn_to(job, now);
     }
-    timeline_.delivered[index_of(job)][current_.index] += size;
+    current_.pending += size;
   }
 
+  // For a packet whose payload has been placed.
+  void add(JobId job, const Packet& packet) {
+    add(job, packet.arrival, Bytes(packet.payload_bytes));
+    latencies_[index_of(job)].add(ticks_under_way(packet));
+  }
   void add(Goodput other);
 
-  Bytes total() const { return total_; }
+  const LatencyHistogram& latency(JobId job) const { return latencies_[index_of(job)]; }
+  Bytes total() const { return total_ + current_.pending; }
   Time last_delivery() const { return last_delivery_; }
   // Up to `end`, in at most `most_steps` steps of at least `least_step`.
   Timeline timeline(Time end, std::int64_t most_steps, Time least_step = {}) const;
 
   static void members(auto& self, auto& archive) {
-    archive(self.timeline_.step, self.timeline_.delivered, self.total_, self.last_delivery_);
+    archive(self.timeline_.step, self.timeline_.delivered, self.total_, self.last_delivery_, self.current_,
+            self.latencies_);
   }
 
  private:
@@ -47,8 +55,10 @@ class alignas(64) Goodput {
     Time start;
     Time end;
     std::size_t index = 0;
+    Bytes pending;  // not yet in the timeline or the total
   };
 
+  void settle();
   void turn_to(JobId job, Time now);
   std::size_t make_room(std::vector<Bytes>& steps, Time now);
 
@@ -56,6 +66,7 @@ class alignas(64) Goodput {
   Bytes total_;
   Time last_delivery_;
   Current current_;
+  std::vector<LatencyHistogram> latencies_;  // by job
 };
 
 }  // namespace weft::sim

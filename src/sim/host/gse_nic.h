@@ -21,11 +21,7 @@ struct GspSpec {
 template <class Nic>
 class GseNic {
  public:
-  GseNic(const typename Nic::Shared& shared, GpuId gpu, GspSpec spec)
-      : nic_(shared, gpu,
-             {{.link = {.rate = spec.chip.ports[GspSpec::kInnerPort].link.rate,
-                        .ingress = GspSpec::kInnerPort,
-                        .sink = to_gsp_.get()}}}) {
+  GseNic(const typename Nic::Shared& shared, GpuId gpu, GspSpec spec) : nic_(shared, gpu, inner_ports(spec)) {
     spec.chip.ports[GspSpec::kInnerPort].link.sink = to_nic_.get();
     gsp_ = std::make_unique<fabric::gse::Gsp>(*spec.config, spec.chip, *spec.containers);
     gsp_deadline_ = gsp_->deadline();
@@ -71,6 +67,15 @@ class GseNic {
  private:
   static constexpr std::size_t kTypicalArrivals = 8;
 
+  std::vector<fabric::PortSpec> inner_ports(const GspSpec& spec) const {
+    std::vector<fabric::PortSpec> ports(1);
+    fabric::LinkSpec& link = ports.front().link;
+    link.rate = spec.chip.ports[GspSpec::kInnerPort].link.rate;
+    link.ingress = GspSpec::kInnerPort;
+    link.sink = to_gsp_.get();
+    ports.front().classes = spec.config->class_specs();
+    return ports;
+  }
   static Time next_arrival(const Ring<Packet>& link) {
     return link.empty() ? Time::never() : link.front().arrival;
   }

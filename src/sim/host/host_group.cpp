@@ -91,6 +91,15 @@ void HostGroup::dispatch_events(Time now) {
   events_.clear();
 }
 
+// A job that is run alone has lost its checkpoints.
+void HostGroup::write_checkpoint(GpuId gpu, workload::Tag when_written) {
+  const std::optional<JobId> writer = workload_.partner_of(job_);
+  if (!writer) return wake_at(now_, when_written);
+  const JobId training = job_;
+  enter(*writer, now_).on_checkpoint(*this, gpu, when_written);
+  job_ = training;
+}
+
 std::uint32_t HostGroup::position_of(GpuId gpu) const {
   const auto found = std::ranges::lower_bound(gpus_, gpu);
   ensure(found != gpus_.end() && *found == gpu, "a program sends only from its own hosts");

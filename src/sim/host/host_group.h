@@ -73,6 +73,8 @@ class HostGroup : public fabric::Device, protected workload::Host {
   Time now() const override { return now_; }
   void send(workload::JobConnection connection, Bytes size, workload::Tag tag) override;
   void wake_at(Time time, workload::Tag tag) override { add_wake(time, {job_, tag}); }
+  void write_checkpoint(GpuId gpu, workload::Tag when_written) override;
+  void checkpoint_written(workload::Tag tag) override { add_wake(now_, {*workload_.partner_of(job_), tag}); }
   void count_delivered(Bytes size) override { tally_->add(job_, now_, size); }
 
   std::uint32_t position_of(GpuId gpu) const;

@@ -100,7 +100,7 @@ class NicPorts {
     Time next_free = Time::never();  // of the others
   };
 
-  // The ports that can take data now, for a NIC that has some.
+  // The ports that can take data now, for a NIC that has some in the default class alone.
   Room room(Time now, UnitContext& context) {
     Room result;
     PlaneMask bit = 1;
@@ -118,10 +118,10 @@ class NicPorts {
   }
 
   // The port is free and open. fill(Packet&) writes the whole packet.
-  void send_data(PortIndex port, std::uint32_t wire_bytes, Time start, UnitContext& context,
+  void send_data(PortIndex port, ClassId id, std::uint32_t wire_bytes, Time start, UnitContext& context,
                  const auto& fill) {
     ++context.counters.packets_sent;
-    ports_[port].send_new_data(kDefaultClass, static_cast<std::uint16_t>(wire_bytes), start, context, fill);
+    ports_[port].send_new_data(id, static_cast<std::uint16_t>(wire_bytes), start, context, fill);
   }
   void send_control(PortIndex port, std::uint32_t wire_bytes, Time now, UnitContext& context,
                     const auto& fill) {
@@ -137,8 +137,7 @@ class NicPorts {
     for (PortIndex port = 0; port < count(); ++port) {
       if ((room.free & plane_bit(port)) == 0 || ports_[port].is_open(kDefaultClass, now)) continue;
       room.free &= ~plane_bit(port);
-      room.next_free =
-          std::min(room.next_free, ports_[port].wait(fabric::class_bit(kDefaultClass), now, context));
+      room.next_free = std::min(room.next_free, ports_[port].wait(class_bit(kDefaultClass), now, context));
     }
   }
 

@@ -33,6 +33,8 @@ struct FabricSummary {
   std::uint32_t tiers = 0;
   std::uint64_t switches = 0;
   std::uint64_t links = 0;
+  std::uint32_t storage_nodes = 0;
+
   bool operator==(const FabricSummary&) const = default;
 };
 
@@ -52,6 +54,21 @@ struct FlowResult {
 struct CompletionTimes {
   Time min, mean, p50, p99, max;
   bool operator==(const CompletionTimes&) const = default;
+};
+
+struct Percentiles {
+  Time p50, p99, p999, max;
+
+  bool operator==(const Percentiles&) const = default;
+};
+
+// Flows of neighbouring sizes, and their completion times over those in an empty network.
+struct SizeGroup {
+  Bytes largest;
+  std::uint64_t flows = 0;
+  double p50 = 0, p95 = 0, p99 = 0;
+
+  bool operator==(const SizeGroup&) const = default;
 };
 
 struct CollectiveResult {
@@ -129,6 +146,9 @@ struct JobResult {
   std::optional<TransferTime> transfer_time;
   std::optional<SlowestGpu> slowest_gpu;  // unless all compute alike
   std::vector<workload::RankTimeline> timelines;
+  std::optional<Percentiles> packet_latency;   // one way; empty unless data packets were simulated
+  std::optional<Percentiles> request_latency;  // of KV caches, if all have arrived
+  std::vector<SizeGroup> slowdown_by_size;     // empty unless it has plain flows of several sizes
   bool operator==(const JobResult&) const = default;
 };
 

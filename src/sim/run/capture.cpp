@@ -7,6 +7,7 @@
 #include "network/wire/fabric_addresses.h"
 #include "network/wire/messages.h"
 #include "sim/host/mrc/mrc_packet.h"
+#include "sim/scenario/congestion_settings.h"
 #include "workload/jobs/workload.h"
 
 namespace weft::sim {
@@ -69,6 +70,10 @@ FrameBuilder::FrameBuilder(const Setup& setup, const wire::Dscps& dscps)
   if (setup.scenario.transport.kind != TransportKind::kMrc) {
     throw InputError({"--pcap"}, "only MRC's packets can be captured, and this design runs RoCE");
   }
+  if (setup.scenario.transport.ultra_ethernet ||
+      controller_defaults(setup.scenario, setup.scenario.cluster.nic_rate).needs_credits)
+    throw InputError({"--pcap"},
+                     "only MRC's packets can be captured, and not Ultra Ethernet's headers or credits");
   if (fabric::is_scheduled(setup.scenario.switching.kind))
     throw InputError({"--pcap"},
                      "the cells and containers of a scheduled fabric have no public format to capture");

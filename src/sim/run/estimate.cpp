@@ -82,8 +82,8 @@ Estimate estimate(const Setup& setup) {
   const std::int64_t packets =
       (result.payload - scale_up) / setup.scenario.transport.mtu + static_cast<std::int64_t>(result.flows);
   const auto ports = static_cast<std::int64_t>(setup.topology->links()) * 2;
-  const std::int64_t between_nics =
-      std::ranges::count(workload.connections(), false, &workload::Connection::scale_up);
+  const std::int64_t between_nics = std::ranges::count(
+      workload.connections(), false, [](const workload::Connection& each) { return each.scale_up; });
   result.data_packets = static_cast<std::uint64_t>(packets);
   // One thread's tally of goodput, and the result's copy.
   const std::int64_t timeline_steps = std::min(result.ideal / Time::us(1), Goodput::kMostSteps);

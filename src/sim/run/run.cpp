@@ -97,7 +97,7 @@ class Supervisor {
   std::optional<Time> advance_checking_for_deadlock(Time end) {
     const fabric::SwitchingSettings& switching = setup_.scenario.switching;
     const Time period = setup_.round_trip * kRoundTripsUntilDeadlock;
-    while (switching.flow_control != fabric::FlowControl::kNone && scheduler_.next_event() < end) {
+    while (has_flow_control(setup_.scenario) && scheduler_.next_event() < end) {
       // A deadlock keeps renewing its pauses, so there is none in a period without events.
       const Time check = period * (scheduler_.next_event() / period + 1);
       if (only_keep_alives_remain(check - period, period)) return std::min(check, end);
@@ -129,7 +129,7 @@ class Supervisor {
   // The time by which the route changes, watchdogs and retries that follow the last progress have all acted.
   Time recovery_deadline(Time now) const {
     const fabric::SwitchingSettings& switching = setup_.scenario.switching;
-    const bool pauses = switching.flow_control != fabric::FlowControl::kNone;
+    const bool pauses = has_flow_control(setup_.scenario);
     Time last = last_progress();
     if (runs_routing_protocol(setup_.scenario) || (pauses && !fabric::is_scheduled(switching.kind))) {
       last += std::max({switching.routing.convergence, switching.routing.silent_convergence,

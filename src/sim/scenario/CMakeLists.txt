@@ -1,1 +1,1 @@
-weft_library(scenario USES core congestion topology fabric jobs result)
+weft_library(scenario USES core congestion mrc topology fabric jobs result)

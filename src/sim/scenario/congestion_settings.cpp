@@ -52,6 +52,17 @@ congestion::NsccConfig nscc_config(const Scenario& scenario, Rate line_rate) {
   return config;
 }
 
+congestion::CreditConfig credit_config(const Setup& setup, const congestion::Config& controller) {
+  constexpr double kShareOfLink = 0.99;
+  const congestion::NsccConfig limits = nscc_config(setup.scenario, controller.line_rate);
+  const bool is_oversubscribed = std::ranges::max(setup.scenario.fabric.oversubscription) > 1;
+  return {
+      .window = static_cast<std::int64_t>(limits.max_window),
+      .packet = static_cast<std::int64_t>(limits.full_packet),
+      .rate = controller.line_rate.scaled(kShareOfLink * limits.full_packet / setup.largest_packet.real()),
+      .follows_fabric = is_oversubscribed && !controller.gives_window};
+}
+
 congestion::NsccConfig usual_nscc(const Scenario& scenario) {
   return congestion::NsccConfig::derive(scenario.cluster.nic_rate, *scenario.transport.nscc.base_rtt,
                                         scenario.transport.mtu, *scenario.switching.trimming);
@@ -63,6 +74,11 @@ congestion::Config controller_defaults(const Scenario& scenario, Rate line_rate)
   const std::optional<std::string>& named = scenario.transport.congestion_control;
   return congestion::default_config(
       named ? std::string_view(*named) : traits_of(scenario.transport.kind).usual_controller, line_rate);
+}
+
+bool has_window(const Scenario& scenario) {
+  const congestion::Config controller = controller_defaults(scenario, scenario.cluster.nic_rate);
+  return controller.gives_window || controller.needs_credits;
 }
 
 bool uses_base_rtt(const Scenario& scenario) {
@@ -83,7 +99,8 @@ void derive_window_settings(Setup& setup) {
   NsccSettings& nscc = setup.scenario.transport.nscc;
   fill(nscc.base_rtt, setup.round_trip);
   fill(nscc.target_delay, usual_nscc(setup.scenario).target_delay);
-  fill(nscc.max_window, usual_window(setup.scenario));
+  const double bdps = controller_defaults(setup.scenario, setup.scenario.cluster.nic_rate).window_in_bdps;
+  fill(nscc.max_window, usual_window(setup.scenario).scaled(bdps / congestion::Config().window_in_bdps));
 }
 
 void derive_controller_settings(Setup& setup) {
@@ -99,6 +116,8 @@ congestion::Config congestion_config(const Setup& setup, Rate line_rate) {
   congestion::Config config = controller_defaults(setup.scenario, line_rate);
   config.base_rtt = base_round_trip(setup);
   if (config.gives_window) config.nscc = nscc_config(setup.scenario, line_rate);
+  config.switches = static_cast<std::uint32_t>(setup.topology->longest_path().size() - 1);
+  if (config.needs_credits) config.credits = credit_config(setup, config);
   if (config.is_dcqcn()) {
     config.cnp_interval = *transport.dcqcn.cnp_interval;
     config.dcqcn =

@@ -10,6 +10,9 @@ namespace weft::sim {
 // The scenario's controller before any setting of its own, on a link of this rate.
 congestion::Config controller_defaults(const Scenario& scenario, Rate line_rate);
 
+// Whether transport.nscc.max_window limits a sender, by a controller or by credits.
+bool has_window(const Scenario& scenario);
+
 // Whether transport.nscc.base_rtt applies. A window needs it, and so does a NIC that judges paths by their
 // delay.
 bool uses_base_rtt(const Scenario& scenario);

@@ -9,6 +9,7 @@
 #include "core/units.h"
 #include "network/fabric/faults/fault_spec.h"
 #include "network/fabric/settings.h"
+#include "network/fabric/traffic_class.h"
 #include "network/topology/link_list.h"
 #include "network/topology/settings.h"
 #include "sim/scenario/study_settings.h"
@@ -34,6 +35,7 @@ struct Scenario {
   std::optional<topology::GivenFabric> given_fabric;  // from a topology file
   TransportSettings transport;
   fabric::SwitchingSettings switching;
+  std::vector<fabric::TrafficClass> classes{fabric::TrafficClass()};  // by ClassId
   std::vector<workload::JobSpec> jobs;
   std::vector<fabric::FaultSpec> faults;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/units.h"
+#include "network/mrc/path_selector.h"
 
 namespace weft::sim {
 
@@ -43,6 +44,7 @@ struct DcqcnSettings {
 };
 
 inline constexpr std::uint32_t kUsualEvs = 256;
+inline constexpr std::uint32_t kMaxEvs = 4096;
 
 // app/formats/settings/transport_settings.cpp gives each one's meaning, range and default.
 struct TransportSettings {
@@ -65,7 +67,9 @@ struct TransportSettings {
   std::uint32_t exponential_retries = 25;
   std::optional<std::uint32_t> mpr;
   std::uint32_t max_immediates = 32;
-  Bytes sack_threshold = Bytes(16384);
+  std::optional<Bytes> sack_threshold;
+  bool ultra_ethernet = false;
+  std::string path_selection = std::string(mrc::kEvSet);
   std::optional<std::uint32_t> evs;
   std::optional<std::uint32_t> min_active_evs;
   std::vector<std::uint32_t> denied_planes;
@@ -75,13 +79,15 @@ struct TransportSettings {
   bool infiniband = false;
   std::uint32_t qps = 1;
   Time qp_cost;
-  std::uint32_t ack_interval = 16;
+  std::optional<std::uint32_t> ack_interval;
   bool double_timeout = true;
   std::optional<Time> max_timeout;
   Time give_up_after = Time::seconds(30);
   bool out_of_order = false;
   std::optional<std::uint32_t> reorder_window;
   std::optional<Time> gap_timeout;
+
+  bool has_ev_set() const { return path_selection == mrc::kEvSet; }
 };
 
 }  // namespace weft::sim

@@ -109,6 +109,7 @@ class ComposedRun {
     if (step.layout() == nullptr) return;
     job.finished_flows = job.flows;
     workload::GpuTime& spent = job.gpu_time.emplace(composed.progress.gpu_time());
+    spent[workload::Purpose::kCheckpoint] += composed.waited_for_checkpoints;
     const workload::Purpose rest =
         sampled.restarts > 0 ? workload::Purpose::kOther : workload::Purpose::kIdle;
     spent[rest] += *job.time - std::accumulate(spent.by_purpose.begin(), spent.by_purpose.end(), Time());

@@ -66,6 +66,8 @@ std::vector<JobStudy> study_jobs(const sim::Setup& setup, const sim::Result& res
   for (std::uint32_t index = 0; index < studies.size(); ++index) {
     JobStudy& study = studies[index];
     const sim::JobResult& job = result.jobs[index];
+    // Without its training job it has no times at which to write.
+    if (std::holds_alternative<workload::CheckpointWork>(setup.scenario.jobs[index].work)) continue;
     if (setup.scenario.slowdown && studies.size() == 1) study.alone = job.time;
     if (setup.scenario.slowdown && studies.size() > 1) run_alone(study, setup, JobId{index}, options);
     const auto* work = std::get_if<workload::CollectiveWork>(&setup.scenario.jobs[index].work);

@@ -128,14 +128,7 @@ FlowJob::FlowJob(std::shared_ptr<const FlowSet> set, const topology::Topology& t
   std::vector<bool> takes_part(topology.gpus());
   for (Tag tag = 0; tag < set_->flows.size(); ++tag) {
     const Flow& flow = set_->flows[tag];
-    for (const GpuId gpu : {flow.source, flow.destination}) {
-      if (index_of(gpu) >= topology.gpus()) {
-        throw InputError({set_->file, flow.line},
-                         fmt::format("GPU {} is out of range: the cluster has GPUs 0 to {}", index_of(gpu),
-                                     topology.gpus() - 1));
-      }
-      takes_part[index_of(gpu)] = true;
-    }
+    for (const GpuId gpu : {flow.source, flow.destination}) takes_part.at(index_of(gpu)) = true;
     if (flow.size > kMostPayload - payload_) {
       throw InputError({set_->file, flow.line}, "the flows of one job may total at most 2^60 bytes");
     }

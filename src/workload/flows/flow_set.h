@@ -14,6 +14,14 @@ namespace weft::workload {
 // A position in FlowSet::triggers.
 enum class TriggerIndex : std::uint32_t {};
 
+// Flows are read before the GPUs are counted. Until then a storage node has a number that no GPU can have.
+inline constexpr std::uint32_t kFirstStorageNumber = 1U << 31;
+
+constexpr std::optional<std::uint32_t> storage_number_of(GpuId end) {
+  return index_of(end) >= kFirstStorageNumber ? std::optional(index_of(end) - kFirstStorageNumber)
+                                              : std::nullopt;
+}
+
 struct Flow {
   GpuId source{};
   GpuId destination{};

@@ -30,6 +30,9 @@ std::vector<std::string_view> remarks_on(const JobSpec& spec) {
   }
   if (const auto* work = std::get_if<TrainingWork>(&spec.work)) {
     const Model& model = work->model;
+    add_if(work->checkpoints.every && work->iterations % *work->checkpoints.every != 0,
+           "iterations is no multiple of checkpoint.every, so checkpoints take more of its steps than of a "
+           "whole training's");
     add_if(work->expert_skew != 0 && work->ep == 1, "expert_skew has no effect with ep = 1");
     add_if(work->tp == 1 && (work->tp_overlap || work->sequence_parallel.value_or(false)),
            "sequence_parallel and tp_overlap have no effect with tp = 1");

@@ -8,7 +8,9 @@ namespace {
 std::uint32_t gpus_named(const FlowSet& set) {
   std::uint32_t count = set.gpus.value_or(0);
   for (const Flow& flow : set.flows) {
-    count = std::max({count, index_of(flow.source) + 1, index_of(flow.destination) + 1});
+    for (const GpuId end : {flow.source, flow.destination}) {
+      if (!storage_number_of(end)) count = std::max(count, index_of(end) + 1);
+    }
   }
   return count;
 }
@@ -44,7 +46,9 @@ std::vector<GpuRequest> gpu_requests(std::span<const JobSpec> jobs) {
   requests.reserve(jobs.size());
   for (const JobSpec& job : jobs)
     requests.push_back(
-        {job.name, job.gpus, job.on, !std::holds_alternative<ListedFlows>(job.work), group_spans_of(job)});
+        {job.name, job.gpus, job.on,
+         !std::holds_alternative<ListedFlows>(job.work) && !std::holds_alternative<CheckpointWork>(job.work),
+         group_spans_of(job)});
   return requests;
 }
 
@@ -59,7 +63,7 @@ std::optional<std::uint32_t> gpus_needed(std::span<const JobSpec> jobs) {
       named = std::max(named, index_of(std::ranges::max(job.on)) + 1);
     } else if (job.gpus) {
       reserved += *job.gpus;
-    } else {
+    } else if (!std::holds_alternative<CheckpointWork>(job.work)) {
       return std::nullopt;
     }
   }

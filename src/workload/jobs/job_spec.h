@@ -13,6 +13,7 @@
 #include "core/units.h"
 #include "workload/flows/flow_set.h"
 #include "workload/flows/poisson.h"
+#include "workload/jobs/kv_cache.h"
 #include "workload/library/collective.h"
 #include "workload/placement/placement.h"
 #include "workload/ranks/pace.h"
@@ -59,12 +60,24 @@ struct TraceWork {
   Tuning tuning;
 };
 
+// What add_checkpoint_jobs() derives from a training job.
+struct CheckpointWork {
+  JobId of{};
+  Bytes size;  // of one checkpoint
+  std::uint32_t iterations = 1;
+  bool starts_itself = false;  // and not when the training job's ranks come to it
+};
+
 struct JobSpec {
   std::string name;
   Time start;
   std::optional<std::uint32_t> gpus;  // default: all that are free
   std::vector<GpuId> on;              // or exactly these
-  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, TrainingWork, TraceWork> work;
+  std::variant<ListedFlows, Permutation, Incast, Poisson, CollectiveWork, TrainingWork, TraceWork,
+               KvCacheWork, CheckpointWork>
+      work;
+  std::string class_name = "default";
+  ClassId class_id = kDefaultClass;  // which follows from that
 
   // These two are the scenario's, and not settings of the job.
   std::vector<Straggler> stragglers;
@@ -76,7 +89,9 @@ template <class Spec>
 auto* iterations_of(Spec& spec) {
   auto* training = std::get_if<TrainingWork>(&spec.work);
   auto* collective = std::get_if<CollectiveWork>(&spec.work);
+  auto* checkpoints = std::get_if<CheckpointWork>(&spec.work);
   if (training != nullptr) return &training->iterations;
+  if (checkpoints != nullptr) return &checkpoints->iterations;
   return collective != nullptr ? &collective->iterations : nullptr;
 }
 

@@ -10,6 +10,7 @@
 #include "workload/flows/flow_job.h"
 #include "workload/flows/patterns.h"
 #include "workload/flows/poisson.h"
+#include "workload/jobs/checkpoints.h"
 #include "workload/jobs/collective_plan.h"
 #include "workload/jobs/rank_options.h"
 #include "workload/library/tuner.h"
@@ -23,6 +24,33 @@ namespace {
 // Well inside the range of Time, so that no run can overflow it.
 constexpr Time kLongestJob = Time::seconds(86'400);
 
+// The flows with the numbers that storage nodes have in this cluster. Throws unless it has all their ends.
+std::shared_ptr<const FlowSet> with_hosts_of(const topology::Topology& topology,
+                                             std::shared_ptr<const FlowSet> set) {
+  const auto leaves_gpus = [&](const Flow& flow) {
+    return index_of(std::max(flow.source, flow.destination)) >= topology.compute_gpus();
+  };
+  if (std::ranges::none_of(set->flows, leaves_gpus)) return set;
+  FlowSet numbered = *set;
+  for (Flow& flow : numbered.flows) {
+    for (GpuId* end : {&flow.source, &flow.destination}) {
+      const std::optional<std::uint32_t> storage = storage_number_of(*end);
+      if (storage >= topology.storage_nodes()) {
+        throw InputError({set->file, flow.line},
+                         fmt::format("there is no s{}, as cluster.storage_nodes is {}", *storage,
+                                     topology.storage_nodes()));
+      }
+      if (!storage && index_of(*end) >= topology.compute_gpus()) {
+        throw InputError({set->file, flow.line},
+                         fmt::format("GPU {} is out of range: the cluster has GPUs 0 to {}", index_of(*end),
+                                     topology.compute_gpus() - 1));
+      }
+      if (storage) *end = topology.storage_node(*storage);
+    }
+  }
+  return std::make_shared<const FlowSet>(std::move(numbered));
+}
+
 // Makes the Job for each kind of work.
 struct JobMaker {
   const JobSpec& spec;
@@ -34,7 +62,17 @@ struct JobMaker {
   SharpAdmission& sharp;
 
   std::unique_ptr<Job> operator()(const ListedFlows& listed) const {
-    return make_flow_job(listed.set, topology);
+    return make_flow_job(with_hosts_of(topology, listed.set), topology);
+  }
+  std::unique_ptr<Job> operator()(const KvCacheWork& work) const {
+    try {
+      return from(kv_cache_flows(work, gpus, random));
+    } catch (const SettingError& error) {
+      throw SettingError(keys(error.keys()), fmt::format("job \"{}\": {}", spec.name, error.what()));
+    }
+  }
+  std::unique_ptr<Job> operator()(const CheckpointWork& work) const {
+    return make_checkpoint_job(work, gpus, topology);
   }
   std::unique_ptr<Job> operator()(const Permutation& pattern) const {
     return from(permutation_flows(at_least_two(), pattern.size, random));
@@ -176,10 +214,17 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
   SharpAdmission sharp(topology);
   for (std::uint32_t index = 0; index < specs.size(); ++index) {
     const JobSpec& spec = specs[index];
+    const auto* checkpoints = std::get_if<CheckpointWork>(&spec.work);
     const JobMaker maker{
-        spec, index, placed[index], topology, cluster, Random(seed, Stream::kWorkload, index), sharp};
+        spec,     index,   placed[checkpoints != nullptr ? index_of(checkpoints->of) : index],
+        topology, cluster, Random(seed, Stream::kWorkload, index),
+        sharp};
     jobs_.push_back(
         {std::visit(maker, spec.work), spec.start, static_cast<std::uint32_t>(connections_.size())});
+    if (checkpoints != nullptr) {
+      jobs_.back().partner = checkpoints->of;
+      jobs_[index_of(checkpoints->of)].partner = JobId{index};
+    }
     const Job& made = *jobs_.back().job;
     if (spec.start + made.ideal_time() > kLongestJob) {
       throw SettingError(
@@ -205,7 +250,7 @@ Workload::Workload(std::span<const JobSpec> specs, const topology::Topology& top
       maker.check_route(ends);
       connections_.push_back({source, destination, outgoing_[index_of(source)]++,
                               incoming_[index_of(destination)]++, JobId{index}, false,
-                              tuning == nullptr || tuning->library.splits_pieces()});
+                              tuning == nullptr || tuning->library.splits_pieces(), spec.class_id});
     }
     if (tuning != nullptr && tuning->library.sharp) add_sharp_trees(JobId{index}, topology.planes());
   }
@@ -236,6 +281,8 @@ void Workload::take_out(JobId id, const topology::Topology& topology) {
 void Workload::replace(JobId id, std::shared_ptr<const Job> job) {
   jobs_[index_of(id)].job = std::move(job);
   jobs_[index_of(id)].start = Time();
+  if (const auto partner = std::exchange(jobs_[index_of(id)].partner, {}))
+    jobs_[index_of(*partner)].partner.reset();
 }
 
 Bytes Workload::payload() const {

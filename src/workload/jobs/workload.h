@@ -21,8 +21,9 @@ struct Connection {
   std::uint32_t source_slot = 0;       // its number among the connections that leave the source
   std::uint32_t destination_slot = 0;  // and among those that reach the destination
   JobId job{};
-  bool scale_up = false;  // the NICs know nothing of it, and it has no slots
-  bool split = true;      // a transfer is cut over all its QPs, and does not go whole to the next one
+  bool scale_up : 1 = false;  // the NICs know nothing of it, and it has no slots
+  bool split : 1 = true;      // a transfer is cut over all its QPs, and does not go whole to the next one
+  ClassId class_id = kDefaultClass;
   std::optional<std::uint8_t> sharp_plane;  // if it ends in a switch, on one QP in this plane
 };
 
@@ -45,6 +46,9 @@ class Workload {
   std::uint32_t job_count() const { return static_cast<std::uint32_t>(jobs_.size()); }
   const Job& job(JobId id) const { return *jobs_[index_of(id)].job; }
   Time start_of(JobId id) const { return jobs_[index_of(id)].start; }
+
+  // The job that writes a training job's checkpoints, and the other way round.
+  std::optional<JobId> partner_of(JobId id) const { return jobs_[index_of(id)].partner; }
 
   const std::vector<Connection>& connections() const { return connections_; }
   const Connection& connection(ConnectionId id) const { return connections_[index_of(id)]; }
@@ -73,6 +77,7 @@ class Workload {
     std::shared_ptr<const Job> job;
     Time start;
     std::uint32_t first_connection = 0;
+    std::optional<JobId> partner;
   };
 
   topology::ClusterSettings cluster_;

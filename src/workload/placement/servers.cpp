@@ -14,9 +14,9 @@ using topology::Placement;
 Servers::Servers(const topology::Topology& topology, const topology::ClusterSettings& cluster)
     : topology_(topology),
       cluster_(cluster),
-      taken_(topology.gpus()),
-      free_in_(divide_up(topology.gpus(), cluster.gpus_per_server)),
-      free_gpus_(topology.gpus()) {
+      taken_(topology.compute_gpus()),
+      free_in_(divide_up(topology.compute_gpus(), cluster.gpus_per_server)),
+      free_gpus_(topology.compute_gpus()) {
   for (std::uint32_t gpu = 0; gpu < gpus(); ++gpu) ++free_in_[cluster.server_of(GpuId{gpu})];
 }
 

@@ -21,6 +21,7 @@ enum class Purpose : std::uint8_t {
   kPipeline,
   kIdle,  // the rank has ended, or waits for the peer of a send or a receive
   kData,
+  kCheckpoint,
   kOther,
 };
 
@@ -31,8 +32,8 @@ inline constexpr std::array kParallelisms{Purpose::kTensor, Purpose::kContext, P
                                           Purpose::kData, Purpose::kExpert};
 
 constexpr std::string_view name_of(Purpose purpose) {
-  constexpr std::array<std::string_view, kPurposes> kNames{"compute",  "tensor", "context", "expert",
-                                                           "pipeline", "idle",   "data",    "other"};
+  constexpr std::array<std::string_view, kPurposes> kNames{
+      "compute", "tensor", "context", "expert", "pipeline", "idle", "data", "checkpoint", "other"};
   return kNames.at(index_of(purpose));
 }
 
@@ -48,7 +49,7 @@ struct GpuTime {
 
   // The communication that no compute hides.
   Time exposed() const {
-    Time sum = (*this)[Purpose::kOther];
+    Time sum = (*this)[Purpose::kCheckpoint] + (*this)[Purpose::kOther];
     for (const Purpose purpose : kParallelisms) sum += (*this)[purpose];
     return sum;
   }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/archive.h"
+#include "core/error.h"
 #include "core/ids.h"
 #include "core/units.h"
 #include "workload/program/rank_timeline.h"
@@ -47,6 +48,12 @@ class Host {
   virtual void wake_at(Time time, Tag tag) = 0;
   // Payload that the program has itself moved between two of its GPUs.
   virtual void count_delivered(Bytes size) = 0;
+  // A training job hands a GPU's checkpoint to the job that writes them. When that one reports it written,
+  // the first is woken with the tag. Only hosts with NICs run both.
+  virtual void write_checkpoint(GpuId /*gpu*/, Tag /*when_written*/) {
+    fail_invariant("this host writes no checkpoints");
+  }
+  virtual void checkpoint_written(Tag /*tag*/) {}
 
  protected:
   ~Host() = default;
@@ -73,6 +80,7 @@ class Program {
   virtual void on_sent(Host& host, JobConnection connection, Tag tag) = 0;
   // The receiver has every byte.
   virtual void on_received(Host& host, JobConnection connection, Tag tag) = 0;
+  virtual void on_checkpoint(Host& /*host*/, GpuId /*gpu*/, Tag /*when_written*/) {}
 
   // With many connections little of the state is in cache. The stages, from 0, each read what the one before
   // has fetched, so that the misses of all the events overlap.

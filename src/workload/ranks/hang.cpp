@@ -23,6 +23,7 @@ struct Wording {
   std::string operator()(const Compute& compute) const {
     return fmt::format("compute for {}", to_text(compute.duration));
   }
+  std::string operator()(const WriteCheckpoint& /*write*/) const { return "checkpoint"; }
   std::string operator()(const Call& call) const { return describe(call.collective); }
   std::string operator()(const Send& send) const {
     return fmt::format("send of {} to rank {} with tag {}", to_text(send.size), index_of(send.to), send.tag);

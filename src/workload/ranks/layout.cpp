@@ -89,6 +89,7 @@ class Layout::ScriptScan {
   }
 
   Time operator()(const Compute& compute) const { return compute.duration; }
+  Time operator()(const WriteCheckpoint& /*write*/) const { return {}; }
   Time operator()(const Receive& receive) const {
     if (receive.from) check_rank(*receive.from);
     if (!receive.from) layout_.only_plain_messages_ = false;

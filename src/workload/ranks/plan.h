@@ -55,8 +55,11 @@ struct Receive {
   std::optional<std::uint64_t> tag = 0;
 };
 
+// The rank's part of a checkpoint, which ends when a storage node has all of it.
+struct WriteCheckpoint {};
+
 struct Operation {
-  std::variant<Compute, Call, Send, Receive> work;
+  std::variant<Compute, Call, Send, Receive, WriteCheckpoint> work;
   // Operations of this batch or an earlier one that must have ended, and that must have started.
   std::vector<OperationId> after;
   std::vector<OperationId> after_start;

@@ -132,12 +132,9 @@ class Proxy {
   void store(SendingEnd& end, Bytes size, Signal signal, Time visible);
 
   // `what` is one of the kinds of Timer.
-  void set_timer(Time delay, const auto& what) {
-    if (free_tags_.empty()) add_tag();
-    const Tag tag = free_tags_.back();
-    free_tags_.pop_back();
-    timers_[tag] = what;
-    host_->wake_at(now() + delay, tag);
+  void set_timer(Time delay, const auto& what) { host_->wake_at(now() + delay, tag_for(what)); }
+  void write_checkpoint(Rank rank, OperationTimer when_written) {
+    host_->write_checkpoint(layout_.gpu_of(rank), tag_for(when_written));
   }
   const Timer& timer(Tag tag) const { return timers_[tag]; }
   // It lasts until the next timer is set.
@@ -161,6 +158,13 @@ class Proxy {
   static constexpr std::uint32_t kNoPosition = ~0U;
 
   Gpu& gpu_of(Rank rank) { return gpus_[position_of(rank)]; }
+  Tag tag_for(const auto& timer) {
+    if (free_tags_.empty()) add_tag();
+    const Tag tag = free_tags_.back();
+    free_tags_.pop_back();
+    timers_[tag] = timer;
+    return tag;
+  }
   void add_tag();
   void count_sent(SendingEnd& end, Bytes size) const;
   void post_by_proxy(Rank rank, const Transfer& transfer);

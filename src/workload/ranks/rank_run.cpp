@@ -17,7 +17,7 @@ void RankRun::start() {
   run_ready_operations();
 }
 
-// A timer marks the end of a computation, or of a collective's launch delay.
+// A timer marks the end of a computation, of a checkpoint, or of a collective's launch delay.
 void RankRun::on_timer(OperationId id) {
   if (const auto* call = std::get_if<Call>(&script_.operation(id).work)) {
     ActiveCall& active = active_calls_.at(call->group);
@@ -26,7 +26,8 @@ void RankRun::on_timer(OperationId id) {
     return finish_if_ended(active);
   }
   const Time delay = script_.take_overlap(id, proxy_.now()).scaled(layout_.pace().overlap_slowdown);
-  if (delay > Time()) return proxy_.set_timer(delay, Proxy::OperationTimer{id_, id});
+  if (delay > Time() && std::holds_alternative<Compute>(script_.operation(id).work))
+    return proxy_.set_timer(delay, Proxy::OperationTimer{id_, id});
   script_.finish(id, proxy_.now());
   run_ready_operations();
 }
@@ -94,6 +95,8 @@ void RankRun::run_ready_operations() {
 void RankRun::begin(OperationId id, const Operation& operation) {
   if (const auto* send = std::get_if<Send>(&operation.work)) return mailbox_.send(id, *send);
   if (const auto* receive = std::get_if<Receive>(&operation.work)) return mailbox_.receive(id, *receive);
+  if (std::holds_alternative<WriteCheckpoint>(operation.work))
+    return proxy_.write_checkpoint(rank_, {id_, id});
   if (const auto* call = std::get_if<Call>(&operation.work)) {
     active_calls_[call->group].current = id;
     if (layout_.has_traffic(*call)) return launch(id, *call);

@@ -53,7 +53,7 @@ void ScriptRun::trace(const Live& live, Time now) {
   } else if (const auto* send = std::get_if<Send>(&operation.work)) {
     name("send");
     span.size = send->size;
-  } else {
+  } else if (std::holds_alternative<Receive>(operation.work)) {
     name("receive");
   }
   spans_.push_back(std::move(span));
@@ -182,7 +182,8 @@ bool ScriptRun::try_to_start(OperationId id, Live& live, Time now) {
   const auto* compute = std::get_if<Compute>(&operation.work);
   const auto* call = std::get_if<Call>(&operation.work);
   if (call != nullptr) ++calls_.at(call->group).started;
-  const Purpose waiting = call != nullptr ? operation.purpose : Purpose::kIdle;
+  const Purpose waiting =
+      call != nullptr || operation.purpose == Purpose::kCheckpoint ? operation.purpose : Purpose::kIdle;
   count_for(live, compute != nullptr && compute->on_gpu ? Purpose::kCompute : waiting, now);
   if (call != nullptr) ++calls_under_way_;
   live.since = now;

@@ -38,6 +38,7 @@ struct Model {
   std::optional<std::uint32_t> kv_heads;              // default: as many as heads
   std::optional<std::uint32_t> attention_parameters;  // of a layer, for latent attention
   std::optional<std::uint32_t> attention_width;       // of all heads' keys and values; default: twice hidden
+  std::optional<std::uint32_t> kv_cache_width;        // default: that of the keys and values
   std::optional<std::uint32_t> ffn;                   // default: four times hidden
   std::optional<bool> tied_embeddings;                // default: in the style of GPT
 

@@ -39,7 +39,8 @@ class RankWriter {
         passes_(training.passes[grid_.place(rank, Axis::kReplica) % training.passes.size()]),
         replicas_(work_, grid_, training.buckets, rank, builder_) {}
 
-  Script step() {
+  Script step(std::uint32_t number) {
+    if (work_.checkpoints.every && number % *work_.checkpoints.every == 0) write_checkpoint();
     const bool pairs = work_.overlaps_experts();
     const std::vector<Turn> turns = list_turns(pairs || work_.is_dual_pipe());
     // Megatron's plain 1F1B blocks on each message. The others ask for it one turn early.
@@ -74,6 +75,15 @@ class RankWriter {
   }
 
  private:
+  // The GPU has room for one copy of its state, so a checkpoint waits for the one before.
+  void write_checkpoint() {
+    Operation write{
+        .work = WriteCheckpoint(), .purpose = Purpose::kCheckpoint, .label = "write a checkpoint"};
+    if (work_.checkpoints.blocking.value_or(true)) return builder_.then(std::move(write));
+    builder_.await(last_checkpoint_);
+    last_checkpoint_.assign(1, builder_.in_background(std::move(write)));
+  }
+
   std::vector<Turn> list_turns(bool keeps_pairs) const {
     std::vector<Turn> list;
     Generator<Turn> turns = turns_of_step(work_, place_, training_.shape.micro_batches);
@@ -174,6 +184,7 @@ class RankWriter {
   ScriptBuilder builder_;
   DataParallel replicas_;
   std::uint32_t passes_written_ = 0;
+  std::vector<OperationId> last_checkpoint_;
 };
 
 class StepPlan final : public Plan {
@@ -202,7 +213,7 @@ class StepPlan final : public Plan {
   Script script(Rank rank) const override {
     RankWriter writer(training_, rank);
     for (std::uint32_t step = 0; step < training_.work.iterations; ++step) {
-      for (Script batches = writer.step(); const auto* batch = batches.next();) co_yield *batch;
+      for (Script batches = writer.step(step); const auto* batch = batches.next();) co_yield *batch;
     }
   }
 

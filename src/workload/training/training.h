@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include <string>
 #include "core/units.h"
 #include "workload/library/collective.h"
 #include "workload/training/gpu.h"
@@ -25,6 +26,16 @@ using RankOrder = std::array<Axis, 3>;
 
 enum class PipelineSchedule : std::uint8_t { kOneForwardOneBackward, kInterleaved, kZeroBubble, kDualPipe };
 enum class ContextExchange : std::uint8_t { kRing, kAllGather };
+
+// Written at the start of the first step, and then of every so many.
+struct Checkpoints {
+  std::optional<std::uint32_t> every;
+  std::optional<bool> blocking;
+  std::optional<Bytes> size;
+  std::optional<std::string> class_name;
+
+  bool operator==(const Checkpoints&) const = default;
+};
 
 // app/formats/settings/training_settings.cpp gives each one's meaning and default.
 struct TrainingWork {
@@ -65,6 +76,7 @@ struct TrainingWork {
 
   std::uint32_t iterations = 1;
   std::optional<double> tokens;
+  Checkpoints checkpoints;
   Tuning tuning;
 
   GpuSpec gpu;  // the scenario's

@@ -57,6 +57,16 @@ TEST_F(ExamplesSlow, AFailureCostsCapacityOrAWaitForRouting) {
   EXPECT_GT(curve(ranking, "roce-qp", "time_us").at(1), 200'000);
 }
 
+TEST_F(ExamplesSlow, AClassOfItsOwnHidesACheckpointFromBothJobs) {
+  const nlohmann::json ranking = rankings("checkpoint.toml").at(0);
+  const auto point = [&](const char* key, std::size_t index) {
+    return curve(ranking, "roce", key).at(index);
+  };
+  EXPECT_GT(point("time_us", 1), point("time_us", 2));
+  for (const char* key : {"time_us", "request_p99_us"})
+    EXPECT_GT(point(key, 2) - point(key, 0), 4 * std::abs(point(key, 3) - point(key, 0))) << key;
+}
+
 TEST_F(ExamplesSlow, AnIncastSlowsABystanderWherePausesSpread) {
   const nlohmann::json ranking = rankings("incast.toml").at(0);
   EXPECT_LT(curve(ranking, "mrc", "slowdown").at(0), 1.1);

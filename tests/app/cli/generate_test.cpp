@@ -60,8 +60,8 @@ TEST_F(Generated, BashCompletesCommandsOptionsAndTheirValues) {
   EXPECT_THAT(offers("perf write host --d"), ElementsAre("--duration"));
   EXPECT_THAT(offers("run s.toml --pcap"), ElementsAre("--pcap", "--pcap-at"));
   EXPECT_THAT(offers("run --design gs"), ::testing::UnorderedElementsAre("gse", "gse-e2e"));
-  EXPECT_THAT(offers("run --design = hp"), ElementsAre("hpn"));
-  EXPECT_THAT(offers("compare --designs mrc,hp"), ElementsAre("mrc,hpn"));
+  EXPECT_THAT(offers("run --design = hp"), ElementsAre("hpcc", "hpn"));
+  EXPECT_THAT(offers("compare --designs mrc,inf"), ElementsAre("mrc,infiniband"));
   EXPECT_THAT(offers("compare --rank-by ''"), Contains("p99"));
   EXPECT_THAT(offers("compare --vary fabric.planes"), ElementsAre("fabric.planes="));
   EXPECT_THAT(offers("run ''"), ElementsAre("-o default"));

@@ -64,6 +64,8 @@ std::vector<Declared> declared_settings() {
   add_keys(all, formats::job_record());
   add_keys(all, formats::bind_flow(flow), "job.0.flows.0.");
   add_keys(all, formats::bind_model(model), "job.0.model.");
+  // Only inference reads this one.
+  std::ranges::find(all, "job.0.model.kv_cache_width", &Declared::key)->key = "job.0.serves.kv_cache_width";
   add_keys(all, formats::fault_record());
   return all;
 }

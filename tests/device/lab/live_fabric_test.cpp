@@ -99,6 +99,27 @@ std::uint64_t count_overtaken(const std::vector<Delivery>& deliveries) {
   return overtaken;
 }
 
+TEST(LiveFabric, AFramesDscpChoosesItsClass) {
+  for (const char* design : {"roce", "ddc"}) {
+    const auto place_of_last = [&](std::uint8_t dscp) {
+      const Plan plan = example_plan(design, {"classes.urgent={priority=1,dscp=26}"});
+      LiveFabric fabric(plan);
+      wire::Envelope envelope = to_receiver(0);
+      for (std::uint32_t number = 0; number <= 50; ++number) {
+        if (number == 50) envelope.ip.dscp = dscp;
+        fabric.send({}, write_frame(envelope, number), Time());
+      }
+      const std::vector<Delivery> deliveries = fabric.run_until(Time::seconds(1));
+      const auto is_last = [](const Delivery& delivery) {
+        return wire::decode_frame(delivery.frame).transport.bth.psn == Psn(50);
+      };
+      return std::ranges::find_if(deliveries, is_last) - deliveries.begin();
+    };
+    EXPECT_LE(place_of_last(26), 1) << design;
+    EXPECT_EQ(place_of_last(27), 50) << design;
+  }
+}
+
 TEST(LiveFabric, StoresAndForwardsAtEachOfFourLinks) {
   for (const auto& [design, rate, wrapping] :
        {std::tuple{"roce", Rate::mbps(400), 0}, {"mrc", Rate::mbps(100), 40}}) {

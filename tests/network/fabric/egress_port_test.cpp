@@ -74,7 +74,7 @@ TEST_F(EgressPortTest, OneClassSendsBackToBackAndHasNoGateUntilItsFirstPause) {
 }
 
 TEST_F(EgressPortTest, AHigherPriorityGoesFirstButDoesNotCutAPacketShort) {
-  make_port({{.priority = 0}, {.priority = 2}, {.priority = 1}});
+  make_port({{{.priority = 0}}, {{.priority = 2}}, {{.priority = 1}}});
   offer(0, 2);
   serve(Time());
   offer(2, 2, 1000, Time::ns(1));
@@ -84,7 +84,7 @@ TEST_F(EgressPortTest, AHigherPriorityGoesFirstButDoesNotCutAPacketShort) {
 }
 
 TEST_F(EgressPortTest, EqualPrioritiesShareBytesByWeightWhateverTheirPacketsSizes) {
-  make_port({{.weight = 3}, {.weight = 1}});
+  make_port({{{.weight = 3}}, {{.weight = 1}}});
   offer(0, 2000, 500);
   offer(1, 250, 4000);
   run_until(Time::ms(1));
@@ -102,7 +102,7 @@ TEST_F(EgressPortTest, AClassSavesNothingUpWhileItIsIdle) {
 }
 
 TEST_F(EgressPortTest, APauseOfOneClassStopsNoOtherAndNoControlPacket) {
-  make_port({{.priority = 1}, {}});
+  make_port({{{.priority = 1}}, {}});
   frame(Time(), {LinkFrame::Kind::kPause, Time::us(10).in_ps(), ClassId{0}});
   offer(0, 1);
   run_until(Time::us(1));
@@ -151,14 +151,14 @@ TEST_F(EgressPortTest, EachClassTrimsAndMarksByItsOwnLimitsAndATrimmedPacketKeep
   }
 }
 
-TEST_F(EgressPortTest, AFlushDropsEveryClassAndCountsEachPacket) {
+TEST_F(EgressPortTest, AFlushDropsOneClassAndCountsEachPacket) {
   make_port({{}, {}}, {{}, {.data = 1000}});
   offer(0, 2);
   offer(1, 5);
-  port->flush(pool, context.counters.watchdog_drops);
-  EXPECT_EQ(context.counters.watchdog_drops, 7U);
-  EXPECT_EQ(pool.waiting(), 0U);
-  EXPECT_EQ(port->backlogged(), 0);
+  port->flush(pool, ClassId{1}, context.counters.watchdog_drops);
+  EXPECT_EQ(context.counters.watchdog_drops, 5U);
+  EXPECT_EQ(pool.waiting(), 2U);
+  EXPECT_EQ(port->backlogged(), class_bit(kDefaultClass));
 }
 
 }  // namespace

@@ -108,11 +108,11 @@ void SwitchTest::build(const SwitchOptions& options) {
   const DlbSettings dlb{.resolution = Bytes(kFrame)};
   const std::vector<Rate> rates(ports, kRate);
   BufferedSwitchSpec spec{.ports = std::move(specs),
-                          .buffer = {options.flow_control, options.shared, 1, Bytes(kFrame)},
+                          .buffer = {options.shared, 1, Bytes(kFrame)},
                           .routes = DynamicRoutes(clos, faults, leaf(0), {}),
                           .balancer = Balancer(options.dlb ? make_picker(dlb, rates, 1) : nullptr, dlb, 0),
                           .watchdog = options.watchdog};
-  spec.buffer.ports.assign(ports, {kRate, options.reserved});
+  spec.buffer.ports.assign(ports, {kRate, {{{options.flow_control, options.reserved}}}});
   device = make_buffered_switch(std::move(spec));
 }
 
@@ -150,14 +150,14 @@ void ChipTest::build_chip(NodeId node) {
   spec = {.hosts = is_edge ? 4U : 0U,
           .edge = clos.place_of(node).pod,
           .routes = clos.routes(node),
-          .buffer = {FlowControl::kPfc, Bytes::mib(1), 1, Bytes(kFrame)},
+          .buffer = {Bytes::mib(1), 1, Bytes(kFrame)},
           .on_chip = Bytes::mib(1)};
   for (PortIndex port = 0; port < clos.ports(node); ++port) {
     const std::uint32_t bundle = port < spec.hosts ? 1 : clos.shape().tiers[1].bundle;
     spec.ports.push_back({.link = link_of_port(port, faults.condition_of(link_key(clos, node, port))),
                           .bundle = bundle,
                           .member = port % bundle});
-    spec.buffer.ports.push_back({kRate, Bytes()});
+    spec.buffer.ports.push_back({kRate, {{{FlowControl::kPfc}}}});
   }
   chip.emplace(config, spec);
 }

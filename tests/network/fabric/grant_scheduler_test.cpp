@@ -26,8 +26,8 @@ class GrantSchedulerTest : public ChipTest {
   void build(double overhead = 1) {
     build_chip(leaf(0));
     scheduler.emplace(*chip, spec, overhead, messages);
-    scheduler->add_stream(1, 0);
-    scheduler->add_stream(2, 0);
+    scheduler->add_stream(1, 0, kDefaultClass);
+    scheduler->add_stream(2, 0, kDefaultClass);
   }
   void request(std::uint32_t stream, const Demand& demand, Time now = {},
                MessageType type = MessageType::kRequest) {
@@ -56,7 +56,7 @@ class GrantSchedulerTest : public ChipTest {
   void build_with_scarce_uplinks() {
     config.scheduler.window = Time::ms(10);
     build(4 - ratio(*config.scheduler.message, *config.scheduler.grant));
-    for (PortIndex port = 1; port < 4; ++port) scheduler->add_stream(2, port);
+    for (PortIndex port = 1; port < 4; ++port) scheduler->add_stream(2, port, kDefaultClass);
     for (std::uint32_t stream = 1; stream < 5; ++stream) request(stream, {.wanted = kEndless});
   }
   double grants_between(Time from, Time to) {

@@ -10,7 +10,7 @@ class IngressQueuesTest : public ChipTest {
  protected:
   void build(const EcnRule& ecn = {}) {
     build_chip(leaf(0));
-    spec.ecn = ecn;
+    spec.ecn.front() = ecn;
     queues.emplace(*chip, spec, messages);
   }
   // Packets are numbered in the order in which they are added.
@@ -25,8 +25,8 @@ class IngressQueuesTest : public ChipTest {
   void grant(std::uint32_t from, std::int64_t total) { receive(MessageType::kGrant, from, total); }
   Packets departures(bool fabric_has_room = true) {
     Packets packets;
-    while (queues->has_departure(fabric_has_room)) {
-      if (const auto departure = queues->depart(now, context)) packets.push_back(departure->packet);
+    while (auto* const list = queues->next_to_depart([&](ClassId) { return fabric_has_room; })) {
+      if (const auto departure = queues->depart(*list, now, context)) packets.push_back(departure->packet);
     }
     return packets;
   }

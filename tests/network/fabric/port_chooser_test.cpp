@@ -18,7 +18,7 @@ class PortChooserTest : public ChipTest {
   }
   std::vector<PortIndex> choose(std::size_t containers, bool in_rounds, std::uint32_t destination = 4) {
     std::vector<PortIndex> ports(containers);
-    for (PortIndex& port : ports) port = chooser->choose(NicAddress{destination}, in_rounds);
+    for (PortIndex& port : ports) port = chooser->choose(NicAddress{destination}, kDefaultClass, in_rounds);
     return ports;
   }
   std::vector<PortIndex> by_load(std::size_t containers) { return choose(containers, false); }

@@ -9,10 +9,10 @@ class SharedBufferTest : public OutboxTest {
   static constexpr Time kLongestPause = Time::ns(65'535) * 64;
 
   void build(FlowControl flow_control, std::int64_t shared, std::int64_t reserved = 0, double alpha = 1) {
-    buffer.emplace(BufferSpec{flow_control, Bytes(shared), alpha, Bytes(kFrame),
-                              std::vector<BufferSpec::Port>(2, {kRate, Bytes(reserved)})});
+    const BufferSpec::Port port{kRate, {{{flow_control, Bytes(reserved)}}}};
+    buffer.emplace(BufferSpec{Bytes(shared), alpha, Bytes(kFrame), {port, port}});
   }
-  SharedBuffer::Ingress ingress(PortIndex port) { return {port, links.at(port)}; }
+  SharedBuffer::Ingress ingress(PortIndex port) { return {port, links.at(port), class_id}; }
   // Returns how many of the frames were admitted.
   int admit(PortIndex port, int frames) {
     int admitted = 0;
@@ -27,6 +27,7 @@ class SharedBufferTest : public OutboxTest {
 
   std::array<Link, 2> links{Link(link_of_port(0)), Link(link_of_port(1))};
   std::optional<SharedBuffer> buffer;
+  ClassId class_id = kDefaultClass;
   Time now = us(7);
 };
 
@@ -84,7 +85,7 @@ TEST_F(SharedBufferTest, APauseIsRenewedHalfwayThroughAndCountedOnce) {
   build(FlowControl::kPfc, 10'000, 3000);
   admit(0, 6);
   ASSERT_EQ(buffer->renew_at(0), now + kLongestPause / 2);
-  buffer->renew(ingress(0), buffer->renew_at(0), context);
+  buffer->renew(0, links[0], buffer->renew_at(0), context);
   EXPECT_THAT(pauses(), ElementsAre(kLongestPause.in_ps(), kLongestPause.in_ps()));
   EXPECT_EQ(buffer->renew_at(0), now + kLongestPause);
   EXPECT_EQ(counters.pfc_pauses, 1U);
@@ -97,7 +98,7 @@ TEST_F(SharedBufferTest, ARenewalResumesInsteadIfOtherPortsHaveFreedTheBuffer) {
   release(0, 1);
   release(1, 4);
   EXPECT_THAT(pauses(), ElementsAre(kLongestPause.in_ps()));
-  buffer->renew(ingress(0), buffer->renew_at(0), context);
+  buffer->renew(0, links[0], buffer->renew_at(0), context);
   EXPECT_THAT(pauses(), ElementsAre(0));
 }
 

@@ -56,6 +56,10 @@ class Schedule {
     const auto controllers = congestion::controller_types();
     config.congestion =
         controllers[random.below(static_cast<std::uint32_t>(controllers.size()))].defaults(Rate::gbps(10));
+    config.congestion.needs_credits = false;  // they are the NIC's to grant
+    config.congestion.base_rtt = kRtt;
+    const auto selectors = selector_types();
+    config.evs.make_selector = selectors[random.below(static_cast<std::uint32_t>(selectors.size()))].make;
     config.congestion.nscc = congestion::NsccConfig::derive(Rate::gbps(10), kRtt, Bytes(256), true);
     return config;
   }

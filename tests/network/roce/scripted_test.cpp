@@ -194,6 +194,7 @@ TEST_F(RequestorTest, APausedQpTimesOutOnceUntilItsRetryLeaves) {
 TEST_F(RequestorTest, ResendsOnlyAGapAndKeepsWithinTheWindow) {
   config.ordering = Ordering::kOutOfOrder;
   config.reorder_window = 6;
+  qp = Requestor(config);
   post_packets(20);
   EXPECT_EQ(send(Time()).size(), 6);
   EXPECT_EQ(requests, Psns{5});

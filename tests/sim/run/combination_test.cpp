@@ -138,6 +138,27 @@ TEST(Combinations, DcqcnPacesAnMrcIncast) {
   EXPECT_LT(trims(congestion::kDcqcn) * 2, trims(congestion::kNone));
 }
 
+std::string_view draw_controller(Random& random, bool mrc, bool has_telemetry) {
+  const auto controllers = congestion::controller_types();
+  for (;;) {
+    const auto& drawn = controllers[random.below(static_cast<std::uint32_t>(controllers.size()))];
+    const congestion::Config needs = drawn.defaults(Rate::gbps(100));
+    if ((mrc || !needs.needs_credits) && (has_telemetry || !needs.needs_telemetry)) return drawn.name;
+  }
+}
+
+// One in three is lossy among lossless ones, or the other way round.
+void draw_classes(sim::Scenario& scenario, Random& random) {
+  for (workload::JobSpec& job : scenario.jobs) {
+    if (random.chance(0.5)) continue;
+    job.class_name = "c" + std::to_string(scenario.classes.size());
+    scenario.classes.push_back(
+        {.name = job.class_name, .priority = random.below(2), .weight = 1 + random.below(4)});
+    if (random.chance(0.33))
+      scenario.classes.back().lossless = scenario.switching.flow_control == FlowControl::kNone;
+  }
+}
+
 sim::Scenario random_combination(std::uint64_t seed) {
   using enum SwitchingKind;
   Random random(mix(seed, 9));
@@ -154,9 +175,11 @@ sim::Scenario random_combination(std::uint64_t seed) {
   switching.container.in_nic = scenario.fabric.planes == 1 && random.chance(0.5);
   if (!fabric::is_scheduled(switching.kind)) switching.alpha = one_of(random, {0.125, 0.001});
   scenario.transport.out_of_order = switching.kind == kDlb;
-  const auto controllers = congestion::controller_types();
   scenario.transport.congestion_control =
-      controllers[random.below(static_cast<std::uint32_t>(controllers.size()))].name;
+      draw_controller(random, mrc, !mrc && switching.kind == kEcmp && scenario.fabric.tiers <= 3U);
+  if (mrc) scenario.transport.path_selection = one_of(random, {"ev-set", "ev-set", "reps", "oblivious"});
+  switching.link_retry = random.chance(0.25);
+  draw_classes(scenario, random);
   return scenario;
 }
 
@@ -169,7 +192,10 @@ Counters check_combinations(std::uint64_t first, std::uint64_t end) {
     if (!scenario.time_limit) {
       EXPECT_EQ(result.status, sim::Status::kFinished) << result.diagnosis;
     }
-    if (scenario.faults.empty() && scenario.switching.flow_control != FlowControl::kNone) {
+    const auto is_lossless = [&](const fabric::TrafficClass& each) {
+      return each.flow_control(scenario.switching) != FlowControl::kNone;
+    };
+    if (scenario.faults.empty() && std::ranges::all_of(scenario.classes, is_lossless)) {
       EXPECT_EQ(result.counters.drops + result.counters.trims, 0);
     }
     sum += result.counters;
@@ -180,8 +206,9 @@ Counters check_combinations(std::uint64_t first, std::uint64_t end) {
 TEST(Combinations, EverySchedulerAgrees) { EXPECT_GT(check_combinations(0, 8).fabric_bytes, 0); }
 
 TEST(CombinationsSlow, EverySchedulerAgreesOnAnyMix) {
-  const Counters sum = check_combinations(8, 120);
-  for (const std::uint64_t count : {sum.pfc_pauses, sum.trims, sum.ecn_marks, sum.fault_drops, sum.probes})
+  const Counters sum = check_combinations(8, 240);
+  for (const std::uint64_t count :
+       {sum.pfc_pauses, sum.trims, sum.ecn_marks, sum.fault_drops, sum.probes, sum.link_replays})
     EXPECT_GT(count, 0);
 }
 

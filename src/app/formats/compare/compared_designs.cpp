@@ -21,12 +21,20 @@ Value own_designs_of(const ScenarioTree& tree) {
 // The keys that define a design: those that tell any two designs apart, and any others with which this one
 // sets its transport and switching.
 std::set<std::string> defining_keys(const DesignLayers& layers) {
-  std::set<std::string> keys{"fabric.planes",          "fabric.plane_rate",
-                             "transport.kind",         "transport.congestion_control",
-                             "transport.qps",          "transport.out_of_order",
-                             "transport.infiniband",   "switching.kind",
-                             "switching.flow_control", "switching.trimming"};
+  std::set<std::string> keys{"fabric.planes",
+                             "fabric.plane_rate",
+                             "transport.kind",
+                             "transport.congestion_control",
+                             "transport.qps",
+                             "transport.out_of_order",
+                             "transport.infiniband",
+                             "switching.kind",
+                             "switching.flow_control",
+                             "switching.trimming",
+                             "transport.ultra_ethernet",
+                             "transport.path_selection"};
   sim::Scenario scratch;
+  for (const Value& layer : layers.own) add_classes_named_in(layer, scratch);
   const Settings settings = bind_scenario(scratch);
   Origins named;
   for (const Value& layer : layers.built_in) settings.read(layer, &named);

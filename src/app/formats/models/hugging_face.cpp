@@ -153,6 +153,7 @@ class ConfigReader {
     const std::int64_t queries = heads * (plain + turned);
     const std::int64_t query_latent = number({"q_lora_rank"}).value_or(0);
     set("attention_width", queries + heads * value, "v_head_dim");
+    set("kv_cache_width", *latent + turned, "kv_lora_rank");
     set("attention_parameters",
         (query_latent > 0 ? (hidden + queries) * query_latent : hidden * queries) +
             hidden * (*latent + turned) + *latent * heads * (plain + value) + heads * value * hidden,

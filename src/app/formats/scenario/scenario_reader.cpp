@@ -71,14 +71,16 @@ void check_presets(const Value& designs, std::string_view key,
     throw InputError(designs.where,
                      fmt::format("expected tables named [{}.NAME], at most {}", key, kMaxRecords));
   }
-  sim::Scenario scratch;
-  Settings settings = bind_scenario(scratch);
-  settings.mention("base");
   for (const auto& [name, table] : designs.entries) {
     if (name != trim(name)) throw InputError(table.where, "a name cannot begin or end with a blank");
     Value named(name);
     named.where = table.where;
-    settings.read(layers_of(named, designs).own.back());
+    const Value own = layers_of(named, designs).own.back();
+    sim::Scenario scratch;
+    add_classes_named_in(own, scratch);
+    Settings settings = bind_scenario(scratch);
+    settings.mention("base");
+    settings.read(own);
   }
 }
 
@@ -151,6 +153,7 @@ void check_file_keys(JobDraft& job, Value table, const std::string& content) {
   declare_file(applicable, job);
   table.take("name");
   table.take("start");
+  table.take("class");
   check_keys_apply(applicable, table, content);
 }
 
@@ -208,9 +211,13 @@ void LoadedScenario::read_settings(Value root, const Value& command_line, Warnin
   const Value design = chosen_design(root, command_line);
   design_layers_ = formats::design_layers(design, designs);
 
-  const Settings settings = bind_scenario(scenario_);
   const Value gpu = chosen_gpu(root, design_layers_, command_line);
   const DesignLayers of_gpu = gpu_layers(gpu, gpus);
+  add_classes_named_in(root, scenario_);
+  for (const Value& layer : of_gpu.own) add_classes_named_in(layer, scenario_);
+  for (const Value& layer : design_layers_.own) add_classes_named_in(layer, scenario_);
+  add_classes_named_in(command_line, scenario_);
+  const Settings settings = bind_scenario(scenario_);
   for (const Value& layer : of_gpu.built_in) settings.read(layer);
   for (const Value& layer : of_gpu.own) settings.read(layer);
   for (const Value& layer : design_layers_.built_in) settings.read(layer);
@@ -332,7 +339,8 @@ std::vector<std::string> LoadedScenario::input_files() const {
   std::vector<std::string> files;
   for (const auto& [key, path] : origins_) {
     const Value& model = path.kind == Value::Kind::kTable ? path.at("base") : path;
-    if (key.ends_with(".model") && names_model_file(model)) files.push_back(resolve(model));
+    if ((key.ends_with(".model") || key.ends_with(".serves")) && names_model_file(model))
+      files.push_back(resolve(model));
     if (!key.ends_with(".file") && !key.ends_with(".cdf") && !key.ends_with(".groups")) continue;
     std::ranges::move(files_numbered_like(resolve(path)), std::back_inserter(files));
   }

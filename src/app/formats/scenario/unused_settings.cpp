@@ -9,7 +9,7 @@
 namespace weft::formats {
 
 void UnusedSettings::add(const Origins& given, const sim::Scenario& prepared) {
-  sim::Scenario scratch;
+  sim::Scenario scratch{.classes = prepared.classes};
   const Settings settings = bind_scenario(scratch);
   for (const Setting& setting : settings.all()) {
     const auto origin = given.find(setting.key);

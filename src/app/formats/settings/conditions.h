@@ -3,6 +3,7 @@
 
 #include "app/formats/settings/settings.h"
 #include "sim/scenario/scenario.h"
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::formats {
 
@@ -14,6 +15,11 @@ inline constexpr Condition kWithRoce{"with transport.kind = \"roce\"", [](const 
                                      }};
 inline constexpr Condition kWithDlb{"with switching.kind = \"dlb\"", [](const sim::Scenario& scenario) {
                                       return scenario.switching.kind == fabric::SwitchingKind::kDlb;
+                                    }};
+inline constexpr Condition kWithPfc{"with switching.flow_control = \"pfc\", or a lossless class",
+                                    [](const sim::Scenario& scenario) {
+                                      return sim::has_flow_control(scenario) &&
+                                             scenario.switching.flow_control != fabric::FlowControl::kCredit;
                                     }};
 inline constexpr Condition kWithEcn{"with switching.ecn.enabled = true", [](const sim::Scenario& scenario) {
                                       return scenario.switching.ecn.enabled;

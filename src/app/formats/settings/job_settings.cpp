@@ -3,6 +3,7 @@
 
 #include "app/formats/settings/sections.h"
 #include "app/formats/traffic/flow_checker.h"
+#include "core/text/number_text.h"
 
 namespace weft::formats {
 namespace {
@@ -47,6 +48,8 @@ void declare_common(Settings& settings, JobDraft& job) {
   settings.add("name", job.spec.name, text("a name"), "Names the job in results")
       .otherwise("its pattern, collective or model, its file's name or `flows`");
   settings.add("start", job.spec.start, duration(), "When the job starts");
+  settings.add("class", job.spec.class_name, text("a class's name"),
+               "The [class](shared-fabric.md) of its traffic");
 }
 
 void declare_placement(Settings& settings, JobDraft& job) {
@@ -80,6 +83,44 @@ void declare_poisson(Settings& settings, JobDraft& job) {
   settings.add("duration", pattern.duration, duration(Time::ns(1)), "For how long flows keep starting")
       .required();
   declare_placement(settings, job);
+}
+
+void declare_kv_cache(Settings& settings, workload::KvCacheWork& work) {
+  settings.add("serves", work.model, model_type(), "The model, which gives the size of a token's cache")
+      .required();
+  settings
+      .add("requests_per_second", work.requests_per_second, real(1e-6, 1e12),
+           "That arrive at the whole job, in the mean")
+      .required();
+  settings.add("duration", work.duration, duration(Time::ns(1)), "For how long requests keep arriving")
+      .required();
+  settings.add("prompt_tokens", work.prompt_tokens, list_of(whole(1, 1U << 21), 1, 65536),
+               "The length of a prompt. Each request draws one entry of a list");
+  settings.add("tp", work.tp, whole(1, 1024), "GPUs in an instance, among which a cache is split evenly");
+  settings
+      .add("prefill_gpus", work.prefill_gpus, whole(1, topology::kMaxGpus),
+           "The first so many of the job's GPUs prefill, and the rest decode")
+      .otherwise("half of its instances");
+}
+
+// A GPU's number, or a storage node's name.
+Type<GpuId> flow_end() {
+  const Type<GpuId> number = gpu();
+  const auto read = [=](const Value& value) {
+    const std::string name = lower_case(trim(value.text));
+    const auto storage = name.starts_with('s')
+                             ? to_number<std::uint32_t>(name.substr(1), 0, topology::kMaxGpus)
+                             : std::nullopt;
+    return storage ? GpuId{workload::kFirstStorageNumber + *storage} : number.read(value);
+  };
+  const auto write = [=](const GpuId& end) {
+    const std::optional<std::uint32_t> storage = workload::storage_number_of(end);
+    return storage ? Value(fmt::format("s{}", *storage)) : number.write(end);
+  };
+  const auto shape = [=] {
+    return schema::any_of({number.schema(), Value::table({{"type", "string"}, {"pattern", "^s[0-9]+$"}})});
+  };
+  return {"a GPU's number, or a storage node such as `\"s0\"`", read, write, shape};
 }
 
 template <class Work, void (*Declare)(Settings&, Work&)>
@@ -121,8 +162,8 @@ void declare_file(Settings& settings, JobDraft& job) {
 
 Settings bind_flow(workload::Flow& flow) {
   Settings settings("flow");
-  settings.add("src", flow.source, gpu(), "The sender").required();
-  settings.add("dst", flow.destination, gpu(), "The receiver").required();
+  settings.add("src", flow.source, flow_end(), "The sender").required();
+  settings.add("dst", flow.destination, flow_end(), "The receiver").required();
   settings.add("size", flow.size, size(), "The payload").required();
   settings.add("start", flow.start, duration(), "When it starts, after the job's start");
   return settings;
@@ -141,6 +182,9 @@ const Record<JobDraft>& job_record() {
           {{"pattern", "poisson",
             "Every GPU of the job starts flows at random times, each to another drawn evenly"},
            declare_poisson},
+          {{"pattern", "kv-cache",
+            "Requests arrive at random, and each one's KV cache goes from a prefill to a decode instance"},
+           declare_placed<workload::KvCacheWork, declare_kv_cache>},
           {{"collective"}, declare_placed<workload::CollectiveWork, declare_collective>},
           {{"model"}, declare_placed<workload::TrainingWork, declare_training>},
           {{"file"}, declare_file},

@@ -37,6 +37,7 @@ std::string table(const Settings& settings) {
 
 std::string scenario_sections() {
   sim::Scenario scenario;
+  scenario.classes.front().name = "NAME";
   const Settings settings = bind_scenario(scenario);
   std::string text;
   std::string heading;

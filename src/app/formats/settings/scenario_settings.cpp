@@ -28,6 +28,7 @@ Settings bind_scenario(sim::Scenario& scenario) {
   declare_fabric(settings, scenario.fabric);
   declare_transport(settings, scenario.transport);
   declare_switching(settings, scenario.switching);
+  declare_classes(settings, scenario.classes);
   declare_sampling(settings, scenario.sampling);
   declare_operations(settings, scenario.operations);
   for (const char* key : {"job", "fault", "designs", "gpus"}) settings.mention(key);

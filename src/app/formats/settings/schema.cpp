@@ -171,7 +171,12 @@ Value table_of(const Settings& settings, std::string_view key, Value value, std:
 
 Value scenario_schema() {
   sim::Scenario scenario;
+  scenario.classes.front().name = "any";
   Value body = schema::table_of(bind_scenario(scenario));
+  Value& classes = schema::place_of(body, "classes");
+  classes = Value::table({{"type", "object"},
+                          {"additionalProperties", schema::place_of(classes, "any")},
+                          {"description", "Classes of traffic, by name"}});
   Value designs = schema::presets_like(body, "The design that this one changes",
                                        "Designs of your own, or changes to built-in ones, by name");
   Value gpus = schema::presets_like(body, "The GPU that this one changes",

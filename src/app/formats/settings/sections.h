@@ -22,12 +22,16 @@ void declare_transport(Settings& settings, sim::TransportSettings& transport);
 void declare_switching(Settings& settings, fabric::SwitchingSettings& switching);
 void declare_scheduling(Settings& settings, fabric::SwitchingSettings& switching);
 
+// The keys depend on the classes' names. So every layer of settings must first have added its classes.
+void add_classes_named_in(const Value& layer, sim::Scenario& scenario);
+void declare_classes(Settings& settings, std::vector<fabric::TrafficClass>& classes);
 void declare_sampling(Settings& settings, sim::SamplingSettings& sampling);
 void declare_operations(Settings& settings, sim::OperationsSettings& operations);
 
 Type<workload::CollectiveKind> collective_kind();
 void declare_tuning(Settings& settings, workload::Tuning& tuning);
 void declare_collective(Settings& settings, workload::CollectiveWork& work);
+Type<workload::Model> model_type();
 void declare_training(Settings& settings, workload::TrainingWork& work);
 // A job's `model`, when it is a table.
 Settings bind_model(workload::Model& model);

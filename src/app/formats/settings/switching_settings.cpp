@@ -20,22 +20,24 @@ constexpr Condition kWithHashes{"where switches hash", [](const sim::Scenario& s
 constexpr Condition kUnscheduled{"outside DDC and GSE", [](const sim::Scenario& scenario) {
                                    return !fabric::is_scheduled(scenario.switching.kind);
                                  }};
-constexpr Condition kWithPortQueues{"with MRC and no flow control", sim::has_port_queues};
+constexpr Condition kWithPortQueues{"with MRC and no flow control", [](const sim::Scenario& scenario) {
+                                      return sim::has_port_queues(scenario);
+                                    }};
 // A transport that handles no trims refuses the setting, so there it is never ignored.
 constexpr Condition kWhereTrimmingActs{"without flow control", [](const sim::Scenario& scenario) {
                                          return sim::has_port_queues(scenario) ||
                                                 !sim::traits_of(scenario.transport.kind).handles_trims;
                                        }};
-constexpr Condition kWithRoutingProtocol{"with RoCE or DLB", sim::runs_routing_protocol};
+constexpr Condition kWithRoutingProtocol{"with RoCE, DLB, or ECMP without an EV set",
+                                         sim::runs_routing_protocol};
 constexpr Condition kWithFlowControl{
-    R"(with switching.flow_control = "pfc" or "credit")",
-    [](const sim::Scenario& scenario) { return scenario.switching.flow_control != FlowControl::kNone; }};
-constexpr Condition kWithPfc{"with switching.flow_control = \"pfc\"", [](const sim::Scenario& scenario) {
-                               return scenario.switching.flow_control == FlowControl::kPfc;
-                             }};
+    R"(with switching.flow_control = "pfc" or "credit", or a lossless class)", sim::has_flow_control};
 constexpr Condition kWithoutCredits{
-    R"(with switching.flow_control = "none" or "pfc")",
-    [](const sim::Scenario& scenario) { return scenario.switching.flow_control != FlowControl::kCredit; }};
+    R"(with switching.flow_control = "none" or "pfc")", [](const sim::Scenario& scenario) {
+      return sim::classes_where(scenario, [&](ClassId id) {
+               return sim::flow_control_of(scenario, id) != FlowControl::kCredit;
+             }) != 0;
+    }};
 constexpr Condition kWithWatchdog{"with switching.pfc.watchdog = true", [](const sim::Scenario& scenario) {
                                     return scenario.switching.pfc.watchdog;
                                   }};
@@ -48,12 +50,6 @@ constexpr Condition kWithSamples{
 constexpr Condition kWithFlowlets{"with switching.dlb.unit = \"flowlet\"", [](const sim::Scenario& scenario) {
                                     return scenario.switching.dlb.unit == DlbUnit::kFlowlet;
                                   }};
-
-Type<std::string> picker_name() {
-  std::vector<std::pair<std::string, std::string>> names;
-  for (const fabric::PickerType& type : fabric::picker_types()) names.emplace_back(type.name, type.name);
-  return choice(names);
-}
 
 void declare_flow_control(Settings& settings, fabric::SwitchingSettings& switching) {
   settings.add(
@@ -89,7 +85,7 @@ void declare_dlb(Settings& settings, fabric::DlbSettings& dlb) {
   settings.add("switching.dlb.unit", dlb.unit,
                choice<DlbUnit>({{"packet", DlbUnit::kPacket}, {"flowlet", DlbUnit::kFlowlet}}),
                "What DLB chooses a port for");
-  settings.add("switching.dlb.grading", dlb.grading, picker_name(),
+  settings.add("switching.dlb.grading", dlb.grading, name_among(fabric::picker_types()),
                "Whether it reads the queues as they are, or eight bands of averaged samples");
   settings.add("switching.dlb.resolution", dlb.resolution, size(Bytes(1), Bytes::mib(64)),
                "Queues are graded in steps of this size");
@@ -179,6 +175,8 @@ void declare_switching(Settings& settings, fabric::SwitchingSettings& switching)
       .otherwise("1 with NSCC or with `data_queue`; else what DCQCN expects")
       .only(kWithEcn);
   declare_flow_control(settings, switching);
+  settings.add("switching.link_retry", switching.link_retry, boolean(),
+               "Every link [replays the frames](transports.md#link-level-retry) that it damages or loses");
   settings.only(kWithDlb,
                 [&] { settings.only(kWithAdaptivePackets, [&] { declare_dlb(settings, switching.dlb); }); });
   settings.only(kUnscheduled, [&] {

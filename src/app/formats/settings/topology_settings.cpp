@@ -75,6 +75,9 @@ Type<std::uint32_t> rail_count() {
 void declare_cluster(Settings& settings, topology::ClusterSettings& cluster) {
   settings.add("cluster.gpus", cluster.gpus, whole(1, topology::kMaxGpus), "GPUs")
       .otherwise("as many as the topology file or the jobs name");
+  settings.add("cluster.storage_nodes", cluster.storage_nodes, whole(0, 65536),
+               "[Hosts with a NIC and no GPU](shared-fabric.md#storage-nodes-and-checkpoints), named s0, s1 "
+               "and so on");
   settings.add("cluster.gpus_per_server", cluster.gpus_per_server, whole(1, 1024), "GPUs in a server");
   settings
       .add(

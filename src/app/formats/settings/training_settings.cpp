@@ -159,6 +159,21 @@ void declare_computation(Settings& settings, TrainingWork& work) {
                "Each pass of each GPU is longer by a random share, exponential with this mean");
 }
 
+void declare_checkpoints(Settings& settings, workload::Checkpoints& checkpoints) {
+  settings.add("checkpoint.every", checkpoints.every, whole(1, kMaxIterations),
+               "Steps from one [checkpoint](shared-fabric.md#storage-nodes-and-checkpoints) to the next");
+  settings
+      .add("checkpoint.blocking", checkpoints.blocking, boolean(),
+           "The GPUs wait until it is written, or else train on meanwhile")
+      .otherwise("`true`");
+  settings
+      .add("checkpoint.size", checkpoints.size, size(Bytes(1), Bytes::gib(1 << 20)),
+           "Of a checkpoint, over all GPUs")
+      .otherwise("14 bytes for each parameter");
+  settings.add("checkpoint.class", checkpoints.class_name, text("a class's name"), "The class of its traffic")
+      .otherwise("the job's");
+}
+
 }  // namespace
 
 Settings bind_model(Model& model) {
@@ -188,6 +203,10 @@ Settings bind_model(Model& model) {
       .add("attention_width", model.attention_width, whole(1, kMaxWidth),
            "The heads times the widths of a key and a value together")
       .otherwise("twice `hidden`");
+  settings
+      .add("kv_cache_width", model.kv_cache_width, whole(1, kMaxWidth),
+           "The values that inference keeps for a token in each layer")
+      .otherwise("the keys and values of all `kv_heads`");
   settings.add("ffn", model.ffn, whole(1, kMaxWidth), "The width of a dense feed-forward network")
       .otherwise("4 x `hidden`");
   settings
@@ -260,12 +279,14 @@ void declare_collective(Settings& settings, workload::CollectiveWork& work) {
   declare_tuning(settings, work.tuning);
 }
 
+Type<Model> model_type() {
+  return {either(model_names()) + ", the path of a Hugging Face `config.json`, or a table of dimensions",
+          read_model, write_model, model_schema};
+}
+
 void declare_training(Settings& settings, workload::TrainingWork& work) {
-  const Type<Model> model{
-      either(model_names()) + ", the path of a Hugging Face `config.json`, or a table of dimensions",
-      read_model, write_model, model_schema};
   const Type<std::uint32_t> degree = whole(1, topology::kMaxGpus);
-  settings.add("model", work.model, model, "Training steps of this model").required();
+  settings.add("model", work.model, model_type(), "Training steps of this model").required();
   settings.add("tp", work.tp, degree, "GPUs that share each layer");
   settings.add("cp", work.cp, degree, "Tensor groups that share each sequence");
   settings.add("pp", work.pp, degree,
@@ -285,6 +306,7 @@ void declare_training(Settings& settings, workload::TrainingWork& work) {
   declare_computation(settings, work);
   settings.add("iterations", work.iterations, whole(1, kMaxIterations), "Steps to simulate");
   settings.add("tokens", work.tokens, real(1, 1e18), "Tokens in the whole training, for `days_to_train`");
+  declare_checkpoints(settings, work.checkpoints);
   declare_tuning(settings, work.tuning);
 }
 

@@ -11,7 +11,6 @@ namespace {
 using sim::IpVersion;
 using sim::TransportKind;
 
-constexpr std::uint32_t kMaxEvs = 4096;
 constexpr std::uint32_t kEvValues = Ev::kMaxPaths * kMaxPlanes;
 
 congestion::Config controller_of(const sim::Scenario& scenario) {
@@ -21,12 +20,18 @@ congestion::Config controller_of(const sim::Scenario& scenario) {
 constexpr Condition kWithIp{"without transport.infiniband",
                             [](const sim::Scenario& scenario) { return !scenario.transport.infiniband; }};
 constexpr Condition kWithBaseRtt{"with MRC or a congestion window", sim::uses_base_rtt};
-constexpr Condition kWithWindow{
-    "with a congestion window, such as NSCC's",
-    [](const sim::Scenario& scenario) { return controller_of(scenario).gives_window; }};
+constexpr Condition kWithWindow{"with a congestion window, such as NSCC's, or with credits", sim::has_window};
+constexpr Condition kWithTargetDelay{
+    "with a congestion window and no rate, as in NSCC", [](const sim::Scenario& scenario) {
+      return controller_of(scenario).gives_window && !controller_of(scenario).gives_rate;
+    }};
 constexpr Condition kWithNscc{
-    "with transport.congestion_control = \"nscc\"",
-    [](const sim::Scenario& scenario) { return scenario.transport.congestion_control == congestion::kNscc; }};
+    R"(with transport.congestion_control = "nscc" or "nscc+rccc")", [](const sim::Scenario& scenario) {
+      const std::optional<std::string>& name = scenario.transport.congestion_control;
+      return name == congestion::kNscc || name == congestion::kNsccWithRccc;
+    }};
+constexpr Condition kWithEvSet{"with transport.path_selection = \"ev-set\"",
+                               [](const sim::Scenario& scenario) { return scenario.transport.has_ev_set(); }};
 constexpr Condition kWithQuickAdapt{
     "with transport.nscc.quick_adapt = true",
     [](const sim::Scenario& scenario) { return scenario.transport.nscc.quick_adapt; }};
@@ -40,6 +45,11 @@ constexpr Condition kWithDecreasePeriod{
     [](const sim::Scenario& scenario) { return controller_of(scenario).dcqcn.decrease_period != Time(); }};
 
 void declare_mrc(Settings& settings, sim::TransportSettings& transport) {
+  settings.add("transport.ultra_ethernet", transport.ultra_ethernet, boolean(),
+               "MRC: [Ultra Ethernet's](transports.md#ultra-ethernet) headers in place of its own");
+  settings.add("transport.path_selection", transport.path_selection, name_among(mrc::selector_types()),
+               "MRC: how a packet gets its path: from a set of EVs that are probed and retired, by REPS, or "
+               "at random");
   settings.add("transport.srh", transport.srh, boolean(),
                "MRC: add a segment routing header even where the path fits in the address");
   settings.add("transport.tail_packets", transport.tail_packets, whole(0, 1'000'000),
@@ -57,20 +67,25 @@ void declare_mrc(Settings& settings, sim::TransportSettings& transport) {
       .otherwise("32, more on long paths");
   settings.add("transport.max_immediates", transport.max_immediates, whole(1, 255),
                "MRC: Writes with Immediate in flight on a QP");
-  settings.add("transport.sack_threshold", transport.sack_threshold, size(Bytes(), Bytes::mib(16)),
-               "MRC: a SACK goes out when more than this has arrived");
   settings
-      .add("transport.evs", transport.evs, whole(1, kMaxEvs),
+      .add("transport.sack_threshold", transport.sack_threshold, size(Bytes(), Bytes::mib(16)),
+           "MRC: a SACK goes out when more than this has arrived")
+      .otherwise("`16KiB`, or 0 with REPS, TIMELY, Swift and DCTCP");
+  settings
+      .add("transport.evs", transport.evs, whole(1, sim::kMaxEvs),
            "MRC: a QP's active entropy values (EVs), rounded to equally many in each plane")
-      .otherwise(fmt::format("`{}`", sim::kUsualEvs));
+      .otherwise(fmt::format("`{}` in an EV set, else {}", sim::kUsualEvs, sim::kMaxEvs));
   settings
-      .add("transport.min_active_evs", transport.min_active_evs, whole(1, kMaxEvs),
+      .add("transport.min_active_evs", transport.min_active_evs, whole(1, sim::kMaxEvs),
            "MRC: losses retire no EV below this many")
-      .otherwise("`evs` / 32, at least 1");
+      .otherwise("`evs` / 32, at least 1")
+      .only(kWithEvSet);
   settings.add("transport.denied_planes", transport.denied_planes,
                list_of(whole(0, kMaxPlanes - 1), 0, kMaxPlanes), "MRC: planes that no NIC uses");
-  settings.add("transport.denied_evs", transport.denied_evs, list_of(whole(0, kEvValues - 1), 0, kEvValues),
-               "MRC: EVs that no NIC uses, each 8 x path + plane");
+  settings
+      .add("transport.denied_evs", transport.denied_evs, list_of(whole(0, kEvValues - 1), 0, kEvValues),
+           "MRC: EVs that no NIC uses, each 8 x path + plane")
+      .only(kWithEvSet);
 }
 
 void declare_nscc(Settings& settings, sim::NsccSettings& nscc) {
@@ -81,11 +96,11 @@ void declare_nscc(Settings& settings, sim::NsccSettings& nscc) {
   settings
       .add("transport.nscc.target_delay", nscc.target_delay, delay, "The queueing delay that senders aim for")
       .otherwise("0.75 `base_rtt` with trimming, else `base_rtt`")
-      .only(kWithWindow);
+      .only(kWithTargetDelay);
   settings
       .add("transport.nscc.max_window", nscc.max_window, size(Bytes(256), kMaxTransfer),
-           "The largest congestion window")
-      .otherwise("1.5 BDP")
+           "The largest congestion window, and the most credit that a sender holds")
+      .otherwise("1.5 BDP, or 1 with HPCC and DCTCP")
       .only(kWithWindow);
   settings
       .add("transport.nscc.gamma", nscc.gamma, fraction(),
@@ -111,8 +126,10 @@ void declare_roce(Settings& settings, sim::TransportSettings& transport) {
                "RoCE: QPs among which a flow is divided, and which take the pieces of a collective in turn");
   settings.add("transport.qp_cost", transport.qp_cost, duration(Time(), Time::ms(1)),
                "RoCE: how long a port stands idle when it turns from one QP to another");
-  settings.add("transport.ack_interval", transport.ack_interval, whole(1, 1024),
-               "RoCE: packets from one request for an ACK to the next");
+  settings
+      .add("transport.ack_interval", transport.ack_interval, whole(1, 1024),
+           "RoCE: packets from one request for an ACK to the next")
+      .otherwise("`16`, or 1 with HPCC, TIMELY, Swift and DCTCP");
   settings.add("transport.double_timeout", transport.double_timeout, boolean(),
                "RoCE: double the timeout after every 8 expiries, and halve it again with progress");
   settings
@@ -163,13 +180,6 @@ void declare_dcqcn(Settings& settings, sim::DcqcnSettings& dcqcn) {
   add("min_rate", dcqcn.min_rate, step, "No cut goes below this");
 }
 
-Type<std::string> controller_name() {
-  std::vector<std::pair<std::string, std::string>> names;
-  for (const congestion::ControllerType& type : congestion::controller_types())
-    names.emplace_back(type.name, type.name);
-  return choice(names);
-}
-
 }  // namespace
 
 void declare_transport(Settings& settings, sim::TransportSettings& transport) {
@@ -177,8 +187,8 @@ void declare_transport(Settings& settings, sim::TransportSettings& transport) {
                choice<TransportKind>({{"mrc", TransportKind::kMrc}, {"roce", TransportKind::kRoce}}),
                "The protocol between NICs");
   settings
-      .add("transport.congestion_control", transport.congestion_control, controller_name(),
-           "What limits a sender")
+      .add("transport.congestion_control", transport.congestion_control,
+           name_among(congestion::controller_types()), "What limits a sender")
       .otherwise("nscc with MRC, dcqcn with RoCE");
   settings.add("transport.mtu", transport.mtu, power_of_two_size(Bytes(256), Bytes(4096)),
                "The payload of a full packet");
@@ -186,7 +196,7 @@ void declare_transport(Settings& settings, sim::TransportSettings& transport) {
       .add("transport.ip", transport.ip,
            choice<IpVersion>({{"ipv6", IpVersion::kIpv6}, {"ipv4", IpVersion::kIpv4}}),
            "The packet's own IP header, inside any SRv6 header")
-      .otherwise("ipv6 with MRC, ipv4 with RoCE")
+      .otherwise("ipv6 with MRC, ipv4 with RoCE and Ultra Ethernet")
       .only(kWithIp);
   settings
       .add("transport.timeout", transport.timeout, duration(Time::us(1), Time::seconds(10)),

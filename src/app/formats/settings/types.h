@@ -60,6 +60,14 @@ Type<T> choice(const std::vector<std::pair<std::string, T>>& options) {
           [=] { return schema::one_word_of(words); }};
 }
 
+// The `name` of one of the entries of a table.
+Type<std::string> name_among(const auto& table) {
+  std::vector<std::pair<std::string, std::string>> names;
+  names.reserve(table.size());
+  for (const auto& entry : table) names.emplace_back(entry.name, entry.name);
+  return choice(names);
+}
+
 // A single value stands for a list of one.
 template <class T>
 Type<std::vector<T>> list_of(const Type<T>& item, std::size_t min_count, std::size_t max_count) {

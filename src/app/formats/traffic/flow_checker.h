@@ -21,6 +21,7 @@ class FlowChecker {
   // Why `flow`, of at most kMaxTransfer, cannot follow those that were given before. Empty if it can.
   std::optional<std::string> objection_to(const workload::Flow& flow) {
     if (flow.source == flow.destination) {
+      if (workload::storage_number_of(flow.source)) return "the flow goes from a storage node to itself";
       return fmt::format("the flow goes from {} {} to itself", noun_, index_of(flow.source));
     }
     return objection_to_size(flow.size);

@@ -104,7 +104,7 @@ class FlowReader {
     workload::Flow flow{.source = take_node("src"), .destination = take_node("dst"), .line = lines_.line()};
     const std::uint64_t priority = lines_.take_whole("priority", 0, kAny);
     if (priority != priority_.value_or(priority))
-      warn_once("priorities are ignored: all data is in one class");
+      warn_once("priorities are ignored: all flows are in their job's class");
     priority_ = priority;
     if (dialect.has_port) lines_.take_whole("dst-port", 0, 0xffff);
     const Bytes unit = dialect.counts_packets ? kDcqcnPayload : Bytes(1);

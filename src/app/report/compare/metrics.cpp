@@ -80,6 +80,8 @@ constexpr auto kMetrics = std::to_array<Metric>({
      [](const Value& job) { return job.at("gpu_utilization").number(); }, readable_percent},
     {"p99", "fct_p99_us", "FCT p99", "tail completion time", Scope::kJob, false,
      [](const Value& job) { return job.at("fct_us.p99").number(); }, show_time},
+    {"requests", "request_p99_us", "Request p99", "tail latency of requests", Scope::kJob, false,
+     [](const Value& job) { return job.at("request_latency_us.p99").number(); }, show_time},
     {"slowdown", "slowdown", "Slowdown", "slowdown", Scope::kJob, false,
      [](const Value& job) { return job.at("slowdown").number(); }, show_factor},
     {"lost", "lost_packets", "Lost", "packets lost", Scope::kRun, false,

@@ -242,6 +242,32 @@ function distributionSection(parent, shown, key, words) {
          { x: axisFor(values, words.x), y: { min: 0, max: 100, title: title(words.y) } });
 }
 
+const PERCENTILES = { p50: "median", p99: "99th", p999: "99.9th", max: "longest" };
+
+function latencySection(parent, shown, key, heading, hint) {
+  const jobs = jobsWhere(shown, (job) => job[key]);
+  if (jobs.length === 0) return;
+  const datasets = jobs.map(({ label, job }, i) => ({ label, data: Object.keys(PERCENTILES).map((name) => job[key][name]),
+                                                      borderColor: colourOf(i), backgroundColor: colourOf(i), borderWidth: 1.8 }));
+  const scales = { x: { title: title("percentile") }, y: axisFor(datasets.flatMap((set) => set.data), "µs") };
+  chart(section(add(parent, "div", "card"), heading, hint), 360,
+        { type: "line", data: { labels: Object.values(PERCENTILES), datasets }, options: { scales, plugins: { legend: legendOf(datasets) } } });
+}
+
+function flowSlowdownSection(parent, shown) {
+  const jobs = jobsWhere(shown, (job) => job.slowdown_by_size);
+  if (jobs.length === 0) return;
+  const made = section(parent, "Slowdown by flow size", "A flow's completion time over its time in an empty network. "
+                       + "A point stands for the flows above the size of the point before.");
+  const cards = add(made, "div", "cards wide");
+  for (const [key, words] of [["p50", "median"], ["p99", "99th percentile"]]) {
+    const datasets = jobs.map(({ label, job }, i) => curve(label, records(job.slowdown_by_size).map((group) =>
+      [group.largest_bytes / 1000, group[key]]), colourOf(i), { pointRadius: 2.5 }));
+    const values = (axis) => datasets.flatMap((set) => set.data.map((point) => point[axis]));
+    curves(add(cards, "div", "card"), 340, datasets, { x: axisFor(values("x"), "kB"), y: axisFor(values("y"), `slowdown, ${words}`) });
+  }
+}
+
 function watchSection(parent, shown) {
   const datasets = shown.flatMap((row) => row.charts.watches).map((each, i) => curve(each.name, each.points, colourOf(i)));
   if (datasets.length === 0) return;
@@ -255,7 +281,7 @@ function stepSection(parent, shown) {
   const parts = [["Compute", (step) => step.compute_us], ["Pipeline bubble", (step) => step.pipeline_bubble_us],
                  ...["tensor", "context", "pipeline", "data", "expert"].map((kind) =>
                    [`Exposed ${kind}-parallel traffic`, (step) => step.exposed_us[kind]]),
-                 ["Restarts", (step) => step.restarts_us]];
+                 ["Checkpoints", (step) => step.checkpoints_us], ["Restarts", (step) => step.restarts_us]];
   const datasets = parts.filter(([, read]) => steps.some(read)).map(([label, read], i) =>
     ({ label, data: steps.map((step) => (100 * read(step)) / step.step_time_us), backgroundColor: colourOf(i) }));
   const labels = steps.map((step) => `${step.label}, ${short(step.step_time_us / 1000)} ms`);
@@ -406,6 +432,9 @@ function drawDetails(parent, shown) {
                                                    hint: "Of the flows between NICs. In a collective, a flow is all that one connection carries." });
   distributionSection(pair, shown, "queues", { title: "Queues", x: "kB", y: "% of ports at or below",
                                                hint: "The longest queue of each switch port that was used." });
+  latencySection(pair, shown, "packet_latency_us", "Packet latency", "Of data packets, from NIC to NIC.");
+  latencySection(pair, shown, "request_latency_us", "KV-cache latency", "From a request's arrival until its whole cache is there.");
+  flowSlowdownSection(parent, shown);
   watchSection(parent, shown);
   stepSection(parent, shown);
   pipelineSection(parent, shown);

@@ -44,11 +44,15 @@ std::string csv_cell(std::string_view text) {
 
 void write_flows_csv(std::ostream& out, const RunRecord& run) {
   const std::vector<std::string> jobs = job_cells(run.result);
+  const auto host_cell = [&](GpuId host) {
+    return index_of(host) < run.result.fabric.gpus ? std::to_string(index_of(host))
+                                                   : run.node_name(node_of(host));
+  };
   out << "job,src,dst,bytes,start_us,end_us,fct_us,received_us,ideal_us\n";
   for (const sim::FlowResult& flow : run.result.flows) {
     const auto fct = flow.start && flow.end ? std::optional(*flow.end - *flow.start) : std::nullopt;
-    out << fmt::format("{},{},{},{},{},{},{},{},{}\n", jobs.at(index_of(flow.job)), index_of(flow.source),
-                       index_of(flow.destination), flow.size.count(), time_cell(flow.start),
+    out << fmt::format("{},{},{},{},{},{},{},{},{}\n", jobs.at(index_of(flow.job)), host_cell(flow.source),
+                       host_cell(flow.destination), flow.size.count(), time_cell(flow.start),
                        time_cell(flow.end), time_cell(fct), time_cell(flow.received), time_cell(flow.ideal));
   }
 }

@@ -61,6 +61,7 @@ std::string gpu_time_table(const sim::JobResult& job) {
   add("Compute", Purpose::kCompute);
   add(training ? "Pipeline bubble" : "Idle", Purpose::kIdle);
   for (const Purpose purpose : workload::kParallelisms) add("Exposed " + traffic_of(purpose), purpose);
+  add("Waiting for checkpoints", Purpose::kCheckpoint);
   add(training ? "Restarts" : "Exposed communication", Purpose::kOther);
   rows.push_back({"", "GPU utilisation", "", readable_percent(job.utilization->of_time)});
   rows.push_back({"", "The same without idle time", "", readable_percent(job.utilization->without_idle)});
@@ -94,6 +95,19 @@ std::string transfer_time_table(const std::vector<sim::JobResult>& jobs) {
     }
   }
   return table_if_any(rows, "lrrrrrr");
+}
+
+std::string latency_table(const std::vector<sim::JobResult>& jobs) {
+  std::vector<Row> rows{{"Job", "Latency of", "p50", "p99", "p99.9", "max"}};
+  for (const sim::JobResult& job : jobs) {
+    for (const auto& [what, times] :
+         {std::pair{"a request's cache", job.request_latency}, std::pair{"a packet", job.packet_latency}}) {
+      if (times)
+        rows.push_back({job.name, what, readable(times->p50), readable(times->p99), readable(times->p999),
+                        readable(times->max)});
+    }
+  }
+  return table_if_any(rows, "llrrrr");
 }
 
 std::string slowdown_table(const RunRecord& run) {
@@ -180,6 +194,7 @@ std::vector<std::string> job_detail_tables(const RunRecord& run) {
     if (job.utilization) tables.push_back(gpu_time_table(job));
   }
   tables.push_back(transfer_time_table(run.result.jobs));
+  tables.push_back(latency_table(run.result.jobs));
   tables.push_back(slowdown_table(run));
   for (const study::JobStudy& study : run.studies) {
     if (study.sweep.empty()) continue;

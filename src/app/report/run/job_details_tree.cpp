@@ -29,6 +29,7 @@ Value training_tree(const sim::TrainingResult& training) {
                        {"compute_us", time[Purpose::kCompute].in_us()},
                        {"pipeline_bubble_us", time[Purpose::kIdle].in_us()},
                        {"exposed_us", std::move(exposed)},
+                       {"checkpoints_us", time[Purpose::kCheckpoint].in_us()},
                        {"restarts_us", time[Purpose::kOther].in_us()},
                        {"days_to_train", training.days_to_train},
                        {"tflops_per_gpu", training.tflops_per_gpu},
@@ -59,6 +60,22 @@ Value transfer_time_tree(const sim::TransferTime& time) {
                        {"retransmission", time.retransmission.in_us()}});
 }
 
+Value percentiles_tree(const std::optional<sim::Percentiles>& times) {
+  if (!times) return {};
+  return Value::table({{"p50", times->p50.in_us()},
+                       {"p99", times->p99.in_us()},
+                       {"p999", times->p999.in_us()},
+                       {"max", times->max.in_us()}});
+}
+
+Value size_group_tree(const sim::SizeGroup& group) {
+  return Value::table({{"largest_bytes", group.largest.count()},
+                       {"flows", group.flows},
+                       {"p50", group.p50},
+                       {"p95", group.p95},
+                       {"p99", group.p99}});
+}
+
 }  // namespace
 
 void add_job_details(Value& tree, const sim::JobResult& job, const study::JobStudy& study) {
@@ -68,6 +85,10 @@ void add_job_details(Value& tree, const sim::JobResult& job, const study::JobStu
   tree.set("scale_up_bytes", job.scale_up_bytes.count());
   tree.set("gpu_time_us", job.gpu_time ? gpu_time_tree(*job.gpu_time) : Value());
   tree.set("transfer_time_us", job.transfer_time ? transfer_time_tree(*job.transfer_time) : Value());
+  tree.set("packet_latency_us", percentiles_tree(job.packet_latency));
+  tree.set("request_latency_us", percentiles_tree(job.request_latency));
+  tree.set("slowdown_by_size",
+           job.slowdown_by_size.empty() ? Value() : list_of(job.slowdown_by_size, size_group_tree));
   tree.set("collective", job.collective ? collective_tree(*job.collective) : Value());
   tree.set("training", job.training ? training_tree(*job.training) : Value());
   const std::optional<sim::SlowestGpu>& slowest = job.slowest_gpu;

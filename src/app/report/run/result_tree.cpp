@@ -39,7 +39,8 @@ Value fabric_tree(const sim::FabricSummary& fabric) {
                        {"planes", fabric.planes},
                        {"tiers", fabric.tiers},
                        {"switches", fabric.switches},
-                       {"links", fabric.links}});
+                       {"links", fabric.links},
+                       {"storage_nodes", fabric.storage_nodes}});
 }
 
 Value counters_tree(const Counters& counters) {

@@ -94,9 +94,11 @@ std::string faults_table(const std::vector<sim::FaultResult>& faults, bool with_
 }
 
 std::string describe(const sim::FabricSummary& fabric) {
-  return fmt::format("{}, {}, {}, {}, {}", counted(fabric.gpus, "GPU"), counted(fabric.planes, "plane"),
-                     counted(fabric.tiers, "tier"), counted(fabric.switches, "switch", "switches"),
-                     counted(fabric.links, "link"));
+  const std::string storage =
+      fabric.storage_nodes > 0 ? ", " + counted(fabric.storage_nodes, "storage node") : "";
+  return fmt::format("{}{}, {}, {}, {}, {}", counted(fabric.gpus, "GPU"), storage,
+                     counted(fabric.planes, "plane"), counted(fabric.tiers, "tier"),
+                     counted(fabric.switches, "switch", "switches"), counted(fabric.links, "link"));
 }
 
 std::string notes_text(const std::vector<std::string>& notes) {

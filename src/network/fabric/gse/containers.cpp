@@ -53,7 +53,8 @@ std::uint64_t Containers::container_hash(const Packet& packet) const {
   const std::uint64_t stream = std::uint64_t{chip_.config().edge_of(ip.source)} << 32 |
                                std::uint64_t{index_of(ip.destination)} * 2 |
                                (scheduled::is_control(packet) ? 1U : 0U);
-  return mix(chip_.hash_salt(), stream << 8 | scheduled::label_of(packet).container);
+  return mix(chip_.hash_salt() + index_of(packet.class_id),
+             stream << 8 | scheduled::label_of(packet).container);
 }
 
 // The port of the packet's container, which is chosen if the container is new or its port has failed.
@@ -67,19 +68,19 @@ PortIndex Containers::container_port(PortIndex& pinned, const Packet& packet) {
   if (path == ContainerPath::kRoundRobin) return pinned = chip_.next_in_turn(packet);
   if (path == ContainerPath::kHash) return pinned = chip_.port_by_hash(destination, container_hash(packet));
   // Acknowledgements are too few to stand for a container's worth in a round.
-  return pinned =
-             chooser_.choose(destination, path == ContainerPath::kRounds && !scheduled::is_control(packet));
+  return pinned = chooser_.choose(destination, packet.class_id,
+                                  path == ContainerPath::kRounds && !scheduled::is_control(packet));
 }
 
 // Tells the sending GSP to hold its queue for this destination, for as long as this port's backlog needs to
 // fall to half the threshold.
 void Containers::signal_congestion(const Packet& packet, PortIndex port, UnitContext& context) {
   if (!scheduled::label_of(packet).opens_container) return;
-  const Time backlog = chip_.ports().rate(port).time_for(Bytes(chip_.ports().backlog(port)));
+  const Time backlog = chip_.ports().rate(port).time_for(Bytes(chip_.ports().backlog(port, packet.class_id)));
   const Time hold = backlog - *chip_.config().scheduler.congestion_threshold / 2;
   ++chip_.stats().congestion_signals;
   chip_.send_message(scheduled::make_message(scheduled::MessageType::kHold, packet.ip().destination,
-                                             packet.ip().source, hold),
+                                             packet.ip().source, hold, packet.class_id),
                      packet.arrival, context);
 }
 

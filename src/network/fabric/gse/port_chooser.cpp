@@ -21,7 +21,8 @@ PortChooser::Candidates PortChooser::keep(Candidates ports, const auto& is_kept)
   return {first, next};
 }
 
-PortIndex PortChooser::choose(NicAddress destination, bool in_rounds) {
+PortIndex PortChooser::choose(NicAddress destination, ClassId id, bool in_rounds) {
+  backlogs_ = chip_.ports().backlogs(id);
   const scheduled::ReachabilityTable& reachability = chip_.reachability();
   const std::uint32_t edge = chip_.config().edge_of(destination);
   Candidates ports = reachability.ports_towards(destination);
@@ -31,8 +32,8 @@ PortIndex PortChooser::choose(NicAddress destination, bool in_rounds) {
   if (ports.size() <= 1) return ports.empty() ? kNoRoute : ports.front();
   if (!in_rounds) return draw_lightest(ports);
 
-  used_.resize(chip_.config().entries());
-  std::vector<std::uint8_t>& used = used_[scheduled::Config::entry_of(edge)];
+  used_.resize(std::size_t{chip_.config().entries()} * chip_.classes());
+  std::vector<std::uint8_t>& used = used_[scheduled::Config::entry_of(edge) * chip_.classes() + index_of(id)];
   used.resize(chip_.ports().count());
   const PortIndex port = draw_lightest(unused_in_round(ports, used.data()));
   used[port] = 1;

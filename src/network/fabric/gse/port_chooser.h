@@ -17,12 +17,12 @@ class PortChooser {
   PortChooser(scheduled::Chip& chip, std::uint32_t levels);
 
   // kNoRoute if no port leads there.
-  [[gnu::noinline]] PortIndex choose(NicAddress destination, bool in_rounds);
+  [[gnu::noinline]] PortIndex choose(NicAddress destination, ClassId id, bool in_rounds);
 
  private:
   using Candidates = std::span<const std::uint16_t>;
 
-  std::int64_t backlog(PortIndex port) const { return chip_.ports().backlog(port); }
+  std::int64_t backlog(PortIndex port) const { return backlogs_[port]; }
   std::int64_t least_backlog(Candidates ports) const;
   Candidates keep(Candidates ports, const auto& is_kept);
   Candidates unused_in_round(Candidates ports, std::uint8_t* used);
@@ -32,6 +32,7 @@ class PortChooser {
   std::uint32_t levels_;
   std::int64_t span_;  // the backlog that all the levels cover together
   Random random_;
+  const std::int64_t* backlogs_ = nullptr;  // of the class that a port is being chosen for
   std::vector<std::uint16_t> kept_;
   std::vector<std::vector<std::uint8_t>>
       used_;  // in the current round: by edge, then by port. Made on first use.

@@ -54,8 +54,9 @@ bool AggregationNode::take(const Packet& packet, Counters& counters) {
 
 void AggregationNode::take_write(std::uint32_t end, const Packet& packet, Counters& counters) {
   End& from = ends_[end];
-  const auto body = packet.body_as<roce::Body<roce::Write>>();
-  const roce::Placement placement = from.responder.handle_write(packet.arrival, body.header, false).placement;
+  const auto body = packet.body_as<roce::WriteBody>();
+  const roce::Placement placement =
+      from.responder.handle_write(packet.arrival, body.header(), false).placement;
   while (const auto ack = from.responder.poll_ack()) {
     Packet reply = make_packet(packet.connection, PacketKind::kAck, roce::wire_bytes(sending_.framing, *ack));
     reply.code_point = CodePoint::kControl;
@@ -69,8 +70,9 @@ void AggregationNode::take_write(std::uint32_t end, const Packet& packet, Counte
     ++(placement == roce::Placement::kDuplicate ? counters.duplicates : counters.discarded);
     return;
   }
-  const Channel& channel = channels_[from.channel];
-  const Part part{Bytes(packet.payload_bytes), from.responder.poll_immediate(), body.tag, channel.children};
+  Channel& channel = channels_[from.channel];
+  channel.class_id = packet.class_id;
+  const Part part{Bytes(packet.payload_bytes), from.responder.poll_immediate(), body.tag(), channel.children};
   if (end == channel.parent()) return copy_to_children(channel, part, packet.arrival, counters);
   add_to_sum(from, part, packet.arrival, counters);
 }
@@ -106,8 +108,8 @@ void AggregationNode::transmit(std::uint32_t end, Time now, Counters& counters) 
   while (const auto data = to.requestor.poll_transmit(now)) {
     Packet packet = make_packet(to.neighbour.outgoing, PacketKind::kWrite, data->wire_bytes);
     packet.payload_bytes = static_cast<std::uint16_t>(data->payload_bytes);
-    packet.set_body(
-        roce::Body<roce::Write>{.header = data->header, .tag = static_cast<std::uint32_t>(data->tag)});
+    packet.class_id = channels_[to.channel].class_id;
+    packet.set_body(roce::WriteBody(data->header, 0, static_cast<std::uint32_t>(data->tag), now));
     ++counters.packets_sent;
     if (data->header.retransmitted) ++counters.retransmits;
     outgoing_.push_back({to.neighbour.port, packet});

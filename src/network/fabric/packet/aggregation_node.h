@@ -76,6 +76,7 @@ class AggregationNode {
     std::uint32_t first_child = 0;
     std::uint32_t children = 0;
     bool is_root = false;
+    ClassId class_id = kDefaultClass;  // of what its children send
     Ring<Part> unfinished;
     std::uint64_t finished = 0;
 

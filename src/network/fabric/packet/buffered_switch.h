@@ -9,6 +9,7 @@
 #include "network/fabric/packet/aggregation_node.h"
 #include "network/fabric/packet/balancer.h"
 #include "network/fabric/packet/dynamic_routes.h"
+#include "network/fabric/packet/telemetry_writer.h"
 #include "network/fabric/ports/queued_port.h"
 #include "network/fabric/ports/shared_buffer.h"
 
@@ -20,9 +21,11 @@ struct BufferedSwitchSpec {
   // A routing protocol's next hops, among which the balancer chooses, or a table that never changes.
   std::variant<DynamicRoutes, AnyRouter> routes;
   Balancer balancer;
-  // A port that is held up for this long drops its data for as long again. Time::never() turns that off.
+  // A class that is held up at a port for this long drops its data there for as long again. Time::never()
+  // turns that off.
   Time watchdog = Time::never();
   std::unique_ptr<AggregationNode> aggregation;  // null unless the switch is in a SHARP tree
+  std::unique_ptr<TelemetryWriter> telemetry;    // null unless the NICs ask for it
 };
 
 std::unique_ptr<Device> make_buffered_switch(BufferedSwitchSpec spec);

@@ -14,18 +14,14 @@
 #include <optional>
 #include <vector>
 
+#include "core/classes/turns.h"
 #include "network/fabric/ports/link.h"
 #include "network/fabric/ports/link_gate.h"
 
 namespace weft::fabric {
 
-// One bit for each class.
-using ClassMask = std::uint8_t;
-constexpr ClassMask class_bit(ClassId id) { return static_cast<ClassMask>(1U << index_of(id)); }
-
 struct ClassSpec {
-  std::uint8_t priority = 0;
-  std::uint16_t weight = 1;     // at least 1
+  ClassShare share;
   std::optional<Bytes> credit;  // that the far end grants at the start, if it uses credits
 };
 
@@ -49,7 +45,7 @@ class EgressPort {
 
   // `start` is free_at() or later, and the packet's class is open.
   [[gnu::always_inline]] void send_data(const Packet& packet, Time start, UnitContext& context) {
-    if (classes_) classes_[index_of(packet.class_id)].charge(packet.wire_bytes);
+    if (classes_) classes_[index_of(packet.class_id)].count_sent(packet.wire_bytes);
     link_.transmit(packet, start, context);
   }
 
@@ -60,12 +56,14 @@ class EgressPort {
   }
   [[gnu::always_inline]] void send_new_data(ClassId id, std::uint16_t wire_bytes, Time start,
                                             UnitContext& context, const auto& fill) {
-    if (classes_) classes_[index_of(id)].charge(wire_bytes);
+    if (classes_) classes_[index_of(id)].count_sent(wire_bytes);
     link_.transmit_new(wire_bytes, start, context, fill);
   }
 
   // False while the class is paused or out of credit.
   bool is_open(ClassId id, Time now) const { return !classes_ || classes_[index_of(id)].gate.is_open(now); }
+  // Those of `classes` for which that is false.
+  ClassMask held_among(ClassMask classes, Time now) const;
   // False as long as is_open() cannot be.
   bool may_be_held() const { return classes_ != nullptr; }
 
@@ -80,17 +78,13 @@ class EgressPort {
   Time paused_time(Time now) const;
 
  private:
-  struct alignas(64) ClassState {
-    void charge(std::uint16_t wire_bytes) {
+  struct alignas(64) ClassState : ClassTurn {
+    void count_sent(std::uint16_t wire_bytes) {
       gate.count_sent(wire_bytes);
-      // A class that had the link to itself owes the others nothing for that time.
-      deficit = std::max(deficit, 0) - wire_bytes;
+      charge(wire_bytes);
     }
 
     LinkGate gate;
-    std::int32_t deficit = 0;  // bytes that it may still send in this round of deficit round robin
-    std::uint16_t weight = 1;
-    std::uint8_t priority = 0;
   };
   // A vector would not fit in the port's first cache line.
   using ClassStates = std::unique_ptr<ClassState[]>;  // NOLINT(modernize-avoid-c-arrays)

@@ -15,6 +15,7 @@ Link::Link(LinkSpec spec)
   slow_path_->random_key = spec.random_key;
   slow_path_->counts_as_packet = spec.counts_as_packet;
   slow_path_->sink = spec.sink;
+  slow_path_->retry = spec.retry;
 }
 
 Link::Carrier Link::carrier(Time now) const {
@@ -37,6 +38,13 @@ bool Link::transmit_intact(const Packet& packet, Time start, UnitContext& contex
   }
   bytes_sent_ += packet.wire_bytes;
   return transmit_on_slow_path(packet, start, context);
+}
+
+void Link::transmit_beside(const PathTelemetry& path, UnitContext& context) {
+  const std::optional<Time> arrival = slow_path_ ? slow_path_->last_arrival : free_at_ + latency_;
+  if (!arrival || path.hops().empty()) return;
+  ++context.counters.packets_sent;
+  deliver(path.as_record(), *arrival - PathTelemetry::kLead, context);
 }
 
 Time Link::slowed(Time time) const {
@@ -66,10 +74,10 @@ bool Link::transmit_with_faults(const Packet& packet, Time start, UnitContext& c
   free_at_ = start + duration;
   if (link.tap == TapEnd::kNear) link.tapped.emplace_back(packet).arrival = start;
 
-  const std::optional<FaultIndex> fault = fault_that_drops(packet, start);
-  const double draw = bits_to_unit(mix(~link.random_key, static_cast<std::uint64_t>(start.in_ps())));
-  const LinkState::Chance corruption = chance_of(link.state.corruption, packet);
-  const bool corrupts = !packet.corrupt && draw < corruption.probability;
+  if (link.retry) start = replay_until_intact(packet, start, duration, context);
+  link.last_arrival.reset();
+  const std::optional<FaultIndex> fault = fault_that_drops(packet, start, duration);
+  const std::optional<FaultIndex> corrupts = fault_that_corrupts(packet, start);
   // A port repeats its pauses and credits for as long as a fault lasts. One that is destroyed is nobody's
   // traffic, so it counts neither as sent nor as dropped.
   if (packet.kind == PacketKind::kLinkFrame && (fault || corrupts)) {
@@ -81,20 +89,39 @@ bool Link::transmit_with_faults(const Packet& packet, Time start, UnitContext& c
     ++context.counters.fault_drops;
     return false;
   }
-  Packet& sent = deliver(packet, context);
+  link.last_arrival = start + duration + latency_;
+  Packet& sent = deliver(packet, *link.last_arrival, context);
   if (corrupts) {
     sent.corrupt = true;
-    record_loss(corruption.fault, packet);
+    record_loss(*corrupts, packet);
   }
   if (link.tap == TapEnd::kFar) link.tapped.push_back(sent);
   return !sent.corrupt;
 }
 
+// Returns when the packet's last try starts. A port that has lost its carrier knows that a replay is in vain.
+Time Link::replay_until_intact(const Packet& packet, Time start, Time duration, UnitContext& context) {
+  const LinkRetry::Passage passage = slow_path_->retry->send(start, duration, [&](Time at) {
+    const bool is_bad = fault_that_drops(packet, at, duration) || fault_that_corrupts(packet, at);
+    return is_bad && !slow_path_->state.down;
+  });
+  context.counters.link_replays += static_cast<std::uint64_t>(passage.replays);
+  free_at_ = passage.free_at;
+  return passage.start;
+}
+
+std::optional<FaultIndex> Link::fault_that_corrupts(const Packet& packet, Time start) const {
+  const double draw = bits_to_unit(mix(~slow_path_->random_key, static_cast<std::uint64_t>(start.in_ps())));
+  const LinkState::Chance corruption = chance_of(slow_path_->state.corruption, packet);
+  return !packet.corrupt && draw < corruption.probability ? std::optional(corruption.fault) : std::nullopt;
+}
+
 // A packet is lost if the link is dead at any time between its first bit leaving and its last bit arriving.
-std::optional<FaultIndex> Link::fault_that_drops(const Packet& packet, Time start) const {
-  const LinkState& now = slow_path_->state;
+std::optional<FaultIndex> Link::fault_that_drops(const Packet& packet, Time start, Time duration) {
+  LinkState& now = slow_path_->state;
+  if (start >= now.until) now = slow_path_->condition.at(start);
   if (now.dead) return now.dead;
-  for (Time change = now.until; change < free_at_ + latency_;) {
+  for (Time change = now.until; change < start + duration + latency_;) {
     const LinkState later = slow_path_->condition.at(change);
     if (later.dead) return later.dead;
     change = later.until;

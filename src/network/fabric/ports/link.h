@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "core/containers/ring.h"
+#include "core/hop_telemetry.h"
 #include "core/packet.h"
 #include "core/unit/unit.h"
 #include "network/fabric/faults/link_condition.h"
+#include "network/fabric/ports/link_retry.h"
 
 namespace weft::fabric {
 
@@ -25,6 +27,7 @@ struct LinkSpec {
   bool (*counts_as_packet)(const Packet&) = nullptr;
   // For a link inside one unit, which has no faults: its packets go here, and not through the engine.
   Ring<Packet>* sink = nullptr;
+  std::optional<LinkRetry> retry;
 };
 
 // The packets that one fault dropped or corrupted, and the connections that they belonged to.
@@ -52,7 +55,7 @@ class Link {
       return;
     }
     free_at_ = start + serializer_.time_for(packet.wire_bytes);
-    deliver(packet, context);
+    deliver(packet, free_at_ + latency_, context);
   }
 
   // As transmit(), for a packet that fill(Packet&) writes whole. That saves a copy, which would also have to
@@ -76,6 +79,9 @@ class Link {
   // As transmit(). True if the packet will arrive undamaged, which no device could know: it serves only to
   // leave out repeats that would change nothing.
   bool transmit_intact(const Packet& packet, Time start, UnitContext& context);
+
+  // Sends what the packet that was transmitted last has gathered, unless that packet is lost.
+  void transmit_beside(const PathTelemetry& path, UnitContext& context);
 
   // What the port at this end can tell: a silent fault looks healthy.
   struct Carrier {
@@ -106,12 +112,13 @@ class Link {
     bool (*counts_as_packet)(const Packet&) = nullptr;
     LinkState state{.until = Time()};
     std::map<FaultIndex, FaultLosses> fault_losses;
+    std::optional<LinkRetry> retry;
+    std::optional<Time> last_arrival;
     TapEnd tap = TapEnd::kNone;
     std::vector<Packet> tapped;
   };
 
-  Packet& deliver(const Packet& packet, UnitContext& context) {
-    const Time arrival = free_at_ + latency_;
+  Packet& deliver(const Packet& packet, Time arrival, UnitContext& context) {
     Packet& sent = context.outbox.append(receiver_);
     sent.copy_from(packet);
     sent.arrival = arrival;
@@ -122,7 +129,9 @@ class Link {
   // True if the packet will arrive undamaged.
   [[gnu::noinline]] bool transmit_on_slow_path(const Packet& packet, Time start, UnitContext& context);
   [[gnu::noinline]] bool transmit_with_faults(const Packet& packet, Time start, UnitContext& context);
-  std::optional<FaultIndex> fault_that_drops(const Packet& packet, Time start) const;
+  Time replay_until_intact(const Packet& packet, Time start, Time duration, UnitContext& context);
+  std::optional<FaultIndex> fault_that_drops(const Packet& packet, Time start, Time duration);
+  std::optional<FaultIndex> fault_that_corrupts(const Packet& packet, Time start) const;
   LinkState::Chance chance_of(const LinkState::Errors& errors, const Packet& packet) const;
   void record_loss(FaultIndex fault, const Packet& packet);
 

@@ -89,13 +89,16 @@ ClassMask QueuedPort::backlogged() const {
   return mask;
 }
 
-void QueuedPort::flush(PacketPool& pool, std::uint64_t& cause) {
-  for (std::uint8_t index = 0; index < class_count(); ++index) {
-    const ClassId id{index};
-    for (PacketPool::Queue& queue = whole(*this, id); !queue.empty(); drop(cause)) pool.pop(queue);
-    for (; has_trimmed(id); drop(cause)) take_trimmed_in_turn(pool, id);
+void QueuedPort::flush(PacketPool& pool, ClassId id, std::uint64_t& cause) {
+  for (; has_waiting(id); --waiting_) {
+    PacketPool::Queue& queue = whole(*this, id);
+    if (queue.empty()) {
+      take_trimmed_in_turn(pool, id);
+    } else {
+      pool.pop(queue);
+    }
+    drop(cause);
   }
-  waiting_ = 0;
 }
 
 PortStats QueuedPort::stats(Time now) const {

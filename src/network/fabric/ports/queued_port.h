@@ -49,7 +49,6 @@ class QueuedPort : public EgressPort {
   explicit QueuedPort(QueuedPortSpec spec);
 
   bool idle() const { return waiting_ == 0; }
-  std::uint32_t packets_waiting() const { return waiting_; }
   // Of whole packets.
   std::uint32_t queued_bytes(ClassId id) const { return whole(*this, id).bytes; }
   bool has_waiting(ClassId id) const { return !whole(*this, id).empty() || has_trimmed(id); }
@@ -59,14 +58,17 @@ class QueuedPort : public EgressPort {
   }
 
   // Nothing can overtake a control packet, so its turn is known at once and it need not be stored.
-  void offer_control(const Packet& packet, Time now, UnitContext& context) {
+  // False if it is dropped.
+  bool offer_control(const Packet& packet, Time now, UnitContext& context) {
     // The limit stands for a queue of so many bytes, which last longer on a slowed link.
     const Time wait = free_at() - now;
     const Time longest = rules_->longest_control_wait;
     if (wait >= longest && wait > Time() && wait >= link().slowed(longest)) [[unlikely]] {
-      return drop(context.counters.queue_drops);
+      drop(context.counters.queue_drops);
+      return false;
     }
     send_control(packet, now, context);
+    return true;
   }
 
   // Applies the limits of the packet's queue, which may trim it. False if it is dropped.
@@ -134,14 +136,12 @@ class QueuedPort : public EgressPort {
   // The classes that have packets waiting.
   ClassMask backlogged() const;
 
-  void for_each_waiting(const auto& visit) const {
-    for (std::uint8_t index = 0; index < class_count(); ++index) {
-      PacketPool::for_each(whole(*this, ClassId{index}), visit);
-      if (has_trimmed(ClassId{index})) PacketPool::for_each((*extras_->queues)[index].trimmed, visit);
-    }
+  void for_each_waiting(ClassId id, const auto& visit) const {
+    PacketPool::for_each(whole(*this, id), visit);
+    if (has_trimmed(id)) PacketPool::for_each((*extras_->queues)[index_of(id)].trimmed, visit);
   }
-  // Drops all that waits, for `cause`.
-  void flush(PacketPool& pool, std::uint64_t& cause);
+  // Drops all that waits in a class, for `cause`.
+  void flush(PacketPool& pool, ClassId id, std::uint64_t& cause);
 
   PortStats stats(Time now) const;
 

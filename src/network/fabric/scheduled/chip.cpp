@@ -5,9 +5,10 @@ namespace weft::fabric::scheduled {
 Chip::Chip(const Config& config, ChipSpec& spec)
     : config_(config),
       reachability_(config, spec),
-      ports_(spec),
+      ports_(config, spec),
       random_key_(spec.random_key),
-      hash_salt_(spec.hash_salt) {}
+      hash_salt_(spec.hash_salt),
+      classes_(config.class_count()) {}
 
 PortIndex Chip::next_in_turn(const Packet& packet) {
   const NicAddress destination = packet.ip().destination;
@@ -18,18 +19,19 @@ PortIndex Chip::next_in_turn(const Packet& packet) {
 
   if (turns_.empty()) [[unlikely]] {
     Random random(random_key_);
-    turns_.resize(std::size_t{config_.entries()} * 2);
+    turns_.resize(std::size_t{config_.entries()} * (classes_ + 1));
     for (std::uint16_t& turn : turns_) turn = static_cast<std::uint16_t>(random.bits());
   }
-  std::uint16_t& turn = turns_[Config::entry_of(edge) * 2 + (is_control(packet) ? 1 : 0)];
+  std::uint16_t& turn = turns_[key_of(Config::entry_of(edge), packet.class_id, is_control(packet))];
   if (turn >= count) turn = static_cast<std::uint16_t>(turn % count);
+  const std::int64_t* const backlogs = ports_.backlogs(packet.class_id);
   PortIndex best = kNoRoute;
   for (std::uint32_t tried = 0; tried < count; ++tried) {
     const PortIndex port = cabled[turn];
     if (++turn == count) turn = 0;
     if (!reachability().leads_to(port, edge)) continue;
-    if (is_control(packet) || ports_.backlog(port) <= 2 * config_.link_backlog.count()) return port;
-    if (best == kNoRoute || ports_.backlog(port) < ports_.backlog(best)) best = port;
+    if (is_control(packet) || backlogs[port] <= 2 * config_.link_backlog.count()) return port;
+    if (best == kNoRoute || backlogs[port] < backlogs[best]) best = port;
   }
   return best;
 }

@@ -22,6 +22,13 @@ class Chip {
   std::uint64_t random_key() const { return random_key_; }
   std::uint64_t hash_salt() const { return hash_salt_; }
 
+  std::uint32_t classes() const { return classes_; }
+  // What is kept for one port or edge is kept for each class, and once more for control packets. This
+  // numbers them all.
+  std::uint32_t key_of(std::uint32_t owner, ClassId id, bool control) const {
+    return owner * (classes_ + 1) + (control ? classes_ : index_of(id));
+  }
+
   // The next port in turn towards the packet's edge, past those that are backed up, or kNoRoute.
   PortIndex next_in_turn(const Packet& packet);
   // One of the ports towards `destination`, by a hash, or kNoRoute.
@@ -60,11 +67,12 @@ class Chip {
   const Config& config_;
   Reachability reachability_;
   Ports ports_;
-  // Round-robin positions, made on first use. Each edge has one for data and one for control: with a single
-  // one, data that alternates with acknowledgements would use only every other port.
+  // Round-robin positions, made on first use. Each edge has one for each class and one for control: with a
+  // single one, data that alternates with acknowledgements would use only every other port.
   std::vector<std::uint16_t> turns_;
   std::uint64_t random_key_;
   std::uint64_t hash_salt_;
+  std::uint32_t classes_;
   SchedulingStats stats_;
 };
 

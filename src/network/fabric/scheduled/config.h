@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "network/fabric/ports/ecn.h"
+#include "network/fabric/ports/egress_port.h"
 #include "network/fabric/ports/shared_buffer.h"
 #include "network/fabric/scheduled/speed.h"
 #include "network/fabric/settings.h"
@@ -38,6 +39,7 @@ struct Config {
   Bytes largest_frame;
   Bytes link_backlog;  // what an edge lets wait for each of its uplinks
 
+  std::vector<ClassShare> classes{ClassShare()};  // by ClassId
   // An edge's identifier is its hosts' addresses divided by this.
   std::uint32_t edge_addresses = 1;
   std::uint32_t edges = 0;  // in a plane
@@ -48,6 +50,14 @@ struct Config {
   PoolExhaustion exhausted = PoolExhaustion::kWait;
   Time idle = Time::never();
 
+  std::uint32_t class_count() const { return static_cast<std::uint32_t>(classes.size()); }
+  // For a port. Empty if there is one class.
+  std::vector<ClassSpec> class_specs() const {
+    std::vector<ClassSpec> specs;
+    if (classes.size() == 1) return specs;
+    for (const ClassShare share : classes) specs.push_back({share});
+    return specs;
+  }
   std::uint32_t edge_of(NicAddress address) const { return index_of(address) / edge_addresses; }
   // A table with an entry for each edge has this many, which the edges of a larger fabric share.
   static constexpr std::uint32_t kMostEntries = 1024;
@@ -72,8 +82,8 @@ struct ChipSpec {
   std::uint32_t edge = 0;
   topology::RouteTable routes;
   BufferSpec buffer;
-  Bytes on_chip;  // the part of the buffer that is not HBM
-  EcnRule ecn;    // for the ingress queues
+  Bytes on_chip;                           // the part of the buffer that is not HBM
+  std::array<EcnRule, kMaxClasses> ecn{};  // for the ingress queues, by ClassId
   std::uint64_t random_key = 0;
   std::uint64_t hash_salt = 0;  // the same on all chips if they share a hash
 };

@@ -24,7 +24,8 @@ class Core {
                            packet, context);
     }
     const PortIndex port = format_.route(packet);
-    if (port != kNoRoute && chip_.ports().backlog(port) > thresholds_[port] && !is_control(packet)) {
+    if (port != kNoRoute && chip_.ports().backlog(port, packet.class_id) > thresholds_[port] &&
+        !is_control(packet)) {
       format_.signal_congestion(packet, port, context);
     }
     chip_.forward(port, packet, context);

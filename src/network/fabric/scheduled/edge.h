@@ -91,9 +91,10 @@ class Edge {
   std::uint32_t stream_of(const Packet& packet, bool control) {
     const std::uint32_t source = chip_.config().edge_of(packet.ip().source);
     const PortIndex port = port_of(packet);
-    const std::uint32_t number = streams_.number_of((source * hosts_ + port) * 2 + (control ? 1 : 0));
+    const std::uint32_t number =
+        streams_.number_of(chip_.key_of(source * hosts_ + port, packet.class_id, control));
     if (number == scheduler_.streams()) [[unlikely]] {
-      scheduler_.add_stream(source, port);
+      scheduler_.add_stream(source, port, packet.class_id);
       reorderer_.add_stream(port);
     }
     return number;
@@ -114,24 +115,29 @@ class Edge {
     }
   }
 
-  // What was waiting for an uplink when it became slow must not hold up the others.
-  bool uplinks_have_room() const {
-    std::int64_t backlog = chip_.ports().fabric_backlog();
+  // Each class may fill its own queues at the uplinks, which then decide between them. What was waiting for
+  // an uplink when it became slow must not hold up the others.
+  bool uplinks_have_room(ClassId id) const {
+    std::int64_t backlog = chip_.ports().fabric_backlog(id);
     for (const PortIndex port : chip_.reachability().slow_uplinks())
-      backlog -= std::min(chip_.ports().backlog(port), most_backlog_);
+      backlog -= std::min(chip_.ports().backlog(port, id), most_backlog_);
     return backlog < most_backlog_;
   }
 
+  IngressQueues::ReadyList* next_to_depart() {
+    return queues_.next_to_depart([&](ClassId id) { return uplinks_have_room(id); });
+  }
+
   void send_ready(Time now, UnitContext& context) {
-    if (!messages_.empty() || queues_.has_departure(uplinks_have_room())) send_all_ready(now, context);
+    if (!messages_.empty() || next_to_depart() != nullptr) send_all_ready(now, context);
   }
 
   [[gnu::noinline, gnu::flatten]] void send_all_ready(Time now, UnitContext& context) {
     for (;;) {
       if (!messages_.empty()) {
         send_message(now, context);
-      } else if (queues_.has_departure(uplinks_have_room())) {
-        send_packet(now, context);
+      } else if (IngressQueues::ReadyList* const list = next_to_depart()) {
+        send_packet(*list, now, context);
       } else {
         return;
       }
@@ -145,8 +151,8 @@ class Edge {
     chip_.send_message(message, now, context);
   }
 
-  void send_packet(Time now, UnitContext& context) {
-    auto departure = queues_.depart(now, context);
+  void send_packet(IngressQueues::ReadyList& list, Time now, UnitContext& context) {
+    auto departure = queues_.depart(list, now, context);
     if (!departure) return;
     Packet& packet = departure->packet;
     if (port_of(packet) >= hosts_) return format_.launch(departure->queue, packet, now, context);

@@ -21,17 +21,24 @@ GrantScheduler::GrantScheduler(Chip& chip, const ChipSpec& spec, double overhead
       grant_(config_.scheduler.grant->count()),
       overhead_(overhead + ratio(*config_.scheduler.message, *config_.scheduler.grant)),
       silence_timeout_(*config_.scheduler.repeat * kRepeatsUntilGone),
-      deadlines_(spec.hosts) {
+      deadlines_(spec.hosts),
+      fabric_(chip.classes()),
+      occupancy_(chip.classes() > 1 ? std::make_unique<ClassOccupancy>(config_.classes) : nullptr) {
   for (PortIndex port = 0; port < spec.hosts; ++port) {
     const Rate rate = chip.ports().rate(port);
     const Bytes least = (*config_.scheduler.grant + config_.largest_frame) * 2;
     ports_.push_back({.window = std::max(rate.bytes_in(*config_.scheduler.window), least).count(),
                       .pace = Serializer(rate.scaled(config_.scheduler.grant_speed_up))});
+    for (const ClassShare share : config_.classes) port_classes_.push_back({{share}});
   }
 }
 
-void GrantScheduler::add_stream(std::uint32_t source_edge, PortIndex port) {
-  streams_.push_back({.timer = {streams()}, .source_edge = source_edge, .port = port});
+void GrantScheduler::add_stream(std::uint32_t source_edge, PortIndex port, ClassId id) {
+  streams_.push_back({.timer = {streams()},
+                      .source_edge = source_edge,
+                      .port = port,
+                      .port_class = port * chip_.classes() + index_of(id),
+                      .class_id = id});
 }
 
 void GrantScheduler::handle_request(std::uint32_t number, const Packet& message, Time now) {
@@ -52,14 +59,14 @@ void GrantScheduler::handle_data(std::uint32_t number, const Packet& packet, std
                                  Time now) {
   Stream& stream = streams_[number];
   const Label label = label_of(packet);
-  adapt_fabric_share(label.congested, now);
+  adapt_fabric_share(fabric_[index_of(stream.class_id)], label.congested, now);
   if (label.later_cell) return handle_release(number, reordering, now);
   stream.reordering = reordering;
   stream.heard_at = now;
   stream.arrived += std::max(bytes_ahead(offset_of(packet) + label.frame_bytes, stream.arrived), 0);
   const bool unrequested = stream.arrived > stream.wanted;
   if (config_.create == QueueCreation::kOnCongestion && unrequested && now >= stream.next_notification &&
-      is_backed_up(stream.port)) {
+      is_backed_up(stream.port, stream.class_id)) {
     stream.next_notification = now + config_.control_loop;
     ++chip_.stats().congestion_signals;
     send(stream, MessageType::kCongested);
@@ -72,42 +79,49 @@ void GrantScheduler::handle_release(std::uint32_t number, std::int64_t reorderin
   if (std::exchange(stream.reordering, reordering) != reordering) reschedule(stream, now);
 }
 
-void GrantScheduler::adapt_fabric_share(bool congested, Time now) {
-  if (now >= round_end_) {
-    const auto clean_rounds = (now - round_end_) / config_.control_loop + (congested_ ? 0 : 1);
-    if (std::exchange(congested_, false))
-      fabric_share_ = std::max(fabric_share_ * kShareDecrease, kLeastShare);
-    fabric_share_ = std::min(fabric_share_ + kShareIncrease * static_cast<double>(clean_rounds), 1.0);
-    round_end_ = now + config_.control_loop;
+void GrantScheduler::adapt_fabric_share(FabricClass& fabric, bool congested, Time now) {
+  if (now >= fabric.round_end) {
+    const auto clean_rounds = (now - fabric.round_end) / config_.control_loop + (fabric.congested ? 0 : 1);
+    if (std::exchange(fabric.congested, false))
+      fabric.share = std::max(fabric.share * kShareDecrease, kLeastShare);
+    fabric.share = std::min(fabric.share + kShareIncrease * static_cast<double>(clean_rounds), 1.0);
+    fabric.round_end = now + config_.control_loop;
   }
-  congested_ = congested_ || congested;
+  fabric.congested = fabric.congested || congested;
 }
 
 bool GrantScheduler::has_room(const Stream& stream) const {
-  const Port& port = ports_[stream.port];
   const std::int64_t outstanding = stream.granted - stream.arrived + stream.reordering;
-  return outstanding < grant_ || outstanding * port.contenders < port.window;
+  return outstanding < grant_ ||
+         outstanding * port_classes_[stream.port_class].contenders < ports_[stream.port].window;
 }
 
 Time GrantScheduler::gone_at(const Stream& stream) const {
   return stream.heard_at + chip_.reachability().stretched(silence_timeout_, stream.source_edge);
 }
 
-// Queues the stream for a grant if it wants one and has room in the window. If it has no room, sets the timer
-// that notices when its requester has gone silent.
 void GrantScheduler::reschedule(Stream& stream, Time now) {
-  Port& port = ports_[stream.port];
-  const bool contending = stream.wanted > stream.granted;
-  port.contenders += (contending ? 1 : 0) - (stream.contending ? 1 : 0);
-  stream.contending = contending;
-  if (!contending || stream.listed) return;
-  if (!has_room(stream)) return timers_.arm(stream.timer, std::max(now, gone_at(stream)));
-  stream.listed = true;
-  if (port.round_robin.empty()) deadlines_.set(stream.port, std::max(now, port.next_grant));
-  port.round_robin.push_back(stream.timer.owner);
+  if (enlist(stream, now)) plan_next_grant(stream.port, now);
 }
 
-void GrantScheduler::step(Time now) {
+// Queues the stream for a grant if it wants one and has room in the window. If it has no room, sets the timer
+// that notices when its requester has gone silent. True if it is now the only one of its class in the queue.
+bool GrantScheduler::enlist(Stream& stream, Time now) {
+  PortClass& own = port_classes_[stream.port_class];
+  const bool contending = stream.wanted > stream.granted;
+  own.contenders += (contending ? 1 : 0) - (stream.contending ? 1 : 0);
+  stream.contending = contending;
+  if (!contending || stream.listed) return false;
+  if (!has_room(stream)) {
+    timers_.arm(stream.timer, std::max(now, gone_at(stream)));
+    return false;
+  }
+  stream.listed = true;
+  own.round_robin.push_back(stream.timer.owner);
+  return own.round_robin.size() == 1;
+}
+
+[[gnu::flatten]] void GrantScheduler::step(Time now) {
   if (deadlines_.earliest() <= now) return serve(deadlines_.earliest_index(), now);
   expire_silent_requester(now);
 }
@@ -122,24 +136,54 @@ void GrantScheduler::expire_silent_requester(Time now) {
   reschedule(stream, now);
 }
 
+// Of the classes that have a requester.
+Time GrantScheduler::first_due(PortIndex index) {
+  Time first = Time::never();
+  for (const PortClass& each : std::span(classes_of(index), chip_.classes())) {
+    if (!each.round_robin.empty()) first = std::min(first, each.next_grant);
+  }
+  return first;
+}
+
+void GrantScheduler::plan_next_grant(PortIndex index, Time now) {
+  const auto of_only_class = [&](const PortClass& only) {
+    return only.round_robin.empty() ? Time::never() : only.next_grant;
+  };
+  const Time due = occupancy_ ? first_due(index) : of_only_class(port_classes_[index]);
+  deadlines_.set(index, std::max({now, due, ports_[index].next_grant}));
+}
+
+ClassId GrantScheduler::class_to_serve(PortIndex index, Time now) {
+  PortClass* classes = classes_of(index);
+  ClassMask due = 0;
+  for (std::uint8_t id = 0; id < chip_.classes(); ++id) {
+    if (!classes[id].round_robin.empty() && classes[id].next_grant <= now) due |= class_bit(ClassId{id});
+  }
+  return next_in_turn(classes, due);
+}
+
 void GrantScheduler::serve(PortIndex index, Time now) {
-  Port& port = ports_[index];
-  if (is_backed_up(index)) {
-    port.next_grant = now + port.pace.time_for(static_cast<std::uint32_t>(config_.largest_frame.count()));
+  const ClassId id = occupancy_ ? class_to_serve(index, now) : kDefaultClass;
+  PortClass& own = classes_of(index)[index_of(id)];
+  if (is_backed_up(index, id)) {
+    own.next_grant =
+        now + ports_[index].pace.time_for(static_cast<std::uint32_t>(config_.largest_frame.count()));
   } else {
-    Stream& stream = streams_[port.round_robin.front()];
-    port.round_robin.pop_front();
+    Stream& stream = streams_[own.round_robin.front()];
+    own.round_robin.pop_front();
     stream.listed = false;
     if (stream.contending && has_room(stream)) grant(stream, now);
-    reschedule(stream, now);
+    enlist(stream, now);
   }
-  deadlines_.set(index, port.round_robin.empty() ? Time::never() : std::max(now, port.next_grant));
+  plan_next_grant(index, now);
 }
 
 void GrantScheduler::grant(Stream& stream, Time now) {
   Port& port = ports_[stream.port];
   const std::int64_t bytes = std::min(grant_, stream.wanted - stream.granted);
   stream.granted += bytes;
+  PortClass& own = port_classes_[stream.port_class];
+  own.charge(static_cast<std::int32_t>(bytes));
   send(stream, MessageType::kGrant);
   // In parts, as a Serializer is for packets and a large grant on a slow port would overflow it.
   constexpr std::uint32_t kPart = 1 << 16;
@@ -148,18 +192,26 @@ void GrantScheduler::grant(Stream& stream, Time now) {
 
   const Rate capacity = chip_.reachability().capacity();
   if (stream.source_edge == edge_ || capacity == Rate()) return;
-  const double nanoseconds =
-      static_cast<double>(bytes) * 8 * overhead_ / (capacity.in_gbps() * fabric_share_);
+  const FabricClass& fabric = fabric_[index_of(stream.class_id)];
+  const double nanoseconds = static_cast<double>(bytes) * 8 * overhead_ / (capacity.in_gbps() * fabric.share);
+  book_uplinks(stream.class_id, Time::ns(1).scaled(nanoseconds), now);
+  own.next_grant = fabric.booked_until;
+}
+
+void GrantScheduler::book_uplinks(ClassId id, Time duration, Time now) {
   // Capacity that has lain idle for a moment is not lost, so ports that grant together need not wait.
-  fabric_booked_until_ =
-      std::max(fabric_booked_until_, now - config_.control_loop / 8) + Time::ns(1).scaled(nanoseconds);
-  port.next_grant = std::max(port.next_grant, fabric_booked_until_);
+  const auto book = [&](ClassId each, Time counted) {
+    Time& until = fabric_[index_of(each)].booked_until;
+    until = std::max(until, now - config_.control_loop / 8) + counted;
+  };
+  occupancy_ ? occupancy_->add(id, duration, book) : book(id, duration);
 }
 
 void GrantScheduler::send(const Stream& stream, MessageType type) {
   if (type == MessageType::kGrant) ++chip_.stats().grants;
   const NicAddress port{index_of(config_.first_address(edge_)) + stream.port};
-  messages_.push_back(make_message(type, port, config_.first_address(stream.source_edge), stream.granted));
+  messages_.push_back(
+      make_message(type, port, config_.first_address(stream.source_edge), stream.granted, stream.class_id));
 }
 
 }  // namespace weft::fabric::scheduled

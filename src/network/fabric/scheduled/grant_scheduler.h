@@ -1,12 +1,14 @@
-// An edge's egress scheduler. Each port grants to its requesters in turn, a little faster than it can send.
+// An edge's egress scheduler. Each port grants a little faster than it can send: to its classes by priority
+// and weight, and to the requesters of a class in turn.
 //
-// A port stops while its own queue is long. A requester waits while its part of the port's window is granted
-// and has not reached the port. All ports together grant no more than the edge's working uplinks can bring,
-// and less while what arrives is marked as congested.
+// A class stops while its queue at the port is long. A requester waits while its part of the class's window
+// is granted and has not reached the port. All ports together grant no more than the edge's working uplinks
+// can bring, and less while what arrives is marked as congested.
 #pragma once
 
 #include <vector>
 
+#include "core/classes/occupancy.h"
 #include "core/containers/timer_queue.h"
 #include "network/fabric/scheduled/chip.h"
 
@@ -19,7 +21,7 @@ class GrantScheduler {
 
   // Streams are numbered in the order in which they are added.
   std::uint32_t streams() const { return static_cast<std::uint32_t>(streams_.size()); }
-  void add_stream(std::uint32_t source_edge, PortIndex port);
+  void add_stream(std::uint32_t source_edge, PortIndex port, ClassId id);
 
   void handle_request(std::uint32_t number, const Packet& message, Time now);
   // `reordering` is what the stream now has in the edge's memory for restoring the order.
@@ -44,27 +46,49 @@ class GrantScheduler {
     TimerQueue::Handle timer;
     std::uint32_t source_edge = 0;
     PortIndex port = 0;
+    std::uint32_t port_class = 0;  // a position in port_classes_
+    ClassId class_id{};
     bool contending = false;  // wants more than it has been granted
     bool listed = false;      // in its port's round_robin
   };
   struct Port {
-    Ring<std::uint32_t> round_robin;
-    std::int64_t contenders = 0;
     std::int64_t window = 0;
     Serializer pace;
     Time next_grant;
   };
 
+  struct PortClass : ClassTurn {
+    Ring<std::uint32_t> round_robin;
+    std::int64_t contenders = 0;
+    Time next_grant;  // for what its last grant took of the uplinks, or while its queue is long
+  };
+
+  // What one class may take of the uplinks.
+  struct FabricClass {
+    Time booked_until;
+    double share = 1;
+    bool congested = false;  // in this round
+    Time round_end;
+  };
+
+  PortClass* classes_of(PortIndex port) { return &port_classes_[std::size_t{port} * chip_.classes()]; }
   bool has_room(const Stream& stream) const;
   // When a requester that stays silent is taken to have been cut off.
   Time gone_at(const Stream& stream) const;
-  bool is_backed_up(PortIndex port) const { return chip_.ports().backlog(port) * 2 > ports_[port].window; }
+  bool is_backed_up(PortIndex port, ClassId id) const {
+    return chip_.ports().backlog(port, id) * 2 > ports_[port].window;
+  }
   void reschedule(Stream& stream, Time now);
+  bool enlist(Stream& stream, Time now);
   void serve(PortIndex index, Time now);
+  [[gnu::noinline]] ClassId class_to_serve(PortIndex index, Time now);
+  [[gnu::noinline]] Time first_due(PortIndex index);
+  void plan_next_grant(PortIndex index, Time now);
   void grant(Stream& stream, Time now);
+  void book_uplinks(ClassId id, Time duration, Time now);
   void send(const Stream& stream, MessageType type);
-  void adapt_fabric_share(bool congested, Time now);
-  void expire_silent_requester(Time now);
+  void adapt_fabric_share(FabricClass& fabric, bool congested, Time now);
+  [[gnu::noinline]] void expire_silent_requester(Time now);
 
   Chip& chip_;
   const Config& config_;
@@ -77,10 +101,9 @@ class GrantScheduler {
   std::vector<Port> ports_;
   Deadlines deadlines_;
   TimerQueue timers_;
-  Time fabric_booked_until_;
-  double fabric_share_ = 1;
-  bool congested_ = false;  // in this round
-  Time round_end_;
+  std::vector<PortClass> port_classes_;        // port after port
+  std::vector<FabricClass> fabric_;            // by ClassId
+  std::unique_ptr<ClassOccupancy> occupancy_;  // null with one class
 };
 
 }  // namespace weft::fabric::scheduled

@@ -13,25 +13,26 @@ IngressQueues::IngressQueues(Chip& chip, const ChipSpec& spec, Ring<Packet>& mes
       config_(chip.config()),
       messages_(messages),
       edge_(spec.edge),
-      ecn_(spec.ecn),
+      ecn_(spec.ecn.begin(), spec.ecn.begin() + chip.classes()),
       on_chip_(spec.on_chip.count()) {}
 
-IngressQueues::Queue& IngressQueues::queue_for(NicAddress destination, bool control) {
-  const std::uint32_t number = index_.number_of(index_of(destination) * 2 + (control ? 1 : 0));
+IngressQueues::Queue& IngressQueues::queue_for(NicAddress destination, ClassId id, bool control) {
+  const std::uint32_t number = index_.number_of(chip_.key_of(index_of(destination), id, control));
   if (number == queues_.size()) [[unlikely]] {
     queues_.push_back({.timer = {number},
                        .destination = destination,
+                       .class_id = id,
                        .control = control,
                        .local = config_.edge_of(destination) == edge_});
   }
   return queues_[number];
 }
 
-void IngressQueues::add(const Packet& packet, UnitContext& context) {
+[[gnu::flatten]] void IngressQueues::add(const Packet& packet, UnitContext& context) {
   const Time now = packet.arrival;
   const bool control = is_control(packet);
-  if (!control && !chip_.ports().admit(packet, now, context)) return;
-  Queue& queue = queue_for(packet.ip().destination, control);
+  Queue& queue = queue_for(packet.ip().destination, packet.class_id, control);
+  if (!control && !chip_.ports().admit(packet, queue.demand.wanted - queue.demand.sent, now, context)) return;
   SchedulingStats& stats = chip_.stats();
   if (!control && config_.create == QueueCreation::kOnTraffic && !queue.live) {
     allocate(queue, now);
@@ -86,8 +87,8 @@ void IngressQueues::activate(Queue& queue, Time now) {
   chip_.stats().peak_live_queues = std::max(chip_.stats().peak_live_queues, ++live_);
 }
 
-void IngressQueues::handle(const Packet& message, Time now) {
-  Queue& queue = queue_for(message.ip().source, false);
+[[gnu::flatten]] void IngressQueues::handle(const Packet& message, Time now) {
+  Queue& queue = queue_for(message.ip().source, message.class_id, false);
   if (type_of(message) == MessageType::kGrant) {
     const auto granted = message.body_as<std::int64_t>();
     if (granted <= queue.allowed) return;
@@ -101,10 +102,11 @@ void IngressQueues::handle(const Packet& message, Time now) {
   reschedule(queue, now);
 }
 
-std::optional<IngressQueues::Departure> IngressQueues::depart(Time now, UnitContext& context) {
-  Ring<std::uint32_t>& list = ready_.empty() ? ready_for_uplinks_ : ready_;
+std::optional<IngressQueues::Departure> IngressQueues::depart(ReadyList& list, Time now,
+                                                              UnitContext& context) {
   Queue& queue = queues_[list.front()];
   list.pop_front();
+  if (list.empty() && &list != &ready_) waiting_for_uplinks_ ^= class_bit(queue.class_id);
   queue.listed = false;
   std::optional<Departure> departure;
   if (queue.may_send(now)) {
@@ -116,7 +118,8 @@ std::optional<IngressQueues::Departure> IngressQueues::depart(Time now, UnitCont
     const auto behind =
         static_cast<std::uint32_t>(std::min(queue.demand.wanted - queue.demand.sent, Bytes::gib(3).count()));
     if (!queue.control &&
-        ecn_.marks(behind, chip_.random_key() + static_cast<std::uint64_t>(queue.demand.sent), now)) {
+        ecn_[index_of(queue.class_id)].marks(
+            behind, chip_.random_key() + static_cast<std::uint64_t>(queue.demand.sent), now)) {
       packet.congestion_experienced = true;
       ++context.counters.ecn_marks;
     }
@@ -133,7 +136,7 @@ Packet IngressQueues::take(Queue& queue, Time now, UnitContext& context) {
   return packet;
 }
 
-void IngressQueues::step(Time now, UnitContext& context) {
+[[gnu::flatten]] void IngressQueues::step(Time now, UnitContext& context) {
   const auto number =
       timers_.pop([&](std::uint32_t owner) -> TimerQueue::Handle& { return queues_[owner].timer; });
   if (!number) return;
@@ -162,14 +165,20 @@ void IngressQueues::request(Queue& queue, MessageType type, Time now) {
   ++chip_.stats().requests;
   queue.requested = queue.demand.wanted;
   queue.next_request = now + *config_.scheduler.request_interval;
-  messages_.push_back(make_message(type, config_.first_address(edge_), queue.destination, queue.demand));
+  messages_.push_back(
+      make_message(type, config_.first_address(edge_), queue.destination, queue.demand, queue.class_id));
 }
 
 // Marks the queue as ready if it may send, requests what it has not yet requested, and sets its timer.
 void IngressQueues::reschedule(Queue& queue, Time now) {
   if (!queue.listed && queue.may_send(now)) {
     queue.listed = true;
-    (queue.control || queue.local ? ready_ : ready_for_uplinks_).push_back(queue.timer.owner);
+    if (queue.control || queue.local) {
+      ready_.push_back(queue.timer.owner);
+    } else {
+      ready_for_uplinks_[queue.class_id].push_back(queue.timer.owner);
+      waiting_for_uplinks_ |= class_bit(queue.class_id);
+    }
   }
   Time next = queue.held_until > now ? queue.held_until : Time::never();
   if (queue.live) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/classes/by_class.h"
 #include "core/containers/timer_queue.h"
 #include "network/fabric/scheduled/chip.h"
 #include "network/fabric/scheduled/sparse_index.h"
@@ -16,6 +17,7 @@ namespace weft::fabric::scheduled {
 
 class IngressQueues {
  public:
+  using ReadyList = Ring<std::uint32_t>;
   struct Departure {
     Packet packet;  // with its offset
     std::uint32_t queue = 0;
@@ -28,12 +30,18 @@ class IngressQueues {
   // A grant, a congestion notification or a hold.
   void handle(const Packet& message, Time now);
 
-  // Queues that may send take turns. Those whose data must cross the fabric do so only if it has room.
-  bool has_departure(bool fabric_has_room) const {
-    return !ready_.empty() || (fabric_has_room && !ready_for_uplinks_.empty());
+  // Queues that may send take turns. Those whose data must cross the fabric do so only if has_room(ClassId).
+  // Null if none can go.
+  ReadyList* next_to_depart(const auto& has_room) {
+    if (!ready_.empty()) return &ready_;
+    for (unsigned left = waiting_for_uplinks_; left != 0; left &= left - 1) {
+      const auto id = static_cast<ClassId>(std::countr_zero(left));
+      if (has_room(id)) return &ready_for_uplinks_[id];
+    }
+    return nullptr;
   }
   // Empty if the queue whose turn it is has been held or emptied since it was ready.
-  std::optional<Departure> depart(Time now, UnitContext& context);
+  std::optional<Departure> depart(ReadyList& list, Time now, UnitContext& context);
 
   void prefetch_state() const {
     if (queues_.size() <= kFewQueues) prefetch_all(queues_);
@@ -60,6 +68,7 @@ class IngressQueues {
     Time held_until;
     TimerQueue::Handle timer;
     NicAddress destination{};
+    ClassId class_id{};
     bool control = false;
     bool local = false;
     bool live = false;
@@ -73,7 +82,7 @@ class IngressQueues {
     }
   };
 
-  Queue& queue_for(NicAddress destination, bool control);
+  Queue& queue_for(NicAddress destination, ClassId id, bool control);
   [[gnu::noinline]] void allocate(Queue& queue, Time now);
   void activate(Queue& queue, Time now);
   void free(Queue& queue, Time now);
@@ -86,14 +95,15 @@ class IngressQueues {
   const Config& config_;
   Ring<Packet>& messages_;
   std::uint32_t edge_;
-  EcnRule ecn_;
+  std::vector<EcnRule> ecn_;  // by ClassId
   std::int64_t on_chip_;
   SparseIndex index_;
   std::vector<Queue> queues_;
-  Ring<std::uint32_t> ready_;              // control queues, and those for a port of this edge
-  Ring<std::uint32_t> ready_for_uplinks_;  // the other queues that may send
-  Ring<std::uint32_t> awaiting_;           // those that wait for a place in the pool
-  Ring<std::uint32_t> idle_;               // every live queue that is empty, and some that no longer are
+  ReadyList ready_;                       // control queues, and those for a port of this edge
+  ByClass<ReadyList> ready_for_uplinks_;  // the other queues that may send
+  ClassMask waiting_for_uplinks_ = 0;     // the classes that have any
+  Ring<std::uint32_t> awaiting_;          // those that wait for a place in the pool
+  Ring<std::uint32_t> idle_;              // every live queue that is empty, and some that no longer are
   TimerQueue timers_;
   std::int64_t bytes_ = 0;
   std::int64_t live_ = 0;

@@ -64,12 +64,14 @@ inline MessageType type_of(const Packet& message) { return static_cast<MessageTy
 
 // The sender must still set wire_bytes.
 template <class Body>
-Packet make_message(MessageType type, NicAddress from, NicAddress to, const Body& body) {
+Packet make_message(MessageType type, NicAddress from, NicAddress to, const Body& body,
+                    ClassId about = kDefaultClass) {
   Packet packet;
   packet.connection = kNoConnection;
   packet.set_ip({from, to});
   packet.entropy = index_of(type);
   packet.kind = PacketKind::kFabricMessage;
+  packet.class_id = about;
   packet.code_point = CodePoint::kControl;
   packet.set_body(body);
   return packet;

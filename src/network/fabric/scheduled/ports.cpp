@@ -14,8 +14,9 @@ constexpr QueueRules kLeafUplink{.leaf_uplink = true};
 
 }  // namespace
 
-Ports::Ports(ChipSpec& spec)
-    : backlogs_(spec.ports.size()),
+Ports::Ports(const Config& config, ChipSpec& spec)
+    : count_(static_cast<std::uint32_t>(spec.ports.size())),
+      backlogs_(spec.ports.size() * config.class_count()),
       memory_(spec.on_chip.count()),
       hosts_(spec.hosts),
       deadlines_(static_cast<std::uint32_t>(spec.ports.size())),
@@ -24,41 +25,43 @@ Ports::Ports(ChipSpec& spec)
   records_.reserve(spec.ports.size());
   for (ChipSpec::Port& port : spec.ports) {
     records_.push_back({port.link.rate, port.inside_nic});
-    ports_.emplace_back(QueuedPortSpec{.port = {std::move(port.link)},
+    ports_.emplace_back(QueuedPortSpec{.port = {std::move(port.link), config.class_specs()},
                                        .rules = port.leaf_uplink ? &kLeafUplink : &kNoLimitsOrMarks});
   }
 }
 
-bool Ports::reserve(const Packet& packet, Time now, UnitContext& context) {
+bool Ports::reserve(const Packet& packet, std::int64_t queue, Time now, UnitContext& context) {
   const Time renewal = buffer_.renew_at(packet.ingress);
   const std::uint64_t pauses = context.counters.pfc_pauses;
-  const bool admitted = buffer_.admit(ingress(packet.ingress), packet.wire_bytes, 0, now, context);
+  const bool admitted = buffer_.admit(ingress(packet), packet.wire_bytes, queue, now, context);
   // Within a NIC, a pause crosses no link.
   if (records_[packet.ingress].inside_nic) context.counters.pfc_pauses = pauses;
   if (buffer_.renew_at(packet.ingress) != renewal) reschedule(packet.ingress);
   return admitted;
 }
 
-bool Ports::admit(const Packet& packet, Time now, UnitContext& context) {
-  if (reserve(packet, now, context)) return true;
+[[gnu::flatten]] bool Ports::admit(const Packet& packet, std::int64_t queue, Time now, UnitContext& context) {
+  if (reserve(packet, queue, now, context)) return true;
   ++context.counters.queue_drops;
   return false;
 }
 
 void Ports::release(const Packet& packet, Time now, UnitContext& context) {
-  buffer_.release(ingress(packet.ingress), packet.wire_bytes, now, context);
+  buffer_.release(ingress(packet), packet.wire_bytes, now, context);
 }
 
 [[gnu::flatten]] void Ports::forward(PortIndex index, const Packet& packet, UnitContext& context) {
   if (send_at_once(index, packet, packet.arrival, context)) return;
-  if (is_full(index) || !reserve(packet, packet.arrival, context))
+  if (is_full(index, packet.class_id) ||
+      !reserve(packet, backlog(index, packet.class_id), packet.arrival, context))
     return ports_[index].drop(context.counters.queue_drops);
   enqueue(index, packet, packet.arrival, context);
 }
 
 [[gnu::flatten]] void Ports::send(PortIndex index, const Packet& packet, Time now, UnitContext& context) {
   if (send_at_once(index, packet, now, context)) return;
-  if (is_full(index) || (index < hosts_ && host_backlog_ + packet.wire_bytes > memory_)) [[unlikely]] {
+  if (is_full(index, packet.class_id) || (index < hosts_ && host_backlog_ + packet.wire_bytes > memory_))
+      [[unlikely]] {
     return ports_[index].drop(context.counters.queue_drops);
   }
   enqueue(index, packet, now, context).ingress = kNoPort;
@@ -72,7 +75,7 @@ void Ports::handle_pause(const Packet& pause, UnitContext& context) {
 
 [[gnu::flatten]] void Ports::step(Time now, UnitContext& context) {
   const PortIndex index = deadlines_.earliest_index();
-  if (buffer_.renew_at(index) <= now) buffer_.renew(ingress(index), now, context);
+  if (buffer_.renew_at(index) <= now) buffer_.renew(index, ports_[index].link(), now, context);
   if (ports_[index].serve_at() <= now) serve(index, now, context);
   reschedule(index);
 }
@@ -81,9 +84,9 @@ void Ports::reschedule(PortIndex index) {
   deadlines_.set(index, std::min(ports_[index].serve_at(), buffer_.renew_at(index)));
 }
 
-void Ports::add_backlog(PortIndex index, std::int64_t bytes) {
-  backlogs_[index] += bytes;
-  (index < hosts_ ? host_backlog_ : fabric_backlog_) += bytes;
+void Ports::add_backlog(PortIndex index, ClassId id, std::int64_t bytes) {
+  backlogs_[std::size_t{index_of(id)} * count_ + index] += bytes;
+  (index < hosts_ ? host_backlog_ : fabric_backlogs_[index_of(id)]) += bytes;
 }
 
 bool Ports::send_at_once(PortIndex index, const Packet& packet, Time now, UnitContext& context) {
@@ -101,13 +104,13 @@ bool Ports::send_at_once(PortIndex index, const Packet& packet, Time now, UnitCo
 Packet& Ports::enqueue(PortIndex index, const Packet& packet, Time now, UnitContext& context) {
   ServedPort& port = ports_[index];
   if (port.wake_for(packet, now)) deadlines_.bring_forward(index, port.serve_at());
-  add_backlog(index, packet.wire_bytes);
+  add_backlog(index, packet.class_id, packet.wire_bytes);
   return port.enqueue(pool_, packet, now, context);
 }
 
 void Ports::serve(PortIndex index, Time now, UnitContext& context) {
   ports_[index].serve(pool_, now, context, [&](const Packet& packet) {
-    add_backlog(index, -std::int64_t{packet.wire_bytes});
+    add_backlog(index, packet.class_id, -std::int64_t{packet.wire_bytes});
     count_hop(index, packet, context);
     if (packet.ingress != kNoPort) release(packet, now, context);
   });

@@ -12,10 +12,11 @@ namespace weft::fabric::scheduled {
 class Ports {
  public:
   // The links are moved out of `spec`.
-  explicit Ports(ChipSpec& spec);
+  Ports(const Config& config, ChipSpec& spec);
 
   // Counts a packet against the port by which it came, which may pause that port. False if it is dropped.
-  bool admit(const Packet& packet, Time now, UnitContext& context);
+  // In a lossy class that depends on the bytes in the `queue` that it is to join.
+  bool admit(const Packet& packet, std::int64_t queue, Time now, UnitContext& context);
   void release(const Packet& packet, Time now, UnitContext& context);
 
   // For a packet that has just arrived. If it has to wait, it counts against the port by which it came.
@@ -38,9 +39,11 @@ class Ports {
   // Does one thing that is due at `now`, which is deadline().
   void step(Time now, UnitContext& context);
 
-  std::uint32_t count() const { return static_cast<std::uint32_t>(backlogs_.size()); }
-  std::int64_t backlog(PortIndex index) const { return backlogs_[index]; }
-  std::int64_t fabric_backlog() const { return fabric_backlog_; }
+  std::uint32_t count() const { return count_; }
+  // By port.
+  const std::int64_t* backlogs(ClassId id) const { return &backlogs_[std::size_t{index_of(id)} * count_]; }
+  std::int64_t backlog(PortIndex index, ClassId id) const { return backlogs(id)[index]; }
+  std::int64_t fabric_backlog(ClassId id) const { return fabric_backlogs_[index_of(id)]; }
   Rate rate(PortIndex index) const { return records_[index].rate; }
   Link& link(PortIndex index) { return ports_[index].link(); }
   PortStats stats(PortIndex index, Time now) const { return ports_[index].stats(now); }
@@ -53,12 +56,14 @@ class Ports {
     bool inside_nic = false;
   };
 
-  SharedBuffer::Ingress ingress(PortIndex index) { return {index, ports_[index].link()}; }
-  bool is_full(PortIndex index) const { return backlogs_[index] >= QueueLimits::kLongest; }
+  SharedBuffer::Ingress ingress(const Packet& packet) {
+    return {packet.ingress, ports_[packet.ingress].link(), packet.class_id};
+  }
+  bool is_full(PortIndex index, ClassId id) const { return backlog(index, id) >= QueueLimits::kLongest; }
   // As admit(), but it counts no drop.
-  bool reserve(const Packet& packet, Time now, UnitContext& context);
+  bool reserve(const Packet& packet, std::int64_t queue, Time now, UnitContext& context);
   void reschedule(PortIndex index);
-  void add_backlog(PortIndex index, std::int64_t bytes);
+  void add_backlog(PortIndex index, ClassId id, std::int64_t bytes);
   bool send_at_once(PortIndex index, const Packet& packet, Time now, UnitContext& context);
   Packet& enqueue(PortIndex index, const Packet& packet, Time now, UnitContext& context);
   void serve(PortIndex index, Time now, UnitContext& context);
@@ -67,8 +72,9 @@ class Ports {
   std::vector<ServedPort> ports_;
   std::vector<PortRecord> records_;
   PacketPool pool_;
-  std::vector<std::int64_t> backlogs_;
-  std::int64_t fabric_backlog_ = 0;
+  std::uint32_t count_;
+  std::vector<std::int64_t> backlogs_;  // class after class
+  std::array<std::int64_t, kMaxClasses> fabric_backlogs_{};
   std::int64_t host_backlog_ = 0;
   std::int64_t memory_;
   std::uint32_t hosts_;

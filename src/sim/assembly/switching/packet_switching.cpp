@@ -12,6 +12,7 @@
 #include "sim/assembly/switching/sharp_routes.h"
 #include "sim/assembly/switching/switching.h"
 #include "sim/host/mrc/addressing.h"
+#include "sim/scenario/congestion_settings.h"
 #include "sim/scenario/transport_traits.h"
 
 namespace weft::sim {
@@ -21,7 +22,7 @@ using fabric::SwitchingKind;
 
 // Such a switch needs no order of time among its ports, which makes it cheaper to simulate.
 bool has_independent_ports(const Scenario& scenario) {
-  return has_port_queues(scenario) && !runs_routing_protocol(scenario);
+  return has_only_port_queues(scenario) && !runs_routing_protocol(scenario);
 }
 
 void derive_port_queues(Setup& setup) {
@@ -56,16 +57,21 @@ class PacketSwitching final : public Switching {
         topology_(*setup.topology),
         settings_(setup.scenario.switching),
         addressing_(setup.scenario, topology_),
-        aggregation_(route_sharp_trees(setup)) {}
+        aggregation_(route_sharp_trees(setup)),
+        classes_(fabric::shares_of(setup.scenario.classes)),
+        writes_telemetry_(
+            controller_defaults(setup.scenario, setup.scenario.cluster.nic_rate).needs_telemetry) {}
 
   std::unique_ptr<fabric::Device> make_switch(NodeId node, Links links) const override {
     std::vector<fabric::QueuedPortSpec> ports = port_specs(node, std::move(links));
     if (has_independent_ports(setup_.scenario))
       return fabric::make_lossy_switch({std::move(ports), *fixed_router(node)});
     fabric::Balancer balancer(picker(node, ports), settings_.dlb, hash_salt(setup_, node));
-    return fabric::make_buffered_switch(
-        {std::move(ports), plan_buffer(setup_, node), routes(node), std::move(balancer),
-         settings_.pfc.watchdog ? settings_.pfc.watchdog_time : Time::never(), aggregation_node(node)});
+    auto telemetry = writes_telemetry_ ? std::make_unique<fabric::TelemetryWriter>(ports, classes_) : nullptr;
+    return fabric::make_buffered_switch({std::move(ports), plan_buffer(setup_, node), routes(node),
+                                         std::move(balancer),
+                                         settings_.pfc.watchdog ? settings_.pfc.watchdog_time : Time::never(),
+                                         aggregation_node(node), std::move(telemetry)});
   }
 
   std::optional<fabric::AnyRouter> fixed_router(NodeId node) const override {
@@ -116,9 +122,11 @@ class PacketSwitching final : public Switching {
                              .trimmed_wire_bytes = static_cast<std::uint16_t>(setup_.trimmed_packet.count()),
                              .faces_nic = faces_nic,
                              .leaf_uplink = !faces_nic && topology_.level(node) == 1};
-    fabric::QueueLimits& limits = rules.queues[index_of(kDefaultClass)];
-    limits.ecn = ecn_rule(setup_, cable);
-    if (has_port_queues(setup_.scenario)) {
+    for (std::size_t index = 0; index < classes_.size(); ++index) {
+      const auto id = static_cast<ClassId>(index);
+      fabric::QueueLimits& limits = rules.queues.at(index);
+      limits.ecn = ecn_rule(setup_, cable, id);
+      if (!has_port_queues(setup_.scenario, id)) continue;
       limits.data =
           queue_bytes(faces_nic ? *settings_.last_hop_queue : *settings_.data_queue, cable.rate, topology_);
       limits.trimmed = queue_bytes(*settings_.priority_queue, cable.rate, topology_);
@@ -155,6 +163,8 @@ class PacketSwitching final : public Switching {
   const fabric::SwitchingSettings& settings_;
   Addressing addressing_;
   std::map<NodeId, fabric::AggregationSpec> aggregation_;
+  std::vector<ClassShare> classes_;
+  bool writes_telemetry_;
   // Of the switches that have been made, which several threads do at once.
   mutable std::deque<fabric::QueueRules> rules_;
   mutable std::mutex rules_mutex_;

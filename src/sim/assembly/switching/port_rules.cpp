@@ -12,9 +12,9 @@
 namespace weft::sim {
 namespace {
 
-congestion::EcnThresholds usual_thresholds(const Setup& setup, const congestion::Config& controller) {
+congestion::EcnThresholds usual_thresholds(const Setup& setup, const congestion::Config& controller,
+                                           bool short_queues) {
   const Scenario& scenario = setup.scenario;
-  const bool short_queues = has_port_queues(scenario);
   if (!short_queues && controller.ecn.kmax > Bytes()) return controller.ecn;
   // Where nothing asks for thresholds, DCQCN's serve.
   if (!short_queues && !controller.gives_window)
@@ -27,6 +27,35 @@ congestion::EcnThresholds usual_thresholds(const Setup& setup, const congestion:
   return {.kmin = standing + range.scaled(0.2), .kmax = standing + range.scaled(0.8), .pmax = 1};
 }
 
+void derive_marks(const Setup& setup, ClassId id, fabric::EcnSettings& ecn, const std::string& section) {
+  const bool short_queues = has_port_queues(setup.scenario, id);
+  const congestion::Config controller = controller_defaults(setup.scenario, setup.topology->host_link_rate());
+  const congestion::EcnThresholds usual = usual_thresholds(setup, controller, short_queues);
+  // A short queue at the last hop shows its congestion by trims or losses. A mark then means "try another
+  // path", unless the controller lives on marks.
+  fill(ecn.last_hop, !short_queues || controller.needs_cnps || controller.ecn.kmax > Bytes());
+  // A threshold that the user has moved takes the other one along.
+  const bool is_step = usual.kmin == usual.kmax;
+  fill(ecn.kmin, ecn.kmax ? *ecn.kmax / (is_step ? 1 : 4) : usual.kmin);
+  fill(ecn.kmax, is_step ? *ecn.kmin : *ecn.kmin < usual.kmax ? usual.kmax : *ecn.kmin * 4);
+  fill(ecn.pmax, usual.pmax);
+  fill(ecn.on_arrival, usual.on_arrival);
+  if (*ecn.kmin > *ecn.kmax) {
+    throw SettingError(
+        {section + ".ecn.kmin", section + ".ecn.kmax"},
+        fmt::format("ecn.kmin ({}) is above ecn.kmax ({})", to_text(*ecn.kmin), to_text(*ecn.kmax)));
+  }
+}
+
+// A class's own, and for the rest those of all classes. The two thresholds go together.
+fabric::EcnSettings inherited(fabric::EcnSettings own, const fabric::EcnSettings& common) {
+  if (!own.kmin && !own.kmax) std::tie(own.kmin, own.kmax) = std::tie(common.kmin, common.kmax);
+  if (!own.pmax) own.pmax = common.pmax;
+  if (!own.last_hop) own.last_hop = common.last_hop;
+  if (!own.on_arrival) own.on_arrival = common.on_arrival;
+  return own;
+}
+
 }  // namespace
 
 Bytes queue_unit(const Setup& setup) {
@@ -35,28 +64,23 @@ Bytes queue_unit(const Setup& setup) {
 }
 
 void derive_ecn(Setup& setup) {
-  const congestion::Config controller = controller_defaults(setup.scenario, setup.topology->host_link_rate());
-  const congestion::EcnThresholds usual = usual_thresholds(setup, controller);
-  fabric::EcnSettings& ecn = setup.scenario.switching.ecn;
-  // A short queue at the last hop shows its congestion by trims or losses. A mark then means "try another
-  // path".
-  fill(ecn.last_hop, !has_port_queues(setup.scenario) || controller.needs_cnps);
-  // A threshold that the user has moved takes the other one along.
-  fill(ecn.kmin, ecn.kmax ? *ecn.kmax / 4 : usual.kmin);
-  fill(ecn.kmax, *ecn.kmin < usual.kmax ? usual.kmax : *ecn.kmin * 4);
-  fill(ecn.pmax, usual.pmax);
-  fill(ecn.on_arrival, usual.on_arrival);
-  if (*ecn.kmin > *ecn.kmax) {
-    throw SettingError(
-        {"switching.ecn.kmin", "switching.ecn.kmax"},
-        fmt::format("ecn.kmin ({}) is above ecn.kmax ({})", to_text(*ecn.kmin), to_text(*ecn.kmax)));
+  Scenario& scenario = setup.scenario;
+  for (std::size_t index = 0; index < scenario.classes.size(); ++index) {
+    const auto id = static_cast<ClassId>(index);
+    fabric::TrafficClass& own = scenario.classes[index];
+    const bool is_like_default = has_port_queues(scenario, id) == has_port_queues(scenario, kDefaultClass);
+    if (is_like_default && !own.ecn.kmin && !own.ecn.kmax) continue;
+    own.ecn = inherited(own.ecn, scenario.switching.ecn);
+    derive_marks(setup, id, own.ecn, "classes." + own.name);
   }
+  derive_marks(setup, kDefaultClass, scenario.switching.ecn, "switching");
 }
 
-fabric::EcnRule ecn_rule(const Setup& setup, const topology::Cable& cable) {
-  const fabric::EcnSettings& ecn = setup.scenario.switching.ecn;
+fabric::EcnRule ecn_rule(const Setup& setup, const topology::Cable& cable, ClassId id) {
+  const fabric::EcnSettings& common = setup.scenario.switching.ecn;
+  const fabric::EcnSettings ecn = inherited(setup.scenario.classes[index_of(id)].ecn, common);
   const topology::Topology& topology = *setup.topology;
-  if (!ecn.enabled || (topology.is_nic(cable.peer) && !*ecn.last_hop)) return {};
+  if (!common.enabled || !ecn.enabled || (topology.is_nic(cable.peer) && !*ecn.last_hop)) return {};
   return {queue_bytes(*ecn.kmin, cable.rate, topology), queue_bytes(*ecn.kmax, cable.rate, topology),
           *ecn.pmax, *ecn.on_arrival};
 }
@@ -67,11 +91,16 @@ std::uint32_t queue_bytes(Bytes setting, Rate link_rate, const topology::Topolog
       std::min(setting.real() * ratio(link_rate, topology.host_link_rate()), Bytes::gib(2).real()));
 }
 
-Bytes pfc_headroom(const Setup& setup, NodeId node, const topology::Cable& cable, Bytes largest_packet) {
+Bytes pfc_headroom(const Setup& setup, NodeId node, const topology::Cable& cable, ClassId id,
+                   Bytes largest_packet) {
   const topology::Topology& topology = *setup.topology;
-  if (const auto given = setup.scenario.switching.pfc.headroom)
+  const fabric::SwitchingSettings& switching = setup.scenario.switching;
+  const std::optional<Bytes>& own = setup.scenario.classes[index_of(id)].headroom;
+  if (const auto given = own ? own : switching.pfc.headroom)
     return Bytes(queue_bytes(*given, cable.rate, topology));
-  const Time round_trip = cable.delay * 2 + topology.switch_delay(node) + topology.switch_delay(cable.peer);
+  // With retries, the pause can wait for a replay, and the neighbour still sends what it has kept.
+  const Time in_cable = cable.delay * (switching.link_retry ? 6 : 2);
+  const Time round_trip = in_cable + topology.switch_delay(node) + topology.switch_delay(cable.peer);
   return fabric::pfc_headroom(cable.rate, round_trip, largest_packet);
 }
 

@@ -10,6 +10,7 @@
 #include "network/topology/clos.h"
 #include "sim/assembly/switching/port_rules.h"
 #include "sim/scenario/congestion_settings.h"
+#include "sim/scenario/transport_traits.h"
 
 namespace weft::sim {
 namespace {
@@ -145,6 +146,7 @@ fabric::scheduled::Config scheduled_config(const Setup& setup) {
                                    .control_loop = control_loop(setup),
                                    .largest_frame = setup.largest_packet,
                                    .link_backlog = link_backlog(setup),
+                                   .classes = fabric::shares_of(scenario.classes),
                                    .edge_addresses = in_nic ? 1 : leaf_addresses,
                                    .edges = clos.switches_in(0) * (in_nic ? leaf_addresses : 1)};
   if (!has_cells(scenario)) {
@@ -164,19 +166,29 @@ Bytes on_chip_memory(const Setup& setup, NodeId node) {
 fabric::BufferSpec scheduled_buffer(const Setup& setup, NodeId node) {
   const topology::Topology& topology = *setup.topology;
   const fabric::SwitchingSettings& switching = setup.scenario.switching;
-  fabric::BufferSpec buffer{fabric::FlowControl::kPfc, on_chip_memory(setup, node), switching.alpha,
-                            largest_packet(setup)};
-  const auto add_port = [&](Rate rate, Bytes headroom) {
-    buffer.ports.push_back({rate, headroom});
-    buffer.shared -= headroom;
+  fabric::BufferSpec buffer{.shared = on_chip_memory(setup, node),
+                            .alpha = switching.alpha,
+                            .largest_packet = largest_packet(setup),
+                            .classes = static_cast<std::uint32_t>(setup.scenario.classes.size())};
+  // A lossy class drops where it enters the fabric, and is lossless inside.
+  const auto add_port = [&](Rate rate, bool is_entrance, const auto& headroom_of) {
+    fabric::BufferSpec::Port& port = buffer.ports.emplace_back(fabric::BufferSpec::Port{rate});
+    for (std::uint8_t index = 0; index < buffer.classes; ++index) {
+      if (is_entrance && flow_control_of(setup.scenario, ClassId{index}) == fabric::FlowControl::kNone)
+        continue;
+      port.classes.at(index) = {fabric::FlowControl::kPfc, headroom_of(ClassId{index})};
+      buffer.shared -= port.classes.at(index).reserved;
+    }
   };
+  // A GSP in a NIC holds back its own transport, which then loses nothing.
   if (topology.is_nic(node)) {
     const Rate rate = topology.cable(node, 0).rate;
-    add_port(rate, fabric::pfc_headroom(rate, Time(), buffer.largest_packet));
+    add_port(rate, false,
+             [&](ClassId /*id*/) { return fabric::pfc_headroom(rate, Time(), buffer.largest_packet); });
   }
-  for (PortIndex port = 0; port < topology.ports(node); ++port) {
-    const topology::Cable cable = topology.cable(node, port);
-    add_port(cable.rate, pfc_headroom(setup, node, cable, buffer.largest_packet));
+  for (const topology::Cable& cable : topology.cables(node)) {
+    add_port(cable.rate, topology.is_nic(cable.peer) && !has_gsp_in_nic(setup.scenario),
+             [&](ClassId id) { return pfc_headroom(setup, node, cable, id, buffer.largest_packet); });
   }
   if (has_cells(setup.scenario) && topology.level(node) == 1) buffer.shared += switching.cell.hbm;
   return buffer;

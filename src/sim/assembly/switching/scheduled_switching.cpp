@@ -28,7 +28,7 @@ class ScheduledSwitching final : public Switching {
   std::vector<fabric::PortSpec> nic_ports(GpuId /*gpu*/, Links links) const override {
     std::vector<fabric::PortSpec> ports;
     ports.reserve(links.size());
-    for (fabric::LinkSpec& link : links) ports.push_back({std::move(link)});
+    for (fabric::LinkSpec& link : links) ports.push_back({std::move(link), config_.class_specs()});
     return ports;
   }
 
@@ -57,11 +57,14 @@ class ScheduledSwitching final : public Switching {
 
  private:
   ChipSpec bare_spec(NodeId node) const {
-    return {.buffer = scheduled_buffer(setup_, node),
-            .on_chip = on_chip_memory(setup_, node),
-            .ecn = ecn_rule(setup_, {.peer = NodeId{clos_.gpus()}, .rate = clos_.host_link_rate()}),
-            .random_key = mix(stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node))),
-            .hash_salt = hash_salt(setup_, node)};
+    ChipSpec spec{.buffer = scheduled_buffer(setup_, node),
+                  .on_chip = on_chip_memory(setup_, node),
+                  .random_key = mix(stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node))),
+                  .hash_salt = hash_salt(setup_, node)};
+    const topology::Cable uplink{.peer = NodeId{clos_.gpus()}, .rate = clos_.host_link_rate()};
+    for (std::uint8_t index = 0; index < config_.class_count(); ++index)
+      spec.ecn.at(index) = ecn_rule(setup_, uplink, ClassId{index});
+    return spec;
   }
 
   // A switch, without its links.

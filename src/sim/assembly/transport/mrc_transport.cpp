@@ -18,10 +18,10 @@ using topology::Topology;
 // The longest that a packet can wait in the fabric without being lost.
 Time longest_queueing(const Scenario& scenario, const Topology& topology) {
   const TransportSettings& transport = scenario.transport;
-  if (!has_port_queues(scenario)) {
+  if (!has_only_port_queues(scenario)) {
     // Under flow control only the windows bound the queues. At worst every GPU sends a whole one to the same
     // NIC, and a pause makes a packet wait for as much again on its way there.
-    const Bytes window = controller_defaults(scenario, scenario.cluster.nic_rate).gives_window
+    const Bytes window = has_window(scenario)
                              ? *transport.nscc.max_window
                              : transport.mtu * (std::int64_t{*transport.mpr} * mrc::kPacketsPerMpr);
     const Time one_window =
@@ -107,23 +107,23 @@ void check_mrc_settings(const Scenario& scenario) {
 void derive_mrc_packets(Setup& setup) {
   Scenario& scenario = setup.scenario;
   const Topology& topology = *setup.topology;
-  fill(scenario.transport.ip, IpVersion::kIpv6);
+  fill(scenario.transport.ip, scenario.transport.ultra_ethernet ? IpVersion::kIpv4 : IpVersion::kIpv6);
   check_mrc_settings(scenario);
   check_denials(scenario.transport, topology.planes());
   check_denied_paths(scenario, topology);
 
   const Addressing addressing(scenario, topology);
   const Bytes encapsulation(addressing.largest_encapsulation());
+  const HeaderSizes sizes(scenario);
   // Switches that pause or schedule have smaller frames of their own.
-  if (has_port_queues(scenario) && !fabric::is_scheduled(scenario.switching.kind))
-    setup.smallest_packet =
-        Bytes(addressing.smallest_encapsulation() + std::min(mrc::kAckBytes, mrc::kTrimmedBytes));
-  setup.largest_packet = encapsulation + Bytes(mrc::kWriteHeaderBytes) + scenario.transport.mtu;
-  setup.trimmed_packet = encapsulation + Bytes(mrc::kTrimmedBytes);
+  if (has_only_port_queues(scenario))
+    setup.smallest_packet = Bytes(addressing.smallest_encapsulation() + sizes.smallest());
+  setup.largest_packet = encapsulation + Bytes(sizes[PacketKind::kWrite]) + scenario.transport.mtu;
+  setup.trimmed_packet = encapsulation + Bytes(sizes.trimmed());
   setup.round_trip = topology::round_trip_over(topology.longest_path(), setup.largest_packet,
-                                               encapsulation + Bytes(mrc::kSackBytes));
+                                               encapsulation + Bytes(sizes[PacketKind::kSack]));
   // A message's last packet has an immediate too, for which a lossless switch must have room.
-  if (!has_port_queues(scenario)) setup.largest_packet += Bytes(mrc::kImmediateBytes);
+  if (has_flow_control(scenario)) setup.largest_packet += Bytes(mrc::kImmediateBytes);
 }
 
 void derive_mrc_timers(Setup& setup) {
@@ -131,11 +131,12 @@ void derive_mrc_timers(Setup& setup) {
   Scenario& scenario = setup.scenario;
   TransportSettings& transport = scenario.transport;
   // The responder's window must go on for as long as a loss takes to repair, which is a few round trips.
-  const Bytes window = controller_defaults(scenario, scenario.cluster.nic_rate).gives_window
-                           ? *transport.nscc.max_window
-                           : usual_window(scenario);
+  const Bytes window = has_window(scenario) ? *transport.nscc.max_window : usual_window(scenario);
   const std::int64_t in_four_windows = window * 4 / (transport.mtu * mrc::kPacketsPerMpr);
   fill(transport.mpr, static_cast<std::uint32_t>(std::clamp<std::int64_t>(in_four_windows, 32, 255)));
+  const bool needs_every_ack = mrc::selector_type(transport.path_selection).needs_every_ack ||
+                               controller_defaults(scenario, scenario.cluster.nic_rate).needs_every_ack;
+  fill(transport.sack_threshold, Bytes(needs_every_ack ? 0 : mrc::Config().sack_threshold));
   fill(transport.timeout, default_timeout(scenario, *setup.topology));
   fill(transport.min_active_evs, std::max(1U, *transport.evs / 32));
   round_evs(setup);
@@ -144,6 +145,11 @@ void derive_mrc_timers(Setup& setup) {
         {"transport.min_active_evs", "transport.evs"},
         fmt::format("min_active_evs ({}) is above evs ({})", *transport.min_active_evs, *transport.evs));
   }
+}
+
+ClassMask trimmable_classes(const Scenario& scenario) {
+  return classes_where(
+      scenario, [&](ClassId id) { return *scenario.switching.trimming && has_port_queues(scenario, id); });
 }
 
 class MrcTransport final : public Transport {
@@ -155,7 +161,9 @@ class MrcTransport final : public Transport {
                 setup.workload.get(),
                 setup.scenario.seed,
                 Psn(setup.scenario.transport.first_psn),
-                *setup.scenario.switching.trimming ? CodePoint::kTrimmable : CodePoint::kData,
+                HeaderSizes(setup.scenario),
+                fabric::shares_of(setup.scenario.classes),
+                trimmable_classes(setup.scenario),
                 setup.scenario.transport.adaptive_routing.value_or(false)} {}
 
   std::unique_ptr<HostGroup> make_hosts(std::vector<GpuId> gpus, NicAttachments attachments,

@@ -21,10 +21,14 @@ void derive_roce_packets(Setup& setup) {
   if (!transport.infiniband) fill(transport.ip, IpVersion::kIpv4);
   fill(transport.adaptive_routing, false);
   const roce::Framing framing = framing_of(setup.scenario);
-  setup.largest_packet = Bytes(roce::wire_bytes(framing, roce::Ordering::kOutOfOrder, {.has_immediate = true},
-                                                static_cast<std::uint32_t>(transport.mtu.count())));
+  const congestion::Config controller = controller_defaults(setup.scenario, setup.scenario.cluster.nic_rate);
+  fill(transport.ack_interval, controller.needs_every_ack ? 1 : roce::Config().ack_interval);
+  const Bytes telemetry(roce::Config{.congestion = controller}.telemetry_bytes());
+  setup.largest_packet =
+      telemetry + Bytes(roce::wire_bytes(framing, roce::Ordering::kOutOfOrder, {.has_immediate = true},
+                                         static_cast<std::uint32_t>(transport.mtu.count())));
   setup.round_trip = topology::round_trip_over(setup.topology->longest_path(), setup.largest_packet,
-                                               Bytes(roce::wire_bytes(framing, roce::Ack{})));
+                                               telemetry + Bytes(roce::wire_bytes(framing, roce::Ack{})));
 }
 
 Time whole_microseconds(Time time) { return Time::us(time / Time::us(1)); }
@@ -88,7 +92,7 @@ roce::Config roce_qp_config(const Setup& setup, Rate line_rate) {
           .ordering = transport.out_of_order ? roce::Ordering::kOutOfOrder : roce::Ordering::kInOrder,
           .mtu = static_cast<std::uint32_t>(transport.mtu.count()),
           .first_psn = Psn(transport.first_psn),
-          .ack_interval = transport.ack_interval,
+          .ack_interval = *transport.ack_interval,
           .timeout = *transport.timeout,
           .timer_spread = kTimerSpread,
           .double_timeout = transport.double_timeout,

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sim/flow/composer/checkpoint_schedule.h"
 #include "sim/flow/composer/flow_run.h"
 #include "sim/flow/composer/step_run.h"
 #include "sim/flow/fabric/seconds.h"
@@ -45,6 +46,12 @@ class Composer {
       const auto [start, steps] = request.jobs[job];
       result_.jobs.push_back({JobProgress(start), steps == 0 ? std::optional(start) : std::nullopt});
       if (steps > 0) states_[job].wakes_at = start;
+      const std::optional<JobId> training = training_job_of(JobId{job});
+      if (!training || steps == 0) continue;
+      const workload::Checkpoints& given =
+          std::get<workload::TrainingWork>(setup_.scenario.jobs[index_of(*training)].work).checkpoints;
+      states_[index_of(*training)].checkpoints.emplace(JobId{job}, *given.every, *given.blocking);
+      states_[job].wakes_at = Time::never();
     }
   }
 
@@ -64,6 +71,7 @@ class Composer {
         job.stuck = site->exchange;
         job.culprit = culprit;
       }
+      if (states_[index].checkpoints) job.waited_for_checkpoints = states_[index].checkpoints->waited();
       if (states_[index].run() != nullptr) drop_step(JobId{index});
       job.chance = from_seconds(kDeviations * std::sqrt(result_.traffic.jobs[index].variance));
     }
@@ -88,13 +96,19 @@ class Composer {
     Time wakes_at = Time::never();
     bool is_running = false;  // it has begun, and has neither ended nor failed
     SteadySteps steady;
-    std::vector<Time> compute_by_rank;  // in the last step that was walked
+    std::optional<CheckpointSchedule> checkpoints;  // of a training job
+    std::vector<Time> compute_by_rank;              // in the last step that was walked
 
     JobRun* run() {
       if (flows) return &*flows;
       return step ? &*step : nullptr;
     }
   };
+
+  // Of a job that writes checkpoints.
+  std::optional<JobId> training_job_of(JobId job) const {
+    return layout_of(job) == nullptr ? setup_.workload->partner_of(job) : std::nullopt;
+  }
 
   bool is_over() const {
     return std::ranges::all_of(result_.jobs,
@@ -173,10 +187,34 @@ class Composer {
     return request_.jobs[index_of(job)].steps - result_.jobs[index_of(job)].progress.steps_done();
   }
 
+  bool waits_for_checkpoint(JobId job) {
+    CheckpointSchedule& schedule = *states_[index_of(job)].checkpoints;
+    const std::int64_t done = result_.jobs[index_of(job)].progress.steps_done();
+    if (schedule.begins(done, steps_left(job) == 0)) {
+      // It is running from now on, so that no step is extrapolated before it has woken.
+      State& writer = states_[index_of(schedule.writer())];
+      writer.wakes_at = now_;
+      writer.is_running = true;
+      ++checkpoints_under_way_;
+    }
+    return schedule.holds(done, steps_left(job) == 0, now_);
+  }
+
+  // The steps beside a checkpoint say nothing of the others, whose mean stays as it is.
+  void end_checkpoint(JobId writer, JobId training) {
+    State& state = states_[index_of(writer)];
+    state.is_running = false;
+    if (steps_left(writer) > 0) state.wakes_at = Time::never();
+    --checkpoints_under_way_;
+    steady_since_ = std::max(steady_since_, now_);
+    if (states_[index_of(training)].checkpoints->end(now_)) states_[index_of(training)].wakes_at = now_;
+  }
+
   void wake(JobId job) {
     State& state = states_[index_of(job)];
     state.wakes_at = Time::never();
-    if (!state.is_running || steps_left(job) == 0) reset_steady_state(now_);
+    if (state.checkpoints && waits_for_checkpoint(job)) return;
+    if ((!state.is_running || steps_left(job) == 0) && !training_job_of(job)) reset_steady_state(now_);
     state.is_running = steps_left(job) > 0;
     if (!state.is_running) {
       result_.jobs[index_of(job)].end = now_;
@@ -258,8 +296,8 @@ class Composer {
     ++job.steps_walked;
     // The mean is frozen once it is known, since a job that is being extrapolated no longer competes with
     // this one.
-    if (state.step && state.step_start >= steady_since_ && (job.steps_walked > 1 || !is_chain(id)) &&
-        !is_steady()) {
+    if (state.step && state.step_start >= steady_since_ && checkpoints_under_way_ == 0 &&
+        (job.steps_walked > 1 || !is_chain(id)) && !is_steady()) {
       SteadySteps& steady = state.steady;
       ++steady.steps;
       steady.time += length;
@@ -271,6 +309,7 @@ class Composer {
     }
     close_step(id);
     state.wakes_at = now_;
+    if (const std::optional<JobId> training = training_job_of(id)) end_checkpoint(id, *training);
   }
 
   void close_step(JobId job) {
@@ -293,6 +332,14 @@ class Composer {
         states_, [&](const State& state) { return !state.is_running || state.steady.steps >= enough; });
   }
 
+  // Until its end, or its next checkpoint.
+  std::int64_t steps_alike(JobId job) const {
+    const std::optional<CheckpointSchedule>& checkpoints = states_[index_of(job)].checkpoints;
+    if (!checkpoints) return steps_left(job);
+    return std::min(steps_left(job),
+                    checkpoints->steps_until_next(result_.jobs[index_of(job)].progress.steps_done()));
+  }
+
   // When the step time of some job may change.
   Time horizon() const {
     Time until = std::min(faults_.view().next_change(), limit_);
@@ -305,7 +352,7 @@ class Composer {
       const Time from = state.step                        ? state.step_start
                         : state.wakes_at == Time::never() ? now_
                                                           : state.wakes_at;
-      const std::int64_t left = steps_left(JobId{job});
+      const std::int64_t left = steps_alike(JobId{job});
       if (left <= (until - from) / state.steady.mean())
         until = std::min(until, from + state.steady.mean() * left);
     }
@@ -317,8 +364,8 @@ class Composer {
     State& state = states_[index_of(job)];
     const SteadySteps& steady = state.steady;
     const std::int64_t steps = steady.time == Time()
-                                   ? steps_left(job)
-                                   : std::min((horizon() - now_) / steady.mean(), steps_left(job));
+                                   ? steps_alike(job)
+                                   : std::min((horizon() - now_) / steady.mean(), steps_alike(job));
     if (steps <= 0) return false;
     workload::GpuTime each = steady.gpu_time;
     for (Time& part : each.by_purpose) part = part / steady.steps;
@@ -344,6 +391,7 @@ class Composer {
     const bool restarts = !request_.ends_at_failure && state.step && outcome.culprit &&
                           faults_.leave_behind(*outcome.site, *outcome.culprit);
     if (!restarts) {
+      if (training_job_of(id)) --checkpoints_under_way_;
       job.failed_at = now_;
       job.stuck = outcome.site->exchange;
       job.culprit = outcome.culprit;
@@ -370,6 +418,7 @@ class Composer {
   Time last_hope_;  // when something other than a fault was last still to come
   Time steady_since_;
   std::uint64_t operations_since_ = 0;
+  int checkpoints_under_way_ = 0;
 };
 
 }  // namespace

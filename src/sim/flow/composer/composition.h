@@ -40,6 +40,7 @@ struct Composition {
     Time doubt;
     Time chance;
     std::optional<Time> failed_at;  // without a restart
+    Time waited_for_checkpoints;
     std::int64_t steps_walked = 0;  // the others were extrapolated from these
     // If it has not ended: an operation whose packets were being lost, and the fault that took them.
     std::optional<ExchangeId> stuck;

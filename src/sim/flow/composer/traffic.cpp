@@ -14,8 +14,9 @@ Traffic::Traffic(Sites& sites, FaultRoutes& faults, const Corrections& correctio
       faults_(faults),
       corrections_(corrections),
       record_(record),
-      rates_(sites.paths().links().rates()),
+      rates_(sites.paths().links().rates(), fabric::shares_of(sites.setup().scenario.classes)),
       scale_up_(sites.setup().topology->gpus()),
+      pauses_(sites.setup().scenario.classes.size()),
       phases_(corrections),
       searches_(sites.transport().search_for_live_paths().mean > Time()) {}
 

@@ -12,6 +12,7 @@
 #include "sim/flow/composer/payload_curve.h"
 #include "sim/flow/composer/phase_log.h"
 #include "sim/flow/composer/scale_up_links.h"
+#include "sim/flow/fabric/class_rates.h"
 #include "sim/flow/fabric/link_loads.h"
 #include "sim/flow/fabric/pauses.h"
 
@@ -106,6 +107,9 @@ class Traffic {
   };
 
   Operation& operation(DemandId id) { return operations_[index_of(id)]; }
+  ClassId class_of(const Site& site) const {
+    return sites_.setup().scenario.jobs[index_of(site.job)].class_id;
+  }
   Time next_event();
   void schedule(DemandId id, Time at);
   void place(DemandId id, Time now);
@@ -128,9 +132,9 @@ class Traffic {
   FaultRoutes& faults_;
   const Corrections& corrections_;
   TrafficRecord& record_;
-  FairRates rates_;
+  ClassRates rates_;
   ScaleUpLinks scale_up_;
-  Pauses pauses_;
+  std::vector<Pauses> pauses_;  // by ClassId
   std::set<DemandId> paused_anew_;
   PhaseLog phases_;
   bool searches_;

@@ -24,7 +24,7 @@ void Traffic::run(DemandId id, Time now) {
   each.first_loss = Time::never();
   each.was_cut_off = false;
   each.since = now;
-  const FairRates::Slowest slowest = rates_.slowest_link(route.demand);
+  const FairRates::Slowest slowest = rates_.slowest_link(route.demand, class_of(*each.site));
   each.slowest_link = slowest.link;
   each.on_links = from_seconds(slowest.seconds);
   // The steps of a ring or a tree overlap, so the library's own time hides behind a slow link's. The parts of
@@ -33,7 +33,7 @@ void Traffic::run(DemandId id, Time now) {
   const bool is_all_to_all = site.work.collective.kind == workload::CollectiveKind::kAllToAll;
   each.alone = site.alone + (is_all_to_all ? std::max(each.on_links - site.at_nics, Time()) : Time());
   ++changes_;
-  rates_.add(id, route.demand, (each.alone - site.latency).in_seconds());
+  rates_.add(id, route.demand, class_of(site), (each.alone - site.latency).in_seconds());
 }
 
 // Among thousands of operations that share links, each change moves every rate a little. Solving for each
@@ -104,14 +104,14 @@ void Traffic::set_pauses(DemandId id, std::optional<LinkId> bottleneck) {
   Operation& each = operation(id);
   const bool is_in_incast = bottleneck && each.site->is_flow() &&
                             sites_.paths().links().place_of(*bottleneck) == LinkTable::Place::kToNic;
-  const double pauses = is_in_incast
-                            ? sites_.transport().slowdown_by_pauses(
-                                  each.site->payload, rates_.seconds(id) / each.on_links.in_seconds())
-                            : 1;
+  const double pauses =
+      is_in_incast ? sites_.transport().slowdown_by_pauses(class_of(*each.site), each.site->payload,
+                                                           rates_.seconds(id) / each.on_links.in_seconds())
+                   : 1;
   if (pauses == each.pauses) return;
   if (each.pauses == 1) each.incast = *bottleneck;
-  for (const LinkId link :
-       pauses_.change(each.route().demand, each.incast, std::exchange(each.pauses, pauses), pauses)) {
+  for (const LinkId link : pauses_[index_of(class_of(*each.site))].change(
+           each.route().demand, each.incast, std::exchange(each.pauses, pauses), pauses)) {
     for (const FairRates::User user : rates_.users(link)) paused_anew_.insert(user.demand);
   }
 }
@@ -121,8 +121,8 @@ Contention Traffic::contention_of(DemandId id, Time fair, std::optional<Exchange
   const Site& site = *each.site;
   const Time at_nics = std::max(site.at_nics, Time::ps(1));
   const double nic_bytes = sites_.setup().scenario.cluster.nic_rate.bytes_in(at_nics).real();
-  const Time paused =
-      from_seconds(at_nics.in_seconds() * pauses_.slowdown(each.route().demand, std::max(nic_bytes, 1.0)));
+  const Time paused = from_seconds(at_nics.in_seconds() * pauses_[index_of(class_of(site))].slowdown(
+                                                              each.route().demand, std::max(nic_bytes, 1.0)));
   const Time unpaused = std::max(each.alone, fair + site.latency);
   const Time time = std::max(unpaused, paused + site.latency);
   return {.at_nics = at_nics,
@@ -138,7 +138,8 @@ Contention Traffic::contention_of(DemandId id, Time fair, std::optional<Exchange
           .has_faults = each.detour != nullptr,
           .is_flow = site.is_flow(),
           .mixes_with_flows = rival && sites_[*rival].lanes.empty() != site.is_flow(),
-          .slowest_path = each.route().slowest_path};
+          .slowest_path = each.route().slowest_path,
+          .class_id = class_of(site)};
 }
 
 void Traffic::set_pace(DemandId id, Time now) {

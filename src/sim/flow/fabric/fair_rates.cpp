@@ -1,4 +1,5 @@
 #include "sim/flow/fabric/fair_rates.h"
+#include <cmath>
 
 #include <algorithm>
 #include <limits>
@@ -25,19 +26,35 @@ void merge_loads(std::vector<LinkLoad>& loads) {
   loads = std::move(merged);
 }
 
-bool FairRates::Link::is_contended() const { return offered > capacity * kEqual; }
+bool FairRates::Link::is_contended() const { return offered > left * kEqual; }
 
 double FairRates::Link::fair_rate() const {
-  return std::max(capacity - used, 0.0) / std::max(weight, std::numeric_limits<double>::min());
+  return std::max(left - used, 0.0) / std::max(weight, std::numeric_limits<double>::min());
 }
 
 void FairRates::set_rate(LinkId id, Rate rate) {
   links_.resize(rates_.size());
-  links_[index_of(id)].capacity = bytes_a_second(rate);
+  links_[index_of(id)].left = links_[index_of(id)].capacity = bytes_a_second(rate);
 }
 
-bool FairRates::is_crowded(LinkId id) const {
-  return links_[index_of(id)].in_bursts > links_[index_of(id)].capacity * kEqual;
+bool FairRates::Use::is_crowded() const { return in_bursts > capacity * kEqual; }
+
+FairRates::Use FairRates::use_of(LinkId id) const {
+  if (index_of(id) >= links_.size()) return {};
+  const Link& link = links_[index_of(id)];
+  return {link.capacity, link.used, link.in_bursts, link.holds > 0};
+}
+
+void FairRates::leave(LinkId id, double left) {
+  // A demand that is starved still has a rate, and so a time at which it would end.
+  constexpr double kLeast = 1e-4;
+  constexpr double kNoticeable = 1e-4;
+  Link& link = links_[index_of(id)];
+  left = std::clamp(left, link.capacity * kLeast, link.capacity);
+  if (std::abs(left - link.left) <= left * kNoticeable) return;
+  link.left = left;
+  if (link.holds == 0 && link.used <= left) return;
+  for (const User user : link.users) added_.push_back(user.demand);
 }
 
 FairRates::Slowest FairRates::slowest_link(const Demand& demand) {
@@ -45,7 +62,7 @@ FairRates::Slowest FairRates::slowest_link(const Demand& demand) {
   Slowest slowest;
   for (const auto& [id, bytes] : demand.loads) {
     Link& link = links_[index_of(id)];
-    if (link.capacity == 0) link.capacity = bytes_a_second(rates_[index_of(id)]);
+    if (link.capacity == 0) link.left = link.capacity = bytes_a_second(rates_[index_of(id)]);
     if (bytes > slowest.seconds * link.capacity) slowest = {id, bytes / link.capacity};
   }
   return slowest;
@@ -140,7 +157,7 @@ std::span<const DemandId> FairRates::admit() {
       const Link& link = links_[index_of(link_id)];
       if (!link.is_contended()) continue;
       const double share =
-          std::max(link.capacity - link.used, link.capacity / static_cast<double>(link.users.size()));
+          std::max(link.left - link.used, link.left / static_cast<double>(link.users.size()));
       if (const double there = share * each.demand->largest_flow / bytes; there < rate) {
         rate = there;
         bottleneck = link_id;
@@ -229,7 +246,7 @@ void FairRates::open_unfair_users(LinkId id) {
     fastest = std::max(fastest, each.rate);
     if (each.bottleneck == id) slowest_held = std::min(slowest_held, each.rate);
   }
-  const bool is_full = link.used * kEqual >= link.capacity;
+  const bool is_full = link.used * kEqual >= link.left;
   for (const User user : link.users) {
     const Entry& each = entry(user.demand);
     const bool is_held_wrongly = each.bottleneck == id && (!is_full || each.rate * kEqual < fastest);

@@ -45,6 +45,18 @@ class FairRates {
 
   // Only while no demand loads the link.
   void set_rate(LinkId id, Rate rate);
+  // Other traffic has taken so much of the link that only this is left, in bytes a second.
+  void leave(LinkId id, double left);
+  struct Use {
+    double capacity = 0;
+    double used = 0;
+    double in_bursts = 0;
+    bool wants_more = false;  // the link holds some demand back
+
+    bool is_crowded() const;
+  };
+  Use use_of(LinkId id) const;
+
   struct Slowest {
     LinkId link{};
     double seconds = 0;
@@ -66,13 +78,16 @@ class FairRates {
   // The full link on which others hold it back, if they do.
   std::optional<LinkId> bottleneck(DemandId id) const { return entry(id).bottleneck; }
   // Whether its demands overload it at moments when each sends as fast as its links allow.
-  bool is_crowded(LinkId id) const;
-  std::span<const User> users(LinkId id) const { return links_[index_of(id)].users; }
+  bool is_crowded(LinkId id) const { return use_of(id).is_crowded(); }
+  std::span<const User> users(LinkId id) const {
+    return index_of(id) < links_.size() ? std::span(links_[index_of(id)].users) : std::span<const User>();
+  }
 
  private:
   // Rates are in bytes a second, and a demand's is that of its largest flow.
   struct Link {
     double capacity = 0;
+    double left = 0;     // of that, for these demands
     double offered = 0;  // by its demands at their rates alone
     double in_bursts = 0;
     double used = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <cmath>
+#include "network/fabric/ports/link_retry.h"
 #include "sim/assembly/composition_limits.h"
 #include "sim/scenario/transport_traits.h"
 
@@ -30,7 +32,7 @@ std::shared_ptr<const fabric::FaultPlan> with_quick_flaps_as_loss(
 
 fabric::RoutingDelays routing_delays(const sim::Setup& setup) {
   const fabric::SwitchingSettings& switching = setup.scenario.switching;
-  if (sim::runs_routing_protocol(setup.scenario)) {
+  if (sim::runs_routing_protocol(setup.scenario) && !sim::nics_avoid_faults(setup.scenario)) {
     const fabric::RoutingSettings& routing = switching.routing;
     return {*routing.local_repair, routing.convergence, routing.silent_convergence};
   }
@@ -141,14 +143,21 @@ void FaultView::update(LinkKey key, Link& link) {
   next_change_ = std::min(next_change_, state.until);
   link.loss = std::ranges::max(state.loss.chance_for(packet), state.corruption.chance_for(packet), {},
                                &fabric::LinkState::Chance::probability);
+  const topology::Cable cable = topology_.cable(key.node, key.port);
+  link.rate = std::min(cable.rate, state.rate.value_or(cable.rate));
+  if (setup_.scenario.switching.link_retry && link.loss.probability < kLossOfDeadLink) {
+    // Each replay takes the frame's time again, and the cable's round trip.
+    const double replays = link.loss.probability / (1 - link.loss.probability);
+    const double cost = 1 + ratio(cable.delay * 2, link.rate.time_for(setup_.largest_packet));
+    link.rate = link.rate.scaled(1 / (1 + replays * cost));
+    link.loss.probability = std::pow(link.loss.probability, fabric::LinkRetry::kMostReplays + 1);
+  }
   if (state.dead && !link.dead) last_deaths_[index_of(*state.dead)] = now_;
   const bool is_as_good_as_dead = !state.dead && link.loss.probability >= kLossOfDeadLink;
   link.dead = is_as_good_as_dead ? link.loss.fault : state.dead;
   if (link.dead) link.cause = link.dead;
   link.is_unused =
       is_out_of_use(key, link) || (is_as_good_as_dead && sim::nics_avoid_faults(setup_.scenario));
-  const Rate healthy = topology_.cable(key.node, key.port).rate;
-  link.rate = std::min(healthy, state.rate.value_or(healthy));
 }
 
 void FaultView::count(const Link& link, const Port& port, Tally& tally) const {

@@ -27,7 +27,7 @@ TransportModel::TransportModel(const sim::Setup& setup, Spread spread)
 
 std::optional<Bytes> TransportModel::window() const {
   const std::int64_t qps = repairs_by_probes_ ? 1 : transport_.qps;
-  if (controller_.gives_window) return *transport_.nscc.max_window * qps;
+  if (controller_.gives_window || controller_.needs_credits) return *transport_.nscc.max_window * qps;
   if (!repairs_by_probes_ && transport_.out_of_order)
     return transport_.mtu * *transport_.reorder_window * qps;
   return std::nullopt;
@@ -39,6 +39,12 @@ Time TransportModel::time_at_window(Bytes size, Time round_trip) const {
 }
 
 Time TransportModel::congestion_loss(const Contention& contention) const {
+  // A controller that knows the links' loads leaves a part of each idle, and then loses nothing to queues.
+  if (controller_.needs_telemetry) return contention.on_links.scaled(1 / controller_.utilisation - 1);
+  return loss_to_contention(contention);
+}
+
+Time TransportModel::loss_to_contention(const Contention& contention) const {
   // A full link between switches idles while a window or a rate recovers from a cut, and trims take its time.
   // Pauses keep the one link on which hashed traffic collides busy.
   constexpr double kWithWindow = 0.12;
@@ -50,7 +56,8 @@ Time TransportModel::congestion_loss(const Contention& contention) const {
   const double of_controller = controller_.gives_window ? kWithWindow
                                : controller_.gives_rate ? kWithRate
                                                         : kWithoutController;
-  const bool pauses = setup_.scenario.switching.flow_control != fabric::FlowControl::kNone;
+  const bool pauses =
+      sim::flow_control_of(setup_.scenario, contention.class_id) != fabric::FlowControl::kNone;
   const Time overload = std::max(contention.on_links - contention.at_nics, Time());
   const Time in_fabric = contention.is_held_in_fabric && !(is_hashed_ && pauses)
                              ? std::min(contention.on_links.scaled(of_controller), overload / 2)
@@ -63,7 +70,7 @@ Time TransportModel::congestion_loss(const Contention& contention) const {
   return std::max(in_fabric, contention.at_nics.scaled(at_receivers) - overload);
 }
 
-double TransportModel::slowdown_by_pauses(Bytes size, double fan_in) const {
+double TransportModel::slowdown_by_pauses(ClassId id, Bytes size, double fan_in) const {
   // DCQCN holds an incast of a few QPs, and none of so many. Spraying divides the queue among many ports,
   // each of which may hold as much before it pauses.
   constexpr double kQpsBeyondDcqcn = 24;
@@ -71,8 +78,8 @@ double TransportModel::slowdown_by_pauses(Bytes size, double fan_in) const {
   const fabric::SwitchingSettings& switching = setup_.scenario.switching;
   const bool fills_buffer =
       size.real() * (fan_in - 1) > setup_.scenario.fabric.switch_buffer->real() * switching.alpha;
-  if (switching.flow_control == fabric::FlowControl::kNone || fabric::is_scheduled(switching.kind) ||
-      controller_.gives_window || !fills_buffer)
+  if (sim::flow_control_of(setup_.scenario, id) == fabric::FlowControl::kNone ||
+      fabric::is_scheduled(switching.kind) || controller_.gives_window || !fills_buffer)
     return 1;
   if (!controller_.gives_rate) return fan_in;
   return std::pow(

@@ -30,6 +30,7 @@ struct Contention {
   bool is_flow = false;
   bool mixes_with_flows = false;  // it is a flow and its rival is none, or the other way round
   double slowest_path = 1;        // by what factor one of the paths that it sprays over is slowed
+  ClassId class_id = kDefaultClass;
 
   double slowdown() const { return std::max(ratio(on_links, at_nics), 1.0); }
 };
@@ -47,7 +48,7 @@ class TransportModel {
   Time congestion_loss(const Contention& contention) const;
   // By what factor a flow of this size, which gets one part in `fan_in` of its receiver's link, slows the
   // links before that one. It is 1 where nothing pauses.
-  double slowdown_by_pauses(Bytes size, double fan_in) const;
+  double slowdown_by_pauses(ClassId id, Bytes size, double fan_in) const;
   // By what share the operation's time may be wrong.
   double uncertainty(const Contention& contention) const;
 
@@ -71,6 +72,7 @@ class TransportModel {
  private:
   // Of a connection, over all its QPs.
   std::optional<Bytes> window() const;
+  Time loss_to_contention(const Contention& contention) const;
   Time retry_wait_after(Time lasted) const;
   Time repair_of_gap() const;
 

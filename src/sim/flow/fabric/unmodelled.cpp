@@ -1,6 +1,7 @@
 #include "sim/flow/fabric/unmodelled.h"
 
 #include "sim/assembly/equipment.h"
+#include "sim/scenario/congestion_settings.h"
 #include "sim/scenario/transport_traits.h"
 
 namespace weft::flow {
@@ -13,8 +14,13 @@ sim::Scenario without_tuning(sim::Setup setup) {
       .kind = switching.kind,
       .ecn = {.enabled = switching.ecn.enabled},
       .flow_control = switching.flow_control,
+      .link_retry = switching.link_retry,
       .cell = {.exact = switching.cell.exact, .size = switching.cell.size, .header = switching.cell.header},
       .container = {.in_nic = switching.container.in_nic}};
+  for (fabric::TrafficClass& each : setup.scenario.classes) {
+    each.ecn = {};
+    each.headroom.reset();
+  }
   setup.scenario.fabric.switch_buffer.reset();
   setup.scenario.transport.nscc = {};
   setup.scenario.transport.dcqcn = {};
@@ -31,7 +37,12 @@ std::vector<std::string_view> unmodelled_settings(const sim::Setup& setup) {
   const fabric::SwitchingSettings& switching = scenario.switching;
   const sim::Scenario usual = without_tuning(setup);
   const bool goes_back = !sim::traits_of(transport.kind).handles_trims;
-  const bool pauses = switching.flow_control != fabric::FlowControl::kNone;
+  const bool pauses = sim::has_flow_control(scenario);
+  const auto is_lossy = [&](const workload::JobSpec& job) {
+    return sim::flow_control_of(scenario, job.class_id) == fabric::FlowControl::kNone;
+  };
+  const auto tuning = [](const fabric::TrafficClass& each) { return std::tie(each.ecn, each.headroom); };
+  const congestion::Config controller = sim::congestion_config(setup, scenario.cluster.nic_rate);
   const bool sprays = switching.kind == fabric::SwitchingKind::kDlb && *transport.adaptive_routing;
   const bool is_scheduled = fabric::is_scheduled(switching.kind);
   const auto queues = [](const fabric::SwitchingSettings& each) {
@@ -42,7 +53,14 @@ std::vector<std::string_view> unmodelled_settings(const sim::Setup& setup) {
   const auto add_if = [&](bool applies, std::string_view words) {
     if (applies) found.push_back(words);
   };
-  add_if(goes_back && !pauses, "RoCE without flow control");
+  add_if(goes_back && std::ranges::any_of(scenario.jobs, is_lossy), "RoCE without flow control");
+  add_if((controller.needs_every_ack && !controller.needs_telemetry) || controller.credits.follows_fabric,
+         "this congestion control");
+  add_if(
+      !goes_back && !mrc::selector_type(transport.path_selection).avoids_faults && !scenario.faults.empty(),
+      "oblivious spraying over faults");
+  add_if(!std::ranges::equal(scenario.classes, usual.classes, {}, tuning, tuning),
+         "the classes' marks and headroom");
   add_if(goes_back && sprays && !transport.out_of_order, "spraying without out-of-order placement");
   add_if(pauses && !is_scheduled && !scenario.cluster.host_rates.empty(), "pauses from slower NICs");
   add_if(transport.qp_cost > Time(), "transport.qp_cost");

@@ -7,6 +7,7 @@
 
 #include "network/mrc/config.h"
 #include "sim/scenario/setup.h"
+#include "workload/jobs/workload.h"
 
 namespace weft::sim {
 
@@ -14,20 +15,23 @@ class MrcConfigs {
  public:
   explicit MrcConfigs(const Setup& setup);
 
-  // What no pair changes.
+  // For the receiver of a connection.
   const mrc::Config& common() const { return common_; }
   // For the sender of one of the workload's connections. It has no EVs on ports without a route, and its
   // window follows the slower NIC.
-  const mrc::Config& between(GpuId from, GpuId to) const;
+  const mrc::Config& of_sender(const workload::Connection& connection) const;
+  // For the pacer of a NIC that grants credits.
+  const congestion::Config& of_pacer(GpuId gpu) const;
 
  private:
-  using Key = std::pair<PlaneMask, Rate>;
+  using Key = std::tuple<PlaneMask, Rate, ClassId>;
 
-  Key key_of(GpuId from, GpuId to) const;
+  Key key_of(const workload::Connection& connection) const;
 
   const topology::Topology* topology_;
   mrc::Config common_;
-  std::map<Key, mrc::Config> by_pair_;  // empty for a Clos, in which all pairs are alike
+  std::map<Key, mrc::Config> by_pair_;  // empty for a Clos with one class, in which all pairs are alike
+  std::map<Rate, congestion::Config> by_nic_rate_;  // empty without credits
 };
 
 }  // namespace weft::sim

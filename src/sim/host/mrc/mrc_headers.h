@@ -13,27 +13,30 @@ struct Format {
   std::uint32_t bytes;
 };
 
-constexpr Format format_of(const mrc::Sack& /*unused*/) { return {PacketKind::kSack, mrc::kSackBytes}; }
-constexpr Format format_of(const mrc::Nack& /*unused*/) { return {PacketKind::kNack, mrc::kNackBytes}; }
-constexpr Format format_of(const mrc::Ack& /*unused*/) { return {PacketKind::kAck, mrc::kAckBytes}; }
-constexpr Format format_of(const mrc::Probe& /*unused*/) { return {PacketKind::kProbe, mrc::kProbeBytes}; }
-constexpr Format format_of(const mrc::EndpointRequest& /*unused*/) {
-  return {PacketKind::kEndpointRequest, mrc::kEndpointRequestBytes};
+constexpr PacketKind kind_of(const mrc::Sack& /*unused*/) { return PacketKind::kSack; }
+constexpr PacketKind kind_of(const mrc::Nack& /*unused*/) { return PacketKind::kNack; }
+constexpr PacketKind kind_of(const mrc::Ack& /*unused*/) { return PacketKind::kAck; }
+constexpr PacketKind kind_of(const mrc::Probe& /*unused*/) { return PacketKind::kProbe; }
+constexpr PacketKind kind_of(const mrc::EndpointRequest& /*unused*/) { return PacketKind::kEndpointRequest; }
+constexpr PacketKind kind_of(const mrc::EndpointResponse& /*unused*/) {
+  return PacketKind::kEndpointResponse;
 }
-constexpr Format format_of(const mrc::EndpointResponse& /*unused*/) {
-  return {PacketKind::kEndpointResponse, mrc::kEndpointResponseBytes};
+constexpr PacketKind kind_of(const congestion::Credit& /*unused*/) { return PacketKind::kCredit; }
+constexpr PacketKind kind_of(const congestion::CreditRequest& /*unused*/) {
+  return PacketKind::kCreditRequest;
 }
 
 // All but the body.
 inline void write_header(Packet& packet, ConnectionId connection, const Route& route, Ev ev, Format format,
-                         CodePoint code_point, bool adaptive = false, bool to_requestor = false) {
+                         CodePoint code_point, ClassId id = kDefaultClass, bool adaptive = false,
+                         bool to_requestor = false) {
   packet.connection = connection;
   packet.usids = route.paths.address(ev);
   packet.wire_bytes = static_cast<std::uint16_t>(route.encapsulation + format.bytes);
   packet.payload_bytes = 0;
   packet.entropy = ev.bits();
   packet.kind = format.kind;
-  packet.class_id = kDefaultClass;
+  packet.class_id = id;
   packet.code_point = code_point;
   packet.congestion_experienced = false;
   packet.corrupt = false;
@@ -54,11 +57,11 @@ inline PortIndex MrcNic::control_port(const Route& route, Ev ev) const {
 template <class Message>
 void MrcNic::send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
                           NicOutput& output) {
-  const Format format = format_of(message);
+  const Format format{kind_of(message), shared_->header_sizes[kind_of(message)]};
   ports_.send_control(control_port(from.route, ev), from.route.encapsulation + format.bytes, now,
                       output.context, [&](Packet& packet) {
                         write_header(packet, from.connection, from.route, ev, format, CodePoint::kControl,
-                                     false, to_requestor);
+                                     kDefaultClass, false, to_requestor);
                         pack(packet, message);
                       });
 }

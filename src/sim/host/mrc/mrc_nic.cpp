@@ -15,13 +15,20 @@ MrcNic::MrcNic(const Shared& shared, GpuId gpu, std::vector<fabric::PortSpec> po
     : shared_(&shared),
       ports_(std::move(ports)),
       senders_(shared.workload->outgoing(gpu)),
-      receivers_(shared.workload->incoming(gpu)) {}
+      receivers_(shared.workload->incoming(gpu)) {
+  if (!shared.configs.common().congestion.needs_credits) return;
+  // The pacer's timer has the number after those of the senders.
+  crediting_ =
+      std::make_unique<Crediting>(Crediting{{shared.configs.of_pacer(gpu), shared.classes, receivers_.size(),
+                                             stream_key(shared.seed, Stream::kNic, index_of(gpu))},
+                                            std::vector<Crediting::WayBack>(receivers_.size()),
+                                            {senders_.size()}});
+}
 
 std::vector<PortAndHeader> MrcNic::headers(const Shared& shared, ConnectionId id) {
   const workload::Connection& connection = shared.workload->connection(id);
   const Route route = shared.addressing->route(connection.source, connection.destination);
-  mrc::EvSet evs(shared.configs.between(connection.source, connection.destination), route.paths.paths(),
-                 key_of(shared, id));
+  mrc::EvSet evs(shared.configs.of_sender(connection), route.paths.paths(), key_of(shared, id));
   std::vector<PortAndHeader> all;
   for (std::uint32_t left = evs.active_count(); left > 0; --left) {
     const Ev ev = evs.pick(evs.planes());
@@ -35,12 +42,16 @@ MrcNic::Sender& MrcNic::sender_for(Time now, ConnectionId id) {
   const workload::Connection& connection = shared_->workload->connection(id);
   if (Sender* const known = find_sender(connection.source_slot)) return *known;
   const Route route = shared_->addressing->route(connection.source, connection.destination);
-  const mrc::Config& config = shared_->configs.between(connection.source, connection.destination);
+  const mrc::Config& config = shared_->configs.of_sender(connection);
   Sender& sender = senders_.add(connection.source_slot, [&] {
-    return Sender{{id, route},
-                  {connection.source_slot},
-                  false,
-                  {config, shared_->first_psn, route.paths.paths(), key_of(*shared_, id), now}};
+    return Sender{
+        {id, route},
+        {connection.source_slot},
+        false,
+        connection.class_id,
+        (shared_->trimmable & class_bit(connection.class_id)) != 0 ? CodePoint::kTrimmable : CodePoint::kData,
+        static_cast<std::uint8_t>(shared_->header_sizes[PacketKind::kWrite] - mrc::kWriteHeaderBytes),
+        {config, shared_->first_psn, route.paths.paths(), key_of(*shared_, id), now}};
   });
   sender.qp.handle_local_ports(now, ports_.up());
   return sender;
@@ -86,9 +97,9 @@ void MrcNic::park_if_idle(Sender& sender) {
 void MrcNic::prefetch_state() const {
   ports_.prefetch_state();
   if (last_receiver_ != nullptr) prefetch(last_receiver_);
-  const Sender* const sender = senders_.size() == 1 ? senders_.if_whole(0)
-                               : ready_.empty()     ? nullptr
-                                                    : ready_.front();
+  const Sender* const sender = senders_.size() == 1          ? senders_.if_whole(0)
+                               : ready_.of_default().empty() ? nullptr
+                                                             : ready_.of_default().front();
   if (sender == nullptr) return;
   prefetch(sender);
   sender->qp.prefetch_state();

@@ -4,12 +4,14 @@
 #include <memory>
 #include <vector>
 
+#include "core/classes/by_class.h"
 #include "core/containers/ring.h"
 #include "core/containers/timer_queue.h"
 #include "network/mrc/peer_link.h"
 #include "network/mrc/requestor.h"
 #include "network/mrc/responder.h"
 #include "sim/host/mrc/addressing.h"
+#include "sim/host/mrc/header_sizes.h"
 #include "sim/host/mrc/mrc_configs.h"
 #include "sim/host/nic.h"
 #include "sim/host/qp_table.h"
@@ -26,7 +28,9 @@ class MrcNic {
     const workload::Workload* workload = nullptr;
     std::uint64_t seed = 0;
     Psn first_psn;
-    CodePoint data_class = CodePoint::kTrimmable;
+    HeaderSizes header_sizes;
+    std::vector<ClassShare> classes;  // by ClassId
+    ClassMask trimmable = 0;
     bool adaptive = false;  // switches may send its data by any path
   };
 
@@ -62,6 +66,9 @@ class MrcNic {
   struct Sender : End {
     TimerQueue::Handle timer;
     bool listed = false;  // in ready_
+    ClassId class_id = kDefaultClass;
+    CodePoint code_point = CodePoint::kData;
+    std::uint8_t more_headers = 0;  // in a Write, beyond MRC's
     mrc::Requestor qp;
     Bytes sent;
     TransferClock clock;
@@ -74,6 +81,18 @@ class MrcNic {
     mrc::Responder qp;
     mrc::PeerLink peer;
     PlaneMask unreported;  // ports whose state would mislead the peer, and which are said to be up
+  };
+
+  // What a NIC that grants credits has.
+  struct Crediting {
+    struct WayBack {
+      ConnectionId connection{};
+      Ev ev;  // of its latest packet
+    };
+
+    congestion::CreditPacer pacer;
+    std::vector<WayBack> senders;  // by the slot of their receivers
+    TimerQueue::Handle timer;
   };
 
   Sender& sender_for(Time now, ConnectionId id);
@@ -90,13 +109,18 @@ class MrcNic {
   void receive_other(Receiver& receiver, const Packet& packet, NicOutput& output);
   void acknowledge(Receiver& receiver, Ev ev, Time now, NicOutput& output);
   void send_requests(Receiver& receiver, Ev ev, Time now, NicOutput& output);
+  void note_demand(Receiver& receiver, const Packet& packet, NicOutput& output);
+  void grant_credit(Time now, NicOutput& output);
   void send_probe(Sender& sender, const mrc::PathProbe& probe, Time now, NicOutput& output);
   void take_completions(Sender& sender, Time now, NicOutput& output);
   void schedule(Sender& sender, Time now);
   void fire_timer(Time now, NicOutput& output);
   void transmit(Time now, NicOutput& output);
+  void transmit_by_class(Time now, NicOutput& output);
+  void take_turns(Ring<Sender*>& ready, NicPorts::Room& room, Time now, NicOutput& output);
   PortIndex send_any(Sender& sender, Time now, PlaneMask free_ports, NicOutput& output);
-  PortIndex send_data(Sender& sender, const mrc::Transmission& data, Time now, NicOutput& output);
+  PortIndex send_data(Sender& sender, const mrc::Transmission& data, Time now, NicOutput& output,
+                      std::optional<Psn> credit_target = {});
   PortIndex control_port(const Route& route, Ev ev) const;
   template <class Message>
   void send_control(const End& from, bool to_requestor, const Message& message, Ev ev, Time now,
@@ -106,12 +130,14 @@ class MrcNic {
   NicPorts ports_;
   Time transmit_at_ = Time::never();
   Time port_watch_ = Time::never();  // with every port down no packet will come to make us look again
-  Ring<Sender*> ready_;
+  ByClass<Ring<Sender*>> ready_;
   TimerQueue timers_;
   Time timers_fired_;                  // the latest time at which any did
   Receiver* last_receiver_ = nullptr;  // the next packet is likely to be for it too
   QpTable<Sender> senders_;
   QpTable<Receiver> receivers_;
+  std::unique_ptr<Crediting> crediting_;  // null without receiver credits
+  std::uint32_t busy_senders_ = 0;
 };
 
 }  // namespace weft::sim

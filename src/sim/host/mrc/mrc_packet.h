@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/packet.h"
+#include "core/send_stamp.h"
 #include "network/mrc/messages.h"
 #include "sim/scenario/transport_settings.h"
 
@@ -33,18 +34,22 @@ constexpr Part part_of(std::uint64_t word, unsigned position) {
 constexpr std::uint32_t flag(bool set, unsigned bit) { return static_cast<std::uint32_t>(set) << bit; }
 constexpr bool has_flag(std::uint32_t word, unsigned bit) { return ((word >> bit) & 1) != 0; }
 
-inline void pack(Packet& packet, const mrc::Write& write) {
+// A packet's address is a multiple of the least MTU. It serves only for captures, and is kept modulo 4 GiB.
+inline constexpr std::uint64_t kAddressUnit = 256;
+
+inline void pack(Packet& packet, const mrc::Write& write, Time now) {
   const std::uint32_t flags = flag(write.first, 24) | flag(write.last, 25) | flag(write.has_immediate, 26) |
                               flag(write.ack_request, 27) | flag(write.retransmission, 28);
   packet.payload_bytes = write.payload;
-  packet.body = {write.address, halves(write.psn.value() | flags, write.message_length),
+  packet.body = {send_stamp(now) | static_cast<std::uint32_t>(write.address) / kAddressUnit,
+                 halves(write.psn.value() | flags, write.message_length),
                  halves(write.immediate, quarters(write.msn, write.rqmsn))};
 }
 
 inline mrc::Write unpack_write(const Packet& packet) {
   const auto psn_and_flags = part_of<std::uint32_t>(packet.body[1], 0);
   return {.psn = Psn(psn_and_flags),
-          .address = packet.body[0],
+          .address = (packet.body[0] & kMaskBelowStamp) * kAddressUnit,
           .message_length = part_of<std::uint32_t>(packet.body[1], 1),
           .immediate = part_of<std::uint32_t>(packet.body[2], 0),
           .msn = part_of<std::uint16_t>(packet.body[2], 2),
@@ -56,6 +61,16 @@ inline mrc::Write unpack_write(const Packet& packet) {
           .ack_request = has_flag(psn_and_flags, 27),
           .retransmission = has_flag(psn_and_flags, 28)};
 }
+
+// With receiver credits the sender's target takes the place of the address.
+inline constexpr unsigned kCreditTargetFlag = 29;
+
+inline void set_credit_target(Packet& packet, Psn target) {
+  packet.body[0] = (packet.body[0] & ~kMaskBelowStamp) | target.value();
+  packet.body[1] |= flag(true, kCreditTargetFlag);
+}
+
+inline Psn credit_target_of(const Packet& packet) { return Psn(part_of<std::uint32_t>(packet.body[0], 0)); }
 
 // A Write that is not its message's last and asks for nothing. Most are, and a responder needs only two of
 // their fields, so code that is given this is compiled without the other cases.

@@ -34,6 +34,8 @@ MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
     return;
   }
   Receiver& receiver = receiver_for(packet.connection);
+  if (crediting_) note_demand(receiver, packet, output);
+  if (packet.kind == PacketKind::kCreditRequest) return follow_up(receiver, packet, false, output);
   if (is_whole_write(packet))
     return follow_up(receiver, packet, receive_write(receiver, packet, unpack_write(packet), output), output);
   receive_other(receiver, packet, output);
@@ -44,7 +46,7 @@ MrcNic::Receiver& MrcNic::receiver_for(ConnectionId id) {
 bool MrcNic::receive_write(Receiver& receiver, const Packet& packet, const mrc::Write& write,
                            NicOutput& output) {
   const mrc::Responder::Verdict verdict = receiver.qp.handle_write(write, packet.congestion_experienced);
-  if (verdict.place) output.goodput.add(receiver.job, packet.arrival, Bytes(write.payload));
+  if (verdict.place) output.goodput.add(receiver.job, packet);
   output.context.counters.out_of_order += verdict.out_of_order ? 1 : 0;
   if (verdict.duplicate) ++output.context.counters.duplicates;
   if (verdict.sack) send_sack(receiver, packet, output);

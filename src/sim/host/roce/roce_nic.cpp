@@ -63,6 +63,7 @@ RoceNic::RoceNic(const Shared& shared, GpuId gpu, std::vector<fabric::PortSpec> 
       receivers_(shared.workload->incoming(gpu)) {
   for (PortIndex port = 0; port < ports_.count(); ++port) {
     arbiters_.push_back({.config = &shared.configs.at(shared.topology->cable(node_of(gpu), port).rate)});
+    if (arbiters_.back().config->congestion.needs_telemetry) latest_telemetry_.emplace_back();
   }
 }
 
@@ -82,7 +83,8 @@ RoceNic::Path RoceNic::path_of(const Shared& shared, ConnectionId id, std::uint3
           {topology.address_of(connection.source), topology.address_of(connection.destination)},
           static_cast<std::uint16_t>(index),
           static_cast<std::uint16_t>(key + index),
-          port};
+          port,
+          connection.class_id};
 }
 
 std::vector<PortAndHeader> RoceNic::headers(const Shared& shared, ConnectionId connection) {
@@ -165,24 +167,32 @@ void RoceNic::post(Time now, ConnectionId connection, Bytes size, workload::Tag 
     receive_write(packet, output);
   } else if (packet.kind == PacketKind::kLinkFrame) {
     plan_transmit(ports_.handle_frame(packet), packet.arrival);
+  } else if (packet.kind == PacketKind::kTelemetry) {
+    latest_telemetry_[packet.ingress % kMaxPlanes] = packet;
   } else {
     receive_reply(packet, output);
   }
 }
 
+// For the packet that arrives at this moment.
+[[gnu::noinline]] PathTelemetry RoceNic::gathered_until(Time now, PortIndex port) const {
+  return PathTelemetry::of_arrival(now, latest_telemetry_[port]);
+}
+
 void RoceNic::receive_write(const Packet& packet, NicOutput& output) {
-  const auto body = packet.body_as<roce::Body<roce::Write>>();
+  const auto body = packet.body_as<roce::WriteBody>();
+  const roce::Write header = body.header();
   const workload::Connection& connection = shared_->workload->connection(packet.connection);
   End<ReceiveQp>& end = receivers_[connection.destination_slot];
-  ReceiveQp& qp = receive_qp(packet, end, body.qp);
+  ReceiveQp& qp = receive_qp(packet, end, body.qp());
   // Where routes lead to either port of a NIC, the one that works is the one that the data comes by.
   qp.path.port = packet.ingress % kMaxPlanes;
   const Time now = packet.arrival;
-  const roce::Arrival arrival = qp.responder.handle_write(now, body.header, packet.congestion_experienced);
+  const roce::Arrival arrival = qp.responder.handle_write(now, header, packet.congestion_experienced);
   Counters& counters = output.context.counters;
   if (arrival.placement == roce::Placement::kNew) {
-    output.goodput.add(connection.job, now, Bytes(packet.payload_bytes));
-    if (body.header.has_immediate) end.transfers.named_by(body.header.immediate).tag = body.tag;
+    output.goodput.add(connection.job, packet);
+    if (header.has_immediate) end.transfers.named_by(header.immediate).tag = body.tag();
   } else {
     ++(arrival.placement == roce::Placement::kDuplicate ? counters.duplicates : counters.discarded);
   }
@@ -205,13 +215,16 @@ void RoceNic::answer(ReceiveQp& qp, Time now, NicOutput& output) {
 template <class Header>
 void RoceNic::send_reply(const ReceiveQp& qp, PacketKind kind, const Header& header, Time now,
                          NicOutput& output) {
-  const std::uint32_t wire_bytes = roce::wire_bytes(arbiters_.front().config->framing, header);
+  const roce::Config& config = *arbiters_.front().config;
+  const std::uint32_t wire_bytes = roce::wire_bytes(config.framing, header) + config.telemetry_bytes();
   ports_.send_control(qp.path.port, wire_bytes, now, output.context, [&](Packet& packet) {
     write_roce_header(packet, qp.path, kind, wire_bytes);
     packet.code_point = CodePoint::kControl;
     packet.to_requestor = true;
     packet.set_body(roce::Body<Header>{header, qp.path.qp});
   });
+  if (config.congestion.needs_telemetry)
+    ports_[qp.path.port].link().transmit_beside(gathered_until(now, qp.path.port), output.context);
 }
 
 [[gnu::noinline]] void RoceNic::receive_reply(const Packet& packet, NicOutput& output) {
@@ -228,7 +241,11 @@ void RoceNic::send_reply(const ReceiveQp& qp, PacketKind kind, const Header& hea
   const auto body = packet.body_as<roce::Body<roce::Ack>>();
   SendQp& qp = *end.qps[body.qp];
   if (body.header.marked) ++qp.notifications;
-  qp.requestor.handle_ack(now, body.header);
+  if (latest_telemetry_.empty()) {
+    qp.requestor.handle_ack(now, body.header);
+  } else {
+    qp.requestor.handle_ack(now, body.header, gathered_until(now, packet.ingress % kMaxPlanes).hops());
+  }
   while (const auto id = qp.requestor.poll_completion()) {
     if (*id == kNotLast) continue;
     end.transfers.complete_part(static_cast<std::uint32_t>(*id >> 32),
@@ -251,7 +268,7 @@ void RoceNic::schedule(SendQp& qp, Time now) {
   timers_.arm(qp.timer, std::min(qp.requestor.next_deadline(), ready_at > now ? ready_at : Time::never()));
   if (qp.listed || ready_at > now) return;
   qp.listed = true;
-  arbiters_[qp.path.port].ready.push_back(&qp);
+  arbiters_[qp.path.port].ready[qp.path.class_id].push_back(&qp);
   plan_transmit(qp.path.port, now);
 }
 
@@ -266,9 +283,11 @@ void RoceNic::plan_transmit(PortIndex port, Time now) {
   while (timers_.earliest() <= now) fire_timer(now, output);
   if (transmit_at_ > now) return;
   Time next = Time::never();
-  for (PortIndex port = 0; port < arbiters_.size(); ++port) {
-    if (arbiters_[port].transmit_at <= now) transmit(port, now, output);
-    next = std::min(next, arbiters_[port].transmit_at);
+  PortIndex port = 0;
+  for (const QpArbiter& arbiter : arbiters_) {
+    if (arbiter.transmit_at <= now) transmit(port, now, output);
+    next = std::min(next, arbiter.transmit_at);
+    ++port;
   }
   transmit_at_ = next;
 }
@@ -288,20 +307,33 @@ void RoceNic::plan_transmit(PortIndex port, Time now) {
   }
 }
 
+// Empty if every class with a QP that is ready is held. The arbiter then knows when to try again.
+[[gnu::noinline]] std::optional<ClassId> RoceNic::next_class(PortIndex port, Time now, NicOutput& output) {
+  fabric::EgressPort& egress = ports_[port];
+  const ClassMask backlogged = arbiters_[port].ready.backlogged();
+  arbiters_[port].transmit_at = egress.wait(egress.held_among(backlogged, now), now, output.context);
+  return egress.next_class(backlogged, now);
+}
+
 void RoceNic::transmit(PortIndex port, Time now, NicOutput& output) {
   QpArbiter& arbiter = arbiters_[port];
   arbiter.transmit_at = Time::never();
   while (!arbiter.ready.empty() && ports_[port].free_at() <= now && arbiter.idle_until <= now) {
-    if (!ports_[port].is_open(kDefaultClass, now)) {
-      arbiter.transmit_at = ports_[port].wait(fabric::class_bit(kDefaultClass), now, output.context);
-      return;
+    Ring<SendQp*>* ready = &arbiter.ready[kDefaultClass];
+    if (arbiter.ready.has_others() || !ports_[port].is_open(kDefaultClass, now)) [[unlikely]] {
+      const std::optional<ClassId> id = next_class(port, now, output);
+      if (!id) return;
+      arbiter.transmit_at = Time::never();
+      // Asking for credit for another class may have taken the link.
+      if (ports_[port].free_at() > now) break;
+      ready = &arbiter.ready[*id];
     }
-    SendQp& qp = *arbiter.ready.front();
+    SendQp& qp = *ready->front();
     if (std::exchange(arbiter.current, &qp) != &qp && shared_->qp_cost != Time()) {
       arbiter.idle_until = now + shared_->qp_cost;
       break;
     }
-    arbiter.ready.pop_front();
+    ready->pop_front();
     qp.listed = false;
     if (const auto data = qp.requestor.poll_transmit(now)) send_data(qp, *data, now, output);
     follow_up(qp, now, output.context.counters);
@@ -320,11 +352,12 @@ void RoceNic::send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOut
     qp.clock->on_new_packet(now, data.wire_bytes);
     if (data.header.has_immediate) qp.clock->on_last_packet(now, *transfer_of(data.tag));
   }
-  ports_.send_data(qp.path.port, data.wire_bytes, now, output.context, [&](Packet& packet) {
+  ports_.send_data(qp.path.port, qp.path.class_id, data.wire_bytes, now, output.context, [&](Packet& packet) {
     write_roce_header(packet, qp.path, PacketKind::kWrite, data.wire_bytes);
     packet.payload_bytes = static_cast<std::uint16_t>(data.payload_bytes);
     packet.adaptive = shared_->adaptive;
-    packet.set_body(roce::Body<roce::Write>{data.header, qp.path.qp, static_cast<workload::Tag>(data.tag)});
+    packet.class_id = qp.path.class_id;
+    packet.set_body(roce::WriteBody(data.header, qp.path.qp, static_cast<workload::Tag>(data.tag), now));
   });
 }
 

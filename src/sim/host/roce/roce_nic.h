@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/classes/by_class.h"
 #include "core/containers/ring.h"
 #include "core/containers/timer_queue.h"
 #include "network/roce/requestor.h"
@@ -54,6 +55,7 @@ class RoceNic {
     std::uint16_t qp = 0;
     std::uint16_t entropy = 0;
     PortIndex port = 0;
+    ClassId class_id = kDefaultClass;
   };
   struct SendQp {
     Path path;
@@ -94,9 +96,9 @@ class RoceNic {
   struct SendEnd : End<SendQp> {
     std::unique_ptr<TransferClock> clock;  // made on first use
   };
-  // Gives one port to the QPs that are ready to send on it, in turn.
+  // Gives one port to the QPs that are ready to send on it, in turn within each class.
   struct QpArbiter {
-    Ring<SendQp*> ready;
+    ByClass<Ring<SendQp*>> ready;
     const roce::Config* config = nullptr;
     const SendQp* current = nullptr;
     Time idle_until;
@@ -116,6 +118,8 @@ class RoceNic {
   void plan_transmit(PortIndex port, Time now);
   void fire_timer(Time now, NicOutput& output);
   void transmit(PortIndex port, Time now, NicOutput& output);
+  std::optional<ClassId> next_class(PortIndex port, Time now, NicOutput& output);
+  PathTelemetry gathered_until(Time now, PortIndex port) const;
   void send_data(SendQp& qp, const roce::Transmit& data, Time now, NicOutput& output);
 
   const Shared* shared_;
@@ -127,6 +131,7 @@ class RoceNic {
   std::vector<End<ReceiveQp>> receivers_;
   // The owners of the timers, by number: one of the two is set.
   std::vector<std::pair<SendQp*, ReceiveQp*>> timer_owners_;
+  std::vector<Packet> latest_telemetry_;  // by port; empty unless the controller needs it
 };
 
 }  // namespace weft::sim
