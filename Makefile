@@ -10,7 +10,8 @@ all: configure
 	cmake --build build --parallel $(JOBS) --target weft_installable
 
 run: all
-	build/weft compare examples/compare.toml --seeds 2 --out build/example
+	build/weft search examples/which-network.toml --designs mrc,roce,hpn,infiniband,ddc --out build/example
+	build/weft compare examples/compare.toml --designs mrc,roce,hpn,infiniband,ddc --out build/example-failure
 
 test: configure
 	cmake --build build --parallel $(JOBS)

@@ -144,6 +144,28 @@ void declare(CLI::App& app, CompareCommand& command) {
       "  weft compare examples/permutation.toml --designs mrc --vary fabric.planes=1,2,4,8");
 }
 
+void declare(CLI::App& app, SearchCommand& command) {
+  app.description("Finds the cheapest fabric whose time is near the best");
+  add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file; not needed with --workload");
+  add_text(app, "--within", "SHARE", command.within,
+           "By how much it may be slower than the best. Default: 2%");
+  add_text(app, "--budget", "USD", command.budget, "Leaves out the fabrics that cost more");
+  add_text(app, "--designs", "DESIGN,...", command.designs,
+           "Default: all that are built in, and the scenario's own");
+  add_texts(app, "--vary", command.variations,
+            "Adds a setting to planes, rails, tiers and oversubscription, or gives one of those its values")
+      ->type_name("KEY=V1,V2");
+  add_scenario_changes(app, command.scenario.overrides);
+  add_prices(app, command.prices);
+  add_threads(app, command.threads);
+  add_memory_limit(app, command.memory_limit);
+  add_text(app, "--json", "FILE", command.json,
+           "Writes the answer as JSON; - prints it in place of the table");
+  add_text(app, "--out", "DIR", command.out,
+           "Writes report.html, result.json and search.csv, and resumes from the runs that are there");
+  app.footer("Example:\n  weft search examples/which-network.toml --within 2% --out results");
+}
+
 void declare(CLI::App& app, PlanCommand& command) {
   app.description("Sizes and prices a fabric, without simulating it");
   add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file; not needed with --set cluster.gpus=N");
@@ -312,7 +334,8 @@ void add_command(CLI::App& app, const std::string& name, std::function<ExitStatu
   CLI::App& subcommand = *app.add_subcommand(name);
   declare(subcommand, *command);
   // Under mpirun, only these have work to share.
-  constexpr bool kShared = std::is_same_v<Command, RunCommand> || std::is_same_v<Command, CompareCommand>;
+  constexpr bool kShared =
+      std::is_same_v<Command, RunCommand> || std::is_base_of_v<facade::SweepSource, Command>;
   subcommand.callback([command, &chosen] {
     chosen = [command] { return kShared || leads() ? execute(*command) : ExitStatus::kDone; };
   });
@@ -351,6 +374,7 @@ ExitStatus execute_command_line(int count, const char* const* arguments) {
   std::function<ExitStatus()> chosen;
   add_command<RunCommand>(app, "run", chosen);
   add_command<CompareCommand>(app, "compare", chosen);
+  add_command<SearchCommand>(app, "search", chosen);
   add_command<PlanCommand>(app, "plan", chosen);
   add_command<CalibrateCommand>(app, "calibrate", chosen);
   add_command<RoutesCommand>(app, "routes", chosen);

@@ -7,7 +7,6 @@
 #include "app/facade/candidates.h"
 #include "app/facade/facade.h"
 #include "app/facade/input.h"
-#include "app/formats/scenario/prices.h"
 #include "app/formats/text/names.h"
 #include "app/report/compare/tables.h"
 #include "app/report/html/page.h"
@@ -64,29 +63,25 @@ std::vector<report::OutputFile> comparison_files(const CompareOptions& options,
 }  // namespace
 
 CompareReport compare(const CompareOptions& options, const Caller& caller) {
-  study::Prices prices;
+  std::optional<Trials> trials;
   std::optional<Candidates> candidates;
   with_warnings(caller, [&](formats::Warnings& warnings) {
-    prices = formats::read_prices(options.prices, warnings);
-    candidates.emplace(options, caller, prices, warnings);
+    candidates.emplace(options, trials.emplace(options, caller, warnings), warnings);
   });
   const report::Figure ranked_by = read_figure(options.rank_by.value_or("time"), candidates->fewest_jobs());
 
   // The files are checked now and written from the comparison after this call has returned.
   const auto comparison = std::make_shared<std::optional<report::Comparison>>();
   std::vector<report::OutputFile> files;
-  if (caller.team->member() == 0) files = comparison_files(options, candidates->files_read(), *comparison);
-  std::optional<report::RunStore> store;
-  if (options.out) store.emplace(std::filesystem::path(*options.out) / "runs");
+  if (caller.team->member() == 0) files = comparison_files(options, trials->files_read(), *comparison);
+  trials->open_store();
 
   if (caller.on_start) caller.on_start();
-  Candidates::Results results = std::move(*candidates).run(store);
-  const report::Comparison& ranked =
-      comparison->emplace(std::move(results.candidates), ranked_by, prices.has_estimates);
+  const report::Comparison& ranked = comparison->emplace(std::move(*candidates).run(), ranked_by);
   return {{report::comparison_tree(ranked), report::comparison_text(ranked),
            [comparison, files] { report::write_files(files); }},
-          results.runs_simulated,
-          results.runs_reused};
+          trials->runs_simulated(),
+          trials->runs_reused()};
 }
 
 }  // namespace weft::facade

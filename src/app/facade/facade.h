@@ -43,17 +43,26 @@ struct RunOptions {
   std::optional<std::string> trace_ranks;
 };
 
-struct CompareOptions {
+// What compare and search share.
+struct SweepSource {
   Source scenario;
   std::optional<std::string> designs;  // joined by commas
-  std::size_t seeds = 1;
   std::vector<std::string> variations;
-  std::optional<std::string> rank_by;
   std::optional<std::string> prices;
   std::optional<unsigned> threads;
   std::optional<Bytes> memory_limit;
   std::optional<std::string> json;
   std::optional<std::string> out;
+};
+
+struct CompareOptions : SweepSource {
+  std::size_t seeds = 1;
+  std::optional<std::string> rank_by;
+};
+
+struct SearchOptions : SweepSource {
+  std::optional<std::string> within;
+  std::optional<std::string> budget;
 };
 
 struct PlanOptions {
@@ -89,7 +98,9 @@ struct Caller {
   // For run(): the progress of the scenario's own run.
   std::function<void(const sim::Progress&)> on_progress;
   std::function<void(std::uint64_t packets)> on_simulated;
-  // For compare(). Any thread may call it, but never two at once.
+  // For search(), before each round of runs.
+  std::function<void(sim::Fidelity)> on_search_round;
+  // For compare(), and for each round of search(). Any thread may call it, but never two at once.
   std::function<void(const study::SweepProgress&)> on_sweep_progress;
 };
 
@@ -111,11 +122,16 @@ struct CompareReport : Report {
   std::size_t runs_reused = 0;  // found in `out`
 };
 
+struct SearchReport : CompareReport {
+  bool has_choice = false;
+};
+
 formats::LoadedScenario load(const Source& source, formats::Warnings& warnings);
 
-// These two refuse a run that is estimated not to fit in memory.
+// These three refuse a run that is estimated not to fit in memory.
 RunReport run(const RunOptions& options, const Caller& caller = {});
 CompareReport compare(const CompareOptions& options, const Caller& caller = {});
+SearchReport search(const SearchOptions& options, const Caller& caller = {});
 
 Report plan(const PlanOptions& options, const Caller& caller = {});
 

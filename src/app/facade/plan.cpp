@@ -3,6 +3,7 @@
 
 #include "app/facade/facade.h"
 #include "app/facade/input.h"
+#include "app/formats/compare/compared_designs.h"
 #include "app/formats/scenario/prices.h"
 #include "app/formats/scenario/unused_settings.h"
 #include "app/report/output/draft.h"
@@ -12,13 +13,14 @@ namespace weft::facade {
 
 Report plan(const PlanOptions& options, const Caller& caller) {
   sim::Setup setup;
-  study::Prices prices;
+  study::PriceList prices;
   std::set<std::string> inputs;
   with_warnings(caller, [&](formats::Warnings& warnings) {
-    const formats::LoadedScenario loaded = load(options.scenario, warnings);
+    const formats::ScenarioTree tree = read_tree(options.scenario, warnings);
+    const formats::LoadedScenario loaded(tree, options.scenario.overrides, warnings);
     setup = loaded.prepare_fabric();
     formats::warn_of_unused(loaded.origins(), setup.scenario, warnings);
-    prices = formats::read_prices(options.prices, warnings);
+    prices = formats::read_prices(options.prices, formats::designs_to_compare(tree, std::nullopt), warnings);
     inputs = loaded.files_read();
   });
   Report planned{report::plan_tree(setup, prices), report::plan_text(setup, prices), [] {}};

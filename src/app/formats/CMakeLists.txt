@@ -4,7 +4,7 @@ find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
 
-weft_library(formats USES core roce wire topology fabric flows library training traces jobs scenario assembly study)
+weft_library(formats USES core congestion roce wire topology fabric flows library training traces jobs scenario assembly study)
 target_link_libraries(weft_formats PRIVATE tomlplusplus::tomlplusplus ZLIB::ZLIB LibArchive::LibArchive
                                            nlohmann_json::nlohmann_json)
 if(PROTOZERO_INCLUDE_DIR)

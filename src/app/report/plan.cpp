@@ -10,13 +10,10 @@
 #include "app/report/run/summary.h"
 #include "core/text/quantity_text.h"
 #include "core/text/text.h"
+#include "sim/study/bill/bill.h"
 
 namespace weft::report {
 namespace {
-
-study::Bill bill_for(const sim::Setup& setup, const study::Prices& prices) {
-  return study::bill_of(*setup.topology, *setup.scenario.fabric.switch_capacity, prices);
-}
 
 Value part_tree(const char* size_key, const study::PartPrice& part) {
   return Value::table(
@@ -53,15 +50,44 @@ std::string figures_table(const study::Bill& bill, double gpus) {
   return text_table(rows, "lrl");
 }
 
-std::string price_basis(const study::Prices& prices) {
-  const auto part = [](const study::PartPrice& price, const char* name) {
-    return fmt::format("{} and {:g} W for each {} {}", readable_cost(price.cost_usd), price.power_w,
-                       to_text(price.size), name);
+Value prices_tree(const study::Prices& prices, const study::Bill& bill) {
+  const auto cable = [](const study::PartPrice& price, double reach_m) {
+    Value tree = part_tree("rate", price);
+    tree.set("reach_m", reach_m);
+    return tree;
   };
-  return fmt::format("{}: {}, {}.\nNICs are not counted.{}\n",
-                     prices.has_estimates ? "ESTIMATED prices" : "Prices", part(prices.switch_box, "switch"),
-                     part(prices.transceiver, "transceiver"),
-                     prices.has_estimates ? " Give your own figures with --prices FILE." : "");
+  return Value::table({{"estimated", bill.has_estimates()},
+                       {"switch", part_tree("capacity", prices.switch_box)},
+                       {"leaf", part_tree("capacity", prices.leaf)},
+                       {"nic", part_tree("rate", prices.nic)},
+                       {"transceiver", part_tree("rate", prices.transceiver)},
+                       {"copper", cable(prices.copper, prices.copper_reach_m)},
+                       {"active_copper", cable(prices.active_copper, prices.active_copper_reach_m)},
+                       {"cable", Value::table({{"cost_usd", prices.fibre_usd}})},
+                       {"rack", Value::table({{"gpus", prices.rack_gpus}})}});
+}
+
+Value item_tree(const study::BillItem& item) {
+  return Value::table({{"part", item.part},
+                       {"size", to_text(item.size)},
+                       {"count", item.count},
+                       {"cost_usd", item.expense.cost_usd},
+                       {"power_kw", item.expense.power_kw},
+                       {"estimated", item.is_estimate}});
+}
+
+std::string bill_text(const study::Bill& bill) {
+  std::vector<Row> rows{{"Part", "Size", "Count", "Each", "Cost", "Power", ""}};
+  for (const study::BillItem& item : bill.items) {
+    rows.push_back(
+        {std::string(item.part), to_text(item.size),
+         item.count == std::round(item.count) ? rounded_count(item.count) : fmt::format("{:.2f}", item.count),
+         readable_cost(item.expense.cost_usd / item.count), readable_cost(item.expense.cost_usd),
+         readable_power(item.expense.power_kw), item.is_estimate ? "ESTIMATED" : ""});
+  }
+  return fmt::format("{}{}{}", text_table(rows, "lrrrrrl"),
+                     bill.has_whole_parts ? "" : "Only the ports in use are counted, as in a scale model.\n",
+                     bill.has_estimates() ? "Give your own prices with --prices FILE.\n" : "");
 }
 
 }  // namespace
@@ -76,8 +102,9 @@ std::string readable_power(double kw) {
   return kw < 999.95 ? fmt::format("{:.1f} kW", kw) : fmt::format("{:.2f} MW", kw / 1000);
 }
 
-Value plan_tree(const sim::Setup& setup, const study::Prices& prices) {
-  const study::Bill bill = bill_for(setup, prices);
+Value plan_tree(const sim::Setup& setup, const study::PriceList& prices) {
+  const study::Prices own = study::prices_for(setup.scenario, prices);
+  const study::Bill bill = study::bill_of(setup, own);
   Value tree = Value::table({{"format", kFormat}, {"design", setup.scenario.design}});
   Value& fabric = tree.set("fabric", fabric_tree(sim::summarize_fabric(setup)));
   fabric.set("transceivers", bill.transceivers);
@@ -85,6 +112,9 @@ Value plan_tree(const sim::Setup& setup, const study::Prices& prices) {
   fabric.set("cost_usd", bill.expense.cost_usd);
   fabric.set("with_idle_ports", Value::table({{"power_kw", bill.with_idle_ports.power_kw},
                                               {"cost_usd", bill.with_idle_ports.cost_usd}}));
+  fabric.set("whole_parts", bill.has_whole_parts);
+  fabric.set("estimated", bill.has_estimates());
+  fabric.set("rails", setup.scenario.given_fabric ? 1 : setup.scenario.fabric.rails);
   fabric.set("paths", bill.paths);
   fabric.set("switches_on_longest_path", bill.switches_on_longest_path);
   fabric.set("nic_link_share", bill.nic_link_share);
@@ -95,20 +125,18 @@ Value plan_tree(const sim::Setup& setup, const study::Prices& prices) {
                                         {"ports_down", tier.most_ports_down},
                                         {"ports_up", tier.most_ports_up}}));
   }
-  tree.set("prices", Value::table({{"estimated", prices.has_estimates},
-                                   {"switch", part_tree("capacity", prices.switch_box)},
-                                   {"transceiver", part_tree("rate", prices.transceiver)},
-                                   {"cable", Value::table({{"cost_usd", prices.cable_usd}})}}));
+  tree.set("bill", list_of(bill.items, item_tree));
+  tree.set("prices", prices_tree(own, bill));
   tree.set("notes", text_list(setup.notes));
   return tree;
 }
 
-std::string plan_text(const sim::Setup& setup, const study::Prices& prices) {
-  const study::Bill bill = bill_for(setup, prices);
+std::string plan_text(const sim::Setup& setup, const study::PriceList& prices) {
+  const study::Bill bill = study::bill_of(setup, study::prices_for(setup.scenario, prices));
   const sim::FabricSummary fabric = sim::summarize_fabric(setup);
   const std::string text =
       fmt::format("Design {}: {}\n\n{}\n{}\n{}", printable(setup.scenario.design), describe(fabric),
-                  tiers_table(bill), figures_table(bill, fabric.gpus), price_basis(prices));
+                  tiers_table(bill), figures_table(bill, fabric.gpus), bill_text(bill));
   return text + notes_text(setup.notes);
 }
 

@@ -16,6 +16,10 @@ class Pacer {
   // left, keeps the rate of a QP that had to wait for its port. The QP can make up for one packet at most.
   void on_send(Time now, Time duration) { ready_at_ = std::max(ready_at_ + duration, now); }
 
+  // For a controller whose rate can leap up, so that a wait that was set at a far lower one does not outlast
+  // it.
+  void wait_at_most_until(Time time) { ready_at_ = std::min(ready_at_, time); }
+
  private:
   Time ready_at_;
 };

@@ -40,7 +40,8 @@ class Round {
  public:
   void begin(const Ack& ack) { left_ = ack.in_flight; }
   bool ends_with(const Ack& ack) {
-    left_ -= ack.received;
+    // What was trimmed or lost is no longer in flight, and will never be acknowledged as such.
+    left_ = std::min(left_, ack.in_flight + ack.received) - ack.received;
     return left_ < 0;
   }
 

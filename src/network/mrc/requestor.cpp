@@ -253,6 +253,11 @@ bool Requestor::plausible(const Sack& sack, Sequence cack) const {
   const bool marked = sack.advice == PathAdvice::kSkipOnce;
   if (controller_)
     controller_->on_ack(now, {received, in_flight(), rtt, marked, sack.window_penalty, sack.restore_window});
+  if (holds_ != 0 && config_->congestion.needs_every_ack) [[unlikely]] {
+    pacer_.wait_at_most_until(
+        now + controller_->rate(now).time_for(Bytes(config_->mtu + congestion::kNominalOverhead)));
+    set_hold(kPaced, resume_at() > now);
+  }
   if (marked) count_as_cnp(now);
   if (backoff_.active() && rtt != Time()) backoff_.on_delivery(rtt, *config_);
   update(now);

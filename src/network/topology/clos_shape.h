@@ -29,6 +29,8 @@ struct ClosShape {
   // If not empty, GPU g's NIC runs at entry g % size, over all its planes, and not at its ports' rate.
   std::vector<Rate> host_rates;
   std::uint32_t storage_nodes = 0;  // the last so many of `gpus` are these
+  // Weft chose the leaves' size for real switches. It is not a scale model, or a topology file's shape.
+  bool is_full_scale = false;
 };
 
 inline std::uint32_t leaves_per_rail(const ClosShape& shape) {

@@ -247,7 +247,13 @@ class Sizer {
       tiers[tier].link_delay = for_tier(fabric_.link_delay, "fabric.link_delay", tier, tiers.size());
       tiers[tier].switch_delay = for_tier(fabric_.switch_delay, "fabric.switch_delay", tier, tiers.size());
     }
-    return {gpus_, planes_, std::move(tiers), rails_};
+    const bool is_small =
+        tiers.size() == 1 ? fabric_.leaf_down.value_or(lone_radix()) < most_down_ports(0) : scale_model_;
+    return {.gpus = gpus_,
+            .planes = planes_,
+            .tiers = std::move(tiers),
+            .rails = rails_,
+            .is_full_scale = !is_small};
   }
 
   const FabricSettings& fabric_;

@@ -24,6 +24,12 @@ Finding off_the_network(const Evidence& run) {
     return explain(Cause::kCompute, "Compute-bound: the GPUs waited for traffic for only {} of the time.",
                    percent(last.gpu_time->exposed(), *last.time));
   }
+  if (last.time && last.request_latency && last.ideal > last.time->scaled(1 - kHiddenTraffic)) {
+    return explain(Cause::kUnclear,
+                   "The requests' arrivals set the time, so judge the fabric by their latency: {:.1f} us in "
+                   "the median, and {:.1f} us at the 99th percentile.",
+                   last.request_latency->p50.in_us(), last.request_latency->p99.in_us());
+  }
   const Time whole = last.time.value_or(run.result.time);
   const Time waiting = run.compute() > Time() ? last.gpu_time->exposed() : whole;
   // Its NICs are idle too while a job waits for a SHARP tree that has lost a link.

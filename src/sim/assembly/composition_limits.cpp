@@ -30,9 +30,14 @@ void check_length_of_steps(const Setup& setup, JobId id) {
 void check_number_of_events(const Setup& setup) {
   constexpr double kMostEvents = 2e6;
   const OperationsSettings& operations = setup.scenario.operations;
-  const double a_year = static_cast<double>(setup.topology->links()) *
-                            (operations.link_flaps_per_year + operations.link_failures_per_year) +
-                        setup.topology->switches() * operations.switch_failures_per_year;
+  const topology::Topology& topology = *setup.topology;
+  const std::uint32_t in_server = setup.scenario.cluster.gpus_per_server;
+  const double a_year =
+      static_cast<double>(topology.links()) / topology.planes() *
+          (operations.link_flaps_per_year + operations.link_failures_per_year) +
+      topology.switches() * operations.switch_failures_per_year +
+      topology.gpus() * (operations.nic_failures_per_year + operations.gpu_failures_per_year +
+                         operations.failures_of_server(in_server) / in_server);
   const double events = a_year * ratio(*operations.duration, kYear);
   if (events <= kMostEvents) return;
   throw SettingError({"operations.duration"},

@@ -269,7 +269,7 @@ void Workload::add_sharp_trees(JobId id, std::uint32_t planes) {
 Workload Workload::alone(JobId id, const topology::Topology& topology) const {
   Workload result = *this;
   for (std::uint32_t index = 0; index < jobs_.size(); ++index) {
-    if (JobId{index} != id) result.take_out(JobId{index}, topology);
+    if (JobId{index} != id && JobId{index} != partner_of(id)) result.take_out(JobId{index}, topology);
   }
   return result;
 }

@@ -45,6 +45,13 @@ TEST_F(BesideTrainingSlow, ACheckpointCostsItsTimeIfItBlocksAndElseOnlyWhatOutla
   }
 }
 
+TEST_F(BesideTrainingSlow, AJobsOwnCheckpointsAreNoSlowdown) {
+  for (const std::string fidelity : {"packet", "flow"})
+    EXPECT_EQ(jobs(training + "checkpoint.every=2",
+                   "--set slowdown=true --set fidelity=" + fidelity)[0]["slowdown"],
+              1);
+}
+
 TEST_F(BesideTrainingSlow, ACheckpointHas14BytesForEachParameter) {
   const nlohmann::json result = jobs(training + "name=\"gpt\"\ncheckpoint.every=5", "");
   EXPECT_EQ(result[1]["name"], "gpt-checkpoints");

@@ -142,10 +142,10 @@ TEST_F(Figures, AWaitForTheScaleUpNetworkIsNotBlamedOnTheFabric) {
 }
 
 TEST_F(FiguresSlow, HighAvailabilitiesAreToldApartByWhatTheyLose) {
-  const nlohmann::json result =
-      answer(std::string(kSmallModel) + "[operations]\nduration = '30d'\nlink_failures_per_year = 1\n",
-             "compare --set cluster.gpus=8 --designs infiniband --vary operations.restart_time=1s,600s,610s "
-             "--set operations.checkpoint_every=10s --rank-by availability");
+  const nlohmann::json result = answer(
+      std::string(kSmallModel) + "[operations]\nduration = '30d'\nlink_failures_per_year = 1\n",
+      "compare --set cluster.gpus=8 --designs infiniband --vary operations.restart_time=1s,600s,610s "
+      "--set operations.checkpoint_every=10s --set operations.checkpoint_time=0s --rank-by availability");
   const nlohmann::json& rows = result["ranking"];
   ASSERT_GT(rows[1]["availability"], 0.998);
   EXPECT_EQ(rows[1]["rank"], 2);

@@ -41,6 +41,26 @@ class HtmlReportSlow : public Program {
   }
 };
 
+TEST_F(HtmlReportSlow, ASearchLeadsWithItsChoiceAndEndsWithItsNotes) {
+  if (!has_chromium()) GTEST_SKIP() << "chromium is not installed";
+  folder.write("s.toml", R"(cluster.gpus = 16
+fabric.leaf_down = 4
+designs."<i>mine".base = "mrc"
+[[job]]
+collective = "all-reduce"
+size = "1MiB"
+)");
+  ASSERT_EQ(weft("search s.toml --designs '<i>mine' --vary fabric.tiers=2 --out out").status, 0);
+  const std::string page = drawn();
+  std::size_t at = 0;
+  for (const char* part : {"The cheapest fabric within 2%", "Cost against time", "<canvas",
+                           "The choice: &lt;i&gt;mine", "<svg", "In all", "Notes"}) {
+    at = page.find(part, at);
+    ASSERT_NE(at, std::string::npos) << part << '\n' << page;
+  }
+  EXPECT_FALSE(contains(page, "<i>"));
+}
+
 TEST_F(HtmlReportSlow, AComparisonDrawsEveryPartAndNamesStayText) {
   if (!has_chromium()) GTEST_SKIP() << "chromium is not installed";
   folder.write("s.toml", R"(cluster.gpus = 16

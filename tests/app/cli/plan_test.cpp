@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "app/cli/program.h"
 #include "app/formats/scenario/designs.h"
@@ -25,12 +27,13 @@ TEST_F(Plan, GivesTheFabricsOfTheMrcPaper) {
   EXPECT_EQ(planes["switches_on_longest_path"], 3);
   EXPECT_EQ(planes["nic_link_share"], 1.0 / 8);
   EXPECT_EQ(planes["uplink_share"], 1.0 / 256);
-  EXPECT_NEAR(planes["power_kw"], 6144 * 0.8 + 4 * 131072 * 0.017, 0.001);
+  EXPECT_NEAR(planes["power_kw"], 6144 * 0.9 + 131072 * (4 * 0.017 + 0.055), 0.001);
 
   const nlohmann::json single = fabric_of("plan --design roce --set cluster.gpus=65536");
   EXPECT_EQ(single["tiers"], 3);
   EXPECT_EQ(single["switches"], 5120);
-  EXPECT_EQ(single["transceivers"], 6 * 65536);
+  EXPECT_EQ(single["transceivers"], 4 * 65536)
+      << "each leaf is in its GPUs' rack, and reaches them by copper";
   EXPECT_EQ(single["paths"], 1024);
   EXPECT_EQ(single["switches_on_longest_path"], 5);
   EXPECT_EQ(single["nic_link_share"], 1);
@@ -80,11 +83,51 @@ TEST_F(Plan, CountsWhatRunBuildsForEveryDesign) {
     int switches = 0;
     for (const nlohmann::json& tier : planned["by_tier"]) switches += tier["switches"].get<int>();
     EXPECT_EQ(switches, built["switches"]) << design.name;
-    // links.csv has a row for each end of a link, and with one plane each end is a module.
+    // links.csv has a row for each end of a link.
     const auto ends = std::ranges::count(folder.read("out/links.csv"), '\n') - 1;
     EXPECT_EQ(ends, 2 * planned["links"].get<int>()) << design.name;
-    EXPECT_TRUE(planned["planes"] != 1 || planned["transceivers"] == ends) << design.name;
+    EXPECT_TRUE(planned["planes"] != 1 || planned["transceivers"] == ends - 2 * 44) << design.name;
   }
+}
+
+TEST_F(Plan, DesignsDifferInPriceAsTheirProductsDoAndEachMayHaveItsOwn) {
+  const std::string cluster = " --set cluster.gpus=4096 --set cluster.gpu=h100 --set fabric.rails=1";
+  std::set<double> costs;
+  for (const char* design : {"roce", "mrc", "infiniband", "ddc", "gse", "gse-e2e"})
+    costs.insert(fabric_of("plan --design " + (design + cluster))["cost_usd"].get<double>());
+  EXPECT_EQ(costs.size(), 6U);
+
+  folder.write("p.toml", "[designs.infiniband.switch]\ncost_usd = 32871\n");
+  const auto rise = [&](const std::string& design) {
+    return fabric_of("plan --prices p.toml --design " + design + cluster)["cost_usd"].get<double>() -
+           fabric_of("plan --design " + design + cluster)["cost_usd"].get<double>();
+  };
+  EXPECT_EQ(rise("infiniband"), 320) << "a dollar for each of its switches";
+  EXPECT_EQ(rise("roce"), 0);
+  EXPECT_TRUE(contains(weft("check p.toml").out, "a table of prices"));
+  folder.write("p.toml", "[designs.infinibnd.switch]\ncost_usd = 1\n");
+  EXPECT_TRUE(contains(weft("plan --prices p.toml" + cluster).err, "p.toml:1"));
+}
+
+TEST_F(Plan, ARealClusterBuysWholeSwitchesAndCopperWhereItReaches) {
+  const auto counts = [&](const std::string& options) {
+    std::map<std::string, double> by_part;
+    const nlohmann::json plan =
+        nlohmann::json::parse(weft("plan --json - --set cluster.gpu=h100 " + options).out);
+    for (const nlohmann::json& item : plan["bill"]) by_part[item["part"]] += item["count"].get<double>();
+    return by_part;
+  };
+  using Counts = std::map<std::string, double>;
+  EXPECT_EQ(counts("--design roce --set cluster.gpus=8"), (Counts{{"copper", 8}, {"leaf", 1}, {"nic", 8}}));
+  // The leaves of 8 rails stand in the middle of 16 racks of 32 GPUs. Active copper reaches 3 racks to either
+  // side.
+  EXPECT_EQ(counts("--design hpn --set cluster.gpus=512"), (Counts{{"copper", 32},
+                                                                   {"active_copper", 6 * 32},
+                                                                   {"transceiver", 2 * (9 * 32 + 512)},
+                                                                   {"leaf", 8},
+                                                                   {"switch", 4},
+                                                                   {"nic", 512}}));
+  EXPECT_FALSE(counts("--design mrc --set cluster.gpus=8").contains("copper"));
 }
 
 TEST_F(Plan, TakesTheUsersPricesAndMarksItsOwnAsEstimates) {
@@ -94,11 +137,12 @@ TEST_F(Plan, TakesTheUsersPricesAndMarksItsOwnAsEstimates) {
       "--set fabric.leaf_down=2 --set fabric.switch_capacity=3.2T";
   folder.write("p.toml",
                "switch = { capacity = \"3.2T\", cost_usd = 8000, power_w = 80 }\n"
-               "transceiver = { rate = \"400G\", cost_usd = 100, power_w = 5 }\ncable.cost_usd = 1\n");
+               "transceiver = { rate = \"400G\", cost_usd = 100, power_w = 5 }\ncable.cost_usd = 1\n"
+               "nic = { cost_usd = 500, power_w = 10 }\ncopper.reach_m = 0\nactive_copper.reach_m = 0\n");
   const nlohmann::json fabric = fabric_of(plan + " --prices p.toml");
-  EXPECT_EQ(fabric["cost_usd"], 12 * 1000 + 16 * 100 + 8);
-  EXPECT_EQ(fabric["power_kw"], 0.2);
-  EXPECT_EQ(fabric["with_idle_ports"]["cost_usd"], 4 * 8000 + 16 * 100 + 8);
+  EXPECT_EQ(fabric["cost_usd"], 12 * 1000 + 16 * 100 + 8 + 4 * 500);
+  EXPECT_EQ(fabric["power_kw"], 0.24);
+  EXPECT_EQ(fabric["with_idle_ports"]["cost_usd"], 4 * 8000 + 16 * 100 + 8 + 4 * 500);
   EXPECT_FALSE(contains(weft(plan + " --prices p.toml").out, "ESTIMATED"));
   EXPECT_TRUE(contains(weft(plan).out, "ESTIMATED"));
 

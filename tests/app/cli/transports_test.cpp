@@ -70,6 +70,21 @@ TEST_F(TransportsSlow, EachControllerHoldsAnIncastsQueueWhereItsLawSays) {
   EXPECT_NEAR(queue_us("--design roce --set transport.congestion_control=swift", 1.04), 28, 8);
 }
 
+TEST_F(TransportsSlow, AControllerThatLivesOnMarksGetsThemInADesignWithout) {
+  EXPECT_GT(run(incast, "--design hpcc --set transport.congestion_control=dctcp")["counters"]["ecn_marks"],
+            0);
+}
+
+TEST_F(TransportsSlow, AFlowThatAHigherPriorityHasStarvedGoesOnAfterIt) {
+  const std::string starved =
+      "cluster={gpus=3,nic_rate=\"100Gbps\"}\nclasses.high.priority=1\n"
+      "[[job]]\nflows=[{src=1,dst=0,size=\"10MB\"}]\n[[job]]\nclass=\"high\"\nflows=[{src=2,dst=0,size="
+      "\"10MB\"}]\n";
+  for (const std::string design : {"uet", "mrc", "roce"})
+    EXPECT_LT(run(starved, "--set transport.congestion_control=swift --design " + design)["time_us"], 2500)
+        << design;
+}
+
 TEST_F(TransportsSlow, LinkRetryHidesDamageFromEveryKindOfFabricAtTheCostOfARoundTripEach) {
   const std::string damaged = one_flow + "[[fault]]\nkind=\"corrupt\"\nprobability=\"0.2%\"\nnic_link_of=0\n";
   for (const char* design : {"uet", "roce", "hpcc", "infiniband", "ddc", "gse-e2e"}) {

@@ -31,7 +31,7 @@ TEST_F(Facade, EachCallGivesTheCommandsJsonAndText) {
   EXPECT_EQ(run.diagnosis, std::nullopt);
   EXPECT_EQ(report::to_json(run.tree), weft("run s.toml --json -").out);
   EXPECT_EQ(run.text, weft("run s.toml").out);
-  EXPECT_EQ(report::to_json(facade::compare({.scenario = source, .designs = "mrc,roce", .seeds = 2}).tree),
+  EXPECT_EQ(report::to_json(facade::compare({{.scenario = source, .designs = "mrc,roce"}, 2}).tree),
             weft("compare s.toml --designs mrc,roce --seeds 2 --json -").out);
   EXPECT_EQ(report::to_json(facade::plan({.scenario = source}).tree), weft("plan s.toml --json -").out);
 }
@@ -42,8 +42,8 @@ TEST_F(Facade, ATreeStandsForAFile) {
   const Value tree = Value::table({{"cluster", Value::table({{"gpus", 16}})}, {"job", jobs}});
   EXPECT_EQ(report::to_json(facade::run({.scenario = {.tree = tree}}).tree),
             report::to_json(facade::run({.scenario = source}).tree));
-  EXPECT_EQ(report::to_json(facade::compare({.scenario = {.tree = tree}, .designs = "mrc,dlb"}).tree),
-            report::to_json(facade::compare({.scenario = source, .designs = "mrc,dlb"}).tree));
+  EXPECT_EQ(report::to_json(facade::compare({{.scenario = {.tree = tree}, .designs = "mrc,dlb"}}).tree),
+            report::to_json(facade::compare({{.scenario = source, .designs = "mrc,dlb"}}).tree));
 }
 
 TEST_F(Facade, WarningsGoToTheCallbackAndNothingIsPrinted) {
@@ -54,7 +54,7 @@ TEST_F(Facade, WarningsGoToTheCallbackAndNothingIsPrinted) {
   testing::internal::CaptureStderr();
   facade::run({.scenario = unused},
               {.on_warnings = [&](const formats::Warnings& given) { warnings = given; }});
-  facade::compare({.scenario = source, .designs = "mrc"});
+  facade::compare({{.scenario = source, .designs = "mrc"}});
   facade::plan({.scenario = unused});
   EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
@@ -65,7 +65,7 @@ TEST_F(Facade, WhatDoesNotFitInMemoryIsRefusedBeforeItStarts) {
   const facade::Caller caller{.on_start = [] { ADD_FAILURE() << "it started"; }};
   EXPECT_THAT(refusal([&] { facade::run({.scenario = source, .memory_limit = Bytes(1000)}, caller); }),
               HasSubstr("of memory, and the limit is"));
-  EXPECT_THAT(refusal([&] { facade::compare({.scenario = source, .memory_limit = Bytes(1000)}, caller); }),
+  EXPECT_THAT(refusal([&] { facade::compare({{.scenario = source, .memory_limit = Bytes(1000)}}, caller); }),
               HasSubstr("of memory, and the limit is"));
 }
 
@@ -76,7 +76,7 @@ TEST_F(Facade, TheCallersFlagInterrupts) {
   const facade::RunReport run = facade::run({.scenario = long_job}, caller);
   EXPECT_EQ(run.tree.at("status").text, "interrupted");
   EXPECT_TRUE(run.diagnosis.has_value());
-  EXPECT_THAT([&] { facade::compare({.scenario = long_job, .designs = "mrc"}, caller); },
+  EXPECT_THAT([&] { facade::compare({{.scenario = long_job, .designs = "mrc"}}, caller); },
               testing::ThrowsMessage<std::runtime_error>(HasSubstr("interrupted")));
 }
 
@@ -88,8 +88,7 @@ TEST_F(Facade, FilesAreWrittenOnlyWhenAsked) {
 }
 
 TEST_F(Facade, StoredRunsAreReusedUntilTheProgramChanges) {
-  const facade::CompareOptions options{
-      .scenario = source, .designs = "mrc", .seeds = 2, .out = folder.path("out")};
+  const facade::CompareOptions options{{.scenario = source, .designs = "mrc", .out = folder.path("out")}, 2};
   const facade::Caller caller{.program = folder.write("module.so", "one build")};
   EXPECT_EQ(facade::compare(options, caller).runs_simulated, 2);
   EXPECT_EQ(facade::compare(options, caller).runs_reused, 2);
@@ -98,7 +97,7 @@ TEST_F(Facade, StoredRunsAreReusedUntilTheProgramChanges) {
 }
 
 TEST_F(Facade, EveryRankOfATeamGetsTheWholeComparison) {
-  const facade::CompareOptions options{.scenario = source, .designs = "mrc,roce", .seeds = 2};
+  const facade::CompareOptions options{{.scenario = source, .designs = "mrc,roce"}, 2};
   std::vector<std::string> by_rank(3);
   ThreadTeam::run(3, [&](engine::Team& team) {
     by_rank[team.member()] = report::to_json(facade::compare(options, {.team = &team}).tree);

@@ -113,9 +113,9 @@ class SavedForms : public testing::TestWithParam<std::string_view> {
     Warnings warnings;
     if (GetParam() != kPrices)
       return lower_case(std::visit(Digest(), read_input(path, {}, warnings).content));
-    const study::Prices prices = read_prices(path, warnings);
-    return fmt::format("{} {} {}", prices.switch_box.size.in_bps(), prices.switch_box.cost_usd,
-                       prices.cable_usd);
+    const study::Quotes quotes = read_prices(path, {}, warnings).common;
+    return fmt::format("{} {} {}", quotes.switch_box.size.value_or(Rate()).in_bps(),
+                       quotes.switch_box.cost_usd.value_or(0), quotes.fibre_usd.value_or(0));
   }
   std::string error_of(std::string_view content) const {
     return test::refusal([&] { digest(content); });
@@ -190,7 +190,7 @@ TEST(SavedForm, OfAGroupFileMayHaveCommentsOfAnyKind) {
 TEST(SavedForm, OfPricesThatIsEmptyDrawsAWarning) {
   const test::ScratchFolder folder;
   Warnings warnings;
-  read_prices(folder.write("prices", ""), warnings);
+  read_prices(folder.write("prices", ""), {}, warnings);
   EXPECT_TRUE(contains(warnings.at(0), "holds no price"));
 }
 

@@ -39,9 +39,9 @@ Warnings unused_in(const Names& designs, const Names& settings) {
 // An assignment that changes the setting.
 std::string another_value(const Setting& setting) {
   const std::string before = to_text(setting.write());
-  for (const char* text :
-       {"8",     "2",    "3",    "0.25",    "200",     "3us",  "3MiB",       "1Gbps", "true", "false",
-        "ranks", "ipv4", "ipv6", "flowlet", "sampled", "hash", "congestion", "push",  "reps", "ev-set"}) {
+  for (const char* text : {"8",       "2",       "3",    "0.25",       "200",   "3us",  "3h",
+                           "3MiB",    "1Gbps",   "true", "false",      "ranks", "ipv4", "ipv6",
+                           "flowlet", "sampled", "hash", "congestion", "push",  "reps", "ev-set"}) {
     try {
       setting.read(Value(text));
     } catch (const InputError&) {

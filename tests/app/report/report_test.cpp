@@ -143,7 +143,8 @@ TEST(ResultsPage, NamesEveryKeyAndColumn) {
   RunRecord run = sample();
   const study::SampledJob sampled{.steps = 1, .stretches = {{}}};
   run.sampling = {.phases = {{}}, .jobs = {sampled, sampled}};
-  run.operations.assign(2, {.duration = Period::days(1), .classes = {{.costs = {{}}}}, .events = {0}});
+  run.operations.assign(
+      2, {.duration = Period::days(1), .classes = {{.costs = {{}}}}, .events = {0}, .losses = {{}}});
   collect_keys(result_tree(run), names);
   std::vector<OutputFile> files = files_in("", run);
   files.push_back(watch_file("", run));

@@ -108,6 +108,12 @@ TEST_F(TimelyLaw, ARisingRoundTripCutsByItsGradientOnceInARound) {
   EXPECT_TRUE(std::isinf(controller->window()));
 }
 
+TEST_F(TimelyLaw, ARoundDoesNotWaitForPacketsThatWereTrimmed) {
+  round(1000);
+  for (int ack = 0; ack < 2; ++ack) controller->on_ack(now, {.received = kFull, .rtt = Time::us(1000)});
+  EXPECT_NEAR(gbps(), 60, 1e-6);
+}
+
 TEST_F(TimelyLaw, AboveTheHighMarkItCutsEvenIfTheRoundTripFalls) {
   round(2000);
   round(1000);

@@ -59,7 +59,7 @@ void check(const std::string& path, const CheckCommand& command) {
   formats::Input input = formats::read_input(path, {}, printer.warnings());
   if (const auto* tree = std::get_if<formats::ScenarioTree>(&input.content);
       tree != nullptr && formats::looks_like_prices(tree->root)) {
-    formats::read_prices(path, printer.warnings());
+    formats::read_prices(path, {}, printer.warnings());
     return fmt::print("{} is a table of prices, and valid.\n", path);
   }
   const formats::Overrides& overrides = command.overrides;

@@ -16,6 +16,7 @@ enum class ExitStatus : std::uint8_t { kDone = 0, kUnfinished = 1, kBadInput = 2
 // In every command, a `json` of "-" is standard output.
 using RunCommand = facade::RunOptions;
 using CompareCommand = facade::CompareOptions;
+using SearchCommand = facade::SearchOptions;
 using PlanCommand = facade::PlanOptions;
 using CalibrateCommand = facade::CalibrateOptions;
 
@@ -79,6 +80,7 @@ struct GenerateCommand {
 // Each may throw an InputError.
 ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const CompareCommand& command);
+ExitStatus execute(const SearchCommand& command);
 ExitStatus execute(const PlanCommand& command);
 ExitStatus execute(const CalibrateCommand& command);
 ExitStatus execute(const RoutesCommand& command);

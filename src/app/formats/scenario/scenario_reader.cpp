@@ -13,6 +13,7 @@
 #include "app/formats/traffic/ns3_flows.h"
 #include "core/text/quantity_text.h"
 #include "core/text/text.h"
+#include "network/congestion/controller.h"
 #include "sim/assembly/prepare.h"
 #include "workload/jobs/job_spec.h"
 
@@ -190,6 +191,20 @@ Location place_of_target(const Value& table) {
   fail_invariant("a fault has no target");
 }
 
+// Defaults that would make nonsense of what the user has set.
+void adapt_defaults(sim::Scenario& scenario, const Origins& given) {
+  // A design turns marks off because its own controller needs none.
+  if (const auto& controller = scenario.transport.congestion_control;
+      controller && !given.contains("switching.ecn.enabled")) {
+    const congestion::Config needs = congestion::default_config(*controller, scenario.cluster.nic_rate);
+    scenario.switching.ecn.enabled |= needs.needs_cnps || needs.ecn.kmax > Bytes();
+  }
+  // Whoever writes checkpoints very often has a quick way to do so.
+  sim::OperationsSettings& operations = scenario.operations;
+  if (!given.contains("operations.checkpoint_time"))
+    operations.checkpoint_time = std::min(operations.checkpoint_time, operations.checkpoint_every / 100);
+}
+
 }  // namespace
 
 LoadedScenario::LoadedScenario(ScenarioTree tree, const Overrides& overrides, Warnings& warnings)
@@ -228,6 +243,7 @@ void LoadedScenario::read_settings(Value root, const Value& command_line, Warnin
     settings.read(layer, &from_designs);
   }
   settings.read(command_line, &origins_);
+  adapt_defaults(scenario_, origins_);
   scenario_.design = lower_case(trim(design.text));
   if (scenario_.gpu) scenario_.gpu = lower_case(trim(gpu.text));
 

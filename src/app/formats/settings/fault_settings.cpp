@@ -123,6 +123,8 @@ const Record<FaultSpec>& fault_record() {
            {{"switch"}, declare_switch},
            {{"plane"}, declare_plane},
            element_form("nic_link_of", Element::kNicLink, "The first link of this GPU's NIC"),
+           element_form("module_of", Element::kModule,
+                        "The optical module of this GPU's NIC, with every link in it"),
            element_form("leaf_of", Element::kLeaf, "The first leaf that this GPU's traffic uses"),
            element_form("uplink_of", Element::kUplink,
                         "The first uplink of a leaf that this GPU's traffic uses"),

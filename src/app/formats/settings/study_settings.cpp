@@ -35,20 +35,46 @@ void declare_sample_lengths(Settings& settings, sim::SamplingSettings& sampling)
 void declare_failures(Settings& settings, sim::OperationsSettings& operations) {
   const Type<double> rate = real(0, 10'000);
   const Type<Time> outage = duration(Time::us(1));
-  settings.add("operations.link_flaps_per_year", operations.link_flaps_per_year, rate,
-               "For each link. The default is an estimate");
+  settings.add(
+      "operations.link_flaps_per_year", operations.link_flaps_per_year, rate,
+      "For each cable with its two modules, however many planes share it. The default is an estimate");
   settings.add("operations.link_failures_per_year", operations.link_failures_per_year, rate,
-               "For each link. The default is an estimate");
+               "Likewise. The default is an estimate");
   settings.add("operations.switch_failures_per_year", operations.switch_failures_per_year, rate,
                "For each switch. The default is an estimate");
+  settings.add("operations.nic_failures_per_year", operations.nic_failures_per_year, rate,
+               "For each NIC. The default is that of Llama 3's training");
+  settings.add("operations.gpu_failures_per_year", operations.gpu_failures_per_year, rate,
+               "For each GPU, with its memory. The default is that of Llama 3's training");
+  settings
+      .add("operations.server_failures_per_year", operations.server_failures_per_year, rate,
+           "For each server: all else that stops a job, such as software and maintenance")
+      .otherwise("0.045 for each of its GPUs, as in Llama 3's training");
   settings.add("operations.flap_time", operations.flap_time, outage,
-               "How long a flap keeps its link down. The default is an estimate");
+               "How long a flap keeps its links down, in the median. The default is an estimate");
+  settings.add("operations.flap_spread", operations.flap_spread, real(0, 3),
+               "The standard deviation of the logarithm of that time. The default is an estimate");
   settings.add("operations.link_repair_time", operations.link_repair_time, outage,
                "How long a failed link stays down. The default is an estimate");
   settings.add("operations.switch_repair_time", operations.switch_repair_time, outage,
                "How long a failed switch stays down. The default is an estimate");
+  settings.add("operations.server_repair_time", operations.server_repair_time,
+               long_period(Period::seconds(1), Period::days(3650)),
+               "How long a server is away after it, a GPU or a NIC has failed. The default is an estimate");
+  settings
+      .add("operations.spare_servers", operations.spare_servers, whole(0, topology::kMaxGpus),
+           "For each job. While more are away, it waits for a repair")
+      .otherwise("enough for the single servers that are away at almost any time");
+  settings.add("operations.detection_time", operations.detection_time,
+               duration(Time::us(1), Time::seconds(1200)),
+               "A job that has stood still for so long is restarted. The default is an estimate");
+  settings.add("operations.checkpoint_time", operations.checkpoint_time, duration(),
+               "For which the job stands still at each checkpoint. The default is an estimate, and at most "
+               "1% of `checkpoint_every`");
+  settings.add("operations.gpu_hour_usd", operations.gpu_hour_usd, real(0, 1e6),
+               "The price of an hour of one GPU. `cluster.gpu` gives an estimate");
   settings.add("operations.samples", operations.samples, whole(1, 100),
-               "The links or switches of each tier whose failure is costed");
+               "The modules or switches of each tier whose failure is costed");
 }
 
 }  // namespace

@@ -102,8 +102,8 @@ std::string Candidate::explanation() const {
   return text;
 }
 
-Comparison::Comparison(std::vector<Candidate> candidates, Figure ranked_by, bool prices_are_estimates)
-    : candidates_(std::move(candidates)), ranked_by_(ranked_by), prices_are_estimates_(prices_are_estimates) {
+Comparison::Comparison(std::vector<Candidate> candidates, Figure ranked_by)
+    : candidates_(std::move(candidates)), ranked_by_(ranked_by) {
   const auto designs =
       static_cast<std::size_t>(std::ranges::count(candidates_, std::size_t{0}, &Candidate::point));
   const std::size_t size = designs == 1 ? candidates_.size() : designs;

@@ -51,7 +51,7 @@ std::string point_text(const Value& varied);
 class Comparison {
  public:
   // `candidates` are listed point by point.
-  Comparison(std::vector<Candidate> candidates, Figure ranked_by, bool prices_are_estimates);
+  Comparison(std::vector<Candidate> candidates, Figure ranked_by);
 
   const std::vector<Candidate>& as_given() const { return candidates_; }
   // The groups of candidates that were ranked against each other, each with its best first. The designs are
@@ -61,7 +61,6 @@ class Comparison {
   std::vector<const Candidate*> rows() const;
 
   const Figure& ranked_by() const { return ranked_by_; }
-  bool prices_are_estimates() const { return prices_are_estimates_; }
   // The result of the first run that could be built.
   const Value& sample_result() const;
 
@@ -74,7 +73,6 @@ class Comparison {
   std::vector<Candidate> candidates_;
   std::vector<std::vector<const Candidate*>> rankings_;
   Figure ranked_by_;
-  bool prices_are_estimates_;
 };
 
 }  // namespace weft::report

@@ -58,6 +58,14 @@ std::optional<double> gpu_hours_lost_by(const Value& job) {
   return drawn ? drawn : job.at("sampled.gpu_hours_lost").number();
 }
 
+std::optional<double> dollars_lost_by(const Value& job) {
+  return job.at("operations.cost_usd.mean").number();
+}
+
+std::optional<double> dollars_lost_to_network_by(const Value& job) {
+  return job.at("operations.network.cost_usd").number();
+}
+
 template <std::optional<double> (*Read)(const Value&)>
 std::optional<double> sum_over_jobs(const Value& run) {
   std::optional<double> sum;
@@ -104,6 +112,10 @@ constexpr auto kMetrics = std::to_array<Metric>({
      sum_over_jobs<restarts_of>},
     {"gpu-hours", "gpu_hours_lost", "GPU-h lost", "GPU-hours lost", Scope::kJob, false, gpu_hours_lost_by,
      readable_figure, sum_over_jobs<gpu_hours_lost_by>},
+    {"loss", "loss_usd", "Loss", "dollars lost", Scope::kJob, false, dollars_lost_by, readable_cost,
+     sum_over_jobs<dollars_lost_by>},
+    {"network-loss", "network_loss_usd", "By network", "dollars lost to the network", Scope::kJob, false,
+     dollars_lost_to_network_by, readable_cost, sum_over_jobs<dollars_lost_to_network_by>},
     {"days", "days_to_train", "Days", "days to train", Scope::kJob, false,
      [](const Value& job) { return job.at("operations.days_to_train.mean").number(); }, readable_figure},
     {"switches", "switches", "Switches", "switches", Scope::kFabric, false,

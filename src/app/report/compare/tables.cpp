@@ -86,12 +86,6 @@ std::string explanations(const Comparison& comparison) {
   return text_table(rows, "ll");
 }
 
-std::string lines_of(const std::vector<std::string>& sentences, std::string_view prefix) {
-  std::string text;
-  for (const std::string& sentence : sentences) text += fmt::format("{}{}\n", prefix, printable(sentence));
-  return text;
-}
-
 // The column of the ranked metric holds what was ranked, which may be one job's figure.
 Figure column_of(const Metric& metric, const Figure& ranked_by) {
   return &metric == ranked_by.metric ? ranked_by : Figure{&metric};
@@ -155,9 +149,7 @@ std::string comparison_text(const Comparison& comparison) {
   std::string text = describe(comparison) + '\n';
   for (const std::string& part :
        {grid_text(figures_grid(comparison)), grid_text(jobs_grid(comparison)), explanations(comparison),
-        lines_of(verdict.findings, ""),
-        "Not modelled, and able to change this:\n" + lines_of(verdict.not_modelled, "  - ") +
-            lines_of(verdict.notes, "Note: ")}) {
+        lines_of(verdict.findings, ""), closing_text(verdict)}) {
     if (!part.empty()) text.append("\n").append(part);
   }
   return text;

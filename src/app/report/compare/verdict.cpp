@@ -211,6 +211,17 @@ Phrases notes_of_runs(const Comparison& comparison) {
 
 }  // namespace
 
+std::string lines_of(const std::vector<std::string>& sentences, std::string_view prefix) {
+  std::string text;
+  for (const std::string& sentence : sentences) text += fmt::format("{}{}\n", prefix, printable(sentence));
+  return text;
+}
+
+std::string closing_text(const Verdict& verdict) {
+  return "Not modelled, and able to change this:\n" + lines_of(verdict.not_modelled, "  - ") +
+         lines_of(verdict.notes, "Note: ");
+}
+
 Verdict verdict_on(const Comparison& comparison) {
   Verdict verdict{.findings = Findings(comparison).all(), .notes = notes_of_runs(comparison)};
   const std::vector<Candidate>& rows = comparison.as_given();
@@ -224,9 +235,16 @@ Verdict verdict_on(const Comparison& comparison) {
   } else if (rows.size() > 1) {
     verdict.notes.emplace_back("With one seed, a difference may be chance. Add --seeds 3 to see the spread.");
   }
-  if (comparison.prices_are_estimates()) {
-    verdict.notes.emplace_back("Power and cost are estimates, for the switch ports and optics in use.");
-  }
+  const auto any_fabric = [&](const char* key, bool is_so) {
+    return std::ranges::any_of(rows, [&](const Candidate& row) {
+      return row.fabric.kind != Value::Kind::kNull && (row.fabric.at(key).integer != 0) == is_so;
+    });
+  };
+  if (any_fabric("estimated", true))
+    verdict.notes.emplace_back("Power and cost are estimates. Give your own prices with --prices FILE.");
+  if (any_fabric("whole_parts", false))
+    verdict.notes.emplace_back(
+        "Power and cost are of the switch ports and optics in use, as in a scale model.");
   return verdict;
 }
 

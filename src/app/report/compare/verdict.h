@@ -16,4 +16,8 @@ struct Verdict {
 
 Verdict verdict_on(const Comparison& comparison);
 
+std::string lines_of(const std::vector<std::string>& sentences, std::string_view prefix);
+// All but the findings.
+std::string closing_text(const Verdict& verdict);
+
 }  // namespace weft::report

@@ -95,8 +95,8 @@ std::string detail_blocks(const Comparison& comparison) {
   return blocks;
 }
 
-Value overview_tree(const Comparison& comparison, const Grid& figures, const Grid& jobs) {
-  const Verdict verdict = verdict_on(comparison);
+Value overview_tree(const Comparison& comparison, const Verdict& verdict, const Grid& figures,
+                    const Grid& jobs) {
   const Metric& ranked = *comparison.ranked_by().metric;
   Value keys = Value::list();
   for (const Entry& varied : comparison.as_given().front().varied.entries)
@@ -116,23 +116,48 @@ Value overview_tree(const Comparison& comparison, const Grid& figures, const Gri
        {"job_alignment", jobs.alignment}});
 }
 
+// A block for each fabric that was tried, and one for the rest.
+std::string search_blocks(const SearchResult& result) {
+  constexpr std::size_t kMostPoints = 1000;
+  Value tree = search_tree(result);
+  std::string blocks;
+  const Value runs = tree.take("runs");
+  for (std::size_t number = 0; number < std::min(runs.items.size(), kMostPoints); ++number) {
+    Value point = runs.items[number];
+    point.take("explanation");
+    blocks += data_block("tried", point);
+  }
+  const Grid grid = search_grid(result);
+  tree.set("table", list_of(grid.rows, [](const Row& row) { return text_list(row); }));
+  tree.set("alignment", grid.alignment);
+  return blocks + data_block("search", tree);
+}
+
+std::string page_of(const Comparison& comparison, const Verdict& verdict, const std::string& more_blocks) {
+  const Grid figures = figures_grid(comparison);
+  const Grid jobs = jobs_grid(comparison);
+  return fmt::format("{}<style>\n{}</style>\n{}{}{}{}<script>\n{}\n</script>\n<script>\n{}{}{}{}</script>\n",
+                     kReportHtml, kReportCss,
+                     data_block("overview", overview_tree(comparison, verdict, figures, jobs)), more_blocks,
+                     row_blocks(comparison, figures, jobs), detail_blocks(comparison), kChartJs, kDrawingJs,
+                     kSearchJs, kLongRunsJs, kReportJs);
+}
+
 }  // namespace
 
 std::string html_page(const Comparison& comparison) {
-  const Grid figures = figures_grid(comparison);
-  const Grid jobs = jobs_grid(comparison);
-  return fmt::format("{}<style>\n{}</style>\n{}{}{}<script>\n{}\n</script>\n<script>\n{}</script>\n",
-                     kReportHtml, kReportCss,
-                     data_block("overview", overview_tree(comparison, figures, jobs)),
-                     row_blocks(comparison, figures, jobs), detail_blocks(comparison), kChartJs, kReportJs);
+  return page_of(comparison, verdict_on(comparison), "");
+}
+
+std::string html_page(const SearchResult& result) {
+  return page_of(result.comparison_of_shown(), verdict_on(result), search_blocks(result));
 }
 
 std::string html_page(const sim::Setup& setup, const RunRecord& run) {
-  const study::Prices prices;
   const Candidate only{.design = run.design,
-                       .fabric = plan_tree(setup, prices).take("fabric"),
+                       .fabric = plan_tree(setup, {}).take("fabric"),
                        .runs = {{result_tree(run), charts_json(setup, run.result)}}};
-  return html_page(Comparison({only}, Figure(), prices.has_estimates));
+  return html_page(Comparison({only}, Figure()));
 }
 
 }  // namespace weft::report

@@ -1,111 +1,27 @@
-// Draws the report from the page's blocks of JSON. Text enters the page only as text nodes.
-"use strict";
+// The sections of a run or a comparison, and the order of the page.
 
-const PALETTE = ["#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#975a16",
-                 "#d53f8c", "#4a5568", "#9aa116", "#0aa5b8", "#111111", "#e0b000"];
 // Colours by a link's load in percent of the busiest NIC link's.
 const LOAD_SCALE = [[0, [244, 246, 248]], [50, [170, 203, 232]], [100, [66, 133, 194]], [120, [50, 115, 180]],
                     [121, [250, 225, 140]], [150, [246, 185, 70]], [200, [232, 110, 30]], [300, [170, 20, 30]]];
-const ROWS_SHOWN_AT_FIRST = 12;
-
-const blocks = (role) => [...document.querySelectorAll(`script.${role}`)].map((b) => JSON.parse(b.textContent));
-const [overview] = blocks("overview");
-const [results, charts] = [blocks("result"), blocks("charts")];
-const rows = blocks("row").map((row, i) => ({ ...row, result: results[i], charts: charts[i] }));
-const designs = [...new Set(rows.map((row) => row.design))];
-
-// Elements
-
-function element(name, className, ...children) {
-  const made = document.createElement(name);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
-
-function add(parent, ...description) {
-  return parent.appendChild(element(...description));
-}
-
-function section(parent, title, hint) {
-  const made = add(parent, "section", "", element("h2", "", title));
-  if (hint) add(made, "p", "hint", hint);
-  return made;
-}
-
-function table(parent, headings, alignment, lines) {
-  const made = add(add(parent, "div", "scroll"), "table");
-  const cells = (name, texts) => texts.map((text, i) => element(name, alignment[i] === "r" ? "right" : "", text));
-  add(made, "tr", "", ...cells("th", headings));
-  for (const line of lines) add(made, "tr", line.className, ...cells("td", line.cells));
-}
-
-// Charts
-
-const short = (number) => Number(number.toPrecision(4)).toLocaleString("en", { maximumSignificantDigits: 4 });
-const colourOf = (index) => PALETTE[index % PALETTE.length];
-const timeUnit = (us) => (us > 3e8 ? ["min", 6e7] : us > 5e6 ? ["s", 1e6] : us > 5000 ? ["ms", 1000] : ["µs", 1]);
-const title = (text) => ({ display: true, text });
-
-function chart(parent, height, config) {
-  if (!window.Chart) return add(parent, "p", "hint", "No chart: this weft was built without Chart.js. See docs/install.md.");
-  const frame = add(parent, "div", "chart");
-  frame.style.height = `${height}px`;
-  config.options = { animation: false, maintainAspectRatio: false, ...config.options };
-  return new Chart(add(frame, "canvas"), config);
-}
-
-function curve(label, points, colour, style = {}) {
-  return { label, data: points.map(([x, y]) => ({ x, y })), borderColor: colour, backgroundColor: colour,
-           borderWidth: 1.8, pointRadius: points.length < 3 ? 3 : 0, pointHitRadius: 5, showLine: true, ...style };
-}
-
-// Logarithmic where the values span so much that a linear axis would hide most of them.
-function axisFor(values, text) {
-  const wide = Math.min(...values) > 0 && Math.max(...values) > 30 * Math.min(...values);
-  const isRound = (value) => ["1", "2", "5"].includes(value.toExponential(3).replace(/\.000e.*/, ""));
-  return wide ? { type: "logarithmic", title: title(text), grid: { drawOnChartArea: false },
-                  ticks: { maxRotation: 0, callback: (value) => (isRound(value) ? short(value) : null) } }
-              : { type: "linear", beginAtZero: true, title: title(text) };
-}
-
-const legendOf = (datasets) => ({ display: datasets.length > 1, labels: { boxWidth: 12, boxHeight: 12 } });
-
-function curves(parent, height, datasets, scales, plugins = []) {
-  chart(parent, height, { type: "scatter", data: { datasets }, plugins,
-                          options: { scales, plugins: { legend: legendOf(datasets) } } });
-}
-
-function faultMarks(faults, usInUnit) {
-  const draw = ({ ctx, chartArea: area, scales: { x } }) => {
-    ctx.save();
-    for (const fault of faults) {
-      const from = x.getPixelForValue(fault.at_us / usInUnit);
-      if (!(from <= area.right)) continue;
-      const to = fault.until_us === null ? area.right : x.getPixelForValue(fault.until_us / usInUnit);
-      ctx.fillStyle = `rgba(197, 48, 48, ${0.07 / faults.length})`;
-      ctx.fillRect(from, area.top, Math.min(to, area.right) - from, area.height);
-      ctx.fillStyle = "#c53030";
-      ctx.fillRect(from - 0.5, area.top, 1.5, area.height);
-      if (faults.length <= 3) ctx.fillText(fault.kind, from + 4, area.top + 10);
-    }
-    ctx.restore();
-  };
-  return { id: "faults", beforeDatasetsDraw: draw };
-}
-
-// Sections
+const ROWS_SHOWN_AT_FIRST = 16;
 
 function verdictSection(parent) {
   const hasOneWinner = overview.varied.length === 0 || designs.length === 1;
   const box = add(parent, "div", hasOneWinner ? "verdict headline" : "verdict");
   for (const finding of overview.findings) add(box, "p", "finding", finding);
-  if (overview.rows === 1) add(box, "p", "finding", rows[0].explanation);
-  add(box, "p", "hint", "Not modelled, and able to change this:");
-  add(box, "ul", "", ...overview.not_modelled.map((text) => element("li", "", text)));
+  if (overview.rows === 1 && !search) add(box, "p", "finding", rows[0].explanation);
+}
+
+function notesSection(parent) {
+  const made = section(parent, "Notes");
+  const list = (texts) => add(made, "ul", "notes", ...texts.map((text) => element("li", "", text)));
+  list(overview.notes);
+  add(made, "p", "", "Not modelled, and able to change this:");
+  list(overview.not_modelled);
 }
 
 function tableSection(parent) {
+  if (search) return;
   const made = section(parent, overview.rows === 1 ? "Figures" : "Side by side");
   const classOf = (row) => (row.status !== "finished" ? "unfinished" : row.rank === 1 && rows.length > 1 ? "best" : "");
   const lines = (key) => rows.map((row) => ({ cells: row[key], className: classOf(row) }));
@@ -114,7 +30,6 @@ function tableSection(parent) {
   if (rows.length < overview.rows) {
     add(made, "p", "hint", `These are the first ${rows.length} of ${overview.rows} rows. compare.csv has them all.`);
   }
-  for (const note of overview.notes) add(made, "p", "hint", note);
 }
 
 function sweepSection(parent) {
@@ -125,9 +40,8 @@ function sweepSection(parent) {
   const labels = [...new Set([...rows].sort((a, b) => a.point - b.point).map(pointText))];
   const { noun, job, key } = overview.ranked;
   const figure = (name, itsKey, read) => {
-    const isShare = itsKey.endsWith("_share") || itsKey === "gpu_utilization";
-    const unit = isShare ? ", %" : itsKey.endsWith("_us") ? ", µs" : "";
-    return [name + unit, (row) => (read(row) === null ? null : read(row) * (isShare ? 100 : 1))];
+    const [unit, size] = unitOf(itsKey, Math.max(...rows.map(read)));
+    return [unit ? `${name}, ${unit}` : name, (row) => (read(row) === null ? null : read(row) / size)];
   };
   const figures = [figure(job === null ? noun : `${noun} of job ${job}`, key, (row) => row.ranked?.mean ?? null)];
   if (key !== "time_us") figures.push(figure("time", "time_us", (row) => row.time_us));
@@ -137,8 +51,7 @@ function sweepSection(parent) {
   for (const [name, read] of figures) {
     const datasets = designs.map((design, i) => {
       const values = new Map(rows.filter((row) => row.design === design).map((row) => [pointText(row), read(row)]));
-      return { label: design, data: labels.map((label) => values.get(label) ?? null),
-               borderColor: colourOf(i), backgroundColor: colourOf(i), borderWidth: 1.8 };
+      return { label: design, data: labels.map((label) => values.get(label) ?? null), ...styleOf(i), pointRadius: 4 };
     });
     const scales = { x: { title: title(overview.varied.join(", ")) },
                      y: axisFor(rows.map(read).filter((value) => value !== null), name) };
@@ -150,19 +63,22 @@ function sweepSection(parent) {
 function explanationSection(parent) {
   if (overview.rows === 1) return;
   const list = add(add(section(parent, "What held each back"), "div", "scroll"), "dl");
-  for (const row of rows) {
-    list.append(element("dt", "", row.label), element("dd", row.status === "finished" ? "" : "unfinished", row.explanation));
+  for (const sentence of new Set(rows.map((row) => row.explanation))) {
+    const alike = rows.filter((row) => row.explanation === sentence);
+    list.append(element("dt", "", alike.map((row) => row.label).join("\n")),
+                element("dd", alike[0].status === "finished" ? "" : "unfinished", sentence));
   }
 }
 
 function goodputSection(parent, shown) {
+  if (search) return;
   const made = section(parent, "Goodput over time",
                        "Payload that arrives, by NIC or within a server. Red marks a fault. Each chart has its own time axis.");
   const cards = add(made, "div", shown.length > 2 ? "cards" : "cards wide");
   for (const row of shown) {
     const [unit, usInUnit] = timeUnit(row.result.time_us);
     const datasets = row.charts.goodput.map(({ name, points }, i) =>
-      curve(name, points.map(([x, y]) => [x / usInUnit, y]), colourOf(i), { stepped: true, borderWidth: 1.4 }));
+      curve(name, points.map(([x, y]) => [x / usInUnit, y]), i, { stepped: true, borderWidth: 1.4 }));
     const scales = { x: { min: 0, max: row.result.time_us / usInUnit, title: title(unit),
                           ticks: { maxRotation: 0, includeBounds: false } },
                      y: { min: 0, title: title("Gb/s"), grace: "12%" } };
@@ -235,11 +151,13 @@ function fabricSection(parent, chosen) {
 }
 
 function distributionSection(parent, shown, key, words) {
-  const datasets = shown.map((row, i) => curve(row.label, row.charts[key], colourOf(i)));
-  const values = shown.flatMap((row) => row.charts[key].map(([x]) => x));
-  if (values.length === 0) return;
+  const raw = shown.flatMap((row) => row.charts[key].map(([x]) => x));
+  if (!raw.some((x) => x > 0)) return;
+  const [unit, size] = words.unitFor(Math.max(...raw));
+  const values = raw.map((x) => x / size);
+  const datasets = shown.map((row, i) => curve(row.label, row.charts[key].map(([x, y]) => [x / size, y]), i));
   curves(section(add(parent, "div", "card"), words.title, words.hint), 360, datasets,
-         { x: axisFor(values, words.x), y: { min: 0, max: 100, title: title(words.y) } });
+         { x: axisFor(values, unit), y: { min: 0, max: 100, title: title(words.y) } });
 }
 
 const PERCENTILES = { p50: "median", p99: "99th", p999: "99.9th", max: "longest" };
@@ -247,9 +165,10 @@ const PERCENTILES = { p50: "median", p99: "99th", p999: "99.9th", max: "longest"
 function latencySection(parent, shown, key, heading, hint) {
   const jobs = jobsWhere(shown, (job) => job[key]);
   if (jobs.length === 0) return;
-  const datasets = jobs.map(({ label, job }, i) => ({ label, data: Object.keys(PERCENTILES).map((name) => job[key][name]),
-                                                      borderColor: colourOf(i), backgroundColor: colourOf(i), borderWidth: 1.8 }));
-  const scales = { x: { title: title("percentile") }, y: axisFor(datasets.flatMap((set) => set.data), "µs") };
+  const [unit, size] = timeUnit(Math.max(...jobs.map(({ job }) => job[key].max)));
+  const datasets = jobs.map(({ label, job }, i) => ({ label, data: Object.keys(PERCENTILES).map((name) => job[key][name] / size),
+                                                      ...styleOf(i), pointRadius: 4 }));
+  const scales = { x: { title: title("percentile") }, y: axisFor(datasets.flatMap((set) => set.data), unit) };
   chart(section(add(parent, "div", "card"), heading, hint), 360,
         { type: "line", data: { labels: Object.values(PERCENTILES), datasets }, options: { scales, plugins: { legend: legendOf(datasets) } } });
 }
@@ -262,14 +181,14 @@ function flowSlowdownSection(parent, shown) {
   const cards = add(made, "div", "cards wide");
   for (const [key, words] of [["p50", "median"], ["p99", "99th percentile"]]) {
     const datasets = jobs.map(({ label, job }, i) => curve(label, records(job.slowdown_by_size).map((group) =>
-      [group.largest_bytes / 1000, group[key]]), colourOf(i), { pointRadius: 2.5 }));
+      [group.largest_bytes / 1000, group[key]]), i, { pointRadius: 2.5 }));
     const values = (axis) => datasets.flatMap((set) => set.data.map((point) => point[axis]));
     curves(add(cards, "div", "card"), 340, datasets, { x: axisFor(values("x"), "kB"), y: axisFor(values("y"), `slowdown, ${words}`) });
   }
 }
 
 function watchSection(parent, shown) {
-  const datasets = shown.flatMap((row) => row.charts.watches).map((each, i) => curve(each.name, each.points, colourOf(i)));
+  const datasets = shown.flatMap((row) => row.charts.watches).map((each, i) => curve(each.name, each.points, i));
   if (datasets.length === 0) return;
   curves(section(parent, "Watched queues", "For a flow, what it has in flight."), 300, datasets,
          { x: { min: 0, title: title("µs") }, y: { min: 0, title: title("kB") } });
@@ -284,12 +203,9 @@ function stepSection(parent, shown) {
                  ["Checkpoints", (step) => step.checkpoints_us], ["Restarts", (step) => step.restarts_us]];
   const datasets = parts.filter(([, read]) => steps.some(read)).map(([label, read], i) =>
     ({ label, data: steps.map((step) => (100 * read(step)) / step.step_time_us), backgroundColor: colourOf(i) }));
-  const labels = steps.map((step) => `${step.label}, ${short(step.step_time_us / 1000)} ms`);
-  const scales = { x: { stacked: true, max: 100, title: title("% of the step") },
-                   y: { stacked: true, ticks: { autoSkip: false } } };
-  chart(section(parent, "A training step", "Where the GPUs' time went. Exposed traffic is what no compute hid."),
-        100 + 26 * steps.length,
-        { type: "bar", data: { labels, datasets }, options: { indexAxis: "y", scales, plugins: { legend: legendOf(datasets) } } });
+  const labels = steps.map((step) => `${step.label}: ${readableTime(step.step_time_us)}`);
+  stackedBars(section(parent, "A training step", "Where the GPUs' time went. Exposed traffic is what no compute hid."), labels, datasets,
+              { max: 100, title: title("% of the step") });
 }
 
 // By the letters of pipeline_picture.h. Neighbouring passes alternate between the two shades.
@@ -329,73 +245,12 @@ function sizeSection(parent, shown) {
   if (sweeps.length === 0) return;
   const marked = { pointRadius: 2.5 };
   const datasets = sweeps.map(({ label, points }, i) =>
-    curve(label, points.map((point) => [point.size_bytes / 1e6, point.busbw_gbytes_per_s]), colourOf(i), marked));
+    curve(label, points.map((point) => [point.size_bytes / 1e6, point.busbw_gbytes_per_s]), i, marked));
   const logged = sweeps[0].points.filter((point) => point.measured_us).map((point) =>
     [point.size_bytes / 1e6, (point.busbw_gbytes_per_s * point.time_us) / point.measured_us]);
-  if (logged.length > 0) datasets.push(curve("measured", logged, "#000", { ...marked, borderDash: [4, 3] }));
+  if (logged.length > 0) datasets.push(curve("measured", logged, 0, { ...marked, borderColor: "#000", backgroundColor: "#000", borderDash: [4, 3] }));
   curves(section(parent, "Bus bandwidth by size", noteIfCut(shown.flatMap((row) => row.result.jobs.map((job) => job.sweep ?? [])))), 340, datasets,
          { x: axisFor(datasets.flatMap((set) => set.data.map(({ x }) => x)), "MB"), y: { min: 0, title: title("GB/s") } });
-}
-
-const asPercent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
-const readableTime = (us) => `${short(us / timeUnit(us)[1])} ${timeUnit(us)[0]}`;
-// The page cuts a long list short, and ends it with a line of text.
-const records = (list) => list.filter((item) => typeof item === "object");
-const noteIfCut = (lists) =>
-  lists.some((list) => records(list).length < list.length) ? "Only the start is shown: result.json has it all." : "";
-
-function jobsWhere(shown, wanted) {
-  return shown.flatMap((row) => records(row.result.jobs).filter(wanted).map((job) =>
-    ({ label: row.result.jobs.length > 1 ? `${row.label}: ${job.name}` : row.label, job, result: row.result })));
-}
-
-function throughputSection(parent, shown) {
-  const jobs = jobsWhere(shown, (job) => job.sampled?.healthy_time_us && job.sampled.throughput.length > 0);
-  if (jobs.length === 0) return;
-  const made = section(parent, "Throughput through the faults", "Steps a second, against the same job without faults. "
-                       + noteIfCut(jobs.map(({ job }) => job.sampled.throughput)));
-  const [unit, usInUnit] = timeUnit(Math.max(...jobs.map(({ result }) => result.time_us)));
-  const datasets = jobs.map(({ label, job }, i) => curve(label, records(job.sampled.throughput).flatMap((period) =>
-    [period.start_us, period.end_us].map((us) => [us / usInUnit, 100 * period.of_healthy])), colourOf(i)));
-  curves(made, 300, datasets, { x: { min: 0, title: title(unit) }, y: { min: 0, title: title("%"), grace: "5%" } },
-         [faultMarks(records(jobs[0].result.faults), usInUnit)]);
-  table(made, ["", "Period", "From", "For", "Steps", "Throughput"], "llrrrr", jobs.flatMap(({ label, job }) =>
-    records(job.sampled.throughput).map((period, i) => ({ cells: [i === 0 ? label : "", period.period,
-      readableTime(period.start_us), readableTime(period.end_us - period.start_us), period.steps.toLocaleString("en"),
-      asPercent(period.of_healthy)] }))));
-}
-
-function operationsSection(parent, shown) {
-  const jobs = jobsWhere(shown, (job) => job.operations);
-  if (jobs.length === 0) return;
-  const made = section(parent, `${short(jobs[0].job.operations.duration_s / 86400)} days of failures`,
-                       "The mean over many histories, and the range that holds 90% of them. The default rates are estimates.");
-  const ranged = (figure, show) => (figure ? `${show(figure.mean)} (${show(figure.p5)} to ${show(figure.p95)})` : "-");
-  table(made, ["", "Availability", "Restarts", "GPU-hours lost", "Days to train"], "lrrrr",
-        jobs.map(({ label, job: { operations: month } }) => ({ cells: [label, ranged(month.availability, (share) => asPercent(share, 3)),
-          ...[month.restarts, month.gpu_hours_lost, month.days_to_train].map((figure) => ranged(figure, short))] })));
-  const mean = (costs, read) => costs.reduce((sum, cost) => sum + read(cost), 0) / costs.length;
-  table(made, ["", "Failure", "Tier", "Expected events", "Stall", "Slower by", "Share that restart"], "llrrrrr",
-        jobs.flatMap(({ label, job }) => job.operations.classes.map(({ kind, tier, expected_events: events, costs }, i) => {
-          const sampled = records(costs);
-          return { cells: [i === 0 ? label : "", kind, `${tier}`, short(events), readableTime(mean(sampled, (cost) => cost.stall_us)),
-                           asPercent(mean(sampled, (cost) => cost.slowdown - 1)), asPercent(mean(sampled, (cost) => cost.causes_restart), 0)] };
-        })));
-}
-
-function samplingSection(parent, shown) {
-  const sampled = shown.filter((row) => row.result.sampling);
-  if (sampled.length === 0) return;
-  const made = section(parent, "What was simulated", "A phase is sampled packet by packet and extrapolated, or solved at fair rates.");
-  for (const { label, result: { sampling } } of sampled) {
-    const summary = `${label}: ${short(sampling.packets_simulated)} of ${short(sampling.packets_represented)} data packets`;
-    table(add(made, "details", "", element("summary", "", summary)),
-          ["Phase", "Beside", "Faults", "Of a step", "Times simulated", "Time", "Uncertainty"], "lrrrrrr",
-          records(sampling.phases).map((phase) => ({ className: phase.settled ? "" : "unfinished", cells: [
-            phase.operation, `${phase.beside.length}`, `${phase.faults.length}`, asPercent(phase.share_of_step),
-            phase.times_simulated ? `${short(phase.times_simulated)} of ${short(phase.times_run)}` : "none",
-            phase.time_us === null ? "stuck" : readableTime(phase.time_us), asPercent(phase.uncertainty)] })));
-  }
 }
 
 function* flatten(value, path) {
@@ -428,16 +283,16 @@ function drawDetails(parent, shown) {
   goodputSection(parent, shown);
   fabricSection(parent, shown);
   const pair = add(parent, "div", "cards wide");
-  distributionSection(pair, shown, "completion", { title: "Completion times", x: "µs", y: "% of flows done",
+  distributionSection(pair, shown, "completion", { title: "Completion times", unitFor: timeUnit, y: "% of flows done",
                                                    hint: "Of the flows between NICs. In a collective, a flow is all that one connection carries." });
-  distributionSection(pair, shown, "queues", { title: "Queues", x: "kB", y: "% of ports at or below",
+  distributionSection(pair, shown, "queues", { title: "Queues", unitFor: (kB) => (kB > 5000 ? ["MB", 1000] : ["kB", 1]), y: "% of ports at or below",
                                                hint: "The longest queue of each switch port that was used." });
   latencySection(pair, shown, "packet_latency_us", "Packet latency", "Of data packets, from NIC to NIC.");
   latencySection(pair, shown, "request_latency_us", "KV-cache latency", "From a request's arrival until its whole cache is there.");
   flowSlowdownSection(parent, shown);
   watchSection(parent, shown);
   stepSection(parent, shown);
-  pipelineSection(parent, shown);
+  pipelineSection(parent, search ? shown.filter((row) => row.label === search.choice?.label) : shown);
   sizeSection(parent, shown);
   samplingSection(parent, shown);
   settingsSection(parent, shown);
@@ -450,7 +305,9 @@ function detailSections(parent) {
   const redraw = () => drawDetails(details, drawable.filter((row) => chosen.has(row)));
   if (overview.rows > 1) {
     const limit = results.length < overview.rows ? ` To stay small, the file has them for ${results.length} rows.` : "";
-    const picker = add(section(parent, "Rows to chart", `Charts are of each row's slowest seed.${limit}`), "div", "picker");
+    const made = section(parent, "Rows to chart", `Charts are of each row's slowest seed.${limit}`);
+    made.className = "on-screen";
+    const picker = add(made, "div", "picker");
     for (const row of drawable) {
       const box = Object.assign(element("input"), { type: "checkbox", checked: chosen.has(row) });
       box.onchange = () => {
@@ -467,6 +324,8 @@ function detailSections(parent) {
 const page = document.querySelector("main");
 document.title = `Weft: ${overview.title}`;
 add(page, "h1", "", overview.title);
-for (const draw of [verdictSection, tableSection, sweepSection, explanationSection, detailSections]) draw(page);
+for (const draw of [verdictSection, searchSections, tableSection, sweepSection, explanationSection, detailSections, notesSection]) {
+  draw(page);
+}
 // Tells a test or a screenshot that every part was drawn.
 page.dataset.drawn = "all";

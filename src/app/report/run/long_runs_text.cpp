@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "app/report/output/text_table.h"
+#include "app/report/plan.h"
 #include "app/report/run/long_runs.h"
 #include "core/text/text.h"
 
@@ -75,8 +76,9 @@ std::string throughput_table(const RunRecord& run) {
   return rows.size() > 1 ? text_table(rows, "llrrrrr") : "";
 }
 
-// The means over the elements that were sampled.
-Row class_row(const study::FailureClass& failures, std::uint64_t events) {
+// The stall and the slow-down are means over the elements that were sampled, of a failure that lasts.
+Row class_row(const study::FailureClass& failures, std::uint64_t events,
+              const study::Operations::Loss& loss) {
   const auto samples = std::ssize(failures.costs);
   Time stall;
   double slowdown = 0;
@@ -85,14 +87,14 @@ Row class_row(const study::FailureClass& failures, std::uint64_t events) {
     slowdown += (cost.slowdown - 1) / static_cast<double>(samples);
   }
   return {"",
-          std::string(name_of(failures.kind)),
-          std::to_string(failures.tier),
+          fmt::format("{}{}", name_of(failures.kind), failures.at_nic ? " at a NIC" : ""),
+          failures.is_of_network() ? std::to_string(failures.tier) : "",
           grouped(failures.elements),
           grouped(events),
           readable(stall),
           readable_percent(slowdown),
-          fmt::format("{} of {}", std::ranges::count(failures.costs, true, &study::FailureCost::restarts),
-                      samples)};
+          readable_figure(loss.restarts),
+          readable_figure(loss.gpu_hours)};
 }
 
 std::string operations_table(const sim::JobResult& job, const study::Operations& operations) {
@@ -104,14 +106,23 @@ std::string operations_table(const sim::JobResult& job, const study::Operations&
   add("Availability", operations.availability, readable_availability);
   add("Restarts", operations.restarts, readable_figure);
   add("GPU-hours lost", operations.gpu_hours_lost, readable_figure);
+  add("Their cost", operations.cost_usd, readable_cost);
   if (operations.days_to_train) add("Days to train", *operations.days_to_train, readable_figure);
   std::vector<Row> classes{
-      {"", "Failure", "Tier", "Elements", "Events", "Stall", "Slower by", "Samples that restart"}};
+      {"", "Failure", "Tier", "Elements", "Events", "Stall", "Slower by", "Restarts", "GPU-hours lost"}};
   for (std::size_t index = 0; index < operations.classes.size(); ++index)
-    classes.push_back(class_row(operations.classes[index], operations.events[index]));
-  return fmt::format("{}: {} of failures, drawn {}\n{}{}", printable(job.name), to_text(operations.duration),
-                     counted(operations.histories, "time"), text_table(figures, "llrrrr"),
-                     classes.size() > 1 ? "\n" + text_table(classes, "llrrrrrr") : "");
+    classes.push_back(
+        class_row(operations.classes[index], operations.events[index], operations.losses[index]));
+  classes.push_back(
+      {"", "checkpoints", "", "", "", "", "", "", readable_figure(operations.gpu_hours_in_checkpoints)});
+  const auto share = [](double part, double whole) { return readable_percent(whole > 0 ? part / whole : 0); };
+  return fmt::format(
+      "{}: {} of failures, drawn {}, with {}\n{}\n{}  The network causes {} of the restarts and {} of the "
+      "lost time.\n",
+      printable(job.name), to_text(operations.duration), counted(operations.histories, "time"),
+      counted(operations.spare_servers, "spare server"), text_table(figures, "llrrrr"),
+      text_table(classes, "llrrrrrrr"), share(operations.to_network.restarts, operations.restarts.mean),
+      share(operations.to_network.gpu_hours, operations.gpu_hours_lost.mean));
 }
 
 }  // namespace

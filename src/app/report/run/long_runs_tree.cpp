@@ -68,12 +68,16 @@ Value cost_tree(const study::FailureCost& cost) {
 Value operations_tree(const study::Operations& operations) {
   Value classes = Value::list();
   for (const study::FailureClass& each : operations.classes) {
-    classes.items.push_back(Value::table({{"kind", name_of(each.kind)},
-                                          {"tier", each.tier},
-                                          {"elements", each.elements},
-                                          {"expected_events", expected_events(each, operations.duration)},
-                                          {"events", operations.events[classes.items.size()]},
-                                          {"costs", list_of(each.costs, cost_tree)}}));
+    classes.items.push_back(
+        Value::table({{"kind", name_of(each.kind)},
+                      {"tier", each.is_of_network() ? Value(each.tier) : Value()},
+                      {"at_nic", each.at_nic},
+                      {"elements", each.elements},
+                      {"expected_events", expected_events(each, operations.duration)},
+                      {"events", operations.events[classes.items.size()]},
+                      {"restarts", operations.losses[classes.items.size()].restarts},
+                      {"gpu_hours_lost", operations.losses[classes.items.size()].gpu_hours},
+                      {"costs", list_of(each.costs, cost_tree)}}));
   }
   return Value::table(
       {{"duration_s", operations.duration.count()},
@@ -81,6 +85,12 @@ Value operations_tree(const study::Operations& operations) {
        {"availability", figure_tree(operations.availability)},
        {"restarts", figure_tree(operations.restarts)},
        {"gpu_hours_lost", figure_tree(operations.gpu_hours_lost)},
+       {"cost_usd", figure_tree(operations.cost_usd)},
+       {"network", Value::table({{"restarts", operations.to_network.restarts},
+                                 {"gpu_hours_lost", operations.to_network.gpu_hours},
+                                 {"cost_usd", operations.to_network.gpu_hours * operations.gpu_hour_usd}})},
+       {"gpu_hours_in_checkpoints", operations.gpu_hours_in_checkpoints},
+       {"spare_servers", operations.spare_servers},
        {"days_to_train", operations.days_to_train ? figure_tree(*operations.days_to_train) : Value()},
        {"classes", std::move(classes)}});
 }

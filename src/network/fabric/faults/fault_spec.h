@@ -45,7 +45,7 @@ struct WholePlane {
 
 // The first element of its kind that a GPU's traffic uses.
 struct ElementOfGpu {
-  enum class Element : std::uint8_t { kNicLink, kLeaf, kUplink, kSpine };
+  enum class Element : std::uint8_t { kNicLink, kLeaf, kUplink, kSpine, kModule };
   Element element = Element::kNicLink;
   GpuId gpu{};
   // Where that traffic leaves the NIC and then the leaf. The default is the first port of each.

@@ -49,7 +49,7 @@ class Resolver {
 
   void add_link(NodeId node, PortIndex port) { fault_.links.push_back(link_key(topology_, node, port)); }
 
-  void add_switch(NodeId node) {
+  void add_all_links(NodeId node) {
     for (PortIndex port = 0; port < topology_.ports(node); ++port) add_link(node, port);
     fault_.elements.push_back(topology_.name(node));
   }
@@ -83,7 +83,7 @@ class Resolver {
   void add(const NamedSwitch& target) {
     const NodeId node = node_named(target.name);
     if (topology_.is_nic(node)) refuse(fmt::format("{} is a NIC, not a switch", target.name));
-    add_switch(node);
+    add_all_links(node);
   }
 
   void add(const WholePlane& target) {
@@ -99,9 +99,9 @@ class Resolver {
   }
 
   void check_range(GpuId gpu) const {
-    if (index_of(gpu) < topology_.gpus()) return;
+    if (index_of(gpu) < topology_.compute_gpus()) return;
     refuse(fmt::format("GPU {} is out of range: the cluster has GPUs 0 to {}", index_of(gpu),
-                       topology_.gpus() - 1));
+                       topology_.compute_gpus() - 1));
   }
 
   void add(const NamedGpu& target) {
@@ -114,11 +114,12 @@ class Resolver {
     check_range(target.gpu);
     const NodeId nic = node_of(target.gpu);
     if (target.element == Element::kNicLink) return add_link(nic, target.nic_port);
+    if (target.element == Element::kModule) return add_all_links(nic);
     const NodeId leaf = topology_.cable(nic, target.nic_port).peer;
-    if (target.element == Element::kLeaf) return add_switch(leaf);
+    if (target.element == Element::kLeaf) return add_all_links(leaf);
     const PortIndex uplink = target.uplink ? *target.uplink : first_uplink(leaf);
     if (target.element == Element::kUplink) return add_link(leaf, uplink);
-    add_switch(topology_.cable(leaf, uplink).peer);
+    add_all_links(topology_.cable(leaf, uplink).peer);
   }
 
   // Where no link leads upwards, as in a torus, one to another leaf does.

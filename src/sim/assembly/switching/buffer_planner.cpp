@@ -75,10 +75,10 @@ void check_buffer_plan(const Setup& setup, NodeId node) {
   const Bytes buffer = *setup.scenario.fabric.switch_buffer;
   const auto refuse = [&](const std::string& use) {
     throw SettingError(
-        {"fabric.switch_buffer", "switching.pfc.headroom", "fabric.link_delay", "switching.alpha"},
+        {"fabric.switch_buffer", "switching.pfc.headroom", "fabric.link_delay", "switching.alpha",
+         "switching.link_retry"},
         fmt::format("the buffer of {} ({}) is too small for {}; raise fabric.switch_buffer{}",
-                    setup.topology->name(node), to_text(buffer), use,
-                    spec.classes > 1 ? ", or have fewer lossless classes" : ""));
+                    setup.topology->name(node), to_text(buffer), use, advice_on_headroom(setup.scenario)));
   };
   const bool has_credits = setup.scenario.switching.flow_control == FlowControl::kCredit;
   for (const fabric::BufferSpec::Port& port : spec.ports) {

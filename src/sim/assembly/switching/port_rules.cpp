@@ -91,6 +91,12 @@ std::uint32_t queue_bytes(Bytes setting, Rate link_rate, const topology::Topolog
       std::min(setting.real() * ratio(link_rate, topology.host_link_rate()), Bytes::gib(2).real()));
 }
 
+std::string advice_on_headroom(const Scenario& scenario) {
+  return std::string(scenario.classes.size() > 1 ? ", or have fewer lossless classes" : "") +
+         (scenario.switching.link_retry ? ", or do without switching.link_retry, which needs more headroom"
+                                        : "");
+}
+
 Bytes pfc_headroom(const Setup& setup, NodeId node, const topology::Cable& cable, ClassId id,
                    Bytes largest_packet) {
   const topology::Topology& topology = *setup.topology;

@@ -22,6 +22,8 @@ fabric::EcnRule ecn_rule(const Setup& setup, const topology::Cable& cable, Class
 std::uint32_t queue_bytes(Bytes setting, Rate link_rate, const topology::Topology& topology);
 
 // What a port of `node` reserves for the packets that still come over `cable` after it has asked for a pause.
+// What else would make room in a buffer, to end a message with. It may be empty.
+std::string advice_on_headroom(const Scenario& scenario);
 Bytes pfc_headroom(const Setup& setup, NodeId node, const topology::Cable& cable, ClassId id,
                    Bytes largest_packet);
 

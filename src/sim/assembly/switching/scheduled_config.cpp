@@ -106,9 +106,10 @@ void check_buffer(const Setup& setup, NodeId node) {
   if (buffer.shared.scaled(std::min(1.0, buffer.alpha)) >= buffer.largest_packet * 2) return;
   const char* key = setup.topology->is_nic(node) ? "switching.container.nic_buffer" : "fabric.switch_buffer";
   throw SettingError(
-      {key, "switching.pfc.headroom", "fabric.link_delay", "switching.alpha"},
-      fmt::format("the buffer of {} ({}) is too small for its ports' headroom and a queue; raise {}",
-                  setup.topology->name(node), to_text(on_chip_memory(setup, node)), key));
+      {key, "switching.pfc.headroom", "fabric.link_delay", "switching.alpha", "switching.link_retry"},
+      fmt::format("the buffer of {} ({}) is too small for its ports' headroom and a queue; raise {}{}",
+                  setup.topology->name(node), to_text(on_chip_memory(setup, node)), key,
+                  advice_on_headroom(setup.scenario)));
 }
 
 }  // namespace

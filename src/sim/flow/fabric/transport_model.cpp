@@ -103,6 +103,8 @@ double TransportModel::uncertainty(const Contention& contention) const {
   add(ratio(std::max(unhidden, Time()) / 2 + congestion_loss(contention) + contention.by_pauses,
             contention.time));
   if (contention.has_rivals || contention.converges) add(0.1);
+  // A class gets the gaps that another leaves only if its senders are ready for them.
+  if (contention.has_rivals && setup_.scenario.classes.size() > 1) add(0.25);
   // Flows keep a queue standing, which each step of a collective waits in.
   if (contention.mixes_with_flows) add(0.4);
   if (contention.is_chain) add(0.2);

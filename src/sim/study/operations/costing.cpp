@@ -1,75 +1,73 @@
 #include "sim/study/operations/costing.h"
 
-#include <map>
+#include <set>
 
-#include "network/fabric/faults/fault_targets.h"
+#include "sim/study/operations/inventory.h"
+#include "workload/jobs/workload.h"
 
 namespace weft::study {
 namespace {
 
 using flow::Stretch;
 
-// An outage has shown all its effects by then, so a longer one is extrapolated.
-constexpr Time kLongestOutageComposed = Time::seconds(3600);
+// An outage has shown all its effects by then. The cost of one of any length follows from them.
+constexpr Time kOutageComposed = Time::seconds(3600);
 constexpr std::int64_t kStepsForMeanTime = 100;
-
-// Links and switches by tier. A switch is named by its first port.
-struct Inventory {
-  std::map<std::uint32_t, std::vector<fabric::LinkKey>> links;
-  std::map<std::uint32_t, std::vector<fabric::LinkKey>> switches;
-};
-
-Inventory elements_used_by(JobId job, flow::Sites& sites) {
-  const topology::Topology& topology = *sites.setup().topology;
-  const flow::PartSet& used = sites.parts_of(job);
-  Inventory inventory;
-  for (std::uint32_t number = 0; number < topology.nodes(); ++number) {
-    const NodeId node{number};
-    bool is_used = false;
-    for (PortIndex port = 0, ports = topology.ports(node); port < ports; ++port) {
-      const fabric::LinkKey link{node, port};
-      if (!flow::overlap(sites.parts().parts_of({&link, 1}), used)) continue;
-      is_used = true;
-      const NodeId peer = topology.cable(node, port).peer;
-      if (node < peer)
-        inventory.links[std::max({topology.level(node), topology.level(peer), 1U}) - 1].push_back(link);
-    }
-    if (is_used && !topology.is_nic(node)) inventory.switches[topology.level(node) - 1].push_back({node});
-  }
-  return inventory;
-}
 
 class Costing {
  public:
   Costing(const sim::Setup& setup, Sampler& sampler, JobId job)
       : setup_(setup),
+        settings_(setup.scenario.operations),
         sampler_(sampler),
         job_(job),
         random_(setup.scenario.seed, Stream::kOperations, index_of(job)) {
     step_ = mean_step_time(sampler_.answer(alone(kStepsForMeanTime)));
+    for (const GpuId gpu : setup.workload->job(job).gpus())
+      servers_.insert(setup.scenario.cluster.server_of(gpu));
   }
 
-  // Each of `kinds` lacks only its tier, elements and costs.
-  void add_classes(std::uint32_t tier, std::vector<fabric::LinkKey> elements,
-                   std::vector<FailureClass> kinds) {
+  // Each of `kinds` lacks only its elements and costs.
+  void add_classes(std::vector<Element> elements, std::vector<FailureClass> kinds) {
     std::erase_if(kinds, [](const FailureClass& each) { return each.per_year == 0; });
-    if (kinds.empty()) return;
+    if (kinds.empty() || elements.empty()) return;
     random_.shuffle(elements);
-    for (std::size_t index = 0;
-         index < std::min<std::size_t>(elements.size(), setup_.scenario.operations.samples); ++index) {
-      const fabric::ResolvedFault fault = fault_of(elements[index], kinds.front().kind);
-      fabric::FaultSpec spec = flow::with_listed_links(fault);
-      spec.at = step_.scaled(random_.unit());
-      for (FailureClass& each : kinds) {
-        spec.until = spec.at + std::min(each.lasts, kLongestOutageComposed);
-        each.costs.push_back(cost_of(spec, each.lasts));
-        each.costs.back().element = fault.elements.front();
-      }
+    std::vector<FailureCost> costs;
+    for (const Element& element :
+         std::span(elements).first(std::min<std::size_t>(elements.size(), settings_.samples))) {
+      const fabric::FaultSpec outage = outage_of(element);
+      FailureCost& cost = costs.emplace_back(cost_of(outage));
+      cost.element = name_of(element);
+      if (cost.restarts) cost.servers_cut_off = servers_cut_off_by(element);
     }
+    const flow::Delay retry = sampler_.sites().transport().recovery({settings_.flap_time, true});
     for (FailureClass& each : kinds) {
-      each.tier = tier;
       each.elements = elements.size();
+      each.outwait = std::min(ratio(retry.mean, settings_.flap_time), 1.0);
+      each.costs = costs;
       classes_.push_back(std::move(each));
+    }
+  }
+
+  // Each of these stops the job under any design.
+  void add_classes_of_servers() {
+    using Kind = FailureClass::Kind;
+    const topology::ClusterSettings& cluster = setup_.scenario.cluster;
+    const std::size_t gpus = setup_.workload->job(job_).gpus().size();
+    for (const auto& [kind, elements, per_year] :
+         {std::tuple{Kind::kNicFailure, divide_up<std::size_t>(gpus, cluster.gpus_per_nic()),
+                     settings_.nic_failures_per_year},
+          {Kind::kGpuFailure, gpus, settings_.gpu_failures_per_year},
+          {Kind::kServerFailure, servers_.size(), settings_.failures_of_server(cluster.gpus_per_server)}}) {
+      if (per_year == 0) continue;
+      classes_.push_back({.kind = kind,
+                          .elements = elements,
+                          .per_year = per_year,
+                          .seconds = settings_.server_repair_time.in_seconds(),
+                          .costs = {{.element = "any",
+                                     .stall = settings_.detection_time,
+                                     .restarts = true,
+                                     .servers_cut_off = 1}}});
     }
   }
 
@@ -90,21 +88,47 @@ class Costing {
         Time::ps(1));
   }
 
-  fabric::ResolvedFault fault_of(fabric::LinkKey element, FailureClass::Kind kind) const {
-    fabric::FaultSpec spec{.target = fabric::ListedLinks{{{element.node, element.port}}}};
-    if (kind == FailureClass::Kind::kSwitchFailure)
-      spec.target = fabric::NamedSwitch{setup_.topology->name(element.node)};
-    return resolve_fault(spec, *setup_.topology, random_);
+  fabric::FaultSpec outage_of(const Element& element) {
+    fabric::ListedLinks links;
+    for (PortIndex port = element.first; port < element.end; ++port)
+      links.ends.push_back({element.node, port});
+    const Time at = step_.scaled(random_.unit());
+    return {.target = std::move(links), .at = at, .until = at + kOutageComposed};
   }
 
-  FailureCost cost_of(const fabric::FaultSpec& outage, Time lasts) {
-    const Time down_for = *outage.until - outage.at;
+  std::string name_of(const Element& element) const {
+    const topology::Topology& topology = *setup_.topology;
+    std::string name = topology.name(element.node);
+    if (element.end - element.first == topology.ports(element.node)) return name;
+    return name + ", the module at port " + std::to_string(element.first);
+  }
+
+  // Where no NIC's link is among them, spares would be cut off too.
+  std::uint32_t servers_cut_off_by(const Element& element) const {
+    std::set<std::uint32_t> hit;
+    for (PortIndex port = element.first; port < element.end; ++port) {
+      const NodeId lower = std::min(element.node, setup_.topology->cable(element.node, port).peer);
+      const std::uint32_t server = setup_.scenario.cluster.server_of(GpuId{index_of(lower)});
+      if (setup_.topology->is_nic(lower) && servers_.contains(server)) hit.insert(server);
+    }
+    return static_cast<std::uint32_t>(hit.empty() ? servers_.size() : hit.size());
+  }
+
+  // The transport gives up, or else whoever watches the job does.
+  FailureCost restart_after(Time unnoticed) const {
+    const Time patience = std::min(sampler_.sites().transport().gives_up_after(), settings_.detection_time);
+    return {.stall = unnoticed + patience, .restarts = true, .unnoticed = unnoticed};
+  }
+
+  FailureCost cost_of(const fabric::FaultSpec& outage) {
     const flow::Request request = alone(*outage.until / step_ + 2, {&outage, 1});
     const std::uint64_t runs_before = sampler_.runner().runs();
     const flow::Composition composition = sampler_.answer(request);
     const flow::Composition::Job& job = composition.jobs[index_of(job_)];
-    if (job.failed_at) return {.stall = *job.failed_at - outage.at, .restarts = true};
-    if (!job.end) return {.stall = lasts};
+    if (job.failed_at)
+      return restart_after(
+          std::max(*job.failed_at - outage.at - sampler_.sites().transport().gives_up_after(), Time()));
+    if (!job.end) return restart_after(Time());
     // The new samples may have refined the healthy phases too.
     if (sampler_.runner().runs() != runs_before)
       step_ = mean_step_time(sampler_.compose(alone(kStepsForMeanTime)));
@@ -113,7 +137,7 @@ class Costing {
     for (const auto& [phase, usage] : composition.phases) {
       if (phase.faults != 0 && sampler_.is_unsettled(phase, usage)) cost.settled = false;
     }
-    Time in_transitions = down_for;
+    Time in_transitions = kOutageComposed;
     for (const Stretch& stretch : job.progress.stretches()) {
       const Time length = stretch.end - stretch.start;
       if (stretch.kind == Stretch::Kind::kDegraded) {
@@ -125,15 +149,16 @@ class Costing {
     }
     // The slow-down is charged for the whole outage, and so not again as a stall.
     cost.stall = std::max(cost.stall - in_transitions.scaled(1 - 1 / cost.slowdown), Time());
-    const bool stalled_throughout = cost.stall >= down_for / 2;
-    if (stalled_throughout) cost.stall += lasts - down_for;
-    return cost;
+    const bool stalled_throughout = cost.stall >= kOutageComposed / 2;
+    return stalled_throughout ? restart_after(std::max(kOutageComposed - cost.stall, Time())) : cost;
   }
 
   const sim::Setup& setup_;
+  const sim::OperationsSettings& settings_;
   Sampler& sampler_;
   JobId job_;
   Random random_;
+  std::set<std::uint32_t> servers_;
   Time step_;  // without faults
   std::vector<FailureClass> classes_;
 };
@@ -143,22 +168,31 @@ class Costing {
 std::vector<FailureClass> cost_failures(const sim::Setup& setup, Sampler& sampler, JobId job) {
   using Kind = FailureClass::Kind;
   const sim::OperationsSettings& settings = setup.scenario.operations;
-  const Inventory inventory = elements_used_by(job, sampler.sites());
+  Inventory inventory = elements_used_by(job, sampler.sites());
   Costing costing(setup, sampler, job);
-  for (const auto& [tier, links] : inventory.links) {
-    costing.add_classes(
-        tier, links,
-        {{.kind = Kind::kLinkFlap, .per_year = settings.link_flaps_per_year, .lasts = settings.flap_time},
-         {.kind = Kind::kLinkFailure,
-          .per_year = settings.link_failures_per_year,
-          .lasts = settings.link_repair_time}});
+  // Each of a cable's two modules has half its failures.
+  const auto add_modules = [&](std::vector<Element>& modules, std::uint32_t tier, bool at_nic) {
+    costing.add_classes(std::move(modules), {{.kind = Kind::kLinkFlap,
+                                              .tier = tier,
+                                              .at_nic = at_nic,
+                                              .per_year = settings.link_flaps_per_year / 2,
+                                              .seconds = settings.flap_time.in_seconds(),
+                                              .spread = settings.flap_spread},
+                                             {.kind = Kind::kLinkFailure,
+                                              .tier = tier,
+                                              .at_nic = at_nic,
+                                              .per_year = settings.link_failures_per_year / 2,
+                                              .seconds = settings.link_repair_time.in_seconds()}});
+  };
+  add_modules(inventory.nic_modules, 0, true);
+  for (auto& [tier, modules] : inventory.modules) add_modules(modules, tier, false);
+  for (auto& [tier, switches] : inventory.switches) {
+    costing.add_classes(std::move(switches), {{.kind = Kind::kSwitchFailure,
+                                               .tier = tier,
+                                               .per_year = settings.switch_failures_per_year,
+                                               .seconds = settings.switch_repair_time.in_seconds()}});
   }
-  for (const auto& [tier, switches] : inventory.switches) {
-    costing.add_classes(tier, switches,
-                        {{.kind = Kind::kSwitchFailure,
-                          .per_year = settings.switch_failures_per_year,
-                          .lasts = settings.switch_repair_time}});
-  }
+  costing.add_classes_of_servers();
   return costing.take();
 }
 

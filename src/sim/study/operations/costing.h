@@ -1,4 +1,4 @@
-// What each class of failure costs a job, from compositions with a few of its links or switches down.
+// What each class of failure costs a job, from compositions with a few of its modules or switches down.
 #pragma once
 
 #include <vector>

@@ -11,15 +11,25 @@
 namespace weft::study {
 
 struct History {
-  double availability = 1;  // the work that was kept, over what the job does without failures
-  std::uint64_t restarts = 0;
-  std::vector<std::uint64_t> events;  // by class
+  struct OfClass {
+    std::uint64_t events = 0;
+    std::uint64_t restarts = 0;
+    double seconds_lost = 0;
+  };
+
+  double availability = 1;  // the work that was kept, over what the job does without failures or checkpoints
+  double seconds_in_checkpoints = 0;
+  std::vector<OfClass> classes;
 };
 
 double expected_events(const FailureClass& failures, Period duration);
 
-// Stalls that overlap count once, and of overlapping slow-downs the worst holds.
+// Enough for the servers that are away for repair at almost any time.
+std::uint32_t usual_spares(std::span<const FailureClass> classes);
+
+// Stalls that overlap count once, and of overlapping slow-downs the worst holds. Each class has its own
+// random stream, so that under every design the same GPUs fail at the same times.
 History draw_history(std::span<const FailureClass> classes, const sim::OperationsSettings& settings,
-                     Random random);
+                     std::uint32_t spare_servers, std::uint64_t random_key);
 
 }  // namespace weft::study

@@ -19,13 +19,25 @@ struct Operations {
     double p95 = 0;
   };
 
+  // Means over the histories.
+  struct Loss {
+    double restarts = 0;
+    double gpu_hours = 0;
+  };
+
   Period duration;
   std::uint32_t histories = 0;
   std::vector<FailureClass> classes;
   std::vector<std::uint64_t> events;  // by class
+  std::vector<Loss> losses;           // likewise
+  Loss to_network;
+  double gpu_hours_in_checkpoints = 0;
+  std::uint32_t spare_servers = 0;
+  double gpu_hour_usd = 0;
   Figure availability;
   Figure restarts;
   Figure gpu_hours_lost;
+  Figure cost_usd;                      // of those hours
   std::optional<Figure> days_to_train;  // if the job has `tokens`, and makes progress in every history
 };
 
