@@ -3,7 +3,6 @@
 
 #include "app/facade/facade.h"
 #include "app/facade/input.h"
-#include "app/formats/compare/compared_designs.h"
 #include "app/formats/scenario/prices.h"
 #include "app/formats/scenario/unused_settings.h"
 #include "app/report/output/draft.h"
@@ -20,7 +19,7 @@ Report plan(const PlanOptions& options, const Caller& caller) {
     const formats::LoadedScenario loaded(tree, options.scenario.overrides, warnings);
     setup = loaded.prepare_fabric();
     formats::warn_of_unused(loaded.origins(), setup.scenario, warnings);
-    prices = formats::read_prices(options.prices, formats::designs_to_compare(tree, std::nullopt), warnings);
+    prices = formats::read_prices(options.prices, tree.root, warnings);
     inputs = loaded.files_read();
   });
   Report planned{report::plan_tree(setup, prices), report::plan_text(setup, prices), [] {}};

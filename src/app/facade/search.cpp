@@ -37,9 +37,10 @@ void run_round(const study::Search::Round& round, SearchSpace& space, Trials& tr
     report::SearchPoint& point = space.points[round.fabrics[index]];
     point.run = std::move(runs[index].front());
     point.fidelity = round.fidelity;
-    search.record(round.fabrics[index],
-                  {round.fidelity, point.figure(), point.error(),
-                   point.run->result.at("sampling.packets_simulated").number().value_or(0)});
+    search.record(
+        round.fabrics[index],
+        {round.fidelity, point.figure(), point.error(),
+         point.run->result.at("sampling.packets_simulated").number().value_or(0), point.was_built()});
   }
 }
 

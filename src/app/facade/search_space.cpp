@@ -157,7 +157,9 @@ class SpaceMaker {
     if (std::ranges::count(all, "fabric.rails=1") > 0) label += ", no rails";
     label += ", " + counted(setup.topology->tiers(), "tier");
     const auto sets_ratio = [](const std::string& typed) { return typed.starts_with(kOversubscription); };
-    if (std::ranges::any_of(all, sets_ratio) && setup.topology->tiers() > 1)
+    if ((std::ranges::any_of(all, sets_ratio) ||
+         std::ranges::any_of(fabric.oversubscription, [](double ratio) { return ratio > 1; })) &&
+        setup.topology->tiers() > 1)
       label += ", " + ratios_text(fabric.oversubscription);
     for (const std::string& typed : given) {
       const std::string_view key = std::string_view(typed).substr(0, typed.find('='));

@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "app/facade/input.h"
-#include "app/formats/compare/compared_designs.h"
 #include "app/formats/compare/variation.h"
 #include "app/formats/scenario/assignment.h"
 #include "app/formats/scenario/prices.h"
@@ -65,7 +64,7 @@ Trials::Trials(const SweepSource& options, const Caller& caller, formats::Warnin
   refuse_pipe(options.scenario.overrides.topology, "--topology");
   refuse_pipe(options.scenario.overrides.workload, "--workload");
   tree_ = read_tree(options.scenario, warnings);
-  prices_ = formats::read_prices(options.prices, formats::designs_to_compare(tree_, std::nullopt), warnings);
+  prices_ = formats::read_prices(options.prices, tree_.root, warnings);
   if (!options.prices) return;
   // The prices decide which runs a search makes.
   require_agreement(caller, {*options.prices}, std::nullopt);

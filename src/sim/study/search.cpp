@@ -69,16 +69,18 @@ std::optional<std::size_t> Search::choice() const {
                           });
 }
 
-// Of several at that cost, the quickest that has been tried.
+// The quickest of those that cost less. If none of them has finished, the dearest.
 std::optional<std::size_t> Search::next_cheaper() const {
   const std::optional<std::size_t> chosen = choice();
   if (!chosen) return std::nullopt;
-  const std::vector<std::size_t> cheaper =
-      where([&](std::size_t each) { return fabrics_[each].cost_usd < fabrics_[*chosen].cost_usd; });
+  const std::vector<std::size_t> cheaper = where([&](std::size_t each) {
+    return fabrics_[each].cost_usd < fabrics_[*chosen].cost_usd &&
+           (!scores_[each] || scores_[each]->was_built);
+  });
   if (cheaper.empty()) return std::nullopt;
   return std::ranges::min(cheaper, {}, [&](std::size_t each) {
-    return std::tuple(-fabrics_[each].cost_usd, !scores_[each], !has_finished(each),
-                      has_finished(each) ? figure(each) : 0);
+    return std::tuple(!has_finished(each), has_finished(each) ? figure(each) : 0, -fabrics_[each].cost_usd,
+                      !scores_[each]);
   });
 }
 
@@ -159,6 +161,13 @@ std::vector<std::size_t> Search::to_confirm() const {
   std::vector<std::size_t> round =
       where([&](std::size_t each) { return (each == chosen || each == best) && !is_confirmed(each); });
   if (!round.empty()) return round;
+  // The first to be confirmed may have been the fastest only by an error of its composition.
+  constexpr std::size_t kMostForFastest = 5;
+  const std::vector<std::size_t> quicker = where([&](std::size_t each) {
+    return has_finished(each) && !is_confirmed(each) && figure(each) < figure(best) * (1 - kTooCloseToCall);
+  });
+  if (!quicker.empty() && sampled_ < kMostForFastest)
+    return {std::ranges::min(quicker, {}, [&](std::size_t each) { return sure_figure(each); })};
   std::vector<std::size_t> doubtful = contenders();
   const auto may_beat = [&](std::size_t each, double time) {
     return has_finished(each) && !is_confirmed(each) && least_figure(each) < time;

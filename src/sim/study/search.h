@@ -28,6 +28,7 @@ class Search {
     std::optional<double> figure;  // empty if the work did not finish
     double error = 0;              // as a share
     double packets = 0;            // that its samples simulated
+    bool was_built = true;         // a fault may name a part that this fabric lacks
   };
   struct Round {
     sim::Fidelity fidelity{};

@@ -40,7 +40,7 @@ class RankWriter {
         replicas_(work_, grid_, training.buckets, rank, builder_) {}
 
   Script step(std::uint32_t number) {
-    if (work_.checkpoints.every && number % *work_.checkpoints.every == 0) write_checkpoint();
+    write_checkpoint_if_due(number);
     const bool pairs = work_.overlaps_experts();
     const std::vector<Turn> turns = list_turns(pairs || work_.is_dual_pipe());
     // Megatron's plain 1F1B blocks on each message. The others ask for it one turn early.
@@ -76,7 +76,8 @@ class RankWriter {
 
  private:
   // The GPU has room for one copy of its state, so a checkpoint waits for the one before.
-  void write_checkpoint() {
+  void write_checkpoint_if_due(std::uint32_t step) {
+    if (!work_.checkpoints.every || step % *work_.checkpoints.every != 0) return;
     Operation write{
         .work = WriteCheckpoint(), .purpose = Purpose::kCheckpoint, .label = "write a checkpoint"};
     if (work_.checkpoints.blocking.value_or(true)) return builder_.then(std::move(write));

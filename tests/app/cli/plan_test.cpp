@@ -86,7 +86,7 @@ TEST_F(Plan, CountsWhatRunBuildsForEveryDesign) {
     // links.csv has a row for each end of a link.
     const auto ends = std::ranges::count(folder.read("out/links.csv"), '\n') - 1;
     EXPECT_EQ(ends, 2 * planned["links"].get<int>()) << design.name;
-    EXPECT_TRUE(planned["planes"] != 1 || planned["transceivers"] == ends - 2 * 44) << design.name;
+    EXPECT_TRUE(planned["planes"] != 1 || planned["transceivers"] == ends - 88) << design.name;
   }
 }
 
@@ -103,6 +103,8 @@ TEST_F(Plan, DesignsDifferInPriceAsTheirProductsDoAndEachMayHaveItsOwn) {
            fabric_of("plan --design " + design + cluster)["cost_usd"].get<double>();
   };
   EXPECT_EQ(rise("infiniband"), 320) << "a dollar for each of its switches";
+  folder.write("s.toml", "designs.mine.base = \"infiniband\"\n");
+  EXPECT_EQ(rise("mine s.toml"), 320);
   EXPECT_EQ(rise("roce"), 0);
   EXPECT_TRUE(contains(weft("check p.toml").out, "a table of prices"));
   folder.write("p.toml", "[designs.infinibnd.switch]\ncost_usd = 1\n");

@@ -77,14 +77,25 @@ TEST_F(SearchSlow, KeepsToItsBudgetAndJudgesAMonthByDaysToTrain) {
       json_of("search --within 0 --budget " + std::to_string(cost - 1) + small_space);
   for (const nlohmann::json& run : cheaper["runs"]) EXPECT_LT(run["cost_usd"], cost);
 
-  // The planes keep MRC's job running when a switch fails.
   const std::string month =
       "search s.toml --designs mrc,ddc --set fabric.rails=1 --set fabric.tiers=2 "
       "--set fabric.oversubscription=1 --set designs.mrc.fabric.planes=2 --set operations.duration=30d --set "
       "operations.samples=1";
   const nlohmann::json fragile = json_of(month + " --set operations.switch_failures_per_year=100");
-  EXPECT_EQ(fragile["choice"]["design"], "mrc");
-  EXPECT_GT(fragile["choice"]["days_to_train"], 0);
+  const nlohmann::json& fastest = fragile["fastest"];
+  for (const nlohmann::json& run : fragile["runs"]) {
+    EXPECT_NEAR(run["over_fastest"].get<double>() + 1,
+                run["days_to_train"].get<double>() / fastest["days_to_train"].get<double>(), 1e-9);
+    EXPECT_LT(run["availability"], 0.97);
+  }
+}
+
+TEST_F(SearchSlow, NamesTheFabricsThatLackTheTargetOfAFault) {
+  const nlohmann::json result = json_of(
+      "search s.toml --designs mrc --set fabric.rails=1 --set fabric.tiers=2 "
+      "--set fabric.oversubscription=1 --set fault.0.kind=down --set fault.0.plane=1");
+  EXPECT_TRUE(contains(result["verdict"].back().get<std::string>(), "rule out 1 fabric"));
+  EXPECT_TRUE(result["next_cheaper"].is_null());
 }
 
 TEST_F(SearchSlow, SaysWhyItHasNoAnswer) {

@@ -7,6 +7,7 @@
 
 #include "app/formats/scenario/designs.h"
 #include "app/formats/settings/settings.h"
+#include "app/formats/text/names.h"
 #include "app/formats/text/text_file.h"
 #include "app/formats/text/toml_reader.h"
 #include "core/text/text.h"
@@ -60,7 +61,7 @@ bool looks_like_prices(const Value& root) {
   });
 }
 
-study::PriceList read_prices(const std::optional<std::string>& path, const Names& own_designs,
+study::PriceList read_prices(const std::optional<std::string>& path, const Value& scenario,
                              Warnings& warnings) {
   if (!path) return {};
   Value root = read_toml(as_text_file(*path, read_bytes(*path, {"--prices"}, kMaxTreeSize)));
@@ -73,7 +74,9 @@ study::PriceList read_prices(const std::optional<std::string>& path, const Names
   };
   require_table(designs);
   study::PriceList list{read_quotes(root, warnings)};
-  Names known = own_designs;
+  const Value& own_designs = scenario.at("designs");
+  Names known;
+  for (const Entry& own : own_designs.entries) known.push_back(own.key);
   for (const BuiltInDesign& design : built_in_designs()) {
     if (std::ranges::count(known, design.name) == 0) known.emplace_back(design.name);
   }
@@ -82,6 +85,13 @@ study::PriceList read_prices(const std::optional<std::string>& path, const Names
     list.by_design[name] = read_quotes(tables, warnings);
     if (std::ranges::count(known, name) == 0)
       warn(warnings, tables.where, unknown_name("design", name, known));
+  }
+  // A base may have a base.
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (const auto& [name, own] : own_designs.entries) {
+      const auto base = list.by_design.find(lower_case(trim(own.at("base").text)));
+      if (base != list.by_design.end() && list.by_design.emplace(name, base->second).second) has_grown = true;
+    }
   }
   return list;
 }

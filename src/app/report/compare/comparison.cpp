@@ -26,6 +26,13 @@ double availability_error(const Value& job) {
 double error_in(const Value& run, const Figure& figure, double value) {
   if (figure.metric->follows_time())
     return value * Figure{find_metric("error"), figure.job}.of(run, {}).value_or(0);
+  if (figure.metric == find_metric("network-loss")) {
+    // It comes mostly from the few restarts that the histories have drawn.
+    const Value& month = run.at("jobs").items.at(figure.job.value_or(0)).at("operations");
+    const double drawn =
+        month.at("network.restarts").number().value_or(0) * month.at("histories").number().value_or(0);
+    return drawn > 0 ? value / std::sqrt(std::max(drawn, 1.0)) : 0;
+  }
   if (figure.metric != find_metric("availability")) return 0;
   for (const Value& job : run.at("jobs").items) {
     if (figure.metric->read(job) == value) return availability_error(job);

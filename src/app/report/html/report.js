@@ -65,7 +65,7 @@ function explanationSection(parent) {
   const list = add(add(section(parent, "What held each back"), "div", "scroll"), "dl");
   for (const sentence of new Set(rows.map((row) => row.explanation))) {
     const alike = rows.filter((row) => row.explanation === sentence);
-    list.append(element("dt", "", alike.map((row) => row.label).join("\n")),
+    list.append(element("dt", "", alike.map((row) => row.label).join(search || overview.varied.length ? "\n" : ", ")),
                 element("dd", alike[0].status === "finished" ? "" : "unfinished", sentence));
   }
 }

@@ -138,6 +138,14 @@ Verdict verdict_on(const SearchResult& result) {
                   counted(result.points.size(), "fabric"),
                   grouped(tried(result).size()) + (tried(result).size() == 1 ? " was" : " were"),
                   grouped(static_cast<std::uint64_t>(std::ranges::count_if(result.points, is_sampled)))));
+  std::vector<std::size_t> unbuilt = tried(result);
+  std::erase_if(unbuilt, [&](std::size_t each) { return result.points[each].was_built(); });
+  if (!unbuilt.empty()) {
+    const SearchPoint& cheapest = result.points[unbuilt.front()];
+    verdict.findings.push_back(fmt::format(
+        "The jobs or faults rule out {}. The cheapest is {}, at {}: {}", counted(unbuilt.size(), "fabric"),
+        cheapest.label, readable_cost(cheapest.cost_usd()), cheapest.run->result.at("diagnosis").text));
+  }
   if (!result.contenders.empty()) {
     verdict.notes.push_back(fmt::format(
         "{} missed the limit by less than the error estimate, without samples. The cheapest is {}.",
@@ -189,7 +197,7 @@ std::string search_text(const SearchResult& result) {
     for (const auto& [key, value] : chosen.varied.entries)
       options +=
           fmt::format(" --set '{}={}'", key, value.kind == Value::Kind::kNull ? "" : varied_text(value));
-    text += fmt::format("To run or plan the choice: {}\n\n", printable(options));
+    text += fmt::format("To run or plan the choice, add: {}\n\n", printable(options));
   }
   return text + closing_text(verdict);
 }
@@ -207,7 +215,8 @@ std::string search_csv(const SearchResult& result) {
       headings += separator + key;
       cells += separator + (value.number() ? to_compact_json(value) : csv_cell(value.text));
     }
-    text += (text.empty() ? headings + '\n' : "") + cells + '\n';
+    if (text.empty()) text = headings + '\n';
+    text += cells + '\n';
   }
   return text;
 }

@@ -24,6 +24,7 @@ struct SearchPoint {
   // What it is judged by: its days to train, or else its time in us, over its availability if it has one.
   // Empty unless it has finished.
   std::optional<double> figure() const;
+  bool was_built() const { return run->result.at("status").text != kNotBuilt; }
   bool has_days() const;
   double error() const;
   // As a row of a comparison, under its label.

@@ -156,8 +156,9 @@ void GrantScheduler::plan_next_grant(PortIndex index, Time now) {
 ClassId GrantScheduler::class_to_serve(PortIndex index, Time now) {
   PortClass* classes = classes_of(index);
   ClassMask due = 0;
-  for (std::uint8_t id = 0; id < chip_.classes(); ++id) {
-    if (!classes[id].round_robin.empty() && classes[id].next_grant <= now) due |= class_bit(ClassId{id});
+  for (std::uint32_t id = 0; id < chip_.classes(); ++id) {
+    if (!classes[id].round_robin.empty() && classes[id].next_grant <= now)
+      due |= class_bit(static_cast<ClassId>(id));
   }
   return next_in_turn(classes, due);
 }

@@ -174,7 +174,7 @@ fabric::BufferSpec scheduled_buffer(const Setup& setup, NodeId node) {
   // A lossy class drops where it enters the fabric, and is lossless inside.
   const auto add_port = [&](Rate rate, bool is_entrance, const auto& headroom_of) {
     fabric::BufferSpec::Port& port = buffer.ports.emplace_back(fabric::BufferSpec::Port{rate});
-    for (std::uint8_t index = 0; index < buffer.classes; ++index) {
+    for (std::uint8_t index = 0; index < static_cast<std::uint8_t>(buffer.classes); ++index) {
       if (is_entrance && flow_control_of(setup.scenario, ClassId{index}) == fabric::FlowControl::kNone)
         continue;
       port.classes.at(index) = {fabric::FlowControl::kPfc, headroom_of(ClassId{index})};

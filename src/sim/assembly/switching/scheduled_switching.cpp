@@ -62,7 +62,7 @@ class ScheduledSwitching final : public Switching {
                   .random_key = mix(stream_key(setup_.scenario.seed, Stream::kSwitch, index_of(node))),
                   .hash_salt = hash_salt(setup_, node)};
     const topology::Cable uplink{.peer = NodeId{clos_.gpus()}, .rate = clos_.host_link_rate()};
-    for (std::uint8_t index = 0; index < config_.class_count(); ++index)
+    for (std::uint8_t index = 0; index < static_cast<std::uint8_t>(config_.class_count()); ++index)
       spec.ecn.at(index) = ecn_rule(setup_, uplink, ClassId{index});
     return spec;
   }

@@ -1,5 +1,6 @@
 #include "sim/study/operations/costing.h"
 
+#include <cmath>
 #include <set>
 
 #include "sim/study/operations/inventory.h"
@@ -91,7 +92,7 @@ class Costing {
   fabric::FaultSpec outage_of(const Element& element) {
     fabric::ListedLinks links;
     for (PortIndex port = element.first; port < element.end; ++port)
-      links.ends.push_back({element.node, port});
+      links.ends.emplace_back(element.node, port);
     const Time at = step_.scaled(random_.unit());
     return {.target = std::move(links), .at = at, .until = at + kOutageComposed};
   }
@@ -141,7 +142,8 @@ class Costing {
     for (const Stretch& stretch : job.progress.stretches()) {
       const Time length = stretch.end - stretch.start;
       if (stretch.kind == Stretch::Kind::kDegraded) {
-        cost.slowdown = std::max(ratio(length / stretch.steps, step_), 1.0);
+        // To a millionth, so that the rounding of times is no slow-down.
+        cost.slowdown = std::max(std::round(ratio(length / stretch.steps, step_) * 1e6) / 1e6, 1.0);
         in_transitions -= length;
       } else if (stretch.kind != Stretch::Kind::kHealthy) {
         cost.stall += length - step_ * stretch.steps;
