@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "sim/assembly/prepare.h"
 #include "sim/study/operations/history.h"
@@ -59,7 +60,7 @@ TEST(Month, AFlapCostsItsLengthAndOneThatOutlastsTheRetriesARestart) {
   // The retry that gets through is up to an eighth late.
   expect_loss(equal, events * 6 * 17 / 16, 0.06);
   scenario.operations.flap_spread = 0.8;
-  const double share_over_30s = std::erfc(std::log(30.0 / 6) / 0.8 / std::sqrt(2)) / 2;
+  const double share_over_30s = std::erfc(std::log(30.0 / 6) / 0.8 / std::numbers::sqrt2) / 2;
   EXPECT_NEAR(test::answer_of(scenario).operations.at(0).restarts.mean / events / share_over_30s, 1, 0.08);
 }
 
