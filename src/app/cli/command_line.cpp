@@ -116,11 +116,18 @@ void declare(CLI::App& app, RunCommand& command) {
       "  weft run --topology tree.topo --workload traffic.cm --out results");
 }
 
-void declare(CLI::App& app, CompareCommand& command) {
-  app.description("Runs the same cluster, jobs and faults on several designs, and ranks them");
+void add_sweep_options(CLI::App& app, facade::SweepSource& command) {
   add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file; not needed with --workload");
   add_text(app, "--designs", "DESIGN,...", command.designs,
            "Default: all that are built in, and the scenario's own");
+  add_scenario_changes(app, command.scenario.overrides);
+  add_prices(app, command.prices);
+  add_threads(app, command.threads);
+  add_memory_limit(app, command.memory_limit);
+}
+
+void declare(CLI::App& app, CompareCommand& command) {
+  app.description("Runs the same cluster, jobs and faults on several designs, and ranks them");
   const auto read_seeds = [&command](const std::string& text) {
     command.seeds = formats::whole(1, formats::kMaxComparedRuns).read(text);
   };
@@ -130,10 +137,7 @@ void declare(CLI::App& app, CompareCommand& command) {
       ->type_name("KEY=V1,V2");
   add_text(app, "--rank-by", "METRIC", command.rank_by,
            "time (the default), busbw, utilization, p99, slowdown, cost, ...; job.1.time for one job's");
-  add_scenario_changes(app, command.scenario.overrides);
-  add_prices(app, command.prices);
-  add_threads(app, command.threads);
-  add_memory_limit(app, command.memory_limit);
+  add_sweep_options(app, command);
   add_text(app, "--json", "FILE", command.json,
            "Writes every run as JSON; - prints it in place of the table");
   add_text(app, "--out", "DIR", command.out,
@@ -146,19 +150,13 @@ void declare(CLI::App& app, CompareCommand& command) {
 
 void declare(CLI::App& app, SearchCommand& command) {
   app.description("Finds the cheapest fabric whose time is near the best");
-  add_text(app, "SCENARIO", "", command.scenario.file, "A TOML file; not needed with --workload");
   add_text(app, "--within", "SHARE", command.within,
            "By how much it may be slower than the best. Default: 2%");
   add_text(app, "--budget", "USD", command.budget, "Leaves out the fabrics that cost more");
-  add_text(app, "--designs", "DESIGN,...", command.designs,
-           "Default: all that are built in, and the scenario's own");
   add_texts(app, "--vary", command.variations,
             "Adds a setting to planes, rails, tiers and oversubscription, or gives one of those its values")
       ->type_name("KEY=V1,V2");
-  add_scenario_changes(app, command.scenario.overrides);
-  add_prices(app, command.prices);
-  add_threads(app, command.threads);
-  add_memory_limit(app, command.memory_limit);
+  add_sweep_options(app, command);
   add_text(app, "--json", "FILE", command.json,
            "Writes the answer as JSON; - prints it in place of the table");
   add_text(app, "--out", "DIR", command.out,
