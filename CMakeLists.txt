@@ -33,14 +33,23 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)
 endif()
 find_package(Threads REQUIRED)
 
+include(cmake/Npm.cmake)
 include(cmake/Targets.cmake)
 
 # src/core and each folder of a wing are one target each, and name the folders that they may use.
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+if(SKBUILD)
+  # pip builds only the Python module.
+  list(FILTER folders EXCLUDE REGEX "/src/(device/[a-z]+|app/cli|sim/mpi)/CMakeLists.txt$")
+endif()
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+if(SKBUILD)
+  return()
+endif()
 
 if(WEFT_TESTS OR WEFT_FUZZ)
   add_subdirectory(fuzz)

@@ -17,8 +17,13 @@ dependencies:
   - make
   - ninja
   - nlohmann_json
+  - nodejs
   - openmpi
+  - pip
   - pkg-config
+  - pybind11
+  - python >=3.10
   - rdma-core
+  - scikit-build-core
   - tomlplusplus
   - zlib

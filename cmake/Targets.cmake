@@ -34,10 +34,10 @@ function(weft_compile_quickly target)
   endif()
 endfunction()
 
-# weft_library(NAME [PIC] [USES folder...] [LINKS library...]): the sources in and below the current folder.
-# PIC is for those that are also part of lib_mrc.so. Hidden symbols keep their calls as direct as a program's.
+# weft_library(NAME [USES folder...] [LINKS library...]): the sources in and below the current folder.
+# Each can be part of lib_mrc.so or of the Python module. Hidden symbols keep its calls as direct as a program's.
 function(weft_library name)
-  cmake_parse_arguments(ARG "PIC" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   list(TRANSFORM ARG_USES PREPEND weft_)
@@ -50,9 +50,7 @@ function(weft_library name)
   target_include_directories(weft_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(weft_${name} PUBLIC ${ARG_USES} ${ARG_LINKS})
   weft_warnings(weft_${name})
-  if(ARG_PIC)
-    set_target_properties(weft_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-  endif()
+  set_target_properties(weft_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
 # weft_tests(NAME [USES folder...] [LINKS library...]): one program from the tests in the current folder.

@@ -3,6 +3,7 @@
 
 #include "app/formats/text/line_reader.h"
 #include "app/formats/text/tar.h"
+#include "app/formats/traces/chakra_json.h"
 #include "fuzz/targets.h"
 #include "fuzz/text_formats.h"
 
@@ -10,7 +11,9 @@ namespace weft::fuzz {
 
 bool try_chakra(std::string_view bytes) {
   constexpr std::string_view kMark = "\n--\n";
-  if (formats::after_comments(bytes).starts_with('{')) return try_format(formats::kChakraGroups, bytes);
+  const bool is_json = formats::looks_like_chakra_json(bytes);
+  if (!is_json && formats::after_comments(bytes).starts_with('{'))
+    return try_format(formats::kChakraGroups, bytes);
   std::vector<formats::RankFile> files;
   if (formats::looks_like_tar(bytes)) {
     files = formats::find_rank_files("input", bytes);
@@ -22,7 +25,12 @@ bool try_chakra(std::string_view bytes) {
     }
   }
   formats::Warnings warnings;
-  use(formats::trace_of_recording("input", formats::read_chakra(std::move(files), warnings), warnings));
+  use(formats::trace_of_recording(
+      "input",
+      formats::read_chakra(std::move(files),
+                           is_json ? formats::ChakraEncoding::kJson : formats::ChakraEncoding::kProtobuf,
+                           warnings),
+      warnings));
   return true;
 }
 

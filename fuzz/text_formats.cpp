@@ -67,6 +67,16 @@ void use_content(topology::ClosShape shape) {
 
 void use_content(topology::LinkList list) { prepare_fabric(std::move(list)); }
 
+void use_content(const formats::Site& site) {
+  if (site.servers.size() > kMostGpus || site.switches.size() > kMostGpus) return;
+  topology::LinkList list = formats::link_list_of(site);
+  sim::Scenario scenario{
+      .jobs = {{.work = workload::CollectiveWork{{workload::CollectiveKind::kAllReduce, Bytes(4096)}}}}};
+  scenario.cluster.gpus_per_server = list.site.value().nics_per_server;
+  scenario.given_fabric = std::move(list);
+  check_estimate(sim::prepare(std::move(scenario)));
+}
+
 void use_content(const formats::Traffic& traffic) {
   std::uint32_t gpus = traffic.flows->gpus.value_or(0);
   for (const workload::Flow& flow : traffic.flows->flows) {
@@ -103,7 +113,7 @@ void use_content(const formats::TraceFile& file) {
   if (!file.trace) return;
   const std::uint32_t gpus = file.trace->ranks().value_or(8);
   if (gpus <= kMostGpus)
-    prepare_job({.gpus = gpus, .work = workload::TraceWork{file.trace, {.gpu_tflops = 100}}});
+    prepare_job({.gpus = gpus, .work = workload::TraceWork{file.trace, {.dimensions = {gpus}}}});
 }
 
 void use_content(const workload::GroupTable& groups) {

@@ -1,3 +1,3 @@
 find_package(Iconv REQUIRED)
 
-weft_library(core PIC LINKS fmt::fmt Iconv::Iconv)
+weft_library(core LINKS fmt::fmt Iconv::Iconv)

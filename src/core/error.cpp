@@ -12,7 +12,7 @@ std::string prefix(const Location& where) {
 }  // namespace
 
 InputError::InputError(const Location& where, const std::string& cause)
-    : std::runtime_error(prefix(where) + cause) {}
+    : std::runtime_error(prefix(where) + cause), where_(where) {}
 
 void fail_invariant(std::string_view broken) {
   throw std::logic_error("a check of Weft's own failed: " + std::string(broken));

@@ -20,6 +20,10 @@ class InputError : public std::runtime_error {
  public:
   explicit InputError(const std::string& cause) : std::runtime_error(cause) {}
   InputError(const Location& where, const std::string& cause);
+  const Location& where() const { return where_; }
+
+ private:
+  Location where_;
 };
 
 // Settings that cannot work together, found by code that does not know where they were written.

@@ -73,9 +73,6 @@ class FuzzTarget : public testing::TestWithParam<std::string_view> {
 };
 
 TEST_P(FuzzTarget, AcceptsItsSeedsAndMeetsTheirMutationsWithNothingWorseThanAnInputError) {
-#if !__has_include(<protozero/pbf_reader.hpp>)
-  if (target.name == "chakra") GTEST_SKIP() << "skipped: built without protozero";
-#endif
   constexpr int kMutations = 200;
   const std::filesystem::path folder = kFuzzFolder / "seeds" / target.name;
   Mutator mutator;

@@ -16,8 +16,6 @@
 namespace weft::cli {
 namespace {
 
-constexpr unsigned kMaxThreads = 1024;
-
 CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& placeholder,
                       std::optional<std::string>& target, const std::string& help) {
   const auto store = [&target, name](const std::string& text) {
@@ -70,7 +68,7 @@ CLI::Option* add_value(CLI::App& app, const std::string& name, const std::string
 
 void add_threads(CLI::App& app, std::optional<unsigned>& threads) {
   const auto read = [&threads](const std::string& text) {
-    threads = formats::whole(1, kMaxThreads).read(text);
+    threads = formats::whole(1, facade::kMaxThreads).read(text);
   };
   add_value(app, "--threads", "N", read, "Default: as many as help. The result does not depend on it");
 }
@@ -171,6 +169,21 @@ void declare(CLI::App& app, PlanCommand& command) {
   add_prices(app, command.prices);
   add_text(app, "--json", "FILE", command.json, "Writes the plan as JSON; - prints it in place of the table");
   app.footer("Example:\n  weft plan --design mrc --set cluster.gpus=131072");
+}
+
+void declare(CLI::App& app, PlaceCommand& command) {
+  app.description("Chooses a real cluster's servers for a job, and prints them in the order of its ranks");
+  add_text(app, "FILE", "", command.file, "The output of ibnetdiscover, or Slurm's topology.conf")
+      ->required();
+  const auto read_nodes = [&command](const std::string& text) {
+    command.nodes = formats::whole(1, formats::kMaxSiteNodes).read(text);
+  };
+  add_value(app, "--nodes", "N", read_nodes, "How many servers the job needs");
+  add_text(app, "--free", "LIST", command.free,
+           "The servers to choose from, as in gpu[01-40,48]. Default: all");
+  add_text(app, "--like", "FILE", command.like,
+           "Scores the order of a host file too. Without --nodes, its servers are reordered");
+  app.footer("Example:\n  weft place examples/topology.conf --nodes 8 --free 'gpu[03-40]' > hosts");
 }
 
 void declare(CLI::App& app, CalibrateCommand& command) {
@@ -374,6 +387,7 @@ ExitStatus execute_command_line(int count, const char* const* arguments) {
   add_command<CompareCommand>(app, "compare", chosen);
   add_command<SearchCommand>(app, "search", chosen);
   add_command<PlanCommand>(app, "plan", chosen);
+  add_command<PlaceCommand>(app, "place", chosen);
   add_command<CalibrateCommand>(app, "calibrate", chosen);
   add_command<RoutesCommand>(app, "routes", chosen);
   add_command<CheckCommand>(app, "check", chosen);

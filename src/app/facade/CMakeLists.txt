@@ -1,1 +1,1 @@
-weft_library(facade USES core wire topology ranks jobs engine result scenario run study formats report)
+weft_library(facade USES core wire topology placement ranks jobs engine result scenario run study formats report)

@@ -15,6 +15,8 @@
 
 namespace weft::facade {
 
+inline constexpr unsigned kMaxThreads = 1024;
+
 // A scenario, and the changes to it.
 struct Source {
   std::optional<std::string> file;
@@ -69,6 +71,13 @@ struct PlanOptions {
   Source scenario;
   std::optional<std::string> prices;
   std::optional<std::string> json;
+};
+
+struct PlaceOptions {
+  std::optional<std::string> file;  // required
+  std::optional<std::uint32_t> nodes;
+  std::optional<std::string> free;
+  std::optional<std::string> like;
 };
 
 struct CalibrateOptions {
@@ -126,12 +135,22 @@ struct SearchReport : CompareReport {
   bool has_choice = false;
 };
 
+struct PlaceReport {
+  std::vector<std::string> servers;  // in the order of their ranks
+  std::string comparison;            // with other orders, as a table
+};
+
 formats::LoadedScenario load(const Source& source, formats::Warnings& warnings);
 
 // These three refuse a run that is estimated not to fit in memory.
 RunReport run(const RunOptions& options, const Caller& caller = {});
 CompareReport compare(const CompareOptions& options, const Caller& caller = {});
 SearchReport search(const SearchOptions& options, const Caller& caller = {});
+
+// Does all that run() does before it simulates, and so refuses the same input.
+sim::Setup check(const RunOptions& options, const Caller& caller = {});
+
+PlaceReport place(const PlaceOptions& options, const Caller& caller = {});
 
 Report plan(const PlanOptions& options, const Caller& caller = {});
 

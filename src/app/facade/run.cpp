@@ -130,7 +130,7 @@ std::vector<std::string> unfinished_studies(const report::RunRecord& record) {
 }
 
 // Everything up to the simulation: reads the input, and checks the memory and the output files.
-std::shared_ptr<RunState> prepare_run(const RunOptions& options, const Caller& caller) {
+std::shared_ptr<RunState> prepare_run(const RunOptions& options, const Caller& caller, bool will_run) {
   std::optional<formats::LoadedScenario> loaded;
   with_warnings(caller,
                 [&](formats::Warnings& warnings) { loaded.emplace(load(options.scenario, warnings)); });
@@ -150,7 +150,14 @@ std::shared_ptr<RunState> prepare_run(const RunOptions& options, const Caller& c
   check_fidelity(setup, options);
   if (const auto advice = report::sampling_advice(setup); advice && caller.on_warnings)
     caller.on_warnings({*advice});
-  refuse_unless_it_fits(study::estimate_answer(setup), caller.team->size(), room);
+  try {
+    refuse_unless_it_fits(study::estimate_answer(setup), caller.team->size(), room);
+  } catch (const InputError& error) {
+    // A scenario is often checked on a smaller machine than will run it.
+    if (will_run || options.memory_limit) throw;
+    if (caller.on_warnings)
+      caller.on_warnings({fmt::format("on this machine a run is refused: {}", error.what())});
+  }
   state->record = report::record_of(setup, loaded->settings_in_force(setup.scenario));
   if (caller.team->member() != 0) return state;
   state->files = output_files(options, setup, state->record, loaded->files_read());
@@ -160,8 +167,12 @@ std::shared_ptr<RunState> prepare_run(const RunOptions& options, const Caller& c
 
 }  // namespace
 
+sim::Setup check(const RunOptions& options, const Caller& caller) {
+  return prepare_run(options, caller, false)->setup;
+}
+
 RunReport run(const RunOptions& options, const Caller& caller) {
-  const std::shared_ptr<RunState> state = prepare_run(options, caller);
+  const std::shared_ptr<RunState> state = prepare_run(options, caller, true);
   const sim::Setup& setup = state->setup;
   report::RunRecord& record = state->record;
   const sim::RunOptions for_studies{

@@ -3,15 +3,12 @@ find_package(ZLIB REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+weft_from_npm(PROTOZERO_INCLUDE_DIR protozero/include)
 
 weft_library(formats USES core congestion roce wire topology fabric flows library training traces jobs scenario assembly study)
 target_link_libraries(weft_formats PRIVATE tomlplusplus::tomlplusplus ZLIB::ZLIB LibArchive::LibArchive
                                            nlohmann_json::nlohmann_json)
-if(PROTOZERO_INCLUDE_DIR)
-  target_include_directories(weft_formats SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
-else()
-  message(WARNING "Building without protozero: weft will refuse Chakra traces. See docs/install.md.")
-endif()
+target_include_directories(weft_formats SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 weft_compile_quickly(weft_formats)
 
 # Every file of designs/, gpus/ and models/ becomes a string in the program.

@@ -18,7 +18,11 @@ struct Format {
 };
 
 extern const Format kChakraGroups;
+extern const Format kChakraJson;
 extern const Format kGoal;
+extern const Format kIbNetDiscover;
+extern const Format kNcclJson;
+extern const Format kSlurmTopology;
 extern const Format kHtsimTopology;
 extern const Format kHtsimTraffic;
 extern const Format kHuggingFace;
@@ -29,10 +33,11 @@ extern const Format kScenario;
 extern const Format kSimai;
 extern const Format kSizeCdf;
 
-// The first format that recognises a file reads it. The last two accept the widest range of files, so a new
-// format goes ahead of them.
-inline constexpr std::array kFormats{&kNs3Topology,  &kNs3Flows, &kHtsimTopology, &kHtsimTraffic,
-                                     &kGoal,         &kSimai,    &kNcclLog,       &kHuggingFace,
-                                     &kChakraGroups, &kSizeCdf,  &kScenario};
+// The first format that recognises a file reads it, so those with the plainest marks come first.
+inline constexpr std::array kFormats{&kGoal,        &kSimai,         &kChakraJson,    &kNcclJson,
+                                     &kHuggingFace, &kSlurmTopology, &kIbNetDiscover, &kNcclLog,
+                                     &kNs3Topology, &kNs3Flows,      &kHtsimTopology, &kHtsimTraffic};
+// These accept a wide range of files, so they are tried only on one that is of no other tool.
+inline constexpr std::array kLooseFormats{&kChakraGroups, &kSizeCdf, &kScenario};
 
 }  // namespace weft::formats

@@ -5,6 +5,7 @@
 #include <array>
 #include <filesystem>
 
+#include "app/formats/foreign_files.h"
 #include "app/formats/format.h"
 #include "app/formats/text/line_reader.h"
 #include "app/formats/text/names.h"
@@ -34,7 +35,8 @@ Wanted read_as(std::string_view wanted, const std::string& path, const Location&
                                "give it as the cdf of a job with pattern = \"poisson\"",
                                "give it as --workload or a job's file",
                                "give it as the groups of a job with a Chakra trace",
-                               "give it as a job's model"};
+                               "give it as a job's model",
+                               "give it as --topology or fabric.file"};
   static_assert(kPlaces.size() == std::variant_size_v<Input::Content>);
   throw InputError(named_at, fmt::format("expected {}, but {} is {}: {}", wanted, path, input.format,
                                          kPlaces[input.content.index()]));
@@ -57,10 +59,20 @@ Input read_input(const std::string& path, const Location& named_at, Warnings& wa
   if (auto trace = read_binary_trace(path, bytes, warnings)) return {kChakra, std::move(*trace)};
   const TextFile file = as_text_file(path, std::move(bytes));
   Names known{std::string(kChakra)};
-  for (const Format* format : kFormats) {
-    if (format->recognises(file)) return {format->name, format->read(file, warnings)};
-    known.emplace_back(format->name);
+  const auto recognise = [&](const auto& formats) -> const Format* {
+    for (const Format* format : formats) {
+      if (format->recognises(file)) return format;
+      known.emplace_back(format->name);
+    }
+    return nullptr;
+  };
+  const Format* format = recognise(kFormats);
+  if (format == nullptr) {
+    refuse_if_foreign(file);
+    format = recognise(kLooseFormats);
   }
+  if (format == &kSizeCdf || format == &kScenario || format == nullptr) refuse_if_json_or_xml(file);
+  if (format != nullptr) return {format->name, format->read(file, warnings)};
   LineReader lines(file);
   if (!lines.next_line()) throw InputError({path}, "the file is empty, or holds only comments");
   lines.fail(fmt::format("the format is not recognised: expected {}", either(known)));
@@ -70,9 +82,13 @@ ScenarioTree read_scenario_tree(const std::string& path, Warnings& warnings) {
   return read_as<ScenarioTree>("a scenario", path, {}, warnings);
 }
 
-topology::GivenFabric read_topology(const Value& path, Warnings& warnings) {
-  return read_as<topology::GivenFabric, topology::ClosShape, topology::LinkList>("a topology", resolve(path),
-                                                                                 path.where, warnings);
+TopologyFile read_topology(const Value& path, Warnings& warnings) {
+  return read_as<TopologyFile, topology::ClosShape, topology::LinkList, Site>("a topology", resolve(path),
+                                                                              path.where, warnings);
+}
+
+Site read_site(const std::string& path, Warnings& warnings) {
+  return read_as<Site>("the output of ibnetdiscover or Slurm's topology.conf", path, {}, warnings);
 }
 
 std::variant<Traffic, TraceFile> read_work(const Value& path, Warnings& warnings) {

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "app/formats/sites/site.h"
 #include "app/formats/text/text_file.h"
 #include "app/formats/traces/trace_file.h"
 #include "core/text/value.h"
@@ -31,7 +32,7 @@ struct Traffic {
 
 struct Input {
   using Content = std::variant<ScenarioTree, topology::ClosShape, topology::LinkList, Traffic,
-                               workload::SizeCdf, TraceFile, workload::GroupTable, workload::Model>;
+                               workload::SizeCdf, TraceFile, workload::GroupTable, workload::Model, Site>;
   std::string_view format;  // "an htsim topology"
   Content content;
 };
@@ -44,7 +45,9 @@ Input read_input(const std::string& path, const Location& named_at, Warnings& wa
 
 // The same, where only one kind will do.
 ScenarioTree read_scenario_tree(const std::string& path, Warnings& warnings);
-topology::GivenFabric read_topology(const Value& path, Warnings& warnings);
+using TopologyFile = std::variant<topology::ClosShape, topology::LinkList, Site>;
+TopologyFile read_topology(const Value& path, Warnings& warnings);
+Site read_site(const std::string& path, Warnings& warnings);
 std::variant<Traffic, TraceFile> read_work(const Value& path, Warnings& warnings);
 workload::GroupTable read_groups(const Value& path, Warnings& warnings);
 workload::SizeCdf read_sizes(const Value& path, Warnings& warnings);

@@ -1,12 +1,13 @@
 find_package(nlohmann_json REQUIRED)
 
-weft_library(report USES core wire topology fabric library training jobs result scenario assembly run study)
+weft_library(report USES core wire topology fabric library ranks training jobs result scenario assembly run study)
 target_link_libraries(weft_report PRIVATE nlohmann_json::nlohmann_json)
 weft_compile_quickly(weft_report)
 
 # The parts of the HTML report become strings in the program.
 find_file(WEFT_CHART_JS NAMES chart.min.js PATH_SUFFIXES share/javascript/chart.js
           DOC "Chart.js 3 or later, as one script")
+weft_from_npm(WEFT_CHART_JS chart.js/dist/chart.min.js)
 set(assets "")
 function(embed constant file)
   cmake_path(ABSOLUTE_PATH file)
@@ -20,12 +21,7 @@ embed(kDrawingJs html/drawing.js)
 embed(kSearchJs html/search.js)
 embed(kLongRunsJs html/long_runs.js)
 embed(kReportJs html/report.js)
-if(WEFT_CHART_JS)
-  embed(kChartJs ${WEFT_CHART_JS})
-else()
-  message(WARNING "Building without Chart.js: reports will lack their charts, and say so. See docs/install.md.")
-  string(APPEND assets "const char* const kChartJs = \"\";\n")
-endif()
+embed(kChartJs ${WEFT_CHART_JS})
 file(CONFIGURE OUTPUT page_assets.inc CONTENT "@assets@" @ONLY)
 target_include_directories(weft_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(weft_report PRIVATE -Wno-overlength-strings)

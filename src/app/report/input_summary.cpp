@@ -75,18 +75,28 @@ std::vector<Row> describe(const topology::LinkList& list) {
   std::vector<topology::LinkList::Link> host_links;
   std::vector<topology::LinkList::Link> fabric_links;
   for (const auto& link : list.links) {
+    if (list.is_idle(link)) continue;
     (graph.is_nic(link.a) || graph.is_nic(link.b) ? host_links : fabric_links).push_back(link);
   }
   std::vector<Row> rows{
       {"GPUs", grouped(list.gpus()) +
                    (list.gpus_per_server ? fmt::format(", {} in a server", *list.gpus_per_server) : "")},
-      {"NICs", fmt::format("{}, on {}{}", range_text(nics.slowest, nics.fastest),
-                           host_links.size() == std::size_t{nics.most_ports} * list.gpus() ? "" : "up to ",
-                           counted(nics.most_ports, "port"))},
+      {"NICs",
+       fmt::format("{}, on {}{}", range_text(nics.slowest, nics.fastest),
+                   nics.most_ports == 1 || host_links.size() == std::size_t{nics.most_ports} * list.gpus()
+                       ? ""
+                       : "up to ",
+                   counted(nics.most_ports, "port"))},
       {"Switches", fmt::format("{} in {}", grouped(list.switches()), counted(graph.tiers(), "tier"))},
       {"Host links", describe_links(host_links)},
       {"Fabric links", describe_links(fabric_links)},
       {"Routes", describe_routes(graph)}};
+  if (const auto& site = list.site) {
+    rows.insert(rows.begin(),
+                {"Servers", fmt::format("{} with {}, from {} to {}", grouped(site->servers.size()),
+                                        counted(site->nics_per_server, "NIC"), site->servers.front(),
+                                        site->servers.back())});
+  }
   if (const auto& scale_up = list.scale_up) {
     rows.push_back({"Scale-up", fmt::format("domains of {}, at {} and {}", counted(scale_up->gpus, "GPU"),
                                             to_text(scale_up->rate), to_text(scale_up->latency))});

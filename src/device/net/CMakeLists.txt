@@ -1,1 +1,1 @@
-weft_library(net PIC USES core congestion mrc wire LINKS Threads::Threads)
+weft_library(net USES core congestion mrc wire LINKS Threads::Threads)

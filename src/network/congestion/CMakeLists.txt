@@ -1,1 +1,1 @@
-weft_library(congestion PIC USES core)
+weft_library(congestion USES core)

@@ -11,6 +11,7 @@
 
 #include "core/containers/disjoint_sets.h"
 #include "core/text/number_text.h"
+#include "core/text/text.h"
 
 namespace weft::topology {
 namespace {
@@ -240,12 +241,29 @@ Time Graph::switch_delay(NodeId node) const {
   return above == 0 ? Time() : switch_delays_[std::min(above, switch_delays_.size()) - 1];
 }
 
+std::uint64_t Graph::links() const {
+  return static_cast<std::uint64_t>(
+      std::ranges::count_if(list_.links, [&](const LinkList::Link& link) { return !list_.is_idle(link); }));
+}
+
 std::string Graph::name(NodeId node) const {
+  if (index_of(node) < list_.names.size() && !list_.names[index_of(node)].empty())
+    return list_.names[index_of(node)];
   if (is_nic(node)) return fmt::format("h{}", index_of(node));
   return fmt::format("n{}", list_.switch_numbers[index_of(node) - gpus()]);
 }
 
 std::optional<NodeId> Graph::find(std::string_view name) const {
+  for (std::uint32_t node = 0; node < list_.names.size(); ++node) {
+    if (!name.empty() && equal_ignoring_case(list_.names[node], name)) return NodeId{node};
+  }
+  if (list_.site) {
+    for (const auto& [other, node] : list_.site->other_names) {
+      if (equal_ignoring_case(other, name)) return node;
+    }
+    // A site may have hosts such as "n17" that are missing from its file, and must not be taken for others.
+    if (name != "h0") return std::nullopt;
+  }
   if (!name.starts_with('h') && !name.starts_with('n')) return std::nullopt;
   const auto number = to_number<std::uint32_t>(name.substr(1));
   if (!number) return std::nullopt;

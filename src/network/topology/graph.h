@@ -23,7 +23,7 @@ class Graph final : public Topology {
   // The most ports that a NIC has.
   std::uint32_t planes() const override { return planes_; }
   std::uint32_t tiers() const override { return tiers_; }
-  std::uint64_t links() const override { return list_.links.size(); }
+  std::uint64_t links() const override;
   std::uint32_t ports(NodeId node) const override {
     return static_cast<std::uint32_t>(at(node).cables.size());
   }
@@ -32,9 +32,12 @@ class Graph final : public Topology {
   std::uint32_t level(NodeId node) const override { return at(node).level; }
   // The lowest of the NIC ports that are nearest to the switch.
   std::uint32_t plane_of(NodeId switch_node) const override { return at(switch_node).plane; }
-  // "h17" or "n40". A NIC is also found by its number in the file.
+  // The list's own, or else "h17" or "n40". A NIC is also found by its number in the file.
   std::string name(NodeId node) const override;
   std::optional<NodeId> find(std::string_view name) const override;
+  std::span<const std::string> server_names() const override {
+    return list_.site ? list_.site->servers : std::span<const std::string>();
+  }
   NicAddress address_of(GpuId gpu) const override { return NicAddress{index_of(gpu)}; }
   RouteTable routes(NodeId switch_node) const override;
   // The routes may take detours that are longer than the healthy paths.

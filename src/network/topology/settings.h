@@ -37,7 +37,8 @@ struct ClusterSettings {
   Time scale_up_latency = Time::us(1);         // one way
   Placement placement = Placement::kAffinity;
   Affinity affinity = Affinity::kBoth;
-  double occupied = 0;  // the share of servers that no job may use
+  double occupied = 0;            // the share of servers that no job may use
+  std::vector<GpuId> nic_owners;  // by GPU, from a site's file, where a cable may be missing
 
   // Servers and scale-up domains are runs of consecutive GPUs.
   std::uint32_t server_of(GpuId gpu) const { return index_of(gpu) / gpus_per_server; }
@@ -49,6 +50,7 @@ struct ClusterSettings {
     return std::max(gpus_per_server / nics_per_server.value_or(gpus_per_server), 1U);
   }
   GpuId nic_of(GpuId gpu) const {
+    if (!nic_owners.empty()) return nic_owners[index_of(gpu)];
     if (storage_nodes > 0 && index_of(gpu) >= gpus) return gpu;
     return GpuId{index_of(gpu) - index_of(gpu) % gpus_per_nic()};
   }

@@ -1,4 +1,5 @@
 #include "network/topology/topology.h"
+#include "core/text/text.h"
 
 #include <bit>
 
@@ -14,6 +15,16 @@ std::vector<Cable> Topology::cables(NodeId node) const {
   std::vector<Cable> all(ports(node));
   for (PortIndex port = 0; port < all.size(); ++port) all[port] = cable(node, port);
   return all;
+}
+
+std::vector<NodeId> Topology::find_all(std::string_view name) const {
+  const std::span<const std::string> servers = server_names();
+  std::vector<NodeId> found;
+  for (std::uint32_t gpu = 0; !servers.empty() && gpu < gpus(); ++gpu) {
+    if (equal_ignoring_case(servers[gpu / (gpus() / servers.size())], name)) found.push_back(NodeId{gpu});
+  }
+  if (const std::optional<NodeId> node = find(name); node && found.empty()) found.push_back(*node);
+  return found;
 }
 
 std::vector<PortIndex> Topology::ports_between(NodeId node, NodeId peer) const {

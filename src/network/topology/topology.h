@@ -70,6 +70,11 @@ class Topology {
   virtual std::string name(NodeId node) const = 0;
   virtual std::optional<NodeId> find(std::string_view name) const = 0;
 
+  // Empty unless the fabric is a real site's.
+  virtual std::span<const std::string> server_names() const { return {}; }
+  // The NIC or switch of that name, or all NICs of a site's server.
+  std::vector<NodeId> find_all(std::string_view name) const;
+
   virtual NicAddress address_of(GpuId gpu) const = 0;
   virtual RouteTable routes(NodeId switch_node) const = 0;
   // The routes once every switch knows of the dead links. It asks about most links of the switch's plane.

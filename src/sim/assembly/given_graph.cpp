@@ -62,6 +62,9 @@ void adopt_cluster(Setup& setup, const topology::LinkList& list) {
     setup.notes.push_back(fmt::format("The topology file has NICs of {0} to {1}. Rebuilt, all have {1}.",
                                       to_text(nics.slowest), to_text(nics.fastest)));
   }
+  if (list.site && list.site->nics_per_server < cluster.gpus_per_server)
+    cluster.nics_per_server = list.site->nics_per_server;
+  if (list.site && !setup.scenario.fabric.rebuild) cluster.nic_owners = list.site->nic_owners;
   if (!list.gpus_per_server) return;
   cluster.gpus_per_server = *list.gpus_per_server;
   cluster.scale_up_gpus = list.scale_up ? list.scale_up->gpus : 1;
@@ -83,8 +86,8 @@ std::shared_ptr<const topology::Graph> build_graph(Setup& setup, const topology:
   fabric.tiers = graph->tiers();
   // These describe a Clos, and have no value here.
   fabric.leaf_down = fabric.leaf_up = fabric.spines = std::nullopt;
-  fabric.oversubscription.clear();
-  fabric.link_delay.clear();
+  if (!list.site || list.site->has_rates) fabric.oversubscription.clear();
+  if (!list.site) fabric.link_delay.clear();
   return graph;
 }
 

@@ -81,7 +81,8 @@ void hand_out_library(Scenario& scenario) {
   }
 }
 
-void hand_out_gpus(Scenario& scenario) {
+void hand_out_gpus(Setup& setup) {
+  Scenario& scenario = setup.scenario;
   std::vector<workload::Straggler> stragglers;
   for (const fabric::FaultSpec& fault : scenario.faults) {
     if (const auto* target = std::get_if<fabric::NamedGpu>(&fault.target))
@@ -90,6 +91,13 @@ void hand_out_gpus(Scenario& scenario) {
   for (workload::JobSpec& job : scenario.jobs) {
     job.stragglers = stragglers;
     if (auto* training = std::get_if<workload::TrainingWork>(&job.work)) training->gpu = scenario.compute;
+    auto* traced = std::get_if<workload::TraceWork>(&job.work);
+    if (traced == nullptr || !traced->trace->uses().gpu_tflops || traced->replay.gpu_tflops) continue;
+    traced->replay.gpu_tflops = scenario.compute.sustained_tflops();
+    setup.notes.push_back(
+        fmt::format("Job \"{}\": the trace counts its compute in operations, which run at {:.0f} TFLOP/s. "
+                    "The job's gpu_tflops sets that.",
+                    job.name, *traced->replay.gpu_tflops));
   }
 }
 
@@ -116,7 +124,8 @@ void count_nics(Setup& setup) {
   topology::ClusterSettings& cluster = setup.scenario.cluster;
   const std::uint32_t gpus = cluster.gpus_per_server;
   const std::uint32_t nics = cluster.nics_per_server.value_or(gpus);
-  if (nics == gpus) return;
+  const auto* list = setup.scenario.given<topology::LinkList>();
+  if (nics == gpus || (list != nullptr && list->site && list->site->nics_per_server == nics)) return;
   if (setup.scenario.given_fabric)
     throw SettingError({"cluster.nics_per_server"}, "the topology file gives each GPU's NICs");
   if (std::max(nics, gpus) % std::min(nics, gpus) != 0) {
@@ -155,7 +164,7 @@ Setup prepare(Scenario scenario) {
   workload::add_checkpoint_jobs(settings.jobs, settings.cluster);
   resolve_classes(settings);
   hand_out_library(settings);
-  hand_out_gpus(settings);
+  hand_out_gpus(setup);
   count_nics(setup);
   std::vector<fabric::FaultSpec> faults = settings.faults;
   if (settings.given_fabric && !settings.fabric.rebuild && settings.cluster.storage_nodes > 0) {

@@ -20,7 +20,9 @@ NodeId find_node(const topology::Topology& topology, std::string_view name) {
 }  // namespace
 
 Tap find_tap(const topology::Topology& topology, std::string_view place) {
-  const std::size_t separator = place.find_first_of(",-");
+  // A site's names may have hyphens in them.
+  if (const std::optional<NodeId> whole = topology.find(trim(place))) return {*whole};
+  const std::size_t separator = place.find(place.find(',') == std::string_view::npos ? '-' : ',');
   const NodeId node = find_node(topology, trim(place.substr(0, separator)));
   if (separator == std::string_view::npos) return {node};
   const NodeId neighbour = find_node(topology, trim(place.substr(separator + 1)));

@@ -147,9 +147,12 @@ struct JobMaker {
 
   std::shared_ptr<const Plan> plan_of(const TraceWork& work, std::uint32_t count) const {
     try {
-      return work.trace->plan(count, work.replay);
+      Replay replay = work.replay;
+      replay.gpus_in_domain = cluster.domain_size();
+      return work.trace->plan(count, replay);
     } catch (const InputError& error) {
-      throw SettingError(keys({"file"}), fmt::format("job \"{}\": {}", spec.name, error.what()));
+      throw SettingError(keys({"dimensions", "file"}),
+                         fmt::format("job \"{}\": {}", spec.name, error.what()));
     }
   }
 

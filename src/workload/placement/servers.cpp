@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace weft::workload {
 
@@ -14,6 +15,7 @@ using topology::Placement;
 Servers::Servers(const topology::Topology& topology, const topology::ClusterSettings& cluster)
     : topology_(topology),
       cluster_(cluster),
+      neighbourhoods_(neighbourhoods_of(topology, cluster)),
       taken_(topology.compute_gpus()),
       free_in_(divide_up(topology.compute_gpus(), cluster.gpus_per_server)),
       free_gpus_(topology.compute_gpus()) {
@@ -53,40 +55,56 @@ void Servers::occupy(Random random) {
   }
 }
 
-// With rails a server has several ToRs, and servers that share the first share them all.
-NodeId Servers::tor_of(Server server) const {
-  const NodeId nic{server * cluster_.gpus_per_server};
-  return topology_.cable(nic, 0).peer;
-}
-
-std::vector<std::vector<Servers::Server>> Servers::by_tor(const std::vector<Server>& from) const {
+std::vector<std::vector<Servers::Server>> Servers::grouped_at(std::size_t depth,
+                                                              const std::vector<Server>& from) const {
   std::vector<std::vector<Server>> groups;
-  std::map<NodeId, std::size_t> group_of;
+  std::map<std::uint32_t, std::size_t> group_of;
   for (const Server server : from) {
-    const auto [entry, is_new] = group_of.try_emplace(tor_of(server), groups.size());
+    const auto [entry, is_new] = group_of.try_emplace(neighbourhoods_[depth][server], groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(server);
   }
   return groups;
 }
 
-// The ToRs with the most free servers, until one can hold the rest. That one is the tightest fit, which keeps
-// the roomy ones for later jobs.
-std::vector<Servers::Server> Servers::under_fewest_tors(const std::vector<Server>& from,
-                                                        std::size_t count) const {
-  std::vector<std::vector<Server>> groups = by_tor(from);
+// The neighbourhoods with the most free servers, until one can hold the rest. That one is the tightest fit,
+// which keeps the roomy ones for later jobs.
+void Servers::add_closest(std::size_t depth, const std::vector<Server>& from, std::size_t count,
+                          std::vector<Server>& chosen) const {
+  if (depth == neighbourhoods_.size()) {
+    std::copy_n(from.begin(), count, std::back_inserter(chosen));
+    return;
+  }
+  std::vector<std::vector<Server>> groups = grouped_at(depth, from);
   const auto size = [](const std::vector<Server>& group) { return group.size(); };
   std::ranges::stable_sort(groups, std::greater(), size);
-  std::vector<Server> chosen;
-  for (auto group = groups.begin(); chosen.size() < count; ++group) {
-    const std::size_t rest = count - chosen.size();
+  for (auto group = groups.begin(); count > 0; ++group) {
     auto best = group;
-    for (auto other = group; other != groups.end() && other->size() >= rest; ++other) {
+    for (auto other = group; other != groups.end() && other->size() >= count; ++other) {
       if (other->size() < best->size()) best = other;
     }
-    std::copy_n(best->begin(), std::min(rest, best->size()), std::back_inserter(chosen));
+    const std::size_t taken = std::min(count, best->size());
+    add_closest(depth + 1, *best, taken, chosen);
+    count -= taken;
   }
-  return chosen;
+}
+
+void Servers::add_in_order(std::size_t depth, const std::vector<Server>& from,
+                           std::vector<Server>& ordered) const {
+  if (depth == neighbourhoods_.size())
+    return static_cast<void>(ordered.insert(ordered.end(), from.begin(), from.end()));
+  for (const std::vector<Server>& group : grouped_at(depth, from)) add_in_order(depth + 1, group, ordered);
+}
+
+// A job goes at the pace of its slowest server, so those with a slow or a missing cable are taken last.
+std::vector<Servers::Server> Servers::best_cabled(std::vector<Server> from, std::size_t count) const {
+  if (topology_.server_names().empty() || count == 0) return from;
+  const auto pace = [&](Server server) { return pace_of_server(topology_, cluster_, server); };
+  std::vector<Rate> paces(from.size());
+  std::ranges::transform(from, paces.begin(), pace);
+  std::ranges::sort(paces, std::greater());
+  std::erase_if(from, [&](Server server) { return pace(server) < paces[count - 1]; });
+  return from;
 }
 
 std::vector<Servers::Server> Servers::choose(std::vector<Server> from, std::size_t count,
@@ -94,14 +112,15 @@ std::vector<Servers::Server> Servers::choose(std::vector<Server> from, std::size
   const bool affinity = cluster_.placement == Placement::kAffinity;
   const bool picks_servers = affinity && cluster_.affinity != Affinity::kRanks;
   const bool orders_ranks = affinity && cluster_.affinity != Affinity::kServers;
-  // In an empty cluster the first servers are as close together as any, and ranks are then GPU numbers.
-  const bool empty = free_gpus_ == gpus();
+  // In an empty cluster the first servers are as close together as any, and ranks are then GPU numbers. A
+  // site's servers are in the order of their names, which need not be that of its cables.
+  const bool empty = free_gpus_ == gpus() && topology_.server_names().empty();
   if (cluster_.placement == Placement::kPacked || (empty && picks_servers && orders_ranks)) {
     from.resize(count);
     return from;
   }
   if (!picks_servers) random.shuffle(from);
-  if (picks_servers && !empty) from = under_fewest_tors(from, count);
+  if (picks_servers && !empty) add_closest(0, best_cabled(std::exchange(from, {}), count), count, from);
   from.resize(count);
   if (!orders_ranks) {
     if (picks_servers) random.shuffle(from);
@@ -109,7 +128,7 @@ std::vector<Servers::Server> Servers::choose(std::vector<Server> from, std::size
   }
   std::ranges::sort(from);
   std::vector<Server> ordered;
-  for (const std::vector<Server>& group : by_tor(from)) std::ranges::copy(group, std::back_inserter(ordered));
+  add_in_order(0, from, ordered);
   return ordered;
 }
 

@@ -8,6 +8,7 @@
 #include "core/random.h"
 #include "network/topology/settings.h"
 #include "network/topology/topology.h"
+#include "workload/placement/neighbourhoods.h"
 
 namespace weft::workload {
 
@@ -32,10 +33,13 @@ class Servers {
   using Server = std::uint32_t;
 
   bool is_untouched(Server server) const;
-  NodeId tor_of(Server server) const;
-  // The servers in `from`, grouped by ToR. The groups are in the order of their first servers.
-  std::vector<std::vector<Server>> by_tor(const std::vector<Server>& from) const;
-  std::vector<Server> under_fewest_tors(const std::vector<Server>& from, std::size_t count) const;
+  // The servers in `from` by their neighbourhoods at a depth. The groups are in the order of their first
+  // servers.
+  std::vector<std::vector<Server>> grouped_at(std::size_t depth, const std::vector<Server>& from) const;
+  void add_closest(std::size_t depth, const std::vector<Server>& from, std::size_t count,
+                   std::vector<Server>& chosen) const;
+  void add_in_order(std::size_t depth, const std::vector<Server>& from, std::vector<Server>& ordered) const;
+  std::vector<Server> best_cabled(std::vector<Server> from, std::size_t count) const;
   std::vector<Server> choose(std::vector<Server> from, std::size_t count, Random& random) const;
   std::vector<GpuId> allot_by_server(std::uint32_t count, Random random);
   bool stays_in_domains(std::span<const GpuId> ranks, std::uint32_t span) const;
@@ -46,6 +50,7 @@ class Servers {
 
   const topology::Topology& topology_;
   const topology::ClusterSettings& cluster_;
+  Neighbourhoods neighbourhoods_;
   std::vector<bool> taken_;
   std::vector<std::uint32_t> free_in_;  // by server; the last may have fewer GPUs than the others
   std::uint32_t free_gpus_;

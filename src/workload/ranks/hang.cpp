@@ -20,27 +20,25 @@ struct Place {
 };
 
 struct Wording {
+  std::uint32_t ranks_per_script;
+
+  // As the trace numbers it.
+  std::uint32_t number_of(Rank rank) const { return index_of(rank) / ranks_per_script; }
+
   std::string operator()(const Compute& compute) const {
     return fmt::format("compute for {}", to_text(compute.duration));
   }
   std::string operator()(const WriteCheckpoint& /*write*/) const { return "checkpoint"; }
   std::string operator()(const Call& call) const { return describe(call.collective); }
   std::string operator()(const Send& send) const {
-    return fmt::format("send of {} to rank {} with tag {}", to_text(send.size), index_of(send.to), send.tag);
+    return fmt::format("send of {} to rank {} with tag {}", to_text(send.size), number_of(send.to), send.tag);
   }
   std::string operator()(const Receive& receive) const {
     return fmt::format("receive from {} with {}",
-                       receive.from ? fmt::format("rank {}", index_of(*receive.from)) : "any rank",
+                       receive.from ? fmt::format("rank {}", number_of(*receive.from)) : "any rank",
                        receive.tag ? fmt::format("tag {}", *receive.tag) : "any tag");
   }
 };
-
-bool are_pair(const Pending& sending, Rank sender, const Pending& receiving, Rank receiver) {
-  const auto* send = std::get_if<Send>(&sending.work);
-  const auto* receive = std::get_if<Receive>(&receiving.work);
-  return send != nullptr && receive != nullptr && send->to == receiver &&
-         accepts(*receive, sender, send->tag);
-}
 
 class Search {
  public:
@@ -119,10 +117,17 @@ class Search {
     return std::nullopt;
   }
 
+  bool are_pair(const Pending& sending, Rank sender, const Pending& receiving, Rank receiver) const {
+    const auto* send = std::get_if<Send>(&sending.work);
+    const auto* receive = std::get_if<Receive>(&receiving.work);
+    return send != nullptr && receive != nullptr && layout_.owner_of(send->to) == receiver &&
+           accepts(*receive, sender, send->tag);
+  }
+
   Wait other_side(Rank rank, const Pending& operation) const {
     const auto* send = std::get_if<Send>(&operation.work);
     const std::optional<Rank> peer = send != nullptr ? send->to : std::get<Receive>(operation.work).from;
-    const std::uint32_t first = peer ? index_of(*peer) : 0;
+    const std::uint32_t first = peer ? index_of(layout_.owner_of(*peer)) : 0;
     const std::uint32_t end = peer ? first + 1 : layout_.plan().ranks();
     std::optional<Place> candidate;
     for (std::uint32_t index = first; index < end; ++index) {
@@ -141,8 +146,9 @@ class Search {
     const Pending& operation = live(place);
     const std::string label = operation.label.empty() ? fmt::format("operation {}", index_of(place.operation))
                                                       : in_quotes(operation.label);
-    return fmt::format("rank {}'s {} ({})", index_of(place.rank), label,
-                       std::visit(Wording(), operation.work));
+    const Wording wording{layout_.plan().ranks_per_script()};
+    return fmt::format("rank {}'s {} ({})", wording.number_of(place.rank), label,
+                       std::visit(wording, operation.work));
   }
 
   std::string describe_cycle(std::span<const Place> cycle) const {

@@ -73,6 +73,9 @@ class Layout::ScriptScan {
     for (const auto& [to, size] : leader.messages_) messages_[plan.counterpart(to, position)] = size;
   }
 
+  // In place of run(), for a rank that lends its NIC to the script of one that has been read.
+  void serve(const ScriptScan& owner) { messages_ = owner.messages_; }
+
   void add_peer_channels() {
     std::map<PeerChannelKey, Bytes> payloads;
     const auto add_payload = [&](const PeerChannelKey& key, Bytes size, std::int64_t times) {
@@ -83,7 +86,9 @@ class Layout::ScriptScan {
     for (const auto& [call, repeated] : calls_) {
       for (const auto& [key, size] : repeated.sent) add_payload(key, size, repeated.times);
     }
-    for (const auto& [to, size] : messages_) add_payload({rank_, to}, size, 1);
+    for (const auto& [to, size] : messages_) {
+      if (layout_.sender_to(to, rank_) == rank_) add_payload({rank_, to}, size, 1);
+    }
     for (const auto& [key, size] : payloads)
       layout_.peer_channels_.push_back({key, size, in_same_domain(key.to)});
   }
@@ -99,11 +104,15 @@ class Layout::ScriptScan {
   Time operator()(const Send& send) {
     check_rank(send.to);
     layout_.register_envelope(send);
-    if (send.eager || send.to == rank_) layout_.only_plain_messages_ = false;
-    if (send.to == rank_) return {};
+    const bool is_to_itself = layout_.owner_of(send.to) == rank_;
+    if (send.eager || is_to_itself) layout_.only_plain_messages_ = false;
+    if (is_to_itself) return {};
     check_payload(messages_[send.to], send.size, 1);
     messages_[send.to] += send.size;
-    return (in_same_domain(send.to) ? cluster_.scale_up_rate : nic_rate_).time_for(send.size);
+    const Rank sender = layout_.sender_to(send.to, rank_);
+    if (layout_.in_one_domain(sender, send.to)) return cluster_.scale_up_rate.time_for(send.size);
+    // Another rank's NIC may be faster. The bound on its total covers it.
+    return sender == rank_ ? nic_rate_.time_for(send.size) : Time();
   }
 
   Time operator()(const Call& call) {
@@ -201,6 +210,7 @@ Layout::Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const 
                const topology::Topology& topology, const topology::ClusterSettings& cluster,
                RankOptions options)
     : plan_(std::move(plan)),
+      ranks_per_script_(plan_->ranks_per_script()),
       gpus_(std::move(gpus)),
       tuning_(tuning),
       cluster_(cluster),
@@ -221,16 +231,20 @@ Layout::Layout(std::shared_ptr<const Plan> plan, std::vector<GpuId> gpus, const 
   std::map<Rank, ScriptScan> leaders;  // whose teams have ranks to come
   for (std::uint32_t number = 0; number < gpus_.size(); ++number) {
     const Rank rank{number};
-    const Rank leader = plan_->counterpart(rank, 0);
-    std::uint32_t position = 0;
-    while (plan_->counterpart(leader, position) != rank) ++position;
-    ScriptScan scan(*this, rank, topology.nic_rate(gpus_[number]), order);
-    position == 0 ? scan.run() : scan.follow(leaders.at(leader), position);
+    const Rank leader = plan_->counterpart(owner_of(rank), 0);
+    std::uint32_t position = index_of(rank) - index_of(owner_of(rank));
+    while (ranks_per_script_ == 1 && plan_->counterpart(leader, position) != rank) ++position;
+    ScriptScan scan(*this, rank, topology.nic_rate(cluster.nic_of(gpus_[number])), order);
+    if (position == 0) {
+      scan.run();
+    } else {
+      ranks_per_script_ > 1 ? scan.serve(leaders.at(leader)) : scan.follow(leaders.at(leader), position);
+    }
     first_peer_channel_.push_back(static_cast<std::uint32_t>(peer_channels_.size()));
     scan.add_peer_channels();
     check_peer_channels(peer_channels_.size());
     if (position == 0) leaders.emplace(rank, std::move(scan));
-    if (position + 1 == plan_->ranks_in_lockstep()) leaders.erase(leader);
+    if (position + 1 == plan_->ranks_in_lockstep() * ranks_per_script_) leaders.erase(leader);
   }
   first_peer_channel_.push_back(static_cast<std::uint32_t>(peer_channels_.size()));
   peer_channels_.shrink_to_fit();
@@ -263,7 +277,7 @@ void Layout::bound_by_totals(const topology::Topology& topology, Rate scale_up_r
 }
 
 void Layout::register_envelope(const Send& send) {
-  const Envelope envelope{send.tag, send.size, send.eager};
+  const Envelope envelope{send.tag, send.size, send.eager, send.awaits_receive};
   const auto number = static_cast<std::uint32_t>(envelopes_.size());
   if (!envelope_numbers_.try_emplace(envelope, number).second) return;
   envelopes_.push_back(envelope);

@@ -62,9 +62,11 @@ struct Envelope {
   std::uint64_t tag = 0;
   Bytes size;
   bool eager = false;
+  bool awaits_receive = false;
 
   bool operator<(const Envelope& other) const {
-    return std::tie(tag, size, eager) < std::tie(other.tag, other.size, other.eager);
+    return std::tie(tag, size, eager, awaits_receive) <
+           std::tie(other.tag, other.size, other.eager, other.awaits_receive);
   }
 };
 
@@ -92,6 +94,12 @@ class Layout {
     return cluster_.domain_of(gpu_of(one)) == cluster_.domain_of(gpu_of(other));
   }
 
+  // See Plan::ranks_per_script(): the rank whose script a rank serves, and the one whose NIC sends to `to`.
+  Rank owner_of(Rank rank) const { return Rank{index_of(rank) - index_of(rank) % ranks_per_script_}; }
+  Rank sender_to(Rank to, Rank rank) const {
+    return Rank{index_of(owner_of(rank)) + index_of(to) % ranks_per_script_};
+  }
+
   const Group& group(GroupId id) const { return groups_[index_of(id)]; }
   Rank rank_of(GroupId id, Member member) const { return plan_->groups()[index_of(id)][member]; }
   Member member_of(GroupId id, Rank rank) const;
@@ -116,7 +124,7 @@ class Layout {
   std::uint32_t count_to(Rank rank) const { return counts_to_[index_of(rank)]; }
 
   std::uint32_t envelope_of(const Send& send) const {
-    return envelope_numbers_.at({send.tag, send.size, send.eager});
+    return envelope_numbers_.at({send.tag, send.size, send.eager, send.awaits_receive});
   }
   const Envelope& envelope(std::uint32_t number) const { return envelopes_[number]; }
 
@@ -137,6 +145,7 @@ class Layout {
   void bound_by_totals(const topology::Topology& topology, Rate scale_up_rate);
 
   std::shared_ptr<const Plan> plan_;
+  std::uint32_t ranks_per_script_;
   std::vector<GpuId> gpus_;
   Tuning tuning_;
   topology::ClusterSettings cluster_;

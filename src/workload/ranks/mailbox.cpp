@@ -7,6 +7,8 @@
 namespace weft::workload {
 namespace {
 
+using Progress = Mailbox::Event::Kind;
+
 std::uint32_t next_message(std::uint32_t& count) { return count++ & Signal::kLargestValue; }
 
 }  // namespace
@@ -17,16 +19,20 @@ Bytes Mailbox::chunk_of(PeerChannelId peer_channel) const {
 
 void Mailbox::send(OperationId operation, const Send& send) {
   const std::uint32_t envelope = layout_.envelope_of(send);
-  if (send.to == rank_) {
-    events_.push_back({operation, true});
+  if (layout_.owner_of(send.to) == layout_.owner_of(rank_)) {
+    events_.push_back({operation, Progress::kEnds});
     return match_or_queue({rank_, send.tag, send.size, 0, true});
   }
-  const PeerChannelId peer_channel = layout_.find({rank_, send.to});
+  const PeerChannelId peer_channel = layout_.find({layout_.sender_to(send.to, rank_), send.to});
   Outbox& outbox = outboxes_[peer_channel];
   const std::uint32_t message = next_message(outbox.messages);
   if (send.eager) {
-    events_.push_back({operation, false});
+    events_.push_back({operation, Progress::kMoves});
     outbox.ends.push_back(operation);
+    if (send.awaits_receive) {
+      outbox.announced[message] = {.operation = operation, .is_sent = true};
+      twice_awaited_.insert(operation);
+    }
   } else {
     outbox.announced[message] = {operation, send.size};
     outbox.ends.push_back(std::nullopt);
@@ -35,7 +41,12 @@ void Mailbox::send(OperationId operation, const Send& send) {
               {Signal::Kind::kEnvelope, envelope});
 }
 
-void Mailbox::receive(OperationId operation, const Receive& receive) {
+void Mailbox::end_send(OperationId operation, Event::Kind otherwise) {
+  events_.push_back({operation, twice_awaited_.erase(operation) == 0 ? Progress::kEnds : otherwise});
+}
+
+void Mailbox::receive(OperationId operation, Receive receive) {
+  if (receive.from) receive.from = layout_.owner_of(*receive.from);
   if (const std::optional<Announcement> arrived = matching_.post(operation, receive))
     match(operation, *arrived);
 }
@@ -45,9 +56,10 @@ void Mailbox::match_or_queue(const Announcement& arrived) {
 }
 
 void Mailbox::match(OperationId operation, const Announcement& arrived) {
-  events_.push_back({operation, arrived.has_data});
+  events_.push_back({operation, arrived.has_data ? Progress::kEnds : Progress::kMoves});
+  const PeerChannelId peer_channel = arrived.peer_channel;
+  if (arrived.awaits_receive) proxy_.clear_to_send(peer_channel, arrived.message);
   if (arrived.has_data) return;
-  const PeerChannelId peer_channel = layout_.find({arrived.from, rank_});
   const std::int64_t chunks = std::max<std::int64_t>(pieces_in(arrived.size, chunk_of(peer_channel)), 1);
   Inbox& inbox = inboxes_[peer_channel];
   inbox.matched.push_back({operation, arrived.message, chunks, chunks});
@@ -69,7 +81,9 @@ void Mailbox::clear_chunks(PeerChannelId peer_channel, Inbox& inbox) {
 void Mailbox::send_chunk(PeerChannelId peer_channel, std::uint32_t message) {
   Outbox& outbox = outboxes_.at(peer_channel);
   Outgoing& outgoing = outbox.announced.at(message);
-  if (!std::exchange(outgoing.cleared, true)) events_.push_back({outgoing.operation, false});
+  if (outgoing.is_sent)
+    return end_send(outbox.announced.extract(message).mapped().operation, Progress::kMoves);
+  if (!std::exchange(outgoing.cleared, true)) events_.push_back({outgoing.operation, Progress::kMoves});
   const Bytes size = std::min(outgoing.left, chunk_of(peer_channel));
   outgoing.left -= size;
   proxy_.send(proxy_.sending(peer_channel), size, {Signal::Kind::kData, message});
@@ -83,13 +97,14 @@ void Mailbox::on_signal(PeerChannelId peer_channel, Signal signal) {
   Inbox& inbox = inboxes_[peer_channel];
   if (signal.kind == Signal::Kind::kEnvelope) {
     const Envelope& envelope = layout_.envelope(signal.value);
-    return match_or_queue({layout_.peer_channel(peer_channel).key.from, envelope.tag, envelope.size,
-                           next_message(inbox.messages), envelope.eager});
+    return match_or_queue({layout_.owner_of(layout_.peer_channel(peer_channel).key.from), envelope.tag,
+                           envelope.size, next_message(inbox.messages), envelope.eager,
+                           envelope.awaits_receive, peer_channel});
   }
   // Chunks arrive in the order in which they were cleared.
   --inbox.cleared;
   if (--inbox.matched.front().to_arrive == 0) {
-    events_.push_back({inbox.matched.front().operation, true});
+    events_.push_back({inbox.matched.front().operation, Progress::kEnds});
     inbox.matched.pop_front();
   }
   clear_chunks(peer_channel, inbox);
@@ -97,7 +112,7 @@ void Mailbox::on_signal(PeerChannelId peer_channel, Signal signal) {
 
 void Mailbox::on_acknowledged(PeerChannelId peer_channel) {
   Ring<std::optional<OperationId>>& ends = outboxes_.at(peer_channel).ends;
-  if (ends.front()) events_.push_back({*ends.front(), true});
+  if (ends.front()) end_send(*ends.front(), Progress::kWaitsForPeer);
   ends.pop_front();
 }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/containers/ring.h"
@@ -18,14 +19,15 @@ namespace weft::workload {
 class Mailbox {
  public:
   struct Event {
+    enum class Kind : std::uint8_t { kMoves, kWaitsForPeer, kEnds };
     OperationId operation{};
-    bool ended = false;  // otherwise it has only been matched
+    Kind kind{};
   };
 
   Mailbox(const Layout& layout, Rank rank, Proxy& proxy) : layout_(layout), proxy_(proxy), rank_(rank) {}
 
   void send(OperationId operation, const Send& send);
-  void receive(OperationId operation, const Receive& receive);
+  void receive(OperationId operation, Receive receive);
   void on_signal(PeerChannelId peer_channel, Signal signal);
   void on_acknowledged(PeerChannelId peer_channel);
 
@@ -38,11 +40,14 @@ class Mailbox {
     Bytes size;
     std::uint32_t message = 0;
     bool has_data = false;  // the data came with the envelope
+    bool awaits_receive = false;
+    PeerChannelId peer_channel{};
   };
   struct Outgoing {
     OperationId operation{};
     Bytes left;
     bool cleared = false;
+    bool is_sent = false;  // an eager message, which only awaits word of its receive
   };
   struct Incoming {
     OperationId operation{};
@@ -62,6 +67,7 @@ class Mailbox {
   };
 
   Bytes chunk_of(PeerChannelId peer_channel) const;
+  void end_send(OperationId operation, Event::Kind otherwise);
   void match_or_queue(const Announcement& arrived);
   void match(OperationId operation, const Announcement& arrived);
   void clear_chunks(PeerChannelId peer_channel, Inbox& inbox);
@@ -73,6 +79,8 @@ class Mailbox {
   Matching<Announcement> matching_;
   std::map<PeerChannelId, Outbox> outboxes_;
   std::map<PeerChannelId, Inbox> inboxes_;
+  std::set<OperationId>
+      twice_awaited_;  // sends that lack both their acknowledgement and word of their receive
   Ring<Event> events_;
 };
 

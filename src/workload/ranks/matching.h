@@ -2,9 +2,11 @@
 // fits.
 #pragma once
 
-#include <algorithm>
-#include <list>
+#include <array>
+#include <map>
 #include <optional>
+#include <set>
+#include <utility>
 
 #include "workload/ranks/plan.h"
 
@@ -20,37 +22,44 @@ template <class Message>
 class Matching {
  public:
   std::optional<Message> post(OperationId operation, const Receive& receive) {
-    const auto found = std::ranges::find_if(
-        unexpected_, [&](const Message& each) { return accepts(receive, each.from, each.tag); });
-    if (found == unexpected_.end()) {
-      posted_.push_back({operation, receive});
+    const Pattern pattern{receive.from, receive.tag};
+    const auto oldest = fitting_.lower_bound({pattern, 0});
+    if (oldest == fitting_.end() || oldest->first != pattern) {
+      posted_.emplace(Entry{pattern, age_++}, operation);
       return std::nullopt;
     }
-    const Message message = *found;
-    unexpected_.erase(found);
-    return message;
+    const auto taken = unexpected_.extract(oldest->second);
+    for (const Pattern& each : patterns_of(taken.mapped())) fitting_.erase({each, taken.key()});
+    return taken.mapped();
   }
 
   std::optional<OperationId> arrive(const Message& message) {
-    const auto found = std::ranges::find_if(
-        posted_, [&](const Posted& each) { return accepts(each.receive, message.from, message.tag); });
-    if (found == posted_.end()) {
-      unexpected_.push_back(message);
-      return std::nullopt;
+    auto oldest = posted_.end();
+    for (const Pattern& pattern : patterns_of(message)) {
+      const auto found = posted_.lower_bound({pattern, 0});
+      if (found == posted_.end() || found->first.first != pattern) continue;
+      if (oldest == posted_.end() || found->first.second < oldest->first.second) oldest = found;
     }
-    const OperationId operation = found->operation;
-    posted_.erase(found);
-    return operation;
+    if (oldest != posted_.end()) return posted_.extract(oldest).mapped();
+    for (const Pattern& pattern : patterns_of(message)) fitting_.emplace(pattern, age_);
+    unexpected_.emplace(age_++, message);
+    return std::nullopt;
   }
 
  private:
-  struct Posted {
-    OperationId operation{};
-    Receive receive;
-  };
+  // What a receive asks for. Both sides are sorted by it and then by age, so neither is ever searched
+  // through.
+  using Pattern = std::pair<std::optional<Rank>, std::optional<std::uint64_t>>;
+  using Entry = std::pair<Pattern, std::uint64_t>;
 
-  std::list<Posted> posted_;
-  std::list<Message> unexpected_;
+  static std::array<Pattern, 4> patterns_of(const Message& message) {
+    return {{{message.from, message.tag}, {message.from, {}}, {{}, message.tag}, {}}};
+  }
+
+  std::map<Entry, OperationId> posted_;
+  std::map<std::uint64_t, Message> unexpected_;  // by age
+  std::set<Entry> fitting_;                      // each of those under the four patterns that take it
+  std::uint64_t age_ = 0;
 };
 
 }  // namespace weft::workload

@@ -47,6 +47,7 @@ struct Send {
   // An eager message goes at once, and needs no receive. Any other is announced, and waits for clear-to-send
   // (rendezvous).
   bool eager = false;
+  bool awaits_receive = false;  // an eager send that does not end until a receive has taken its message
 };
 
 // A receive takes a message of any size. An empty field matches anything.
@@ -86,6 +87,10 @@ class Plan {
   virtual const std::vector<std::vector<Rank>>& groups() const = 0;
   // Must give the same script on every call, from any thread.
   virtual Script script(Rank rank) const = 0;
+
+  // A host with several NICs is so many consecutive ranks. The first has the script and takes all messages. A
+  // message to the k-th of another host goes between the k-th NICs of the two.
+  virtual std::uint32_t ranks_per_script() const { return 1; }
 
   // Ranks may come in teams of this size that wait for each other all the time, and whose scripts differ only
   // in that each names its own counterparts. One script then tells about the whole team.

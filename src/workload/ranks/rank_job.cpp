@@ -28,7 +28,13 @@ class RankJob final : public Job {
 
   const std::vector<GpuId>& gpus() const override { return gpus_; }
   const std::vector<Endpoints>& connections() const override { return connections_; }
-  std::vector<Endpoints> joined_gpus() const override { return {}; }
+  std::vector<Endpoints> joined_gpus() const override {
+    std::vector<Endpoints> joined;
+    for (const auto& [gpu, rank] : ranks_) {
+      if (layout_.owner_of(rank) != rank) joined.push_back({layout_.gpu_of(layout_.owner_of(rank)), gpu});
+    }
+    return joined;
+  }
   Bytes payload() const override { return layout_.payload(); }
   Bytes scale_up_payload() const override { return scale_up_payload_; }
   std::uint64_t transfers() const override { return layout_.peer_channels().size(); }
@@ -75,7 +81,7 @@ class RankJob final : public Job {
         return result;
       }
       end = std::max(end, *state.end);
-      spent.push_back(state.time_spent);
+      spent.push_back(states[index_of(layout_.owner_of(state.rank))].time_spent);
     }
     result.end = end;
     for (const GpuTime& each : spent) result.compute_by_rank.push_back(each[Purpose::kCompute]);

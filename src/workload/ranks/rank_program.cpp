@@ -14,7 +14,8 @@ void RankProgram::add(Rank rank, Script script, Communicator communicator) {
 }
 
 RankRun& RankProgram::run_of(Rank rank, const PeerChannelKey& peer_channel) const {
-  if (!by_communicator_) return *runs_[proxy_.position_of(rank)];
+  if (!by_communicator_)
+    return *runs_[proxy_.position_of(peer_channel.group == kNoGroup ? layout_.owner_of(rank) : rank)];
   return *runs_[index_of(ids_.at({rank, communicator_of(peer_channel)}))];
 }
 

@@ -83,7 +83,10 @@ void RankRun::run_ready_operations() {
   const Time now = proxy_.now();
   for (;;) {
     if (const auto event = mailbox_.poll_event()) {
-      event->ended ? script_.finish(event->operation, now) : script_.mark_matched(event->operation, now);
+      using enum Mailbox::Event::Kind;
+      if (event->kind == kMoves) script_.mark_matched(event->operation, now);
+      if (event->kind == kWaitsForPeer) script_.mark_waiting(event->operation, now);
+      if (event->kind == kEnds) script_.finish(event->operation, now);
     } else if (const auto started = script_.start_next(now)) {
       begin(started->id, *started->operation);
     } else {

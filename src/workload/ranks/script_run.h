@@ -31,6 +31,8 @@ class ScriptRun {
   std::optional<Started> start_next(Time now);
   // A send has been matched with a receive, or a receive with a send.
   void mark_matched(OperationId id, Time now);
+  // A send's data has arrived, and only its receive is missing.
+  void mark_waiting(OperationId id, Time now) { count_for(*find(id), Purpose::kIdle, now); }
   void finish(OperationId id, Time now);
   // For how long a computation has had a collective under way beside it. Only the first call counts any.
   Time take_overlap(OperationId id, Time now);

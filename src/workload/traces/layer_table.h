@@ -18,6 +18,7 @@ enum class LayerGroup : std::uint8_t {
   kData,
   kExpert,      // the same position in `expert` consecutive tensor groups
   kExpertData,  // the same position in every `expert`-th tensor group
+  kStage,       // all ranks of a pipeline stage
 };
 
 // Compute, and then a collective unless its size is zero.
@@ -40,11 +41,14 @@ struct Layer {
 struct LayerTable {
   std::optional<std::uint32_t> gpus;
   std::optional<std::uint32_t> tensor = 1;  // empty for all the GPUs of a stage
+  bool tensor_is_first_dimension = false;   // of the replay, in place of that
   std::uint32_t expert = 1;
   std::uint32_t stages = 1;
   std::uint32_t micro_batches = 1;  // the layers are already repeated for each
   Bytes pipeline_message;
   bool forward_only = false;
+  // DLRM: the first layer's exchange of embeddings runs beside the layers up to this one, both ways.
+  std::optional<std::uint32_t> last_bottom_layer;
   std::vector<Layer> layers;
 };
 

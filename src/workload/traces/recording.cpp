@@ -5,90 +5,55 @@
 #include <algorithm>
 
 #include "core/text/text.h"
+#include "workload/traces/recorded_plan.h"
 
 namespace weft::workload {
 namespace {
-
-// Far above any real buffer, and low enough to be multiplied by a number of ranks.
-constexpr Bytes kLargestGathered = Bytes::gib(1 << 20);
-
-class RecordedPlan final : public Plan {
- public:
-  RecordedPlan(std::shared_ptr<const Recording> recording, std::vector<std::vector<Rank>> groups,
-               Replay replay)
-      : recording_(std::move(recording)), groups_(std::move(groups)), replay_(std::move(replay)) {}
-
-  std::uint32_t ranks() const override { return static_cast<std::uint32_t>(recording_->ranks.size()); }
-  const std::vector<std::vector<Rank>>& groups() const override { return groups_; }
-
-  Script script(Rank rank) const override {
-    std::vector<Operation> batch;
-    for (const RecordedOperation& recorded : recording_->ranks[index_of(rank)].operations) {
-      batch.push_back(replayed(recorded));
-    }
-    co_yield batch;
-  }
-
- private:
-  Operation replayed(const RecordedOperation& recorded) const {
-    Operation operation = recorded.operation;
-    operation.label = recorded.label;
-    if (auto* compute = std::get_if<Compute>(&operation.work)) {
-      compute->duration = replay_.scaled(compute->duration);
-      if (recorded.flops > 0) {
-        // A TFLOP/s is an operation in a picosecond.
-        const double picoseconds = recorded.flops / replay_.gpu_tflops.value();
-        compute->duration = Time::ps(1).scaled(std::min(picoseconds, ratio(Time::never(), Time::ps(1))));
-      }
-    } else if (auto* send = std::get_if<Send>(&operation.work)) {
-      send->eager = send->eager || send->size <= replay_.eager_limit;
-    } else if (auto* call = std::get_if<Call>(&operation.work);
-               call != nullptr && call->collective.kind == CollectiveKind::kAllGather) {
-      const std::int64_t members = std::ssize(groups_[index_of(call->group)]);
-      if (call->collective.size > kLargestGathered / members) {
-        throw InputError(fmt::format("the all-gather {} gathers more than 1PiB", in_quotes(recorded.label)));
-      }
-      call->collective.size = call->collective.size * members;
-    }
-    return operation;
-  }
-
-  std::shared_ptr<const Recording> recording_;
-  std::vector<std::vector<Rank>> groups_;
-  Replay replay_;
-};
 
 class RecordedTrace final : public Trace {
  public:
   explicit RecordedTrace(Recording recording)
       : recording_(std::move(recording)), callers_(recording_.groups.size()) {
     for (std::uint32_t rank = 0; rank < recording_.ranks.size(); ++rank) summarize_rank(Rank{rank});
+    for (const RecordedGroup& group : recording_.groups) {
+      uses_.dimensions = uses_.dimensions || !group.dimensions.empty();
+      needs_dimensions_ = needs_dimensions_ || std::ranges::count(group.dimensions, false) > 0;
+    }
   }
 
   std::optional<std::uint32_t> ranks() const override {
-    return static_cast<std::uint32_t>(recording_.ranks.size());
+    if (recording_.stands_for_all) return std::nullopt;
+    return static_cast<std::uint32_t>(recording_.ranks.size()) * recording_.nics;
+  }
+  std::optional<std::uint32_t> gpus_per_server() const override {
+    return recording_.nics > 1 ? std::optional(recording_.nics) : std::nullopt;
   }
 
   std::vector<Fact> summary() const override {
-    std::vector<Fact> facts{{"Ranks", grouped(recording_.ranks.size())},
-                            {"Operations", grouped(operations_)},
-                            {"Traffic", traffic_.text() + ", over all ranks"},
-                            {"Compute", fmt::format("{:.6g} s on the busiest rank", most_compute_seconds_)}};
+    std::vector<Fact> facts{
+        {"Ranks", grouped(recording_.ranks.size()) +
+                      (recording_.nics > 1 ? fmt::format(", each with {} NICs", recording_.nics) : "")},
+        {"Operations", grouped(operations_)},
+        {"Traffic", traffic_.text() + ", over all ranks"},
+        {"Compute", fmt::format("{:.6g} s on the busiest rank", most_compute_seconds_)}};
     const auto unused = std::ranges::count(callers_, std::vector<Rank>());
     if (unused < std::ssize(callers_)) {
       facts.push_back({"Groups", grouped(callers_.size() - static_cast<std::size_t>(unused))});
     }
-    if (const std::string cause = why_cannot_run({}); !cause.empty())
-      facts.push_back({"Cannot run yet", cause});
     return facts;
   }
 
   Uses uses() const override { return uses_; }
 
   std::vector<std::string> notes(const Replay& replay) const override {
-    std::vector<std::string> notes;
+    std::vector<std::string> notes = recording_.notes;
+    if (recording_.stands_for_all) {
+      notes.emplace_back("The trace has one rank, and all ranks of the job do as it does.");
+      return notes;
+    }
     std::vector<std::string> undefined;
     for (std::size_t group = 0; group < callers_.size(); ++group) {
+      if (!recording_.groups[group].dimensions.empty()) continue;
       const std::string& name = recording_.groups[group].name;
       const std::vector<Rank>& members = members_of(group, replay);
       if (&members == &callers_[group] && !members.empty()) {
@@ -108,18 +73,15 @@ class RecordedTrace final : public Trace {
   }
 
   std::shared_ptr<const Plan> plan(std::uint32_t gpus, const Replay& replay) const override {
-    if (const std::string cause = why_cannot_run(replay); !cause.empty()) throw InputError(cause);
-    if (gpus != recording_.ranks.size()) {
-      throw InputError(fmt::format("the trace has {}, but the job has {}",
-                                   counted(recording_.ranks.size(), "rank"), counted(gpus, "GPU")));
-    }
-    std::vector<std::vector<Rank>> groups;
-    groups.reserve(callers_.size());
+    check_size(gpus, replay);
+    std::vector<std::vector<Rank>> members(callers_.size());
     for (std::size_t group = 0; group < callers_.size(); ++group) {
-      groups.push_back(callers_[group].empty() ? std::vector{Rank{0}} : checked_members(group, replay));
+      if (callers_[group].empty() || !recording_.groups[group].dimensions.empty()) continue;
+      if (!recording_.stands_for_all) members[group] = checked_members(group, replay);
+      for (std::uint32_t rank = 0; recording_.stands_for_all && rank < gpus; ++rank)
+        members[group].push_back(Rank{rank});
     }
-    return std::make_shared<RecordedPlan>(std::shared_ptr<const Recording>(shared_from_this(), &recording_),
-                                          std::move(groups), replay);
+    return plan_recording({shared_from_this(), &recording_}, gpus, members, replay);
   }
 
  private:
@@ -145,14 +107,26 @@ class RecordedTrace final : public Trace {
     most_compute_seconds_ = std::max(most_compute_seconds_, compute_seconds);
   }
 
-  std::string why_cannot_run(const Replay& replay) const {
-    if (recording_.ranks.size() == 1 && std::ranges::count(callers_, std::vector{Rank{0}}) > 0) {
-      return "the trace has collectives and only one rank: the other ranks' files are missing";
+  void check_size(std::uint32_t gpus, const Replay& replay) const {
+    if (gpus == 1 && recording_.ranks.size() == 1 && uses_.groups)
+      throw InputError("the trace has collectives and only one rank: the other ranks' files are missing");
+    if (gpus != ranks().value_or(gpus)) {
+      throw InputError(fmt::format(
+          "the trace has {}{}, but the job has {}", counted(recording_.ranks.size(), "rank"),
+          recording_.nics > 1 ? fmt::format(" of {} NICs, each with its GPU", recording_.nics) : "",
+          counted(gpus, "GPU")));
     }
-    if (uses_.gpu_tflops && !replay.gpu_tflops) {
-      return "the trace gives compute as a number of operations: set the job's gpu_tflops";
+    if (recording_.stands_for_all && static_cast<double>(operations_) * gpus > kMostOperations)
+      throw InputError(
+          fmt::format("its {} would have more than {:g} operations", counted(gpus, "rank"), kMostOperations));
+    if (needs_dimensions_ && replay.dimensions.empty()) {
+      throw InputError(
+          "its collectives involve only some dimensions of ASTRA-sim's network, which the trace does not "
+          "hold: "
+          "set the job's dimensions to the npus_count that it was made for, as in --set "
+          "job.0.dimensions=8,4");
     }
-    return "";
+    if (uses_.dimensions) replay.check_dimensions(gpus);
   }
 
   const std::vector<Rank>& members_of(std::size_t group, const Replay& replay) const {
@@ -186,6 +160,7 @@ class RecordedTrace final : public Trace {
   std::uint64_t operations_ = 0;
   double most_compute_seconds_ = 0;
   Uses uses_;
+  bool needs_dimensions_ = false;
 };
 
 }  // namespace

@@ -16,7 +16,8 @@ struct RecordedOperation {
   Operation operation;
   std::string label;
   std::uint32_t line = 0;
-  double flops = 0;  // of compute that has no duration
+  double flops = 0;       // of compute that has no duration
+  std::uint32_t nic = 0;  // of a send
 };
 
 struct RecordedRank {
@@ -27,17 +28,22 @@ struct RecordedRank {
 struct RecordedGroup {
   std::string name;
   std::vector<Rank> ranks;  // empty if the trace does not say: it is then the ranks that call it
+  // Or it stands for many groups, each of the ranks that differ only in these dimensions.
+  std::vector<bool> dimensions;
 };
 
 // An all-gather's size is here what one member puts in. Every rank that is named exists.
 struct Recording {
   std::vector<RecordedRank> ranks;
   std::vector<RecordedGroup> groups;
+  std::uint32_t nics = 1;       // of each rank
+  bool stands_for_all = false;  // it has one rank of a job whose ranks all do the same
+  std::vector<std::string> notes;
 };
 
-// Reorders the operations so that each follows those it depends on, and otherwise keeps its place. Throws an
-// InputError that names a cycle.
-void sort_by_dependencies(RecordedRank& rank);
+// Reorders the operations so that each follows those it depends on, and otherwise keeps its place. Returns
+// where each was before. Throws an InputError that names a cycle.
+std::vector<std::size_t> sort_by_dependencies(RecordedRank& rank);
 
 // Throws an InputError that names a receive for which there are too few sends. Returns the number of sends
 // that no receive will take.

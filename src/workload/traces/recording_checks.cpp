@@ -85,11 +85,12 @@ void for_each(const Recording& recording, Visitor visit) {
 
 }  // namespace
 
-void sort_by_dependencies(RecordedRank& rank) {
+std::vector<std::size_t> sort_by_dependencies(RecordedRank& rank) {
   std::vector<OperationId> new_ids(rank.operations.size());
   std::vector<RecordedOperation> sorted;
   sorted.reserve(new_ids.size());
-  for (const std::size_t position : dependency_order(rank)) {
+  std::vector<std::size_t> order = dependency_order(rank);
+  for (const std::size_t position : order) {
     new_ids[position] = OperationId{sorted.size()};
     Operation& operation = sorted.emplace_back(std::move(rank.operations[position])).operation;
     for (auto* ids : {&operation.after, &operation.after_start}) {
@@ -97,6 +98,7 @@ void sort_by_dependencies(RecordedRank& rank) {
     }
   }
   rank.operations = std::move(sorted);
+  return order;
 }
 
 // With wildcards this finds most shortages and not all. The run names the rest.

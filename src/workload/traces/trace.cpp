@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/error.h"
 #include "core/text/rounded_size.h"
 #include "core/text/text.h"
 
@@ -13,6 +14,14 @@ Time Replay::scaled(Time recorded) const {
   if (compute_scale == 1) return recorded;
   const bool overflows = recorded.in_seconds() * compute_scale >= Time::never().in_seconds();
   return overflows ? Time::never() : recorded.scaled(compute_scale);
+}
+
+void Replay::check_dimensions(std::uint32_t ranks) const {
+  double product = 1;
+  for (const std::uint32_t size : dimensions) product *= size;
+  if (dimensions.empty() || product == ranks) return;
+  throw InputError(
+      fmt::format("its dimensions multiply to {}, but there are {}", product, counted(ranks, "rank")));
 }
 
 void TrafficSummary::add(std::string_view kind, Bytes size) {

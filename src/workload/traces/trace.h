@@ -17,12 +17,16 @@ namespace weft::workload {
 using GroupTable = std::map<std::string, std::vector<Rank>>;
 
 struct Replay {
-  double compute_scale = 1;          // multiplies every recorded compute time
-  std::optional<double> gpu_tflops;  // for compute that is recorded as a number of operations
-  Bytes eager_limit{65'535};         // a send of up to this size does not wait for its receive
-  GroupTable groups;                 // these replace the trace's own
+  double compute_scale = 1;               // multiplies every recorded compute time
+  std::optional<double> gpu_tflops;       // for compute that is recorded as a number of operations
+  Bytes eager_limit{65'535};              // a send of up to this size does not wait for its receive
+  GroupTable groups;                      // these replace the trace's own
+  std::vector<std::uint32_t> dimensions;  // of ASTRA-sim's logical topology; the first varies fastest
+  std::uint32_t gpus_in_domain = 1;       // the cluster's, which is the first dimension if none is given
 
   Time scaled(Time recorded) const;
+  // Throws an InputError unless the dimensions, if there are any, have this many ranks.
+  void check_dimensions(std::uint32_t ranks) const;
 };
 
 class Trace : public std::enable_shared_from_this<Trace> {
@@ -37,6 +41,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
     bool eager_limit = false;
     bool gpu_tflops = false;
     bool groups = false;
+    bool dimensions = false;
   };
 
   Trace() = default;
@@ -46,6 +51,8 @@ class Trace : public std::enable_shared_from_this<Trace> {
 
   // Empty if the trace leaves the job's size open.
   virtual std::optional<std::uint32_t> ranks() const = 0;
+  // If the trace shows it.
+  virtual std::optional<std::uint32_t> gpus_per_server() const { return std::nullopt; }
   virtual std::vector<Fact> summary() const = 0;
   virtual Uses uses() const { return {}; }
   // What a reader of the results must know.

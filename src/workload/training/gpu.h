@@ -7,6 +7,8 @@
 
 namespace weft::workload {
 
+inline constexpr double kTflopsWithoutGpu = 400;
+
 // The defaults are those of gpus/h100.toml, rounded, for a GPU that has no figures of its own.
 struct GpuSpec {
   std::optional<double> peak_tflops;
@@ -20,6 +22,11 @@ struct GpuSpec {
   double memory_efficiency = 0.54;
   Time kernel_time = Time::us(5);
   double overlap_slowdown = 0.15;
+
+  // In large matrix products, for as long as a job runs.
+  double sustained_tflops() const {
+    return peak_tflops ? *peak_tflops * best_matmul * sustained : kTflopsWithoutGpu;
+  }
 };
 
 }  // namespace weft::workload

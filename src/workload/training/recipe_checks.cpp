@@ -12,8 +12,6 @@
 namespace weft::workload {
 namespace {
 
-constexpr double kTflopsWithoutGpu = 400;
-
 void require(bool holds, std::vector<std::string> keys, const std::string& otherwise) {
   if (!holds) throw SettingError(std::move(keys), otherwise);
 }

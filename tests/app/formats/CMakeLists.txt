@@ -1,5 +1,2 @@
 find_package(ZLIB REQUIRED)
 weft_tests(formats USES formats LINKS ZLIB::ZLIB)
-if(NOT PROTOZERO_INCLUDE_DIR)
-  set_source_files_properties(chakra_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
-endif()

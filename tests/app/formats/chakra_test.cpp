@@ -1,6 +1,7 @@
 // Chakra traces, written here field by field.
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
@@ -21,6 +22,10 @@ struct Node {
   std::map<std::string, std::int64_t> numbers;
   std::string group;
   std::string inputs;
+  std::vector<std::uint64_t> after_control;
+  std::vector<bool> involved;
+  std::string name;
+  std::uint64_t start = 0;
 };
 
 Node collective(std::uint64_t id, CommType type, std::int64_t size, const std::string& group = "") {
@@ -30,7 +35,7 @@ Node collective(std::uint64_t id, CommType type, std::int64_t size, const std::s
 
 std::string framed(const std::string& message) {
   std::string frame;
-  protozero::add_varint_to_buffer(&frame, message.size());
+  protozero::write_varint(std::back_inserter(frame), message.size());
   return frame + message;
 }
 
@@ -44,7 +49,15 @@ std::string encoded(const std::vector<Node>& nodes, std::uint32_t number_field =
     protozero::pbf_writer writer(message);
     if (node.id != 0) writer.add_uint64(1, node.id);
     writer.add_enum(3, node.type);
-    writer.add_uint64(4, 999);  // a parent in the tree of calls, which is absent
+    writer.add_string(2, node.name);
+    writer.add_packed_uint64(4, node.after_control.begin(), node.after_control.end());
+    writer.add_uint64(6, node.start);
+    if (!node.involved.empty()) {
+      protozero::pbf_writer attribute(writer, 10);
+      attribute.add_string(1, "involved_dim");
+      protozero::pbf_writer list(attribute, 28);
+      for (const bool flag : node.involved) list.add_bool(1, flag);
+    }
     writer.add_packed_uint64(5, node.after.begin(), node.after.end());
     if (node.micros != 0) writer.add_uint64(7, node.micros);
     if (!node.inputs.empty()) protozero::pbf_writer(writer, 8).add_string(1, node.inputs);
@@ -103,9 +116,10 @@ TEST_F(Chakra, TheCpuWorksBesideTheGpuAndItsWrappersAreNoTraffic) {
   EXPECT_TRUE(contains(warnings.at(0), "\"node 3\" depends on a node that the file lacks"));
 }
 
-TEST_F(Chakra, ComputeWithoutADurationNeedsARate) {
+TEST_F(Chakra, ComputeWithoutADurationRunsAtTheJobsRateOrADefault) {
   const std::string file = encoded({{.numbers = {{"num_ops", 2'000'000'000}}}});
-  EXPECT_TRUE(contains(error_of(file), "set the job's gpu_tflops"));
+  EXPECT_EQ(run(file).time, Time::us(5));
+  EXPECT_LT(run(file, {"cluster.gpu=b200"}).time, run(file, {"cluster.gpu=a100"}).time / 3);
   EXPECT_EQ(run(file, {"job.0.gpu_tflops=100"}).time, Time::us(20));
   EXPECT_EQ(warnings, formats::Warnings());
 }
@@ -139,6 +153,153 @@ TEST_F(Chakra, GroupsComeFromMetadataOrAFileAndEveryMemberMustCall) {
   EXPECT_TRUE(contains(with_groups(R"({"0": [0, 2, 3]})"), "rank files are missing"));
   EXPECT_TRUE(contains(with_groups(R"({"0": [0, 0]})"), "a list of different ranks"));
   EXPECT_TRUE(contains(with_groups("{\n\"0\": [0,"), "line 2"));
+}
+
+TEST_F(Chakra, StageNamesASchemaAndNoVersion) {
+  std::string metadata;
+  {
+    protozero::pbf_writer writer(metadata);
+    protozero::pbf_writer attribute(writer, 2);
+    attribute.add_string(1, "schema");
+    attribute.add_string(29, "symbolic_tensor_network");
+  }
+  const std::string file = framed(metadata) + encoded({collective(1, kAllReduce, 1000)}).substr(8);
+  folder.write("step.1.et", file);
+  EXPECT_EQ(run(file).jobs[0].bytes, Bytes(2000));
+}
+
+TEST_F(Chakra, AGroupsCollectivesRunInTheOrderInWhichTheyBecomeReady) {
+  const auto message = [](std::uint64_t id, NodeType type, std::int64_t peer,
+                          std::vector<std::uint64_t> after) {
+    return Node{
+        id, type, std::move(after), 0, {{type == kSend ? "comm_dst" : "comm_src", peer}, {"comm_size", 100}}};
+  };
+  Node backward = collective(1, kAllReduce, 4000, "1");
+  backward.after = {4};
+  const auto first_stage = [&](std::int64_t peer) {
+    return std::vector{backward, collective(2, kAllReduce, 1000, "1"), message(3, kSend, peer, {2}),
+                       message(4, kReceive, peer, {})};
+  };
+  const auto last_stage = [&](std::int64_t peer) {
+    return std::vector{message(1, kReceive, peer, {}), message(2, kSend, peer, {1})};
+  };
+  EXPECT_EQ(run(ranks({first_stage(2), first_stage(3), last_stage(0), last_stage(1)})).jobs[0].bytes,
+            Bytes(10'400));
+
+  // The members' own orders differ: each has the other collective ready first.
+  const auto member = [](std::uint64_t late, std::uint64_t micros) {
+    std::vector nodes{Node{.id = 0, .micros = micros}, collective(1, kAllReduce, 1000),
+                      collective(2, kAllReduce, 4000)};
+    nodes[late].after = {0};
+    nodes.push_back({.id = 3, .after = {2}, .micros = 400, .numbers = {{"is_cpu_op", 1}}});
+    return nodes;
+  };
+  EXPECT_LT(run(ranks({member(1, 500),
+                       member(2, 100),
+                       {collective(1, kAllReduce, 1000), collective(2, kAllReduce, 4000)},
+                       member(2, 1)}))
+                .time,
+            Time::us(600));
+}
+
+TEST_F(Chakra, ACollectiveAlongSomeDimensionsNeedsTheirSizes) {
+  Node sum = collective(1, kAllReduce, 6000);
+  sum.involved = {true, false};
+  const std::string file = ranks(std::vector(6, std::vector{sum}));
+  EXPECT_TRUE(contains(error_of(file), "set the job's dimensions"));
+  EXPECT_TRUE(contains(error_of(file, {"job.0.dimensions=2,2"}), "multiply to 4, but there are 6 ranks"));
+  const sim::Result rows = run(file, {"job.0.dimensions=2,3"});
+  EXPECT_EQ(rows.jobs[0].bytes, Bytes(6000) * 6);
+  EXPECT_EQ(peers_of_gpu_0(rows), Peers{1});
+  sum.involved = {false, true};
+  EXPECT_EQ(peers_of_gpu_0(run(ranks(std::vector(6, std::vector{sum})), {"job.0.dimensions=3,2"})), Peers{3});
+  sum.involved = {true, true};
+  EXPECT_EQ(run(ranks(std::vector(6, std::vector{sum}))).jobs[0].bytes, Bytes(6000) * 10);
+}
+
+TEST_F(Chakra, ControlDependenciesAreAnOrderUnlessPyTorchWroteThem) {
+  const auto time_with = [&](std::vector<std::uint64_t> Node::* kind, const std::string& name) {
+    Node call{.id = 1, .micros = 1000, .numbers = {{"is_cpu_op", 1}}, .name = name};
+    Node sum = collective(2, kAllReduce, 1'000'000);
+    sum.*kind = {1};
+    return run(ranks({{call, sum}, {call, sum}})).time;
+  };
+  EXPECT_GT(time_with(&Node::after, ""), Time::us(1010));
+  EXPECT_EQ(time_with(&Node::after_control, ""), time_with(&Node::after, ""));
+  EXPECT_EQ(time_with(&Node::after_control, "c10d::allreduce_"), Time::us(1000));
+}
+
+// A kernel makes a gradient, which is summed beside a second kernel. A third uses the sum.
+class ChakraFromPyTorch : public Chakra {
+ protected:
+  ChakraFromPyTorch() {
+    nodes[1].numbers["stream"] = 20;
+    for (const std::size_t kernel : {0U, 2U, 3U}) nodes[kernel].numbers["stream"] = 7;
+  }
+
+  // The sum takes 800 us at 100G, and 100 us at 800G.
+  double micros_at(const std::string& rate) {
+    return run(ranks({nodes, nodes}), {"cluster.nic_rate=" + rate}).time.in_us();
+  }
+
+  std::vector<Node> nodes{{.id = 1, .micros = 100},
+                          collective(2, kAllReduce, 10'000'000),
+                          {.id = 3, .micros = 500},
+                          {.id = 4, .micros = 2000}};
+};
+
+TEST_F(ChakraFromPyTorch, TheKernelThatUsesACollectivesTensorWaitsForIt) {
+  nodes[0].inputs = nodes[1].inputs = "[[5, 9, 0, 100, 4, 'cuda:0']]";
+  nodes[2].inputs = "[[6, 9, 100, 50, 4, 'cuda:0']]";
+  nodes[3].inputs = "[[7, 9, 90, 10, 4, 'cuda:0'], True]";
+  EXPECT_EQ(micros_at("800Gbps"), 2600);
+  EXPECT_NEAR(micros_at("100Gbps"), 2950, 50);
+
+  std::filesystem::remove(folder.path("step.1.et"));
+  EXPECT_TRUE(contains(error_of(encoded(nodes)), "the other ranks' files are missing"));
+  EXPECT_EQ(run(encoded(nodes), {"job.0.gpus=4"}).jobs[0].bytes, Bytes(60'000'000));
+}
+
+TEST_F(ChakraFromPyTorch, WithoutTensorsTheRecordedTimesTell) {
+  nodes[1].start = nodes[2].start = 100;
+  nodes[1].micros = 700;
+  nodes[3].start = 801;
+  EXPECT_EQ(micros_at("800Gbps"), 2600);
+  EXPECT_NEAR(micros_at("100Gbps"), 2950, 50);
+}
+
+TEST_F(ChakraFromPyTorch, WithNeitherTheNextKernelWaits) {
+  EXPECT_NEAR(micros_at("100Gbps"), 3450, 50);
+  EXPECT_TRUE(contains(prepare(ranks({nodes, nodes})).notes.at(0), "upper bound"));
+}
+
+TEST_F(Chakra, EveryLayoutOfJsonGivesTheBinaryTracesResult) {
+  Node gather = collective(2, kAllGather, 5000);
+  gather.after = {1};
+  const std::vector nodes{Node{.id = 1, .numbers = {{"num_ops", 4'000'000'000}}}, gather};
+  const sim::Result expected = run(ranks({nodes, nodes}));
+  file_name = "step.0.json";
+  for (
+      const std::string_view layout : {
+          R"({"workload_graph": [{"Id": 1, "NodeType": 4, "num_ops": 4000000000},
+               {"Id": 2, "NodeType": 7, "data_deps": [1], "comm_type": 2, "comm_size": 5000}]})",
+          R"({"nodes": [{"id": 1, "node_type": "comp_node", "num_ops": 4000000000},
+               {"id": 2, "node_type": "coll_comm_node", "data_deps": [1], "comm_type": "ALL_GATHER", "comm_size": 5000}]})",
+          R"({"version": "0.0.4"}{"id": "1", "name": "}{", "type": "COMP_NODE", "attr": [{"name": "num_ops", "int64Val": "4000000000"}]}{
+               "id": "2", "type": "COMM_COLL_NODE", "dataDeps": ["1"],
+               "attr": [{"name": "comm_type", "int64Val": "2"}, {"name": "comm_size", "uint64Val": "5000"}]})"}) {
+    folder.write("step.1.json", layout);
+    const sim::Result result = run(layout);
+    EXPECT_EQ(result.time, expected.time) << layout;
+    EXPECT_EQ(result.jobs[0].bytes, Bytes(10'000));
+  }
+  EXPECT_TRUE(contains(error_of(R"({"workload_graph": [{"Id": -1}]})"),
+                       "node 1 of the list has a \"Id\" that is no whole number"));
+}
+
+TEST_F(Chakra, ASendOfAnotherRankShowsMisnamedFiles) {
+  const Node send{.type = kSend, .numbers = {{"comm_src", 1}, {"comm_dst", 0}, {"comm_size", 8}}};
+  EXPECT_TRUE(contains(error_of(ranks({{send}, {}})), "is a send by rank 1, but this is the file of rank 0"));
 }
 
 TEST_F(Chakra, ASendDoesNotWaitForItsReceive) {

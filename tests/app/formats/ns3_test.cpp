@@ -21,7 +21,7 @@ const std::string kClassic = R"(5 2 5
 3 0 100Gb/s 1e-6 0
 4 2 12.5GBps 3.33us 0.000100
 0 2 1Gib/s 1000ns 0
-2 0 400Gbps 0.000025ms 0
+0 2 400Gbps 0.000025ms 0
 )";
 
 // Two servers of two GPUs.
@@ -81,7 +81,7 @@ TEST_F(Ns3Files, ClassicTopologiesHaveExactUnitsAndMayNumberSwitchesFirst) {
                                       {1, 3, 100'000'000'000, 1'000'000, 0},
                                       {2, 4, 100'000'000'000, 3'330'000, 1e-4},
                                       {3, 4, 1 << 30, 1'000'000, 0},
-                                      {4, 3, 400'000'000'000, 25'000, 0}}));
+                                      {3, 4, 400'000'000'000, 25'000, 0}}));
     EXPECT_TRUE(warnings.empty());
   }
 }
@@ -107,7 +107,7 @@ TEST_F(Ns3Files, NvSwitchesAndLinksBetweenGpusBecomeTheScaleUpNetwork) {
   EXPECT_TRUE(contains(warnings.at(0), "all get 300Gbps"));
 
   list = read<LinkList>(
-      "3 1 4\n2\n0 2 100Gbps 1us 0\n1 2 100Gbps 1us 0\n0 1 400Gbps 20ns 0\n1 0 400Gbps 20ns 0");
+      "3 1 4\n2\n0 2 100Gbps 1us 0\n1 2 100Gbps 1us 0\n0 1 400Gbps 20ns 0\n0 1 400Gbps 20ns 0");
   EXPECT_EQ(list.gpus_per_server, 2U);
   EXPECT_EQ(list.scale_up->rate, Rate::gbps(800));
   EXPECT_EQ(list.scale_up->latency, Time::ns(20));

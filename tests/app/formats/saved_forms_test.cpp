@@ -1,5 +1,6 @@
 // Every reader, on its file in every form in which people save it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cctype>
 #include <functional>
@@ -45,6 +46,10 @@ struct Digest {
                           link.delay.in_ps(), link.loss);
     }
     return text;
+  }
+  std::string operator()(const Site& site) const {
+    const topology::LinkList list = link_list_of(site);
+    return fmt::format("{} {}", (*this)(list), fmt::join(list.names, " "));
   }
   std::string operator()(const Traffic& traffic) const {
     std::string text = fmt::format("{} {}", traffic.faults.size(), traffic.flows->triggers.size());
@@ -146,7 +151,10 @@ TEST_P(SavedForms, GiveTheCleanFilesResult) {
            {"other letter case", in_other_case(clean)},
        }) {
     // A program writes these keys, and its own reader minds their case.
-    if (form == "other letter case" && GetParam().starts_with("hugging_face")) continue;
+    if (form == "other letter case" && GetParam().ends_with(".json") && !GetParam().starts_with("chakra"))
+      continue;
+    // JSON forbids a tab within a text.
+    if (form == "tabs" && GetParam().starts_with("nccl_json")) continue;
     SCOPED_TRACE(form);
     EXPECT_NO_THROW(EXPECT_EQ(digest(content), expected));
   }
@@ -173,7 +181,8 @@ INSTANTIATE_TEST_SUITE_P(Reader, SavedForms,
                                          "ns3_topology/classic.txt", "ns3_flows/hpcc.txt",
                                          "size_cdf/plain.txt", "hugging_face/dense.json",
                                          "goal/exchange.goal", "chakra/groups.json", "simai/transformer.txt",
-                                         "nccl_log/all-reduce.log"),
+                                         "nccl_log/all-reduce.log", "nccl_json/nccl.json",
+                                         "ibnetdiscover/rails.txt", "slurm_topology/tree.conf"),
                          [](const auto& each) { return std::string(split(each.param, '/').front()); });
 
 TEST(SavedForm, OfAGroupFileMayHaveCommentsOfAnyKind) {

@@ -156,7 +156,7 @@ TEST_P(EverySettingSlow, ChangesTheOutcomeOfItsCase) {
     const auto found = std::ranges::find_if(cases, [&](const Case& each) { return each.is_for(setting); });
     if (found == cases.end()) {
       ADD_FAILURE() << "tests/app/settings/cases.txt has no case for this setting";
-    } else if (WEFT_READS_CHAKRA || !found->uses("@chakra")) {
+    } else {
       Words changed = found->scenario;
       changed.push_back(found->change);
       EXPECT_FALSE(outcome_of(found->scenario) == outcome_of(changed)) << "weft run" << arguments(changed);

@@ -18,6 +18,7 @@ using RunCommand = facade::RunOptions;
 using CompareCommand = facade::CompareOptions;
 using SearchCommand = facade::SearchOptions;
 using PlanCommand = facade::PlanOptions;
+using PlaceCommand = facade::PlaceOptions;
 using CalibrateCommand = facade::CalibrateOptions;
 
 // The facade takes `json` for the name of a file, and leaves printing to the command.
@@ -82,6 +83,7 @@ ExitStatus execute(const RunCommand& command);
 ExitStatus execute(const CompareCommand& command);
 ExitStatus execute(const SearchCommand& command);
 ExitStatus execute(const PlanCommand& command);
+ExitStatus execute(const PlaceCommand& command);
 ExitStatus execute(const CalibrateCommand& command);
 ExitStatus execute(const RoutesCommand& command);
 ExitStatus execute(const DecodeCommand& command);

@@ -41,7 +41,8 @@ Names overridden_keys(const sim::Scenario& scenario, const topology::LinkList& l
   const auto unless = [&](bool agrees, const char* key) {
     if (!agrees) keys.emplace_back(key);
   };
-  unless(cluster.nic_rate == list.nics().fastest, "cluster.nic_rate");
+  const bool has_rates = !list.site || list.site->has_rates;
+  unless(!has_rates || cluster.nic_rate == list.nics().fastest, "cluster.nic_rate");
   if (list.gpus_per_server) {
     unless(cluster.gpus_per_server == *list.gpus_per_server, "cluster.gpus_per_server");
     unless(cluster.scale_up_gpus == (list.scale_up ? list.scale_up->gpus : 1), "cluster.scale_up_gpus");
@@ -50,9 +51,10 @@ Names overridden_keys(const sim::Scenario& scenario, const topology::LinkList& l
   }
   if (scenario.fabric.rebuild) return keys;
   unless(scenario.fabric.planes == list.nics().most_ports, "fabric.planes");
-  keys.insert(keys.end(),
-              {"fabric.plane_rate", "fabric.switch_capacity", "fabric.oversubscription", "fabric.tiers",
-               "fabric.leaf_down", "fabric.leaf_up", "fabric.spines", "fabric.link_delay"});
+  keys.insert(keys.end(), {"fabric.plane_rate", "fabric.switch_capacity", "fabric.tiers", "fabric.leaf_down",
+                           "fabric.leaf_up", "fabric.spines"});
+  unless(!has_rates, "fabric.oversubscription");
+  unless(list.site.has_value(), "fabric.link_delay");
   return keys;
 }
 
@@ -71,6 +73,15 @@ bool set_by_design(const std::string& key, const Location& where, const Origins&
 }
 
 }  // namespace
+
+topology::GivenFabric fabric_of(TopologyFile file, const Origins& origins, sim::Scenario& scenario) {
+  if (auto* shape = std::get_if<topology::ClosShape>(&file)) return std::move(*shape);
+  if (auto* list = std::get_if<topology::LinkList>(&file)) return std::move(*list);
+  const Site& site = std::get<Site>(file);
+  if (!scenario.gpu && !origins.contains("cluster.gpus_per_server"))
+    scenario.cluster.gpus_per_server = static_cast<std::uint32_t>(site.servers.front().nics.size());
+  return link_list_of(site, scenario.cluster, scenario.fabric);
+}
 
 void check_against_given_fabric(const sim::Scenario& scenario, const Origins& origins,
                                 const Origins& from_designs, Warnings& warnings) {

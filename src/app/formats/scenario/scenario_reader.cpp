@@ -1,12 +1,13 @@
 #include "app/formats/scenario/scenario_reader.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "app/formats/models/models.h"
 #include "app/formats/scenario/assignment.h"
 #include "app/formats/scenario/designs.h"
 #include "app/formats/scenario/given_fabric.h"
+#include "app/formats/scenario/job_hosts.h"
+#include "app/formats/scenario/job_names.h"
 #include "app/formats/scenario/logged_settings.h"
 #include "app/formats/settings/sections.h"
 #include "app/formats/traces/rank_files.h"
@@ -102,36 +103,6 @@ Value chosen_gpu(const Value& root, const DesignLayers& design, const Value& com
   std::ranges::for_each(design.own, look_in);
   look_in(command_line);
   return chosen;
-}
-
-std::string default_name(const Value& table) {
-  const Value* file = table.find("file");
-  if (names_model_file(table.at("model"))) file = table.find("model");
-  if (file != nullptr) {
-    std::filesystem::path path(file->text);
-    return (path.extension() == ".gz" ? path.stem() : path).stem().string();
-  }
-  for (const Record<JobDraft>::Form& form : job_record().groups.front()) {
-    const Value* value = table.find(form.marker.key);
-    if (value == nullptr) continue;
-    return value->kind == Value::Kind::kText ? lower_case(trim(value->text)) : std::string(form.marker.key);
-  }
-  fail_invariant("a job has no form");
-}
-
-// Results tell jobs apart by name.
-void name_jobs(std::vector<workload::JobSpec>& jobs, const std::vector<Value>& tables) {
-  std::set<std::string> taken;
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    if (jobs[i].name.empty() || taken.insert(jobs[i].name).second) continue;
-    throw InputError(tables[i].find("name")->where,
-                     fmt::format("another job is named {}", in_quotes(jobs[i].name)));
-  }
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    if (!jobs[i].name.empty()) continue;
-    jobs[i].name = default_name(tables[i]);
-    while (!taken.insert(jobs[i].name).second) jobs[i].name += fmt::format("-{}", i);
-  }
 }
 
 void check_job(const workload::JobSpec& job, const Value& table) {
@@ -248,7 +219,7 @@ void LoadedScenario::read_settings(Value root, const Value& command_line, Warnin
   if (scenario_.gpu) scenario_.gpu = lower_case(trim(gpu.text));
 
   if (const auto file = origins_.find("fabric.file"); file != origins_.end()) {
-    scenario_.given_fabric = read_topology(file->second, warnings);
+    scenario_.given_fabric = fabric_of(read_topology(file->second, warnings), origins_, scenario_);
     check_against_given_fabric(scenario_, origins_, from_designs, warnings);
   } else if (const auto rebuild = origins_.find("fabric.rebuild");
              rebuild != origins_.end() && scenario_.fabric.rebuild) {
@@ -287,6 +258,10 @@ void LoadedScenario::read_job_file(JobDraft& job, const Value& table, Warnings& 
   job.for_file.content = file->trace ? Content::kTrace : Content::kSweeps;
   check_file_keys(job, table, file->trace ? "a trace" : "a size sweep");
   const Sweep* sweep = make_trace_job(*file, job.for_file, table, job.spec, warnings);
+  // The NICs of a GOAL rank are those of one server.
+  if (sweep == nullptr && job_tables_.size() == 1 && !scenario_.gpu && !scenario_.given_fabric &&
+      !origins_.contains("cluster.gpus_per_server"))
+    scenario_.cluster.gpus_per_server = file->trace->gpus_per_server().value_or(1);
   if (sweep == nullptr) return;
   adopt_logged_run(sweep->logged, origins_, table, scenario_, job.spec);
   const std::optional<std::uint32_t> server = sweep->gpus_per_server;
@@ -311,9 +286,10 @@ void LoadedScenario::read_jobs(Warnings& warnings) {
     if (const Value* dp = table.find("dp"))
       throw InputError(dp->where, "dp follows from the other keys, as gpus / (tp x cp x pp): leave it out");
     JobDraft job = job_record().read(table, origins_, fmt::format("job.{}.", scenario_.jobs.size()));
+    put_on_hosts(job.spec, job.hosts, table, scenario_);
     check_job(job.spec, table);
     if (!job.file.empty()) read_job_file(job, table, warnings);
-    file_settings_.push_back(job.for_file);
+    drafts_.push_back({{}, job.file, job.for_file, job.hosts, job.hostfile});
     if (auto* poisson = std::get_if<workload::Poisson>(&job.spec.work)) {
       poisson->sizes = sizes_of(*poisson, *table.find("cdf"), warnings);
     }
@@ -357,6 +333,7 @@ std::vector<std::string> LoadedScenario::input_files() const {
     const Value& model = path.kind == Value::Kind::kTable ? path.at("base") : path;
     if ((key.ends_with(".model") || key.ends_with(".serves")) && names_model_file(model))
       files.push_back(resolve(model));
+    if (key.ends_with(".hostfile")) files.push_back(resolve(path));
     if (!key.ends_with(".file") && !key.ends_with(".cdf") && !key.ends_with(".groups")) continue;
     std::ranges::move(files_numbered_like(resolve(path)), std::back_inserter(files));
   }
@@ -382,9 +359,11 @@ Value LoadedScenario::settings_in_force(const sim::Scenario& prepared) const {
   Value settings = bind_scenario(bound).write();
   Value jobs = Value::list();
   for (std::size_t i = 0; i < job_tables_.size(); ++i) {
-    const Value* file = job_tables_[i].find("file");
-    JobDraft job{prepared.jobs.at(i), file != nullptr ? file->text : "", file_settings_[i]};
+    JobDraft job = drafts_[i];
+    job.spec = prepared.jobs.at(i);
     if (const workload::Tuning* tuning = tuning_of(job.spec)) job.for_file.tuning = *tuning;
+    if (const auto* traced = std::get_if<workload::TraceWork>(&job.spec.work))
+      job.for_file.replay = traced->replay;
     jobs.items.push_back(job_record().write(job_tables_[i], std::move(job)));
   }
   settings.set("job", std::move(jobs));

@@ -9,8 +9,7 @@
 
 #include "app/formats/input_file.h"
 #include "app/formats/scenario/designs.h"
-#include "app/formats/settings/settings.h"
-#include "app/formats/traces/trace_job.h"
+#include "app/formats/settings/sections.h"
 #include "core/text/value.h"
 #include "sim/scenario/setup.h"
 
@@ -26,8 +25,6 @@ struct Overrides {
   std::string design_option = "--design";  // where the design was named
   std::string workload_option = "--workload";
 };
-
-struct JobDraft;
 
 class LoadedScenario {
  public:
@@ -72,7 +69,7 @@ class LoadedScenario {
   DesignLayers design_layers_;
   Origins origins_;
   std::vector<Value> job_tables_;
-  std::vector<FileJobSettings> file_settings_;  // by job
+  std::vector<JobDraft> drafts_;  // by job, without their specs
   std::vector<Value> fault_tables_;
   std::optional<std::uint32_t> logged_server_size_;
 };

@@ -52,10 +52,24 @@ void declare_common(Settings& settings, JobDraft& job) {
                "The [class](shared-fabric.md) of its traffic");
 }
 
+// On the command line a comma makes a list, even between brackets, so its parts are joined again.
+Type<std::string> host_list() {
+  Type<std::string> type = text("a list in Slurm's syntax, such as `\"gpu[01-08]\"`");
+  type.read = [one = type.read](const Value& value) {
+    if (value.kind != Value::Kind::kList) return one(value);
+    std::string joined;
+    for (const Value& item : value.items) joined += (joined.empty() ? "" : ",") + one(item);
+    return joined;
+  };
+  return type;
+}
+
 void declare_placement(Settings& settings, JobDraft& job) {
   settings.add("gpus", job.spec.gpus, whole(1, topology::kMaxGpus), "How many GPUs the job takes")
       .otherwise("all that are free");
   settings.add("on", job.spec.on, list_of(gpu(), 1, topology::kMaxGpus), "Exactly these GPUs, in this order");
+  settings.add("hosts", job.hosts, host_list(), "Exactly these [servers of a site](sites.md), in this order");
+  settings.add("hostfile", job.hostfile, text("a path"), "The same from a file, such as `weft place` prints");
 }
 
 void declare_flows(Settings& settings, JobDraft& job) {
@@ -143,8 +157,12 @@ void declare_file(Settings& settings, JobDraft& job) {
                  "Multiplies a trace's recorded compute times");
     settings.add("eager_limit", own.replay.eager_limit, size(),
                  "The largest GOAL send that does not wait for its receive");
-    settings.add("gpu_tflops", own.replay.gpu_tflops, real(0.001, 1e9),
-                 "For Chakra compute nodes that have `num_ops` and no duration");
+    settings
+        .add("gpu_tflops", own.replay.gpu_tflops, real(0.001, 1e9),
+             "For Chakra compute nodes that have `num_ops` and no duration")
+        .otherwise("what `cluster.gpu` sustains in large products, else 400");
+    settings.add("dimensions", own.replay.dimensions, list_of(whole(1, topology::kMaxGpus), 0, 10),
+                 "ASTRA-sim's `npus_count`, for collectives along some dimensions of its network");
     settings.add("groups", own.groups, text("a path"),
                  "A JSON file with the ranks of a Chakra trace's groups");
   }

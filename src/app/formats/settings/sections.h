@@ -40,6 +40,8 @@ struct JobDraft {
   workload::JobSpec spec;
   std::string file;  // as written; its content is read into `spec` afterwards
   FileJobSettings for_file;
+  std::string hosts;  // these two give spec.on afterwards
+  std::string hostfile;
 };
 
 // Those of a job with a `file` that apply to its content.

@@ -61,4 +61,15 @@ class LineReader {
   std::uint32_t line_ = 0;
 };
 
+// For recognising a format, so that one stray line does not decide: whether at least half of the file's first
+// statements pass the test, which gets each as a LineReader.
+bool mostly(const TextFile& file, const auto& passes) {
+  constexpr int kStatements = 50;
+  int balance = 0;
+  int count = 0;
+  for (LineReader lines(file); count < kStatements && lines.next_line(); ++count)
+    balance += passes(lines) ? 1 : -1;
+  return count > 0 && balance >= 0;
+}
+
 }  // namespace weft::formats

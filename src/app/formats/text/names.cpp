@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "app/formats/text/unmodelled.h"
 #include "core/text/text.h"
 
 namespace weft::formats {
@@ -62,6 +63,7 @@ std::string unknown_name(std::string_view noun, std::string_view name, const Nam
     }
   }
   if (!misplaced.empty()) return fmt::format("{}; did you mean {}?", start, either(misplaced));
+  if (const auto why = why_unmodelled(name)) return fmt::format("{}: {}", start, *why);
   if (const std::string* near = nearest(name, known))
     return fmt::format("{}; did you mean \"{}\"?", start, *near);
   return fmt::format("{}; expected {}", start, either(siblings.empty() ? known : siblings));

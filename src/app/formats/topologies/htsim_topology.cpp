@@ -1,6 +1,7 @@
 // htsim's fat-tree description (.topo): one plane of two or three tiers.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <span>
@@ -189,11 +190,16 @@ void check_oversubscription(const Block& tier, const Block& above) {
 }
 
 bool looks_like_htsim_topology(const TextFile& file) {
-  for (LineReader lines(file); lines.next_line() && lines.line() < 10'000;) {
-    if (lines.rest().find_first_of("=\"") != std::string_view::npos) continue;
-    if (lines.take_if("Tiers") || lines.take_if("Podsize") || lines.take_if("Tier")) return true;
-  }
-  return false;
+  bool has_own_mark = false;
+  const bool fits = mostly(file, [&](LineReader& lines) {
+    if (lines.rest().find_first_of("=\"") != std::string_view::npos) return false;
+    const bool is_own = lines.take_if("Tiers") || lines.take_if("Podsize") || lines.take_if("Tier");
+    has_own_mark = has_own_mark || is_own;
+    return is_own || lines.take_if(kNodes.name) ||
+           std::ranges::any_of(kTierKeywords,
+                               [&](const Keyword& keyword) { return lines.take_if(keyword.name); });
+  });
+  return fits && has_own_mark;
 }
 
 Input::Content read_htsim_topology(const TextFile& file, Warnings& warnings) {

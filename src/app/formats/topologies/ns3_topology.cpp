@@ -2,11 +2,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "app/formats/format.h"
 #include "app/formats/text/input_limits.h"
 #include "app/formats/text/line_reader.h"
 #include "app/formats/topologies/scale_up_links.h"
+#include "app/formats/topologies/switchless.h"
 #include "core/ev.h"
 #include "core/text/number_text.h"
 #include "core/text/quantity_text.h"
@@ -64,6 +67,7 @@ class TopologyReader {
            fmt::format("the header declares {}, so the rest of the file is ignored, as in ns-3",
                        counted(links_, "link")));
     }
+    if (!every_host_has_a_nic()) cable_hosts_without_switch();
     check_nics();
     list_.scale_up = scale_up_network(scale_up_links_, list_.gpus(), header_, warnings_);
     if (list_.scale_up && !list_.gpus_per_server) list_.gpus_per_server = list_.scale_up->gpus;
@@ -151,7 +155,9 @@ class TopologyReader {
     const LinkList::Link link{ids_[a], ids_[b], take_value("rate", ns3_rate), take_value("delay", ns3_delay),
                               take_value("error rate", parse_fraction)};
     if (a == b) lines_.fail(fmt::format("the link goes from node {} to itself", a));
-    if (kinds_[a] != Kind::kSwitch && kinds_[b] != Kind::kSwitch) return scale_up_links_.push_back(link);
+    const bool has_switch = kinds_[a] == Kind::kSwitch || kinds_[b] == Kind::kSwitch;
+    if (is_way_back(link, has_switch ? list_.links : scale_up_links_)) return;
+    if (!has_switch) return scale_up_links_.push_back(link);
     for (const std::uint32_t node : {a, b}) {
       if (kinds_[node] == Kind::kNvSwitch) {
         lines_.fail(fmt::format("node {} is an NVSwitch, which cannot be cabled to a network switch", node));
@@ -164,13 +170,49 @@ class TopologyReader {
     list_.links.push_back(link);
   }
 
+  // Some generators list each link once in each direction, and ns-3 then uses only the later of the two.
+  bool is_way_back(const LinkList::Link& link, std::vector<LinkList::Link>& earlier) {
+    const auto there = unpaired_.find({link.b, link.a});
+    if (there == unpaired_.end()) {
+      unpaired_.emplace(std::pair(link.a, link.b), earlier.size());
+      return false;
+    }
+    const LinkList::Link other = std::exchange(earlier[unpaired_.extract(there).mapped()], link);
+    if (other.rate != link.rate || other.delay != link.delay || other.loss != link.loss) {
+      warn_once_(
+          "way back", lines_.where(),
+          "this link is listed in the other direction with other figures; the later ones hold, as in ns-3");
+    }
+    return true;
+  }
+
+  bool every_host_has_a_nic() const {
+    return std::ranges::all_of(list_.gpu_numbers, [&](std::uint32_t number) { return ports_[number] > 0; });
+  }
+
+  void cable_hosts_without_switch() {
+    const bool is_one_server = list_.gpus_per_server >= list_.gpus() && list_.links.empty();
+    if (!is_one_server)
+      return let_hosts_forward(list_, scale_up_links_, static_cast<std::uint32_t>(kinds_.size()), header_);
+    Warnings repeated_later;
+    if (const auto network = scale_up_network(scale_up_links_, list_.gpus(), header_, repeated_later);
+        network && network->gpus == list_.gpus())
+      stand_in_for_nvswitches(list_, *network, static_cast<std::uint32_t>(kinds_.size()));
+  }
+
   void check_nics() const {
+    std::vector<bool> has_link(list_.gpus());
+    for (const LinkList::Link& link : list_.links) {
+      if (const std::uint32_t node = index_of(std::min(link.a, link.b)); node < has_link.size())
+        has_link[node] = true;
+    }
     for (const std::uint32_t number : list_.gpu_numbers) {
-      if (ports_[number] > 0) continue;
-      throw InputError(header_,
-                       fmt::format("node {} has no link to a network switch among the {}: every node that "
-                                   "is not listed as a switch is a GPU, and needs one for its NIC",
-                                   number, counted(links_, "link")));
+      if (has_link[index_of(ids_[number])]) continue;
+      throw InputError(
+          header_,
+          fmt::format("node {} has no link to a network switch or a host among the {}: every node that "
+                      "is not listed as a switch is a GPU, and needs one for its NIC",
+                      number, counted(links_, "link")));
     }
   }
 
@@ -187,6 +229,8 @@ class TopologyReader {
   std::vector<NodeId> ids_;
   std::vector<std::uint32_t> ports_;
   std::vector<LinkList::Link> scale_up_links_;
+  std::multimap<std::pair<NodeId, NodeId>, std::size_t> unpaired_;  // with their positions in their lists
+  WarnOnce warn_once_{warnings_};
   LinkList list_;
 };
 

@@ -3,12 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "app/formats/text/input_limits.h"
 #include "app/formats/traces/chakra_file.h"
 #include "app/formats/traces/chakra_groups.h"
+#include "app/formats/traces/chakra_json.h"
+#include "app/formats/traces/pytorch_order.h"
 #include "core/text/text.h"
 
 namespace weft::formats {
@@ -35,6 +39,15 @@ enum class CommType : std::uint8_t {
   kBarrier,
 };
 
+// By Consumers.
+constexpr auto kHowConsumersAreFound = std::to_array<std::string_view>(
+    {"PyTorch's converter drops the waits for collectives. Each is restored at the first kernel that uses "
+     "its tensors.",
+     "PyTorch's converter drops the waits for collectives. They are restored from the recorded times.",
+     "PyTorch's converter drops the waits for collectives, and this trace has neither tensors nor times to "
+     "restore "
+     "them from. The next kernel waits for each, so the network's part is an upper bound."});
+
 // A kernel's name can run to kilobytes of template arguments.
 std::string label_of(const ChakraNode& node) {
   constexpr std::size_t kLongest = 56;
@@ -45,15 +58,19 @@ std::string label_of(const ChakraNode& node) {
 
 class ChakraReader {
  public:
-  ChakraReader(std::vector<RankFile> files, Warnings& warnings)
-      : files_(std::move(files)), warnings_(warnings) {}
+  ChakraReader(std::vector<RankFile> files, ChakraEncoding encoding, Warnings& warnings)
+      : files_(std::move(files)), encoding_(encoding), warnings_(warnings) {}
 
   workload::Recording read() {
     for (const RankFile& file : files_) {
       where_ = {file.path};
       const std::string bytes = file.read();
-      recording_.ranks.push_back(read_rank(read_chakra_nodes(file.path, bytes)));
+      recording_.ranks.push_back(read_rank(encoding_ == ChakraEncoding::kJson
+                                               ? read_chakra_json(as_text_file(file.path, bytes))
+                                               : read_chakra_nodes(file.path, bytes)));
     }
+    // The ranks of a data-parallel job all do the same, and people often record only one.
+    recording_.stands_for_all = files_.size() == 1 && from_pytorch_ && called_groups_.size() == 1;
     even_out_all_to_alls();
     return std::move(recording_);
   }
@@ -66,21 +83,36 @@ class ChakraReader {
     }
     workload::RecordedRank rank{.file = where_.file};
     rank.operations.reserve(nodes.size());
+    from_pytorch_ = is_from_pytorch(nodes);
     for (const ChakraNode& node : nodes) {
       RecordedOperation& recorded = rank.operations.emplace_back(convert(node));
       recorded.label = label_of(node);
-      for (const std::uint64_t id : node.data_deps) {
+      const auto depend_on = [&](std::uint64_t id) {
         const auto other = std::ranges::lower_bound(nodes, id, {}, &ChakraNode::id);
-        if (other != nodes.end() && other->id == id) {
-          recorded.operation.after.push_back(
-              workload::OperationId{static_cast<std::uint64_t>(other - nodes.begin())});
-        } else {
+        if (other == nodes.end() || other->id != id) return false;
+        recorded.operation.after.push_back(
+            workload::OperationId{static_cast<std::uint64_t>(other - nodes.begin())});
+        return true;
+      };
+      for (const std::uint64_t id : node.data_deps) {
+        if (!depend_on(id))
           warn_once(node, "depends on a node that the file lacks; such dependencies are ignored");
-        }
       }
+      // PyTorch's converter puts the caller there, which ends after the node and not before it.
+      if (!from_pytorch_) std::ranges::for_each(node.ctrl_deps, depend_on);
     }
-    workload::sort_by_dependencies(rank);
+    const std::vector<std::size_t> order = workload::sort_by_dependencies(rank);
+    if (!from_pytorch_) return rank;
+    std::vector<ChakraNode> sorted;
+    sorted.reserve(order.size());
+    for (const std::size_t position : order) sorted.push_back(std::move(nodes[position]));
+    const Consumers found = restore_stream_order(sorted, rank.operations);
+    if (!called_groups_.empty()) note(kHowConsumersAreFound.at(index_of(found)));
     return rank;
+  }
+
+  void note(std::string_view text) {
+    if (std::ranges::count(recording_.notes, text) == 0) recording_.notes.emplace_back(text);
   }
 
   RecordedOperation convert(const ChakraNode& node) {
@@ -91,7 +123,12 @@ class ChakraReader {
     if (node.on_cpu) return compute(node, Lane::kCpu);
     if (node.type <= Type::kStore) return compute(node, Lane::kMemory);
     if (node.type == Type::kCompute) return compute(node, Lane::kGpu);
-    if (node.type == Type::kCollective) return {{.work = Call{group_named(node.group), collective_of(node)}}};
+    if (node.type == Type::kCollective) return call(node);
+    const bool sends = node.type == Type::kSend;
+    if (const auto own = sends ? node.comm_src : node.comm_dst; own && own != std::ssize(recording_.ranks)) {
+      reject(node, fmt::format("is {} rank {}, but this is the file of rank {}",
+                               sends ? "a send by" : "a receive by", *own, recording_.ranks.size()));
+    }
     const auto tag = static_cast<std::uint64_t>(node.comm_tag);
     if (node.type == Type::kReceive)
       return {{.work = workload::Receive{peer(node, node.comm_src, "comm_src"), tag}}};
@@ -99,10 +136,29 @@ class ChakraReader {
     return {{.work = workload::Send{peer(node, node.comm_dst, "comm_dst"), size_of(node), tag, true}}};
   }
 
-  RecordedOperation compute(const ChakraNode& node, Lane lane) const {
+  RecordedOperation call(const ChakraNode& node) {
+    if (!node.comm_size && !node.comm_type && node.duration_micros > 0) {
+      note(
+          "The trace has collectives without a type or a size. They take their recorded time, on any "
+          "network.");
+      return {{.work = workload::Compute{duration_of(node), false}}};
+    }
+    // ASTRA-sim passes over the dimensions where there is a group.
+    const workload::GroupId group = node.group.empty() && !node.involved_dim.empty()
+                                        ? groups_along(node.involved_dim)
+                                        : group_named(node.group);
+    called_groups_.insert(group);
+    return {{.work = Call{group, collective_of(node)}}};
+  }
+
+  Time duration_of(const ChakraNode& node) const {
     if (node.duration_micros > static_cast<std::uint64_t>(kMaxTime / Time::us(1)))
       reject(node, "lasts more than a day");
-    const Time duration = Time::us(static_cast<std::int64_t>(node.duration_micros));
+    return Time::us(static_cast<std::int64_t>(node.duration_micros));
+  }
+
+  RecordedOperation compute(const ChakraNode& node, Lane lane) const {
+    const Time duration = duration_of(node);
     const bool counted_in_operations = lane == Lane::kGpu && duration == Time() && node.num_ops > 0;
     return {.operation = {.work = workload::Compute{duration, lane == Lane::kGpu}, .lane = index_of(lane)},
             .flops = counted_in_operations ? static_cast<double>(node.num_ops) : 0};
@@ -158,12 +214,15 @@ class ChakraReader {
     return ranks;
   }
 
-  workload::GroupId group_named(const std::string& name) {
-    const auto [entry, is_new] =
-        group_ids_.try_emplace(name, workload::GroupId{static_cast<std::uint32_t>(group_ids_.size())});
-    if (is_new) recording_.groups.push_back({name, name.empty() ? all_ranks() : std::vector<Rank>()});
+  workload::GroupId id_of(const std::string& name, const std::vector<bool>& dimensions) {
+    const auto [entry, is_new] = group_ids_.try_emplace(
+        {name, dimensions}, workload::GroupId{static_cast<std::uint32_t>(group_ids_.size())});
+    if (is_new)
+      recording_.groups.push_back({name, name.empty() ? all_ranks() : std::vector<Rank>(), dimensions});
     return entry->second;
   }
+  workload::GroupId group_named(const std::string& name) { return id_of(name, {}); }
+  workload::GroupId groups_along(const std::vector<bool>& dimensions) { return id_of("", dimensions); }
 
   void define_groups(const ChakraNode& node) {
     for (auto& [name, ranks] : read_process_groups(node.input_values, where_)) {
@@ -187,6 +246,8 @@ class ChakraReader {
       for (RecordedOperation& recorded : rank.operations) {
         auto* call = std::get_if<Call>(&recorded.operation.work);
         if (call == nullptr || call->collective.kind != CollectiveKind::kAllToAll) continue;
+        // Those along dimensions are of many groups, which are not known yet.
+        if (!recording_.groups[index_of(call->group)].dimensions.empty()) continue;
         sizes[{call->group, calls[call->group]++}].push_back(&call->collective.size);
       }
     }
@@ -215,17 +276,20 @@ class ChakraReader {
   }
 
   std::vector<RankFile> files_;
+  ChakraEncoding encoding_;
+  bool from_pytorch_ = false;
+  std::set<workload::GroupId> called_groups_;
   Warnings& warnings_;
   WarnOnce warn_once_{warnings_};
   Location where_;
   workload::Recording recording_;
-  std::map<std::string, workload::GroupId> group_ids_;
+  std::map<std::pair<std::string, std::vector<bool>>, workload::GroupId> group_ids_;
 };
 
 }  // namespace
 
-workload::Recording read_chakra(std::vector<RankFile> files, Warnings& warnings) {
-  return ChakraReader(std::move(files), warnings).read();
+workload::Recording read_chakra(std::vector<RankFile> files, ChakraEncoding encoding, Warnings& warnings) {
+  return ChakraReader(std::move(files), encoding, warnings).read();
 }
 
 }  // namespace weft::formats

@@ -9,7 +9,9 @@
 
 namespace weft::formats {
 
+enum class ChakraEncoding : std::uint8_t { kProtobuf, kJson };
+
 // `files` has one for each rank, and at least one.
-workload::Recording read_chakra(std::vector<RankFile> files, Warnings& warnings);
+workload::Recording read_chakra(std::vector<RankFile> files, ChakraEncoding encoding, Warnings& warnings);
 
 }  // namespace weft::formats

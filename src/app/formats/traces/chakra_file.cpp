@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <protozero/pbf_reader.hpp>
 
 #include "app/formats/text/input_limits.h"
 #include "core/error.h"
+#include "core/ids.h"
 #include "core/text/number_text.h"
 #include "core/text/text.h"
-
-#if __has_include(<protozero/pbf_reader.hpp>)
-#include <protozero/pbf_reader.hpp>
 
 namespace weft::formats {
 namespace {
@@ -37,16 +36,24 @@ pbf_reader take_message(std::string_view& bytes) {
   return {start, length};
 }
 
-struct Attribute {
-  std::string_view name;
-  std::optional<std::int64_t> number;  // writers disagree on the types, so any will do
-  std::string_view text;
-};
-
 std::int64_t rounded(double value) { return std::abs(value) < 9e18 ? std::llround(value) : -1; }
 
-Attribute read_attribute(pbf_reader reader) {
-  Attribute result;
+std::vector<bool> read_flags(pbf_reader list) {
+  std::vector<bool> flags;
+  while (list.next()) {
+    if (list.tag_and_type() == tag_and_type(1, kBytes)) {
+      for (const std::uint64_t flag : list.get_packed_uint64()) flags.push_back(flag != 0);
+    } else if (list.tag_and_type() == tag_and_type(1, kVarint)) {
+      flags.push_back(list.get_uint64() != 0);
+    } else {
+      list.skip();
+    }
+  }
+  return flags;
+}
+
+ChakraAttribute read_attribute(pbf_reader reader) {
+  ChakraAttribute result;
   while (reader.next()) {
     switch (reader.tag_and_type()) {
       case tag_and_type(1, kBytes):
@@ -79,6 +86,9 @@ Attribute read_attribute(pbf_reader reader) {
       case tag_and_type(25, kFixed64):
         result.number = reader.get_sfixed64();
         break;
+      case tag_and_type(28, kBytes):
+        result.flags = read_flags(reader.get_message());
+        break;
       case tag_and_type(29, kBytes):
       case tag_and_type(31, kBytes):
         result.text = text_of(reader);
@@ -90,19 +100,6 @@ Attribute read_attribute(pbf_reader reader) {
   return result;
 }
 
-void apply(const Attribute& attribute, ChakraNode& node) {
-  const auto& [name, number, text] = attribute;
-  if (name == "is_cpu_op") node.on_cpu = number.value_or(0) != 0;
-  if (name == "comm_type") node.comm_type = number;
-  if (name == "comm_size") node.comm_size = number;
-  if (name == "comm_src") node.comm_src = number;
-  if (name == "comm_dst") node.comm_dst = number;
-  if (name == "comm_tag") node.comm_tag = number.value_or(0);
-  if (name == "num_ops") node.num_ops = number.value_or(0);
-  if (name == "pg_name" || name == "comm_group")
-    node.group = number ? std::to_string(*number) : std::string(text);
-}
-
 std::string_view read_values(pbf_reader inputs) {
   while (inputs.next()) {
     if (inputs.tag_and_type() == tag_and_type(1, kBytes)) return text_of(inputs);
@@ -111,14 +108,6 @@ std::string_view read_values(pbf_reader inputs) {
   return {};
 }
 
-ChakraNode::Type node_type(std::uint64_t number) {
-  if (number <= static_cast<std::uint64_t>(ChakraNode::Type::kCollective)) {
-    return static_cast<ChakraNode::Type>(number);
-  }
-  throw InputError(fmt::format("has the unknown type {}", number));
-}
-
-// Field 4, ctrl_deps, is the tree of calls and not an order in time, so it is skipped.
 ChakraNode read_node(pbf_reader reader) {
   ChakraNode node;
   while (reader.next()) {
@@ -130,7 +119,19 @@ ChakraNode read_node(pbf_reader reader) {
         node.name = text_of(reader);
         break;
       case tag_and_type(3, kVarint):
-        node.type = node_type(reader.get_uint64());
+        node.type = chakra_node_type(reader.get_uint64());
+        break;
+      case tag_and_type(4, kVarint):
+        node.ctrl_deps.push_back(reader.get_uint64());
+        break;
+      case tag_and_type(4, kBytes):
+        for (const std::uint64_t id : reader.get_packed_uint64()) node.ctrl_deps.push_back(id);
+        break;
+      case tag_and_type(6, kVarint):
+        node.start_micros = reader.get_uint64();
+        break;
+      case tag_and_type(9, kBytes):
+        node.output_values = read_values(reader.get_message());
         break;
       case tag_and_type(5, kVarint):
         node.data_deps.push_back(reader.get_uint64());
@@ -145,7 +146,7 @@ ChakraNode read_node(pbf_reader reader) {
         node.input_values = read_values(reader.get_message());
         break;
       case tag_and_type(10, kBytes):
-        apply(read_attribute(reader.get_message()), node);
+        set_attribute(node, read_attribute(reader.get_message()));
         break;
       default:
         reader.skip();
@@ -154,16 +155,18 @@ ChakraNode read_node(pbf_reader reader) {
   return node;
 }
 
-// Takes the metadata off the front, and returns the schema's version. Empty if there is no such thing.
+// Takes the metadata off the front, and returns the schema's version, or its name as STAGE writes it. Empty
+// if there is no such thing.
 std::string_view take_version(std::string_view& bytes) {
   std::string_view version;
   try {
     for (pbf_reader metadata = take_message(bytes); metadata.next();) {
       if (metadata.tag_and_type() == tag_and_type(1, kBytes)) {
-        version = text_of(metadata);
+        const std::string_view text = text_of(metadata);
+        if (starts_with_digit(text) && text.find('.') == 1) version = text;
       } else if (metadata.tag_and_type() != tag_and_type(2, kBytes)) {
         metadata.skip();
-      } else if (const Attribute attribute = read_attribute(metadata.get_message());
+      } else if (const ChakraAttribute attribute = read_attribute(metadata.get_message());
                  attribute.name == "schema") {
         version = attribute.text;
       }
@@ -171,7 +174,7 @@ std::string_view take_version(std::string_view& bytes) {
   } catch (const protozero::exception&) {
     return {};
   }
-  return starts_with_digit(version) && version.find('.') == 1 ? version : std::string_view();
+  return version;
 }
 
 // A length of zero also ends the file, as it does for Chakra's own reader.
@@ -188,6 +191,28 @@ bool has_too_many_nodes(std::string_view bytes) {
 }
 
 }  // namespace
+
+void set_attribute(ChakraNode& node, const ChakraAttribute& attribute) {
+  const auto& [name, number, text, flags] = attribute;
+  if (name == "is_cpu_op") node.on_cpu = number.value_or(0) != 0;
+  if (name == "comm_type") node.comm_type = number;
+  if (name == "comm_size") node.comm_size = number;
+  if (name == "comm_src") node.comm_src = number;
+  if (name == "comm_dst") node.comm_dst = number;
+  if (name == "comm_tag") node.comm_tag = number.value_or(0);
+  if (name == "num_ops") node.num_ops = number.value_or(0);
+  if (name == "stream") node.stream = number;
+  if (name == "tid") node.thread = number.value_or(0);
+  if (name == "rf_id") node.has_record_id = true;
+  if (name == "involved_dim") node.involved_dim = flags;
+  if (name == "pg_name" || name == "comm_group")
+    node.group = number ? std::to_string(*number) : std::string(text);
+}
+
+ChakraNode::Type chakra_node_type(std::uint64_t number) {
+  if (number <= index_of(ChakraNode::Type::kCollective)) return static_cast<ChakraNode::Type>(number);
+  throw InputError(fmt::format("has the unknown type {}", number));
+}
 
 bool looks_like_chakra(std::string_view bytes) { return !take_version(bytes).empty(); }
 
@@ -221,15 +246,3 @@ std::vector<ChakraNode> read_chakra_nodes(const std::string& path, std::string_v
 }
 
 }  // namespace weft::formats
-
-#else
-
-bool weft::formats::looks_like_chakra(std::string_view /*bytes*/) { return false; }
-
-std::vector<weft::formats::ChakraNode> weft::formats::read_chakra_nodes(const std::string& path,
-                                                                        std::string_view /*bytes*/) {
-  throw InputError({path},
-                   "this weft was built without protozero, so it reads no Chakra trace: see docs/install.md");
-}
-
-#endif

@@ -7,6 +7,7 @@
 #include "app/formats/format.h"
 #include "app/formats/text/json_reader.h"
 #include "app/formats/text/line_reader.h"
+#include "core/text/number_text.h"
 #include "core/text/text.h"
 #include "network/topology/settings.h"
 
@@ -31,15 +32,17 @@ std::vector<workload::Rank> read_ranks(std::string_view name, const json& list, 
   return ranks;
 }
 
-bool looks_like_group_file(const TextFile& file) { return after_comments(file.text).starts_with('{'); }
+// An object whose first value is a list of numbers.
+bool looks_like_group_file(const TextFile& file) {
+  std::string_view rest = after_comments(file.text);
+  if (!rest.starts_with('{')) return false;
+  rest = after_comments(rest.substr(1));
+  if (rest.starts_with('}') || (rest.size() > 1 && starts_with_digit(rest.substr(1)))) return true;
+  rest = after_comments(rest.substr(std::min(rest.find(':'), rest.size() - 1) + 1));
+  return rest.starts_with('[') && after_comments(rest.substr(1)).find_first_of("{\"") != 0;
+}
 
 Input::Content read_group_file(const TextFile& file, Warnings& /*warnings*/) {
-  if (file.text.find("\"traceEvents\"") != std::string::npos ||
-      file.text.find("\"nodes\"") != std::string::npos) {
-    throw InputError({file.path},
-                     "this is a raw PyTorch or Kineto trace: convert it with Chakra's "
-                     "chakra_trace_link and chakra_converter, and give one of the .et files");
-  }
   const json root = read_json(file, "group");
   if (!root.is_object()) throw InputError({file.path}, R"(expected groups, such as {"1": [0, 2]})");
   workload::GroupTable groups;

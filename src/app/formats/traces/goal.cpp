@@ -22,6 +22,8 @@ using workload::RecordedOperation;
 
 constexpr std::uint64_t kAnyNumber = std::numeric_limits<std::uint64_t>::max();
 
+constexpr std::uint64_t kHighestNic = 255;  // LogGOPSim holds it in a byte
+
 bool ends_word(std::string_view rest) {
   return std::string_view(" \t\n:{}/#").find(rest.front()) != std::string_view::npos ||
          rest.starts_with("\u00a0");
@@ -113,7 +115,10 @@ class GoalReader {
           fmt::format("this says {}, but the file has only {}; at most {} ranks may lack one",
                       counted(ranks_, "rank"), counted(blocks.size(), "block"), grouped(kMaxAbsentRanks)));
     }
-    workload::Recording recording;
+    if (ranks_ * nics_ > topology::kMaxGpus)
+      throw InputError(header,
+                       fmt::format("ranks times NICs may be at most {}", grouped(topology::kMaxGpus)));
+    workload::Recording recording{.nics = nics_};
     for (std::uint32_t rank = 0; rank < ranks_; ++rank) {
       if (!blocks.contains(rank)) {
         warn_once_(
@@ -176,11 +181,11 @@ class GoalReader {
     } else {
       recorded.label = fmt::format("line {}", recorded.line);
     }
-    recorded.operation = read_operation(word);
+    recorded.operation = read_operation(word, recorded.nic);
     operations.push_back(std::move(recorded));
   }
 
-  workload::Operation read_operation(std::string_view verb) {
+  workload::Operation read_operation(std::string_view verb, std::uint32_t& nic) {
     if (equal_ignoring_case(verb, "calc")) {
       const std::uint64_t nanoseconds = tokens_.whole(tokens_.take_field(), "nanoseconds",
                                                       static_cast<std::uint64_t>(kMaxTime / Time::ns(1)));
@@ -194,9 +199,12 @@ class GoalReader {
     const Bytes size = read_size();
     tokens_.expect(sends ? "to" : "from");
     const std::string_view peer = tokens_.take_field();
-    if (sends) return {.work = workload::Send{rank_in(peer), size, read_options().tag.value_or(kAnyNumber)}};
-    return {.work = workload::Receive{peer == "-1" ? std::nullopt : std::optional(rank_in(peer)),
-                                      read_options().tag}};
+    const std::optional<Rank> other = !sends && peer == "-1" ? std::nullopt : std::optional(rank_in(peer));
+    const Options options = read_options();
+    if (!sends) return {.work = workload::Receive{other, options.tag}};
+    nic = options.nic;
+    nics_ = std::max(nics_, nic + 1);
+    return {.work = workload::Send{other.value(), size, options.tag.value_or(kAnyNumber)}};
   }
 
   Bytes read_size() {
@@ -213,6 +221,7 @@ class GoalReader {
   struct Options {
     std::optional<std::uint64_t> tag = 0;
     std::uint32_t cpu = 0;
+    std::uint32_t nic = 0;
   };
 
   Options read_options() {
@@ -227,11 +236,12 @@ class GoalReader {
       } else if (name == "cpu") {
         options.cpu = static_cast<std::uint32_t>(
             tokens_.whole(value, "a cpu", std::numeric_limits<std::uint32_t>::max()));
-      } else if (tokens_.whole(value, fmt::format("after {} a number", in_quotes(name)), kAnyNumber) != 0 ||
-                 name != "nic") {
+      } else if (name == "nic") {
+        options.nic = static_cast<std::uint32_t>(tokens_.whole(value, "a nic", kHighestNic));
+      } else {
+        tokens_.whole(value, fmt::format("after {} a number", in_quotes(name)), kAnyNumber);
         warn_once_("option " + name, tokens_.where(),
-                   name == "nic" ? "nic is ignored, as a rank has one NIC"
-                                 : fmt::format("{} is unknown, and ignored", in_quotes(name)));
+                   fmt::format("{} is unknown, and ignored", in_quotes(name)));
       }
     }
     return options;
@@ -241,6 +251,7 @@ class GoalReader {
   Tokens tokens_;
   WarnOnce warn_once_;
   std::uint64_t ranks_ = 0;
+  std::uint32_t nics_ = 1;
   // Of the block being read.
   std::unordered_map<std::string_view, std::size_t> labels_;
   std::vector<Dependency> dependencies_;

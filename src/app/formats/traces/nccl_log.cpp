@@ -2,31 +2,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <map>
-#include <set>
 #include <utility>
 
 #include "app/formats/format.h"
-#include "app/formats/text/input_limits.h"
 #include "app/formats/text/line_reader.h"
-#include "app/formats/traces/nccl_row.h"
+#include "app/formats/traces/nccl_table.h"
 #include "core/text/number_text.h"
 #include "core/text/text.h"
-#include "workload/library/nccl_tests.h"
 
 namespace weft::formats {
 namespace {
-
-using workload::CollectiveKind;
-
-std::optional<CollectiveKind> kind_of_test(std::string_view test) {
-  for (std::size_t kind = 0; kind < workload::kNcclTestNames.size(); ++kind) {
-    if (workload::kNcclTestNames.at(kind) == test) return static_cast<CollectiveKind>(kind);
-  }
-  return std::nullopt;
-}
 
 // The field after `word`, which is empty if that is the last. Nothing if the line lacks the word.
 std::optional<std::string_view> after(const LogFields& fields, std::string_view word) {
@@ -41,7 +26,20 @@ bool says(const LogFields& fields, std::string_view word, std::string_view next)
   return equal_ignoring_case(after(fields, word).value_or(""), next);
 }
 
-bool is_header(const LogFields& fields) { return after(fields, "algbw") && after(fields, "busbw"); }
+// A row is printed in three pieces, between which NCCL may print a line of its own: "host:pid:thread [0] NCCL
+// INFO". This gives what stands before that. The host's name is joined to the row's last field, a root or a
+// count.
+LogFields before_nccls_line(LogFields fields) {
+  constexpr std::ptrdiff_t kFieldsBeforeName = 4;
+  const auto name = std::ranges::adjacent_find(
+      fields, [](std::string_view one, std::string_view next) { return one == "NCCL" && next == "INFO"; });
+  if (name == fields.end() || name - fields.begin() < kFieldsBeforeName) return fields;
+  fields.erase(name - kFieldsBeforeName + 1, fields.end());
+  std::string_view& last = fields.back();
+  last = last.substr(0, last.starts_with("N/A") ? 3 : last.find_first_not_of("-0123456789"));
+  if (last.empty()) fields.pop_back();
+  return fields;
+}
 
 class LogReader {
  public:
@@ -51,12 +49,15 @@ class LogReader {
     for (std::string_view unread = file_.text; !unread.empty();) {
       ++line_;
       const LogFields fields = split_log_line(take_line(unread));
-      if (const auto first = find_row(fields)) {
-        add_row(std::span(fields).subspan(*first));
-      } else {
+      const LogFields own = before_nccls_line(fields);
+      if (const auto first = find_row(own)) {
+        end_row();
+        if (has_footer_) end_run();
+        row_ = {{own.begin() + static_cast<std::ptrdiff_t>(*first), own.end()}, *first, line_};
+      } else if (!continue_row(own)) {
         read_comment(fields);
-        read_set_up(fields);
       }
+      read_set_up(fields);
     }
     end_run();
     if (runs_.empty())
@@ -65,72 +66,105 @@ class LogReader {
   }
 
  private:
-  struct Table {
-    Sweep run;
-    std::vector<NcclRow> rows;
-    NcclClues clues;
-    std::map<std::string_view, std::string_view> host_of_rank;  // in the first group
-    std::set<std::string_view> groups;
-    bool has_footer = false;
+  // The latest row, which later lines may go on with.
+  struct OpenRow {
+    LogFields fields;
+    std::size_t prefix = 0;  // fields that a launcher puts before each line
+    std::size_t line = 0;
   };
 
   Location where() const { return {file_.path, line_}; }
 
-  void add_row(std::span<const std::string_view> fields) {
-    if (table_.has_footer) end_run();
-    const std::optional<NcclRow> row = read_row(fields);
-    if (!row) {
-      const bool has_commas = std::ranges::any_of(fields, [](std::string_view field) {
-        return starts_with_digit(field) && field.find(',') != std::string_view::npos;
-      });
-      warn(warnings_, where(),
-           has_commas
-               ? "the row is skipped, as it has commas in numbers: use a decimal point, and no grouping"
-               : "the row is skipped, as its results are cut short or are not plain numbers");
-      return;
-    }
-    if (row->size == 0) return;
-    if (row->size > static_cast<std::uint64_t>(kMaxTransfer.count()) || row->time_us > kMaxTime.in_us() ||
-        row->time_us < 0.001) {
-      throw InputError(where(), "expected a size of at most 1TiB, and a time from 1 ns to a day");
-    }
-    if (!row->is_consistent()) {
-      warn(warnings_, where(),
-           fmt::format("the row is skipped, as {} bytes in {} us is not its algbw of {} GB/s", row->size,
-                       row->time_us, row->algbw));
-      return;
-    }
-    if (table_.rows.empty()) table_.run.line = line_;
-    table_.rows.push_back(*row);
-    table_.run.points.push_back(
-        {Bytes(static_cast<std::int64_t>(row->size)), Time::ps(std::llround(row->time_us * 1e6))});
+  bool continue_row(const LogFields& fields) {
+    constexpr std::size_t kFewestInRow = 11;
+    constexpr std::size_t kFewestInPiece = 4;
+    if (row_.fields.empty() || row_.fields.size() >= std::max(columns_.size(), kFewestInRow) ||
+        fields.size() < row_.prefix + kFewestInPiece)
+      return false;
+    const auto piece = std::span(fields).subspan(row_.prefix);
+    if (!std::ranges::all_of(piece.first(kFewestInPiece - 1),
+                             [](std::string_view field) { return to_number<double>(field).has_value(); }))
+      return false;
+    row_.fields.insert(row_.fields.end(), piece.begin(), piece.end());
+    return true;
+  }
+
+  void end_row() {
+    const OpenRow open = std::exchange(row_, {});
+    if (open.fields.empty()) return;
+    const Location start{file_.path, open.line};
+    if (const std::optional<NcclRow> row = read_row(open.fields, columns_))
+      return table_.add(*row, start, warnings_);
+    const bool has_commas = std::ranges::any_of(open.fields, [](std::string_view field) {
+      return starts_with_digit(field) && field.find(',') != std::string_view::npos;
+    });
+    warn(warnings_, start,
+         has_commas ? "the row is skipped, as it has commas in numbers: use a decimal point, and no grouping"
+                    : "the row is skipped, as its results are cut short or are not plain numbers");
+  }
+
+  void begin_table() {
+    end_row();
+    if (!table_.rows.empty() || has_footer_) end_run();
   }
 
   void read_comment(const LogFields& fields) {
-    const bool names_test = says(fields, "Collective", "test");
-    const auto starting = names_test ? after(fields, "starting") : std::nullopt;
-    if (starting || after(fields, "nThread") || is_header(fields)) {
-      if (!table_.rows.empty() || table_.has_footer) end_run();
-    }
-    if (const auto name = starting || !names_test ? starting : after(fields, "concluded")) {
-      const std::string test = lower_case(*name);
-      table_.run.test = printable(test.substr(0, test.rfind("_perf")));
-    } else if (is_header(fields)) {
-      if (says(fields, "bytes", "N")) {
-        throw InputError(where(),
-                         "this is the oldest layout of nccl-tests, with times in milliseconds: run a "
-                         "version from 2019 or later");
-      }
-      table_.clues.header_has_redop = after(fields, "redop").has_value();
+    if (says(fields, "Collective", "test")) {
+      read_name(fields);
+    } else if (after(fields, "nThread")) {
+      begin_table();
+      table_.max_bytes = to_number<std::uint64_t>(after(fields, "maxBytes").value_or(""));
+    } else if (says(fields, "nccl-tests", "version")) {
+      begin_table();
+      read_library_version(fields);
+    } else if (NcclColumns columns = columns_of(fields); !columns.empty()) {
+      read_header(std::move(columns));
     } else if (after(fields, "Rank") && after(fields, "Pid") && after(fields, "on")) {
+      begin_table();
       const std::string_view group = after(fields, "Group").value_or("0");
-      table_.groups.insert(group);
-      if (group == "0") table_.host_of_rank[after(fields, "Rank").value()] = after(fields, "on").value();
+      table_.groups.emplace(group);
+      if (group == "0")
+        table_.host_of_rank[std::string(after(fields, "Rank").value())] = after(fields, "on").value();
     } else if (after(fields, "bounds") && after(fields, "FAILED")) {
       warn(warnings_, where(), "this test failed its check of the data");
     } else if (says(fields, "Avg", "bus")) {
-      table_.has_footer = true;
+      has_footer_ = true;
     }
+  }
+
+  void read_name(const LogFields& fields) {
+    if (const auto name = after(fields, "starting")) {
+      begin_table();
+      return table_.name_test(*name);
+    }
+    const std::string started = table_.run.test;
+    if (const auto name = after(fields, "concluded")) table_.name_test(*name);
+    if (started.empty() || started == table_.run.test) return;
+    throw InputError(
+        where(),
+        fmt::format("{} concludes here, but {} was started. Are parts of different runs pasted together?",
+                    table_.run.test, started));
+  }
+
+  void read_library_version(const LogFields& fields) {
+    constexpr std::string_view kKey = "nccl-library=";
+    for (const std::string_view field : fields) {
+      const auto code =
+          field.starts_with(kKey) ? to_number<std::uint64_t>(field.substr(kKey.size())) : std::nullopt;
+      if (code) table_.run.logged.version = version_from_code(*code);
+    }
+  }
+
+  void read_header(NcclColumns columns) {
+    begin_table();
+    if (columns.front() == "bytes") {
+      throw InputError(where(),
+                       "this is the oldest layout of nccl-tests, with times in milliseconds: run a "
+                       "version from 2019 or later");
+    }
+    if (std::ranges::count(columns, "cputime") > 0) throw InputError(where(), kCpuTimeIsRefused);
+    table_.clues.header_has_redop = std::ranges::count(columns, "redop") > 0;
+    columns_ = std::move(columns);
   }
 
   void read_set_up(const LogFields& fields) {
@@ -153,42 +187,35 @@ class LogReader {
   }
 
   void end_run() {
-    Table table = std::exchange(table_, {});
-    if (table.rows.empty()) return;
-    Sweep& run = runs_.emplace_back(std::move(table.run));
-    const auto listed = static_cast<std::uint32_t>(table.host_of_rank.size());
-    if (listed > 0) table.clues.listed_ranks = listed;
-    if (run.test.empty()) run.test = infer_test(table.rows, table.clues);
-    run.kind = kind_of_test(run.test);
-    // People shorten the list of ranks, so the rows come first, and a list with a gap is not used.
-    run.ranks = infer_ranks(table.rows, run.test);
-    const bool has_no_gap =
-        table.groups.size() > 1 || table.host_of_rank.contains(std::to_string(listed - 1));
-    if (!run.ranks && has_no_gap) run.ranks = table.clues.listed_ranks;
-    std::set<std::string_view> hosts;
-    for (const auto& [rank, host] : table.host_of_rank) hosts.insert(host);
-    if (listed > 0 && run.ranks == listed && listed % hosts.size() == 0) {
-      run.gpus_per_server = static_cast<std::uint32_t>(listed / hosts.size());
-    }
-    if (table.groups.size() > 1) {
-      warn(warnings_, {file_.path, run.line},
-           fmt::format("the test ran {} groups side by side, and one of them is simulated",
-                       table.groups.size()));
-    }
+    end_row();
+    NcclTable table = std::exchange(table_, {});
+    has_footer_ = false;
+    if (!table.rows.empty()) runs_.push_back(std::move(table).to_sweep(file_.path, warnings_));
   }
 
   const TextFile& file_;
   Warnings& warnings_;
   std::size_t line_ = 0;
-  Table table_;
+  NcclColumns columns_;
+  OpenRow row_;
+  NcclTable table_;
+  bool has_footer_ = false;
   std::vector<Sweep> runs_;
 };
 
 bool looks_like_nccl_log(const TextFile& file) {
+  bool has_header = false;
   for (std::string_view unread = file.text; !unread.empty();) {
-    if (find_row(split_log_line(take_line(unread)))) return true;
+    const std::string_view line = take_line(unread);
+    // Splitting every line of a long file of another kind would take seconds. A row has decimals, unless
+    // NCCL cut it short, and a header has "algbw".
+    const auto decimals = std::ranges::count_if(line, [](char c) { return c == '.' || c == ','; });
+    if (decimals < 2 && !has_header && line.find_first_of("wWN") == std::string_view::npos) continue;
+    const LogFields fields = split_log_line(line);
+    has_header = has_header || !columns_of(fields).empty();
+    if (find_row(fields)) return true;
   }
-  return false;
+  return has_header && !LineReader(file).next_line();
 }
 
 // A sweep for each table, with the out-of-place times. What a table does not state is inferred from its rows,

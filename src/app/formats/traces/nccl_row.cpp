@@ -46,9 +46,9 @@ std::optional<std::uint32_t> ranks_from_bus_factor(std::span<const NcclRow> rows
   double least = 2;
   double most = topology::kMaxGpus;
   for (const NcclRow& row : rows) {
-    if (row.algbw <= kPrintedRounding) continue;
-    const double low = (row.busbw - kPrintedRounding) / (row.algbw + kPrintedRounding);
-    const double high = (row.busbw + kPrintedRounding) / (row.algbw - kPrintedRounding);
+    if (row.algbw <= kPrintedRounding || !row.busbw) continue;
+    const double low = (*row.busbw - kPrintedRounding) / (row.algbw + kPrintedRounding);
+    const double high = (*row.busbw + kPrintedRounding) / (row.algbw - kPrintedRounding);
     if (low < 2) least = std::max(least, std::ceil(2 / (2 - low)));
     if (high < 2) most = std::min(most, std::floor(2 / (2 - high)));
   }
@@ -87,41 +87,84 @@ std::optional<std::size_t> find_row(const LogFields& fields) {
   return std::nullopt;
 }
 
-std::optional<NcclRow> read_row(std::span<const std::string_view> fields) {
-  const auto size = to_number<std::uint64_t>(fields[0]);
-  const auto count = to_number<std::uint64_t>(fields[1]);
-  if (!size || !count) return std::nullopt;
-  NcclRow row{.size = *size};
-  const std::uint64_t elements = *size / element_size(fields[2]);
-  if (*count > 0 && elements % *count == 0) row.pieces = elements / *count;
-
-  // The header may name columns that the rows lack, so the row's own fields are counted.
-  std::span rest(fields.begin() + 3, std::find_if(fields.begin() + 3, fields.end(), is_date));
-  if (!rest.empty() && !to_number<double>(rest.front())) {
-    row.reduction = rest.front();
-    rest = rest.subspan(1);
-  }
-  if (rest.size() % 2 == 1) {
-    const auto root = to_number<std::int32_t>(rest.front());
-    if (!root) return std::nullopt;
-    row.has_root = *root >= 0;
-    rest = rest.subspan(1);
-  }
-  if (rest.empty() || rest.size() % 4 != 0) return std::nullopt;
-  const auto time = to_number<double>(rest[0]);
-  const auto algbw = to_number<double>(rest[1]);
-  const auto busbw = to_number<double>(rest[2]);
-  if (!time || !algbw || !busbw || *time < 0) return std::nullopt;
-  row.time_us = *time;
-  row.algbw = *algbw;
-  row.busbw = *busbw;
-  const auto all_numbers = [](std::span<const std::string_view> group) {
-    return std::ranges::none_of(group,
-                                [](std::string_view field) { return equal_ignoring_case(field, "N/A"); });
+NcclColumns columns_of(const LogFields& fields) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(fields,
+                               [&](std::string_view field) { return equal_ignoring_case(field, name); });
   };
-  row.checked = rest.size() > 4 && all_numbers(rest.first(rest.size() / 2));
-  row.checked_in_place = row.checked && all_numbers(rest.last(rest.size() / 2));
-  return row;
+  NcclColumns columns;
+  if (!has("algbw") || !has("busbw")) return columns;
+  for (const std::string_view field : fields) {
+    const std::string name = lower_case(field.starts_with('#') ? field.substr(1) : field);
+    if (!columns.empty() || name == "size" || name == "bytes") columns.push_back(name);
+  }
+  return columns;
+}
+
+std::uint64_t pieces_of(std::uint64_t size, std::uint64_t count, std::string_view type) {
+  const std::uint64_t width = element_size(type);
+  return width > 0 && count > 0 && size / width % count == 0 ? size / width / count : 0;
+}
+
+namespace {
+
+// Without a header, the fields after the type tell: a word is the reduction, and results come in fours.
+NcclColumns columns_by_count(std::span<const std::string_view> fields) {
+  NcclColumns columns{"size", "count", "type"};
+  if (fields.size() > columns.size() && !to_number<double>(fields[columns.size()]))
+    columns.emplace_back("redop");
+  if ((fields.size() - columns.size()) % 2 == 1) columns.emplace_back("root");
+  const std::size_t results = fields.size() - columns.size();
+  if (results == 0 || results % 4 != 0) return {};
+  for (int part = results == 4 ? 1 : 0; part < 2; ++part) {
+    columns.insert(columns.end(), {"time", "algbw", "busbw", "wrong"});
+    if (results > 8) columns.resize(columns.size() + results / 2 - 4);
+  }
+  return columns;
+}
+
+std::optional<NcclRow> read_columns(std::span<const std::string_view> fields, NcclColumns columns) {
+  // The field under the first column of that name, or under the second, which is in place.
+  const auto under = [&](std::string_view name, bool in_place = false) -> std::string_view {
+    auto found = std::ranges::find(columns, name);
+    if (in_place && found != columns.end()) found = std::find(found + 1, columns.end(), name);
+    const auto index = static_cast<std::size_t>(found - columns.begin());
+    return found != columns.end() && index < fields.size() ? fields[index] : "";
+  };
+  // An old all-to-all names a redop column and leaves it empty.
+  if (to_number<double>(under("redop"))) std::erase(columns, "redop");
+  std::ranges::replace(columns, std::string("error"), std::string("wrong"));
+  const auto size = to_number<std::uint64_t>(under("size"));
+  const auto count = to_number<std::uint64_t>(under("count"));
+  const auto root = under("root").empty() ? -1 : to_number<std::int32_t>(under("root"));
+  const auto time = to_number<double>(under("time"), 0);
+  const auto algbw = to_number<double>(under("algbw"));
+  const auto busbw = to_number<double>(under("busbw"));
+  if (!size || !count || !root || !time || !algbw || !busbw) return std::nullopt;
+  const auto is_checked = [&](bool in_place) {
+    return to_number<double>(under("wrong", in_place)).has_value();
+  };
+  const bool checked = is_checked(false) && !under("wrong", true).empty();
+  return NcclRow{.size = *size,
+                 .pieces = pieces_of(*size, *count, under("type")),
+                 .reduction = std::string(under("redop")),
+                 .has_root = *root >= 0,
+                 .time_us = *time,
+                 .algbw = *algbw,
+                 .busbw = *busbw,
+                 .checked = checked,
+                 .checked_in_place = checked && is_checked(true)};
+}
+
+}  // namespace
+
+std::optional<NcclRow> read_row(std::span<const std::string_view> fields, const NcclColumns& columns) {
+  fields = {fields.begin(), std::ranges::find_if(fields, is_date)};
+  const std::optional<NcclRow> named = read_columns(fields, columns);
+  if (named && (named->size == 0 || named->is_consistent())) return named;
+  // People also paste rows under the header of another version.
+  const std::optional<NcclRow> counted = read_columns(fields, columns_by_count(fields));
+  return counted ? counted : named;
 }
 
 namespace {
@@ -158,8 +201,29 @@ std::optional<std::uint32_t> infer_ranks(std::span<const NcclRow> rows, std::str
   if (row.pieces < 2 || row.pieces > topology::kMaxGpus) return std::nullopt;
   // A count that was retyped shows in a bus bandwidth other than (n - 1)/n of algbw.
   const double expected = row.algbw * (1 - 1 / static_cast<double>(row.pieces));
-  if (std::abs(expected - row.busbw) > 3 * kPrintedRounding) return std::nullopt;
+  if (std::abs(expected - row.busbw.value_or(expected)) > 3 * kPrintedRounding) return std::nullopt;
   return static_cast<std::uint32_t>(row.pieces);
+}
+
+bool could_print(const NcclRow& row, std::string_view test, std::optional<std::uint32_t> ranks) {
+  const bool is_split = test == "all_gather" || test == "reduce_scatter" || test == "alltoall";
+  const bool is_whole = test == "all_reduce" || test == "sendrecv" || test == "broadcast" || test == "reduce";
+  if (!is_split && !is_whole) return true;
+  if (is_whole && row.pieces > 1) return false;
+  const bool reduces = !row.reduction.empty() && !equal_ignoring_case(row.reduction, "none");
+  const bool says_none = equal_ignoring_case(row.reduction, "none");
+  if ((test.find("reduce") != std::string_view::npos && says_none) || (test == "all_gather" && reduces))
+    return false;
+  if (!row.busbw) return true;
+  // Bus bandwidth is algbw times a factor, which is known or else lies in a range.
+  const auto factor = [&](double n) {
+    if (test == "all_reduce") return 2 * (n - 1) / n;
+    return is_split ? (n - 1) / n : 1;
+  };
+  // Large figures are printed with fewer decimals.
+  const double slack = 4 * kPrintedRounding + row.algbw * 0.001;
+  return row.busbw >= row.algbw * factor(ranks.value_or(1)) - slack &&
+         row.busbw <= row.algbw * factor(ranks.value_or(topology::kMaxGpus)) + slack;
 }
 
 }  // namespace weft::formats

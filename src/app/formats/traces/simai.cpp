@@ -24,12 +24,33 @@ using workload::LayerGroup;
 constexpr std::uint32_t kMostRows = 10'000'000;
 constexpr std::uint32_t kMostMicroBatches = 100'000;
 
-constexpr auto kPolicies =
-    std::to_array<std::string_view>({"hybrid_transformer_fwd_in_bckwd", "hybrid_transformer", "micro", "data",
-                                     "model", "distributed_inference"});
-// These take their groups from the dimensions of a logical topology, which the file does not hold.
-constexpr auto kApproximatedPolicies = std::to_array<std::string_view>(
-    {"hybrid_dlrm", "hybrid_dlrm_enhanced", "hybrid_data_model", "hybrid_model_data", "hybrid_customized"});
+// A policy gives the groups of the collectives that name none: those of the forward pass and the input
+// gradient, and those of the weight gradient.
+struct Policy {
+  std::string_view name;
+  std::optional<LayerGroup> activations;
+  std::optional<LayerGroup> weights;
+  bool splits_dimensions = false;
+};
+
+constexpr auto kPolicies = std::to_array<Policy>({
+    {"hybrid_transformer_fwd_in_bckwd", LayerGroup::kTensor, LayerGroup::kData},
+    {"hybrid_transformer", LayerGroup::kTensor, LayerGroup::kData},
+    {"hybrid_customized", LayerGroup::kTensor, LayerGroup::kData},
+    {"distributed_inference", LayerGroup::kTensor, LayerGroup::kData},
+    {"hybrid_data_model", LayerGroup::kTensor, LayerGroup::kData, true},
+    {"hybrid_model_data", LayerGroup::kData, LayerGroup::kTensor, true},
+    {"hybrid_dlrm", {}, LayerGroup::kStage},
+    {"hybrid_dlrm_enhanced", {}, LayerGroup::kStage},
+    {"micro", {}, LayerGroup::kStage},
+    {"data", {}, LayerGroup::kStage},
+    {"model", LayerGroup::kStage, {}},
+});
+
+const Policy* find_policy(std::string_view name) {
+  const auto* found = std::ranges::find(kPolicies, lower_case(name), &Policy::name);
+  return found == kPolicies.end() ? nullptr : found;
+}
 
 constexpr auto kOperations = std::to_array<std::pair<std::string_view, CollectiveKind>>({
     {"allreduce", CollectiveKind::kAllReduce},
@@ -38,10 +59,6 @@ constexpr auto kOperations = std::to_array<std::pair<std::string_view, Collectiv
     {"alltoall", CollectiveKind::kAllToAll},
     {"broadcast", CollectiveKind::kBroadcast},
 });
-
-bool is_among(const auto& names, std::string_view name) {
-  return std::ranges::find(names, name) != names.end();
-}
 
 struct SimaiWorkload {
   workload::LayerTable table;
@@ -72,8 +89,11 @@ class SimaiReader {
            fmt::format("line {} says {}, so the rest of the file is ignored, as in SimAI", count.line,
                        counted(rows, "row")));
     }
-    if (policy_ == kPolicies.front()) mark_recomputation(header);
-    return {std::move(table_), policy_ == "micro"};
+    if (policy_ == &kPolicies.front()) mark_recomputation(header);
+    if (table_.last_bottom_layer >= rows)
+      throw InputError(header, fmt::format("the last bottom layer is row {}, but the rows are 0 to {}",
+                                           *table_.last_bottom_layer, rows - 1));
+    return {std::move(table_), policy_->name == "micro"};
   }
 
  private:
@@ -91,9 +111,14 @@ class SimaiReader {
     return static_cast<std::uint32_t>(lines_.take_whole(name, 1, max));
   }
 
+  bool is_dlrm() const { return policy_->name.starts_with("hybrid_dlrm"); }
+  std::uint32_t take_row(std::string_view name) {
+    return static_cast<std::uint32_t>(lines_.take_whole(name, 0, kMostRows));
+  }
+
   void take_rows(std::string_view name, std::set<std::uint32_t>& into) {
     for (std::uint64_t left = lines_.take_whole(name, 0, kMostRows); left > 0; --left) {
-      into.insert(static_cast<std::uint32_t>(lines_.take_whole(name, 0, kMostRows)));
+      into.insert(take_row(name));
     }
   }
 
@@ -106,14 +131,13 @@ class SimaiReader {
   }
 
   void read_header() {
-    policy_ = lower_case(lines_.take());
-    if (is_among(kApproximatedPolicies, policy_)) {
-      warn(warnings_, lines_.where(), "this policy is run as HYBRID_TRANSFORMER, with the header's groups");
-    }
+    policy_ = find_policy(lines_.take());
+    table_.forward_only = policy_->name == "distributed_inference";
+    if (table_.forward_only) table_.tensor.reset();
+    // ASTRA-sim writes this number without its key.
+    if (is_dlrm())
+      table_.last_bottom_layer = is_digits(lines_.peek()) ? take_row("the last bottom layer") : 0;
     while (!lines_.rest().empty()) read_setting(take_key());
-    if (policy_ == "data") table_.tensor = 1;
-    if (policy_ == "model") table_.tensor.reset();
-    table_.forward_only = policy_ == "distributed_inference";
     const std::uint64_t replica = std::uint64_t{table_.tensor.value_or(1)} * table_.stages;
     if (table_.gpus && *table_.gpus % replica != 0) {
       lines_.fail(fmt::format("all_gpus is {}, which is no multiple of model_parallel_NPU_group times pp, {}",
@@ -124,6 +148,11 @@ class SimaiReader {
   void read_setting(const std::string& key) {
     if (key == "model_parallel_npu_group") {
       table_.tensor = take_count(key);
+      has_tensor_size_ = true;
+    } else if (key == "mode") {
+      table_.forward_only = lines_.take_whole(key, 0, 1) == 1;
+    } else if (key == "dlrm_last_bottom_layer" && is_dlrm()) {
+      table_.last_bottom_layer = take_row(key);
     } else if (key == "ep" || key == "expert_parallel_npu_group") {
       table_.expert = take_count(key);
     } else if (key == "pp") {
@@ -145,8 +174,9 @@ class SimaiReader {
     }
   }
 
-  workload::LayerPass take_pass(std::string_view name, LayerGroup usual_group) {
-    workload::LayerPass pass{.compute = take_time(fmt::format("{} time", name)), .group = usual_group};
+  // Its group is kTensor unless the operation's name gives one.
+  workload::LayerPass take_pass(std::string_view name) {
+    workload::LayerPass pass{.compute = take_time(fmt::format("{} time", name))};
     const std::string_view field = lines_.take();
     std::string word = lower_case(field);
     for (const auto& [suffix, group] :
@@ -169,15 +199,39 @@ class SimaiReader {
     return pass;
   }
 
+  const Policy& take_own_policy() {
+    const std::string_view name = lines_.take();
+    if (const Policy* policy = find_policy(name)) return *policy;
+    lines_.fail(fmt::format("expected the row's own policy, such as DATA or MODEL, found {}",
+                            name.empty() ? "nothing" : in_quotes(name)));
+  }
+
+  void apply(Policy policy, workload::Layer& layer) {
+    // The embedding tables of DLRM are spread over all ranks.
+    if (is_dlrm() && table_.layers.size() == 1) policy.activations = LayerGroup::kStage;
+    if (policy.splits_dimensions && !has_tensor_size_) table_.tensor_is_first_dimension = true;
+    if (policy.splits_dimensions && has_tensor_size_) policy = kPolicies.front();
+    for (const auto& [pass, group] : {std::pair{&layer.forward, policy.activations},
+                                      {&layer.input_gradient, policy.activations},
+                                      {&layer.weight_gradient, policy.weights}}) {
+      if (pass->group != LayerGroup::kTensor) continue;
+      if (group) pass->group = *group;
+      if (group || pass->collective.size == Bytes()) continue;
+      pass->collective = {};
+      warn_once_("no group", lines_.where(),
+                 "the policy has no group for a collective of this row, so it is left out, as in ASTRA-sim");
+    }
+  }
+
   void read_row(bool is_last) {
     workload::Layer& layer = table_.layers.emplace_back();
     layer.name = lines_.take();
     if (!lines_.take_if("-1")) lines_.take_whole("the dependency (usually -1)", 0, kMostRows);
-    layer.forward = take_pass("forward", LayerGroup::kTensor);
-    layer.input_gradient = take_pass("input-gradient", LayerGroup::kTensor);
-    layer.weight_gradient = take_pass("weight-gradient", LayerGroup::kData);
+    layer.forward = take_pass("forward");
+    layer.input_gradient = take_pass("input-gradient");
+    layer.weight_gradient = take_pass("weight-gradient");
     layer.update = take_time("update time");
-    if (policy_ == "hybrid_customized") lines_.take();
+    apply(policy_->name == "hybrid_customized" ? take_own_policy() : *policy_, layer);
     if (is_last || lines_.rest().empty()) return;
     lines_.fail(fmt::format("a row has 12 fields, and this one goes on with {}", in_quotes(lines_.rest())));
   }
@@ -197,7 +251,9 @@ class SimaiReader {
 
   LineReader lines_;
   Warnings& warnings_;
-  std::string policy_;
+  WarnOnce warn_once_{warnings_};
+  const Policy* policy_ = nullptr;
+  bool has_tensor_size_ = false;
   workload::LayerTable table_;
   std::set<std::uint32_t> checkpoints_;
   std::set<std::uint32_t> initiators_;
@@ -219,7 +275,7 @@ bool looks_like_simai(const TextFile& file) {
   LineReader lines(file);
   if (!lines.next_line()) return false;
   const std::string policy = lower_case(lines.take());
-  if (!is_among(kPolicies, policy) && !is_among(kApproximatedPolicies, policy)) return false;
+  if (find_policy(policy) == nullptr) return false;
   if (lines.rest().starts_with('=')) return false;
   // A CDF may have a title such as "Data mining", whose first word is also a policy. Only in a SimAI file do
   // a row count and a long row follow it.

@@ -4,9 +4,11 @@
 
 #include <map>
 
+#include "app/formats/format.h"
 #include "app/formats/text/tar.h"
 #include "app/formats/traces/chakra.h"
 #include "app/formats/traces/chakra_file.h"
+#include "app/formats/traces/chakra_json.h"
 #include "app/formats/traces/rank_files.h"
 #include "core/text/quantity_text.h"
 #include "core/text/text.h"
@@ -47,7 +49,17 @@ std::string describe(const Sweep& sweep) {
   return largest.measured ? text + fmt::format("; the largest took {}", to_text(*largest.measured)) : text;
 }
 
+Input::Content read_json_trace(const TextFile& file, Warnings& warnings) {
+  return trace_of_recording(
+      file.path, read_chakra(find_rank_files(file.path, file.text), ChakraEncoding::kJson, warnings),
+      warnings);
+}
+
 }  // namespace
+
+const Format kChakraJson{"a Chakra trace as JSON",
+                         [](const TextFile& file) { return looks_like_chakra_json(file.text); },
+                         read_json_trace};
 
 TraceFile trace_of_recording(const std::string& path, workload::Recording recording, Warnings& warnings) {
   if (const std::uint64_t spare = workload::check_receives(recording); spare > 0) {
@@ -71,7 +83,8 @@ std::optional<TraceFile> read_binary_trace(const std::string& path, std::string_
   const bool named_so = path.ends_with(".et") || path.ends_with(".et.gz");
   const bool is_binary = bytes.substr(0, 256).find_first_of("\x01\x02\x08\x12\x18") != std::string_view::npos;
   if (!looks_like_chakra(bytes) && !looks_like_tar(bytes) && !(named_so && is_binary)) return std::nullopt;
-  return trace_of_recording(path, read_chakra(find_rank_files(path, bytes), warnings), warnings);
+  return trace_of_recording(
+      path, read_chakra(find_rank_files(path, bytes), ChakraEncoding::kProtobuf, warnings), warnings);
 }
 
 std::vector<workload::Trace::Fact> summarize(const TraceFile& file) {

@@ -54,6 +54,7 @@ void warn_of_idle_keys(const workload::Trace::Uses& uses, const Value& table, Wa
   check("eager_limit", uses.eager_limit, "GOAL sends");
   check("gpu_tflops", uses.gpu_tflops, "compute that is given as a number of operations");
   check("groups", uses.groups, "Chakra collectives");
+  check("dimensions", uses.dimensions, "collectives along dimensions");
 }
 
 }  // namespace
@@ -68,6 +69,11 @@ const Sweep* make_trace_job(const TraceFile& file, FileJobSettings& settings, co
       settings.replay.groups = read_groups(*table.find("groups"), warnings);
     job.work = workload::TraceWork{file.trace, settings.replay, settings.tuning};
     if (!job.gpus) job.gpus = file.trace->ranks();
+    if (!job.gpus && uses.groups) {
+      throw InputError({file.path},
+                       "the trace has collectives and only one rank: the other ranks' files are missing. To "
+                       "have every rank do as this one, set the job's gpus");
+    }
     return nullptr;
   }
   const Sweep& sweep = chosen_sweep(file, settings, table, warnings);

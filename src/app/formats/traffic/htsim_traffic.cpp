@@ -29,7 +29,9 @@ constexpr std::uint64_t kMaxId = std::numeric_limits<std::int64_t>::max();
 constexpr std::uint32_t kMaxCount = std::numeric_limits<std::uint32_t>::max();
 
 bool is_connection(std::string_view line) {
-  return starts_with_digit(line) && line.find("->") != std::string_view::npos;
+  const std::size_t arrow = line.find("->");
+  return starts_with_digit(line) && arrow != std::string_view::npos &&
+         trim(line.substr(0, arrow)).find(' ') == std::string_view::npos;
 }
 
 class MatrixReader {
@@ -320,11 +322,15 @@ class MatrixReader {
 };
 
 bool looks_like_htsim_traffic(const TextFile& file) {
-  for (LineReader lines(file); lines.next_line() && lines.line() < 10'000;) {
-    if (lines.rest().find_first_of("=\"") != std::string_view::npos) continue;
-    if (is_connection(lines.rest()) || lines.take_if("Connections")) return true;
-  }
-  return false;
+  bool has_own_mark = false;
+  const bool fits = mostly(file, [&](LineReader& lines) {
+    if (lines.rest().find_first_of("=\"") != std::string_view::npos) return false;
+    const bool is_own = is_connection(lines.rest()) || lines.take_if("Connections");
+    has_own_mark = has_own_mark || is_own;
+    return is_own || std::ranges::any_of(std::array{"Nodes", "Triggers", "Failures", "trigger", "failure"},
+                                         [&](std::string_view keyword) { return lines.take_if(keyword); });
+  });
+  return fits && has_own_mark;
 }
 
 Input::Content read_htsim_traffic(const TextFile& file, Warnings& warnings) {

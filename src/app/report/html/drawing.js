@@ -47,7 +47,6 @@ const timeUnit = (us) => (us > 2e10 ? ["h", 3.6e9] : us > 3e8 ? ["min", 6e7] : u
 const title = (text) => ({ display: true, text });
 
 function chart(parent, height, config) {
-  if (!window.Chart) return add(parent, "p", "hint", "No chart: this weft was built without Chart.js. See docs/install.md.");
   const frame = add(parent, "div", "chart");
   frame.style.height = `${height}px`;
   config.options = { animation: false, maintainAspectRatio: false, ...config.options };

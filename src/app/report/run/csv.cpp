@@ -45,8 +45,8 @@ std::string csv_cell(std::string_view text) {
 void write_flows_csv(std::ostream& out, const RunRecord& run) {
   const std::vector<std::string> jobs = job_cells(run.result);
   const auto host_cell = [&](GpuId host) {
-    return index_of(host) < run.result.fabric.gpus ? std::to_string(index_of(host))
-                                                   : run.node_name(node_of(host));
+    const bool has_name = index_of(host) >= run.result.fabric.gpus || !run.servers.empty();
+    return has_name ? csv_cell(run.node_name(node_of(host))) : std::to_string(index_of(host));
   };
   out << "job,src,dst,bytes,start_us,end_us,fct_us,received_us,ideal_us\n";
   for (const sim::FlowResult& flow : run.result.flows) {
@@ -60,10 +60,11 @@ void write_flows_csv(std::ostream& out, const RunRecord& run) {
 void write_links_csv(std::ostream& out, const RunRecord& run) {
   out << "from,to,port,rate_gbps,wire_bytes,load,peak_queue_bytes,ecn_marks,trims,drops,paused_us\n";
   for (const sim::LinkResult& link : run.result.links) {
-    out << fmt::format("{},{},{},{},{},{:.6f},{},{},{},{},{}\n", run.node_name(link.from),
-                       run.node_name(link.to), link.port, link.rate.in_gbps(), link.wire_bytes.count(),
-                       link.load, link.peak_queue.count(), link.ecn_marks, link.trims, link.drops,
-                       time_cell(link.paused));
+    if (run.lacks_cable(std::min(link.from, link.to))) continue;
+    out << fmt::format("{},{},{},{},{},{:.6f},{},{},{},{},{}\n", csv_cell(run.node_name(link.from)),
+                       csv_cell(run.node_name(link.to)), link.port, link.rate.in_gbps(),
+                       link.wire_bytes.count(), link.load, link.peak_queue.count(), link.ecn_marks,
+                       link.trims, link.drops, time_cell(link.paused));
   }
 }
 

@@ -80,6 +80,7 @@ Value result_tree(const RunRecord& run) {
   for (std::size_t job = 0; job < result.jobs.size(); ++job) {
     add_job_details(jobs.items[job], result.jobs[job],
                     run.studies.empty() ? study::JobStudy() : run.studies[job]);
+    if (!run.servers.empty()) jobs.items[job].set("servers", text_list(run.servers[job]));
   }
   tree.set("counters", counters_tree(result.counters));
   tree.set("scheduling", scheduling_tree(result.scheduling));

@@ -1,6 +1,26 @@
 #include "app/report/run/run_record.h"
+#include "workload/jobs/workload.h"
+#include "workload/ranks/layout.h"
 
 namespace weft::report {
+namespace {
+
+std::vector<std::vector<std::string>> servers_of_jobs(const sim::Setup& setup) {
+  const std::span<const std::string> names = setup.topology->server_names();
+  std::vector<std::vector<std::string>> servers(names.empty() ? 0 : setup.workload->job_count());
+  for (std::uint32_t index = 0; index < servers.size(); ++index) {
+    const workload::Job& job = setup.workload->job(JobId{index});
+    std::vector<bool> is_listed(names.size());
+    for (const GpuId gpu : job.layout() != nullptr ? job.layout()->gpus_by_rank() : job.gpus()) {
+      const std::uint32_t server = setup.scenario.cluster.server_of(gpu);
+      if (!is_listed[server]) servers[index].push_back(names[server]);
+      is_listed[server] = true;
+    }
+  }
+  return servers;
+}
+
+}  // namespace
 
 void RunRecord::take(study::Answer answer) {
   result = std::move(answer.result);
@@ -12,7 +32,9 @@ RunRecord record_of(const sim::Setup& setup, Value settings) {
   return {.design = setup.scenario.design,
           .seed = setup.scenario.seed,
           .settings = std::move(settings),
-          .node_name = [&setup](NodeId node) { return sim::node_name(setup, node); }};
+          .node_name = [&setup](NodeId node) { return sim::node_name(setup, node); },
+          .servers = servers_of_jobs(setup),
+          .nic_owners = setup.scenario.cluster.nic_owners};
 }
 
 std::string_view name_of(sim::Status status) {

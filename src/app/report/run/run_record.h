@@ -19,10 +19,18 @@ struct RunRecord {
   Value settings;  // all that were in force
   sim::Result result;
   std::function<std::string(NodeId)> node_name;
+  std::vector<std::vector<std::string>>
+      servers;                           // by job and in the order of its ranks; empty unless on a site
   std::vector<study::JobStudy> studies;  // by job, or none
   std::optional<study::Sampling> sampling;
   std::vector<study::Operations> operations;  // by job, or none
 
+  std::vector<GpuId> nic_owners;  // by GPU; empty unless on a site
+
+  // Whether the node is a site's GPU that uses another's NIC.
+  bool lacks_cable(NodeId node) const {
+    return index_of(node) < nic_owners.size() && node_of(nic_owners[index_of(node)]) != node;
+  }
   void take(study::Answer answer);
 };
 

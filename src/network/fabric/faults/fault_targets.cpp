@@ -38,13 +38,15 @@ class Resolver {
  private:
   [[noreturn]] void refuse(const std::string& cause) const { throw InputError(fault_.spec.where, cause); }
 
-  NodeId node_named(const std::string& name) const {
-    if (const auto node = topology_.find(name)) return *node;
-    refuse(fmt::format(
-        "this fabric has no \"{}\": its NICs are {} to {} and its switches {} to {}{}", name,
-        topology_.name(NodeId{0}), topology_.name(NodeId{topology_.gpus() - 1}),
-        topology_.name(NodeId{topology_.gpus()}), topology_.name(NodeId{topology_.nodes() - 1}),
-        topology_.as_clos() != nullptr ? "" : "; NVSwitches carry no packets, and take no faults"));
+  std::vector<NodeId> nodes_named(const std::string& name) const {
+    if (std::vector<NodeId> nodes = topology_.find_all(name); !nodes.empty()) return nodes;
+    refuse(fmt::format("this fabric has no \"{}\": its NICs are {} to {} and its switches {} to {}{}", name,
+                       topology_.name(NodeId{0}), topology_.name(NodeId{topology_.gpus() - 1}),
+                       topology_.name(NodeId{topology_.gpus()}),
+                       topology_.name(NodeId{topology_.nodes() - 1}),
+                       topology_.as_clos() != nullptr || !topology_.server_names().empty()
+                           ? ""
+                           : "; NVSwitches carry no packets, and take no faults"));
   }
 
   void add_link(NodeId node, PortIndex port) { fault_.links.push_back(link_key(topology_, node, port)); }
@@ -67,13 +69,18 @@ class Resolver {
   }
 
   void add(const NamedLink& target) {
-    const NodeId node = node_named(target.one_end);
-    const std::vector<PortIndex> ports = topology_.ports_between(node, node_named(target.other_end));
+    const std::vector<NodeId> ones = nodes_named(target.one_end);
+    std::vector<std::pair<NodeId, PortIndex>> ports;
+    for (const NodeId other : nodes_named(target.other_end)) {
+      for (const NodeId node : ones) {
+        for (const PortIndex port : topology_.ports_between(node, other)) ports.emplace_back(node, port);
+      }
+    }
     if (ports.empty()) refuse(fmt::format("no link joins {} and {}", target.one_end, target.other_end));
     if (!target.member) {
-      for (const PortIndex port : ports) add_link(node, port);
+      for (const auto& [node, port] : ports) add_link(node, port);
     } else if (*target.member < ports.size()) {
-      add_link(node, ports[*target.member]);
+      add_link(ports[*target.member].first, ports[*target.member].second);
     } else {
       refuse(fmt::format("the links between {} and {} are members 0 to {}", target.one_end, target.other_end,
                          ports.size() - 1));
@@ -81,7 +88,7 @@ class Resolver {
   }
 
   void add(const NamedSwitch& target) {
-    const NodeId node = node_named(target.name);
+    const NodeId node = nodes_named(target.name).front();
     if (topology_.is_nic(node)) refuse(fmt::format("{} is a NIC, not a switch", target.name));
     add_all_links(node);
   }

@@ -64,7 +64,12 @@ void StepRun::handle(const Event& event, Time now) {
   }
   if (event.kind == Event::Kind::kEagerArrives) {
     const Send& sent = std::get<Send>(operation(op).work);
-    announce(sent.to, {.from = op.rank, .tag = sent.tag, .latest = latest}, now);
+    Message message{.from = op.rank, .tag = sent.tag, .latest = latest};
+    if (sent.awaits_receive) {
+      message.waiting_send = op.operation;
+      team_of(op.rank).script.mark_waiting(op.operation, now);
+    }
+    announce(layout_.owner_of(sent.to), message, now);
   } else if (event.kind == Event::Kind::kCollectiveEnds) {
     Group& group = groups_[event.number];
     for (const RankOperation each : group.present) finish(each, latest, now);
@@ -89,8 +94,11 @@ void StepRun::handle_sent(const Traffic::Outcome& sent, Time now) {
               message.receive
                   ? Event{Event::Kind::kOperationEnds, index_of(pair.to), *message.receive, sent.doubt}
                   : Event{Event::Kind::kEagerArrives, index_of(message.from), *message.send, sent.doubt});
-  events_.add(end + sent.site->acknowledgement,
-              {Event::Kind::kOperationEnds, index_of(message.from), *message.send, sent.doubt});
+  pair.acknowledgement = sent.site->acknowledgement;
+  if (!std::get<Send>(operation({message.from, *message.send}).work).awaits_receive) {
+    events_.add(end + pair.acknowledgement,
+                {Event::Kind::kOperationEnds, index_of(message.from), *message.send, sent.doubt});
+  }
   if (pair.messages.empty()) return;
   pair.messages.front().latest = std::max(pair.messages.front().latest, now + sent.doubt);
   begin_next_message(number, now);
@@ -100,7 +108,8 @@ void StepRun::handle_sent(const Traffic::Outcome& sent, Time now) {
 workload::GpuTime StepRun::gpu_time(Time length) const {
   std::vector<workload::GpuTime> spent;
   spent.reserve(teams_.size());
-  for (const Team& team : teams_) spent.push_back(team.script.time_spent());
+  for (std::uint32_t team = 0; team < teams_.size(); ++team)
+    spent.push_back(teams_[team - team % layout_.plan().ranks_per_script()].script.time_spent());
   workload::GpuTime mean = mean_time(spent, length);
   const Time waiting = std::min(mean_of(waits_for_team_), mean[workload::Purpose::kCompute]);
   mean[workload::Purpose::kCompute] -= waiting;
@@ -110,9 +119,10 @@ workload::GpuTime StepRun::gpu_time(Time length) const {
 
 std::vector<Time> StepRun::compute_by_rank() const {
   std::vector<Time> times(team_of_.size());
-  for (std::size_t rank = 0; rank < times.size(); ++rank)
-    times[rank] =
-        teams_[team_of_[rank]].script.time_spent()[workload::Purpose::kCompute] - waits_for_team_[rank];
+  for (std::uint32_t rank = 0; rank < times.size(); ++rank) {
+    const Team& team = teams_[team_of_[index_of(layout_.owner_of(Rank{rank}))]];
+    times[rank] = team.script.time_spent()[workload::Purpose::kCompute] - waits_for_team_[rank];
+  }
   return times;
 }
 
@@ -187,14 +197,14 @@ void StepRun::join_call(RankOperation op, const workload::Operation& operation, 
 
 void StepRun::send(RankOperation op, const Send& send, Time latest, Time now) {
   Message message{op.rank, send.tag, op.operation, std::nullopt, latest};
-  if (send.to == op.rank) {
+  if (layout_.owner_of(send.to) == op.rank) {
     message.send.reset();
     announce(op.rank, message, now);
     return finish(op, latest, now);
   }
-  if (!send.eager) return announce(send.to, message, now);
+  if (!send.eager) return announce(layout_.owner_of(send.to), message, now);
   team_of(op.rank).script.mark_matched(op.operation, now);
-  queue(send.to, message, now);
+  queue(message, now);
 }
 
 void StepRun::announce(Rank to, Message message, Time now) {
@@ -203,15 +213,22 @@ void StepRun::announce(Rank to, Message message, Time now) {
 }
 
 void StepRun::match(Rank to, Message message, Time now) {
+  if (message.waiting_send) {
+    const Rank peer = std::get<Send>(operation({message.from, *message.waiting_send}).work).to;
+    events_.add(now + pairs_[team_of(message.from).pairs.at(peer)].acknowledgement,
+                {Event::Kind::kOperationEnds, index_of(message.from), *message.waiting_send,
+                 std::max(message.latest - now, Time())});
+  }
   if (!message.send) return finish({to, *message.receive}, std::max(message.latest, now), now);
   team_of(message.from).script.mark_matched(*message.send, now);
   team_of(to).script.mark_matched(*message.receive, now);
-  queue(to, message, now);
+  queue(message, now);
 }
 
-void StepRun::queue(Rank to, const Message& message, Time now) {
+void StepRun::queue(const Message& message, Time now) {
+  const Rank to = std::get<Send>(operation({message.from, *message.send}).work).to;
   const auto [found, is_new] = team_of(message.from).pairs.try_emplace(to, pairs_.size());
-  if (is_new) pairs_.emplace_back().to = to;
+  if (is_new) pairs_.emplace_back().to = layout_.owner_of(to);
   Ring<Message>& messages = pairs_[found->second].messages;
   messages.push_back(message);
   if (messages.size() == 1) begin_next_message(found->second, now);
@@ -221,7 +238,7 @@ void StepRun::begin_next_message(std::uint32_t pair, Time now) {
   const Message& message = pairs_[pair].messages.front();
   const workload::Operation& sent = operation({message.from, *message.send});
   const Send& send = std::get<Send>(sent.work);
-  traffic_.begin(sites_.find(job_, {.from = message.from, .to = send.to},
+  traffic_.begin(sites_.find(job_, {.from = layout_.sender_to(send.to, message.from), .to = send.to},
                              {{workload::CollectiveKind::kSendReceive, send.size}, send.eager}, sent.purpose),
                  Traffic::Ticket{pair}, std::max(message.latest - now, Time()), now);
 }

@@ -50,6 +50,8 @@ class StepRun final : public JobRun {
     std::optional<workload::OperationId> send;     // empty once an eager message has arrived
     std::optional<workload::OperationId> receive;  // empty for an eager message on its way
     Time latest;
+    std::optional<workload::OperationId>
+        waiting_send;  // an eager one that has arrived, and awaits its receive
   };
   struct Team {
     workload::ScriptRun script;
@@ -67,6 +69,7 @@ class StepRun final : public JobRun {
   struct Pair {
     workload::Rank to{};
     Ring<Message> messages;
+    Time acknowledgement;
   };
   struct Event {
     enum class Kind : std::uint8_t { kComputed, kOperationEnds, kCollectiveEnds, kEagerArrives };
@@ -89,7 +92,7 @@ class StepRun final : public JobRun {
   void send(RankOperation op, const workload::Send& send, Time latest, Time now);
   void announce(workload::Rank to, Message message, Time now);
   void match(workload::Rank to, Message message, Time now);
-  void queue(workload::Rank to, const Message& message, Time now);
+  void queue(const Message& message, Time now);
   void begin_next_message(std::uint32_t pair, Time now);
 
   Sites& sites_;

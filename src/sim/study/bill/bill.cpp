@@ -157,11 +157,14 @@ Bill bill_of(const sim::Setup& setup, const Prices& prices) {
       clos != nullptr ? clos->host_link_rate() * clos->planes() : topology.nic_rate(GpuId{0});
   Parts parts;
   for (const auto [node, number] : representatives_of(topology)) {
+    const topology::ClusterSettings& cluster = setup.scenario.cluster;
+    const bool is_site = !cluster.nic_owners.empty();
+    if (is_site && topology.is_nic(node) && node_of(cluster.nic_of(GpuId{index_of(node)})) != node) continue;
     const PortCount ports = count_ports(topology, node);
     const auto count = static_cast<double>(number);
     const double share = ports.ports_up == 0 ? 0 : ratio(ports.fastest_up, ports.up);
     if (topology.is_nic(node)) {
-      const double nics = count / setup.scenario.cluster.gpus_per_nic();
+      const double nics = is_site ? count : count / cluster.gpus_per_nic();
       parts.add("nic", prices.nic, ports.total, nics, nics);
       bill.nic_link_share = std::max(bill.nic_link_share, share);
     } else {
