@@ -1,6 +1,7 @@
 #include "app/facade/search_space.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,7 @@
 #include "sim/assembly/job_classes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -151,7 +151,7 @@ std::optional<NcclRow> read_columns(std::span<const std::string_view> fields, Nc
                  .has_root = *root >= 0,
                  .time_us = *time,
                  .algbw = *algbw,
-                 .busbw = *busbw,
+                 .busbw = busbw,
                  .checked = checked,
                  .checked_in_place = checked && is_checked(true)};
 }
@@ -160,7 +160,7 @@ std::optional<NcclRow> read_columns(std::span<const std::string_view> fields, Nc
 
 std::optional<NcclRow> read_row(std::span<const std::string_view> fields, const NcclColumns& columns) {
   fields = {fields.begin(), std::ranges::find_if(fields, is_date)};
-  const std::optional<NcclRow> named = read_columns(fields, columns);
+  std::optional<NcclRow> named = read_columns(fields, columns);
   if (named && (named->size == 0 || named->is_consistent())) return named;
   // People also paste rows under the header of another version.
   const std::optional<NcclRow> counted = read_columns(fields, columns_by_count(fields));
