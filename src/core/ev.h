@@ -25,7 +25,7 @@ class Ev {
   constexpr std::uint32_t plane() const { return bits_ % kMaxPlanes; }
   constexpr std::uint32_t path() const { return bits_ / kMaxPlanes; }
   constexpr std::uint16_t bits() const { return bits_; }
-  constexpr bool operator==(const Ev&) const = default;
+  constexpr auto operator<=>(const Ev&) const = default;
 
  private:
   std::uint16_t bits_ = 0;

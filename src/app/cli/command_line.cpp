@@ -233,6 +233,10 @@ void declare(CLI::App& app, LabCommand& command) {
             "Runs a shell command on a host; repeatable. The last starts the faults' clock and ends the lab")
       ->type_size(2)
       ->type_name("HOST COMMAND");
+  add_texts(app, "--mpi", command.mpi,
+            "Runs an MPI job over MRC as the last command, with a rank on each host of a list such as h[0-3]")
+      ->type_size(2)
+      ->type_name("HOSTS COMMAND");
   add_text(app, "--json", "FILE", command.json,
            "Writes the counters as JSON; - prints it, and sends the commands' output to standard error");
   app.footer("Example:\n  weft lab examples/lab.toml --on h5 'iperf3 -s' --on h0 'iperf3 -c h5'");

@@ -88,6 +88,7 @@ Order named_servers(const formats::Site& site) {
 PlaceReport place(const PlaceOptions& options, const Caller& caller) {
   if (!options.nodes && !options.like)
     throw InputError("give --nodes N, or --like FILE to score and reorder its servers");
+  if (options.free && !options.nodes) throw InputError({"--free"}, "give --nodes N too");
   formats::Site site;
   with_warnings(caller, [&](formats::Warnings& warnings) {
     site = formats::read_site(options.file.value(), warnings);
@@ -97,8 +98,12 @@ PlaceReport place(const PlaceOptions& options, const Caller& caller) {
       options.like ? formats::find_servers(formats::read_host_file(*options.like, {"--like"}), placer.names())
                    : Order();
   Order free = options.nodes ? named_servers(site) : given;
-  if (options.free)
-    free = formats::find_servers(formats::expand_host_list(*options.free, {"--free"}), placer.names());
+  if (options.free) {
+    std::vector<formats::ListedHost> hosts = formats::expand_host_list(*options.free, {"--free"});
+    with_warnings(caller,
+                  [&](formats::Warnings& warnings) { formats::keep_known(hosts, placer.names(), warnings); });
+    free = formats::find_servers(hosts, placer.names());
+  }
   const std::uint32_t count = options.nodes.value_or(static_cast<std::uint32_t>(given.size()));
   if (count > free.size()) {
     throw InputError({options.free ? "--free" : site.path},

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "device/api/cc_profiles.h"
+#include "device/api/ev_formats.h"
 #include "device/api/ev_profiles.h"
 #include "device/api/event_queue.h"
 #include "device/api/verbs_objects.h"
@@ -24,6 +25,7 @@ class Adapter {
   std::uint32_t planes() const { return static_cast<std::uint32_t>(device.attachment().ports.size()); }
   mrc_ctl_ev_fmt_mode ev_format() const;
 
+  std::map<std::uint64_t, EvFormat> ev_formats;
   std::map<std::uint64_t, EvProfile> ev_profiles;
   std::map<std::uint64_t, CcProfile> cc_profiles;
   std::set<mrc_cq*> ev_cqs;

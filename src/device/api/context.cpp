@@ -41,7 +41,8 @@ int mrc_query_device(ibv_context* verbs, mrc_device_attr* attr, int* supported) 
              .wimm_attr = {net::kMostImmediates, net::kMostImmediates},
              .mpr_attr = {.max_mpr = 255, .mpr_resolution = 1},
              .qp_attr = {net::kMostQps},
-             .cap = sees_trims ? std::uint32_t{MRC_DEVICE_CAP_TRIM_NACK} : 0};
+             .cap = MRC_DEVICE_CAP_DYNAMIC_MPR | MRC_DEVICE_CAP_SVC_TIME |
+                    (sees_trims ? std::uint32_t{MRC_DEVICE_CAP_TRIM_NACK} : 0)};
   });
 }
 

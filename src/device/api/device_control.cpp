@@ -23,16 +23,17 @@ mrc_ctl_device_attr controller_attributes(Adapter& adapter) {
   const net::Device::Access nic = adapter.device.lock();
   const std::uint32_t in_profile = adapter.planes() * nic->attachment().most_evs_per_plane;
   std::uint32_t free_evs = in_profile * kMostProfiles;
-  for (const auto& [id, profile] : adapter.ev_profiles) free_evs -= profile.evs.per_plane * adapter.planes();
+  for (const auto& [id, profile] : adapter.ev_profiles) free_evs -= profile.count;
   return {.mrc_ctl_protocol_version = MRC_CTL_PROTOCOL_VERSION_1,
-          .ev = {.ev_max_profiles = kMostProfiles,
+          .ev = {.ev_max_fmt_profiles = kMostProfiles,
+                 .ev_max_profiles = kMostProfiles,
                  .ev_max_count = in_profile * kMostProfiles,
                  .ev_free_count = free_evs,
                  .ev_max_count_profile = in_profile,
                  .ev_count_align = adapter.planes(),
-                 .ev_max_width = 16,
-                 .ev_fmt_mode_mask = adapter.ev_format(),
-                 .ev_mode_mask = MRC_CTL_EV_MODE_AUTO},
+                 .ev_max_width = widest_ev(format_modes_of(nic->attachment())),
+                 .ev_fmt_mode_mask = format_modes_of(nic->attachment()),
+                 .ev_mode_mask = MRC_CTL_EV_MODE_AUTO | MRC_CTL_EV_MODE_EXP | MRC_CTL_EV_MODE_GEN},
           .cc = {kMostProfiles, algorithms.data()},
           .phy_port_mask = first_planes(adapter.planes()) << 1,
           .opt_attr = MRC_CTL_OPT_CAP_EV_EVENT | MRC_CTL_OPT_CAP_EV_EVENT_PRECISE_DROP_CNT |

@@ -1,8 +1,11 @@
-// What the controller's two kinds of profile have in common: their states, and how they are kept.
+// What the controller's kinds of profile have in common: their states, and how they are kept.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <span>
+#include <vector>
 
 #include "device/api/errors.h"
 #include "device/api/exported.h"
@@ -11,6 +14,21 @@
 namespace weft::api {
 
 inline constexpr std::uint32_t kMostProfiles = 256;
+
+template <class Item>
+std::span<Item> span_of(Item* items, int count) {
+  need(count >= 0 && (items != nullptr || count == 0));
+  return {items, static_cast<std::size_t>(count)};
+}
+
+// `count` is the room on entry, and the room that is needed on return.
+template <class Item>
+void copy_out(const std::vector<Item>& from, Item* items, int& count) {
+  const std::span<Item> room = span_of(items, count);
+  count = static_cast<int>(from.size());
+  need(room.size() >= from.size(), E2BIG);
+  std::ranges::copy(from, room.begin());
+}
 
 template <class Profile>
 Profile profile_or_new(const std::map<std::uint64_t, Profile>& profiles, std::uint64_t id) {
@@ -29,7 +47,7 @@ void store_profile(std::map<std::uint64_t, Profile>& profiles, std::uint64_t id,
   profiles[id] = profile;
 }
 
-// Both kinds of profile have their state and the current one in the same bits of the mask.
+// All kinds of profile have their state and the current one in the same bits of the mask.
 mrc_ctl_profile_state next_state(MaskedCopy& mask, const auto& attr, mrc_ctl_profile_state current,
                                  bool in_use) {
   if (mask.take(MRC_CTL_EV_PROFILE_CUR_STATE)) need(number_in(attr.cur_profile_state) == current);

@@ -37,6 +37,7 @@ void deliver(const mrc_qp& qp, const net::Completion& completion) {
   ibv_wc entry{.wr_id = completion.id,
                .status = status_of(completion.status),
                .opcode = received ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RDMA_WRITE,
+               .vendor_err = static_cast<std::uint32_t>(completion.send_error),
                .byte_len = completion.length,
                .qp_num = qp.pair->number()};
   if (received && completion.status == net::Status::kSuccess) {

@@ -66,7 +66,6 @@ void take_mrc_attributes(const mrc_context& context, const mrc_qp_attr& from, in
   need(to.mpr.mpr != 0 && to.mpr.mpr_dest != 0 && to.timeout <= 24);
   need(to.retry.linear_cnt <= 7 && to.retry.exp_cnt <= mrc::kRetryForever);
   need(to.qp_hint == nullptr || to.qp_hint->context == &context);
-  need((to.cap & MRC_QP_CAP_DYNAMIC_MPR) == 0, ENOTSUP);
 }
 
 void check_transition(ibv_qp_state from, std::uint32_t to, int verbs_mask, int mask) {
@@ -78,10 +77,24 @@ void check_transition(ibv_qp_state from, std::uint32_t to, int verbs_mask, int m
   if (from == IBV_QPS_RTS) need((verbs_mask & IBV_QP_SQ_PSN) == 0 && (mask & kRequestorAttributes) == 0);
 }
 
+// Empty for traffic class 0, which leaves the choice to the device.
+std::optional<std::uint8_t> dscp_of(const QpAttributes& attributes) {
+  const auto dscp = static_cast<std::uint8_t>(attributes.verbs.ah_attr.grh.traffic_class >> 2);
+  return dscp == 0 ? std::nullopt : std::optional(dscp);
+}
+
+net::QpFeatures features_of(const mrc_qp_attr& attr) {
+  return {.dynamic_mpr = (attr.cap & MRC_QP_CAP_DYNAMIC_MPR) != 0,
+          .service_time = (attr.cap & MRC_QP_CAP_SVC_TIME_DEST_UNSUPPORTED) == 0,
+          .penalties = (attr.vendor_cfg[0] & 1) == 0};
+}
+
 net::ReceiveSetup receive_setup(const net::Nic& nic, const QpAttributes& attributes) {
   const ibv_qp_attr& verbs = attributes.verbs;
   need(verbs.ah_attr.is_global != 0 && verbs.ah_attr.grh.sgid_index < kGidsPerPort);
   need(verbs.path_mtu >= IBV_MTU_256 && bytes_of(verbs.path_mtu) <= nic.attachment().mtu);
+  // The peer would take every packet for a trimmed one.
+  if (const auto dscp = dscp_of(attributes)) need(!nic.options().dscps.marks_trimmed(*dscp));
   const net::Remote peer = nic.locate(address_of(verbs.ah_attr.grh.dgid), verbs.dest_qp_num);
   need(nic.reaches(peer), ENETUNREACH);
   return {peer,
@@ -98,7 +111,8 @@ net::SendSetup send_setup(const net::Nic& nic, const QpAttributes& attributes) {
                        .mpr = given.mpr.mpr,
                        .max_immediates = given.wimm.max_wimm,
                        .least_timeout = mrc::kTimeoutUnit * (std::int64_t{1} << given.timeout),
-                       .trimmable = (given.cap & MRC_QP_CAP_TRIM_NACK_DEST_UNSUPPORTED) == 0};
+                       .trimmable = (given.cap & MRC_QP_CAP_TRIM_NACK_DEST_UNSUPPORTED) == 0,
+                       .dscp = dscp_of(attributes)};
   if (attributes.has_retries) setup.retries = {given.retry.linear_cnt, given.retry.exp_cnt};
   if (attributes.ev_profile != nullptr) setup.evs = attributes.ev_profile->evs;
   if (const CcProfile* const profile = attributes.cc_profile) {
@@ -125,6 +139,7 @@ void modify(mrc_qp& qp, const ibv_qp_attr& verbs, int verbs_mask, const mrc_qp_a
   next.verbs.qp_state = static_cast<ibv_qp_state>(to);
   if (to == IBV_QPS_RTR) nic->connect(*qp.pair, receive_setup(*nic, next));
   if (from == IBV_QPS_RTR) qp.pair->start_sending(send_setup(*nic, next), nic->now());
+  qp.pair->features() = features_of(next.mrc);
   qp.pair->allow_remote_writes((next.verbs.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) != 0);
   qp.set(next);
 }

@@ -87,30 +87,34 @@ void map_dscps(Plan& plan) {
   }
 }
 
-Host find_host(const topology::Topology& topology, const std::string& name) {
+Host find_host(const topology::Topology& topology, const std::string& name, const char* option) {
   const std::optional<NodeId> node = topology.find(name);
   if (!node || !topology.is_nic(*node)) {
-    throw InputError({"--on"}, fmt::format("there is no host {}; they run from h0 to h{}", in_quotes(name),
+    throw InputError({option}, fmt::format("there is no host {}; they run from h0 to h{}", in_quotes(name),
                                            topology.compute_gpus() - 1));
   }
   const GpuId gpu{index_of(*node)};
   const NicAddress address = topology.address_of(gpu);
   if (index_of(address) >= kAddressesInPlane) {
-    throw InputError({"--on"}, fmt::format("{} is beyond the {} hosts that the lab has addresses for", name,
+    throw InputError({option}, fmt::format("{} is beyond the {} hosts that the lab has addresses for", name,
                                            grouped(kAddressesInPlane)));
   }
   return {name, gpu, address, topology.ports(*node)};
 }
 
 void add_hosts(Plan& plan) {
-  for (Command& command : plan.commands) {
-    Host host = find_host(*plan.setup.topology, command.host);
+  const auto add = [&](std::string& name, const char* option) {
+    Host host = find_host(*plan.setup.topology, name, option);
     const auto known = std::ranges::find(plan.hosts, host.gpu, &Host::gpu);
     if (known == plan.hosts.end()) {
       plan.hosts.push_back(std::move(host));
     } else {
-      command.host = known->name;
+      name = known->name;
     }
+  };
+  for (Command& command : plan.commands) {
+    for (std::string& host : command.ranks) add(host, "--mpi");
+    add(command.host, "--on");
   }
   if (plan.hosts.size() > kMostHosts) {
     throw InputError({"--on"}, fmt::format("a lab has at most {} hosts", kMostHosts));
@@ -129,7 +133,8 @@ Rate Plan::port_rate(const Host& host, PortIndex port) const {
 
 Plan make_plan(sim::Scenario scenario, std::vector<Command> commands) {
   if (commands.empty()) {
-    throw InputError("there is nothing to run: give --on HOST COMMAND (see `weft lab --help`)");
+    throw InputError(
+        "there is nothing to run: give --on HOST COMMAND or --mpi HOSTS COMMAND (see `weft lab --help`)");
   }
   // The jobs may be all that gives the cluster its size.
   if (!scenario.cluster.gpus && !scenario.given_fabric) {

@@ -25,6 +25,7 @@ struct Host {
 struct Command {
   std::string host;
   std::string text;
+  std::vector<std::string> ranks;  // their hosts, if it is an MPI job. It is launched from `host`
 };
 
 struct Plan {
@@ -41,7 +42,7 @@ struct Plan {
   bool has_source_routes() const { return setup.scenario.switching.kind == fabric::SwitchingKind::kSrv6; }
 };
 
-// Throws a SettingError, or an InputError about --on.
+// Throws a SettingError, or an InputError about --on or --mpi.
 Plan make_plan(sim::Scenario scenario, std::vector<Command> commands);
 
 }  // namespace weft::lab

@@ -17,6 +17,7 @@ Channel::Channel(Device& device, std::size_t buffer_size) : device_(&device), bu
   };
   const Device::Access nic = device.lock();
   qp_ = &nic->create_qp(domain, {completed});
+  qp_->features().dynamic_mpr = true;
   qp_info_ = {.device = nic->locate(nic->attachment().ports[0].address, qp_->number()),
               .qp = qp_->number(),
               .first_psn = Psn(secret_bits()),
@@ -33,16 +34,17 @@ Channel::~Channel() {
 void Channel::connect(const QpInfo& peer, SendSetup setup) {
   peer_key_ = peer.key;
   setup.first_psn = qp_info_.first_psn;
+  setup.mpr = 1;  // until the peer says how much room it has
   const Device::Access nic = device_->lock();
   nic->connect(*qp_, {peer.device, peer.qp, peer.first_psn, std::min(qp_info_.mtu, peer.mtu)});
   qp_->start_sending(setup, nic->now());
 }
 
-void Channel::write(std::uint64_t id, std::uint64_t offset, std::uint32_t length,
-                    std::optional<std::uint32_t> immediate) {
+void Channel::write_to(std::uint64_t place, std::uint64_t id, std::uint64_t offset, std::uint32_t length,
+                       std::optional<std::uint32_t> immediate) {
   WriteRequest request{.id = id,
                        .segments = {{offset, length, qp_info_.key}},
-                       .remote_address = offset,
+                       .remote_address = place,
                        .remote_key = peer_key_,
                        .immediate = immediate};
   device_->lock()->post_write(*qp_, std::move(request));
@@ -60,6 +62,13 @@ std::size_t Channel::outstanding() {
 
 std::optional<Completion> Channel::wait(Time timeout) {
   std::unique_lock lock(mutex_);
+  for (const Stopwatch watch; completions_.empty();) {
+    lock.unlock();
+    const bool drove = watch.elapsed() < std::min(timeout, kHostDelay) && device_->drive(kHostDelay);
+    if (!drove) device_->stop_driving();
+    lock.lock();
+    if (!drove) break;
+  }
   if (!completed_.wait_for(lock, to_chrono(timeout), [&] { return !completions_.empty(); }))
     return std::nullopt;
   const Completion completion = completions_.front();

@@ -38,7 +38,11 @@ class Channel {
   void connect(const QpInfo& peer, SendSetup setup = {});
   // Writes a part of the buffer to the same place in the peer's.
   void write(std::uint64_t id, std::uint64_t offset, std::uint32_t length,
-             std::optional<std::uint32_t> immediate = {});
+             std::optional<std::uint32_t> immediate = {}) {
+    write_to(offset, id, offset, length, immediate);
+  }
+  void write_to(std::uint64_t place, std::uint64_t id, std::uint64_t offset, std::uint32_t length,
+                std::optional<std::uint32_t> immediate);
   void post_receives(std::uint32_t count);
   // Writes that have not completed.
   std::size_t outstanding();

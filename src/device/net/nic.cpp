@@ -1,8 +1,10 @@
 #include "device/net/nic.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
+#include "device/net/timestamps.h"
 
 namespace weft::net {
 namespace {
@@ -18,11 +20,17 @@ constexpr std::uint32_t kMostPostponements = 32;
 // A device must stop before its clock reaches Time::never(), which is a little later than this.
 constexpr Time kLongestLife = Time::seconds(std::int64_t{25} * 24 * 3600);
 
+bool is_unsupported_request(const wire::Decoded& packet) {
+  return packet.verdict == wire::Verdict::kReservedOpcode && packet.icrc_ok.value_or(false) &&
+         !wire::is_rc_response(packet.transport.bth.opcode);
+}
+
 }  // namespace
 
 Nic::Nic(Options options, std::unique_ptr<Backend> backend)
     : options_(std::move(options)),
       ports_(options_, std::move(backend)),
+      load_(attachment().receive_buffer),
       probes_sent_(static_cast<std::uint16_t>(secret_bits())) {}
 
 Remote Nic::locate(const Address& first, std::uint32_t qp_number) const {
@@ -45,8 +53,8 @@ QueuePair& Nic::create_qp(Domain domain, Listener listener) {
   while (number < kFirstQpNumber || qps_.contains(number)) {
     number = std::uint32_t{attachment().slot.value_or(0)} << kSlotShift | secret_bits() >> kSlotShift;
   }
-  auto made =
-      std::make_unique<QueuePair>(QpContext{options_, ports_, memory_, domain, std::move(listener), number});
+  auto made = std::make_unique<QueuePair>(
+      QpContext{options_, clock_, load_, ports_, memory_, domain, std::move(listener), number});
   if (halted_) made->fail();
   return *(qps_[number] = std::move(made));
 }
@@ -54,7 +62,9 @@ QueuePair& Nic::create_qp(Domain domain, Listener listener) {
 void Nic::destroy_qp(QueuePair& qp) {
   std::erase(active_, &qp);
   qps_.erase(qp.number());
-  std::erase_if(peers_, [](const auto& entry) { return entry.second.expired(); });
+  const auto is_gone = [](const auto& entry) { return entry.second.expired(); };
+  std::erase_if(peers_, is_gone);
+  std::erase_if(peers_by_address_, is_gone);
 }
 
 void Nic::connect(QueuePair& qp, const ReceiveSetup& setup) {
@@ -63,6 +73,9 @@ void Nic::connect(QueuePair& qp, const ReceiveSetup& setup) {
   if (!peer) {
     peer = std::make_shared<Peer>(ports_, setup.peer, options_.dscps, options_.base_rtt + kHostDelay);
     peers_[setup.peer] = peer;
+    for (const Address& address :
+         std::set(setup.peer.addresses.begin(), setup.peer.addresses.begin() + ports_.count()))
+      peers_by_address_.emplace(address, peer);
   }
   qp.start_receiving(setup, std::move(peer));
   if (halted_) qp.fail();
@@ -70,7 +83,7 @@ void Nic::connect(QueuePair& qp, const ReceiveSetup& setup) {
 
 void Nic::activate(QueuePair& qp) {
   step_due_ = true;
-  if (std::ranges::find(active_, &qp) == active_.end()) active_.push_back(&qp);
+  if (!std::exchange(qp.is_active_, true)) active_.push_back(&qp);
 }
 
 void Nic::post_write(QueuePair& qp, WriteRequest request) {
@@ -92,6 +105,14 @@ void Nic::fail(QueuePair& qp) {
 void Nic::halt() {
   halted_ = true;
   for (const auto& [number, qp] : qps_) fail(*qp);
+  for (Service* const service : services_) service->serve(now());
+}
+
+void Nic::send_datagram(const Remote& to, Ev ev, wire::ByteView bytes) {
+  const wire::Transport transport{{.dqp = kManagementQp},
+                                  wire::Write{.dmalen = static_cast<std::uint32_t>(bytes.size())}};
+  ports_.send(now(), {to, ev, options_.dscps.control, transport, bytes});
+  step_due_ = true;
 }
 
 void Nic::enable_ports(PlaneMask enabled) {
@@ -130,7 +151,7 @@ bool Nic::handle_endpoint_request(const Arrival& arrival, const wire::EndpointRe
     for (const auto& [number, qp] : qps_) {
       if (qp->peer() == nullptr || !qp->peer()->sent(arrival) || qp->peer()->remote().slot != from.slot)
         continue;
-      peers_.at(qp->peer()->remote()).lock()->note_port_status(request);
+      peers_.at(qp->peer()->remote()).lock()->note_ports(request.ports);
       if (qp->sender() == nullptr) continue;
       qp->sender()->handle_port_status(request);
       activate(*qp);
@@ -139,8 +160,10 @@ bool Nic::handle_endpoint_request(const Arrival& arrival, const wire::EndpointRe
   // Where no path back is known to work, each attempt gets another.
   const Ev back =
       attachment().mirrored ? arrival.ev : Ev(arrival.ev.plane(), bits_below(mix(request.id), Ev::kMaxPaths));
-  ports_.send(arrival.now, {from, back, options_.dscps.control,
-                            wire::to_wire(mrc::EndpointResponse{request.op, request.id})});
+  wire::Transport response = wire::to_wire(mrc::EndpointResponse{request.op, request.id});
+  std::get<wire::EndpointResponse>(response.body).tx_timestamp =
+      answer_to(header.timestamp, now() - arrival.now);
+  ports_.send(arrival.now, {from, back, options_.dscps.control, response});
   return true;
 }
 
@@ -156,8 +179,8 @@ bool Nic::handle_endpoint_response(const Arrival& arrival, const wire::EndpointR
   }
   // Several devices may share an address, and a response does not say which one sent it. Each peer therefore
   // checks whether the response's id is one of its own.
-  for (const auto& [remote, weak] : peers_) {
-    if (const auto peer = weak.lock(); peer && peer->sent(arrival)) peer->handle_response(response);
+  for (auto [next, end] = peers_by_address_.equal_range(arrival.source()); next != end; ++next) {
+    if (const auto peer = next->second.lock(); peer && peer->sent(arrival)) peer->handle_response(response);
   }
   return true;
 }
@@ -171,6 +194,10 @@ bool Nic::handle(const Arrival& arrival) {
     return request != nullptr ? handle_endpoint_request(arrival, *request)
                               : handle_endpoint_response(arrival, *response);
   }
+  if (bth.dqp == kManagementQp) {
+    return arrival.packet.intact() &&
+           std::ranges::any_of(services_, [&](Service* each) { return each->handle_datagram(arrival); });
+  }
   const auto qp = qps_.find(bth.dqp);
   if (qp == qps_.end() || !qp->second->handle(arrival)) return false;
   activate(*qp->second);
@@ -179,6 +206,8 @@ bool Nic::handle(const Arrival& arrival) {
 
 bool Nic::receive(std::uint32_t plane) {
   const bool enabled = (ports_.enabled() & plane_bit(plane)) != 0;
+  const bool backlogged = (backlogged_ & plane_bit(plane)) != 0;
+  load_.note_fill(plane, backlogged ? receive_buffer_fill(attachment().ports[plane].fd) : 0);
   std::optional<Time> read_at;
   return ports_.backend().receive(plane, [&](const wire::Decoded& packet) {
     if (!enabled) return;
@@ -186,6 +215,7 @@ bool Nic::receive(std::uint32_t plane) {
     const Ev named = Ev::from_bits(static_cast<std::uint16_t>(wire::ev_in(packet.envelope.entropy())));
     if (packet.verdict != wire::Verdict::kMrc) {
       ++drops_.malformed;
+      if (is_unsupported_request(packet)) handle({*read_at, packet, Ev(plane, named.path())});
     } else if (!packet.trimmed && !packet.intact()) {
       ++drops_.bad_icrc;
     } else if (!handle({*read_at, packet, Ev(plane, named.path())})) {
@@ -194,15 +224,17 @@ bool Nic::receive(std::uint32_t plane) {
   });
 }
 
-// The QPs take turns, one packet each.
-void Nic::transmit(Time now) {
+// The QPs take turns, one EV each.
+std::uint32_t Nic::transmit(Time now) {
   std::uint32_t sent = 0;
   for (std::size_t untried = active_.size(); untried > 0 && sent < kPacketsPerStep; --untried) {
     Sender* const sender = active_[++turn_ % active_.size()]->sender();
-    if (sender == nullptr || !sender->transmit(now)) continue;
-    ++sent;
+    const std::uint32_t packets = sender == nullptr ? 0 : sender->transmit(now);
+    if (packets == 0) continue;
+    sent += packets;
     untried = active_.size() + 1;
   }
+  return sent;
 }
 
 void Nic::step(PlaneMask readable, bool links_changed) {
@@ -211,13 +243,14 @@ void Nic::step(PlaneMask readable, bool links_changed) {
     ports_.refresh_links();
     ports_may_have_changed(before);
   }
-  bool more = false;
+  PlaneMask backlogged = 0;
   for (std::uint32_t plane = 0; plane < ports_.count(); ++plane) {
-    if ((readable & plane_bit(plane)) != 0) more = receive(plane) || more;
+    if ((readable & plane_bit(plane)) != 0 && receive(plane)) backlogged |= plane_bit(plane);
   }
+  backlogged_ = backlogged;
   const Time time = now();
   if (time > kLongestLife) throw std::runtime_error("a device stays open for at most 25 days");
-  if (!more || ++postponed_timers_ > kMostPostponements) {
+  if (backlogged == 0 || ++postponed_timers_ > kMostPostponements) {
     postponed_timers_ = 0;
     for (QueuePair* const qp : active_) {
       if (qp->sender() != nullptr) qp->sender()->handle_timer(time);
@@ -226,16 +259,32 @@ void Nic::step(PlaneMask readable, bool links_changed) {
   transmit(time);
   // The acknowledgement leaves first, since the application may exit on hearing of a completion.
   ports_.backend().flush();
+  report(time);
+}
+
+std::uint32_t Nic::send_posted() {
+  const Time time = now();
+  const std::uint32_t sent = transmit(time);
+  ports_.backend().flush();
+  report(time);
+  return sent;
+}
+
+void Nic::report(Time now) {
   std::erase_if(active_, [&](QueuePair* qp) {
-    qp->report(time);
-    return qp->sender() == nullptr || qp->sender()->outstanding() == 0;
+    qp->report(now);
+    qp->is_active_ = qp->sender() != nullptr && qp->sender()->outstanding() != 0;
+    return !qp->is_active_;
   });
   step_due_ = false;
+  for (Service* const service : services_) service->serve(now);
 }
 
 Time Nic::next_deadline() const {
   const Time time = now();
-  Time deadline = step_due_ ? time : Time::never();
+  if (step_due_) return time;
+  Time deadline = Time::never();
+  for (const Service* const service : services_) deadline = std::min(deadline, service->next_deadline());
   for (const QueuePair* const qp : active_) {
     if (qp->sender() != nullptr) deadline = std::min(deadline, qp->sender()->next_deadline(time));
   }

@@ -26,6 +26,25 @@ struct Drops {
   std::uint64_t total() const { return malformed + bad_icrc + unexpected; }
 };
 
+// Setting up a connection takes packets without one. As in RoCE they go to QP 1, and are not acknowledged.
+inline constexpr std::uint32_t kManagementQp = 1;
+
+// A protocol above the QPs, which the device keeps going while the application computes. All of these are
+// called with the device locked, and may call into the Nic.
+class Service {
+ public:
+  Service() = default;
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  virtual ~Service() = default;
+
+  // A packet to kManagementQp. False if it is not for this service.
+  virtual bool handle_datagram(const Arrival& arrival) = 0;
+  // At the end of each step, when the QPs have reported.
+  virtual void serve(Time now) = 0;
+  virtual Time next_deadline() const = 0;
+};
+
 class Nic {
  public:
   // Gets the plane in which the response came, and the round trip.
@@ -34,6 +53,7 @@ class Nic {
   Nic(Options options, std::unique_ptr<Backend> backend);
 
   const Options& options() const { return options_; }
+  Ports& ports() { return ports_; }
   const Ports& ports() const { return ports_; }
   const Attachment& attachment() const { return ports_.attachment(); }
   Memory& memory() { return memory_; }
@@ -55,6 +75,12 @@ class Nic {
   // Makes the next step() look at a QP that the caller has changed directly.
   void activate(QueuePair& qp);
 
+  void add_service(Service& service) { services_.push_back(&service); }
+  void remove_service(Service& service) { std::erase(services_, &service); }
+  void serve_soon() { step_due_ = true; }
+  // At most kSmallestMtu bytes, to a device that this one reaches.
+  void send_datagram(const Remote& to, Ev ev, wire::ByteView bytes);
+
   void enable_ports(PlaneMask enabled);
   // Called with the ports that were up before and those that are now.
   void on_port_change(std::function<void(PlaneMask, PlaneMask)> listener) {
@@ -67,6 +93,9 @@ class Nic {
 
   // Reads the planes that are `readable`, runs the timers, sends and reports.
   void step(PlaneMask readable, bool links_changed);
+  // The part of step() that needs no packets. Timers are left out, since their answers may be waiting unread.
+  // Returns the number of packets.
+  std::uint32_t send_posted();
   bool step_due() const { return step_due_; }
   // When step() is due even if nothing arrives.
   Time next_deadline() const;
@@ -82,16 +111,21 @@ class Nic {
 
   bool receive(std::uint32_t plane);
   bool handle(const Arrival& arrival);
+  void report(Time now);
   bool handle_endpoint_request(const Arrival& arrival, const wire::EndpointRequest& header);
   bool handle_endpoint_response(const Arrival& arrival, const wire::EndpointResponse& header);
   void ports_may_have_changed(PlaneMask before);
-  void transmit(Time now);
+  std::uint32_t transmit(Time now);
 
   Options options_;
   Stopwatch clock_;
   Ports ports_;
   Memory memory_;
+  ReceiveLoad load_;
+  PlaneMask backlogged_ = 0;  // planes whose last read left packets in the socket
+  std::vector<Service*> services_;
   std::map<Remote, std::weak_ptr<Peer>> peers_;
+  std::multimap<Address, std::weak_ptr<Peer>> peers_by_address_;  // of any plane
   std::unordered_map<std::uint32_t, std::unique_ptr<QueuePair>> qps_;
   std::vector<QueuePair*> active_;  // those with writes outstanding, or something to report
   std::size_t turn_ = 0;

@@ -97,6 +97,7 @@ Options read_options(const Environment& environment) {
   read("WEFT_EVS", [&](Text text) { options.evs = parse_number(text, 1, kMostEvs); });
   read("WEFT_MTU", [&](Text text) { options.mtu = parse_mtu(text); });
   read("WEFT_TRIMMING", [&](Text text) { options.trimming = parse_number(text, 0, 1) == 1; });
+  read("WEFT_TIMESTAMPS", [&](Text text) { options.timestamps = parse_number(text, 0, 1) == 1; });
   read("WEFT_DSCP", [&](Text text) { options.dscps = wire::parse_dscps(text); });
   check_options(options);
   return options;

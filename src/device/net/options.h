@@ -37,6 +37,7 @@ struct Options {
   std::optional<std::uint32_t> evs;
   std::optional<std::uint32_t> mtu;
   std::optional<bool> trimming;
+  bool timestamps = false;  // writes carry a TSETH
   wire::Dscps dscps;
 
   std::uint32_t planes() const;

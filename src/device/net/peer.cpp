@@ -41,8 +41,4 @@ void Peer::handle_response(mrc::EndpointResponse response) {
   link_.handle_response(response);
 }
 
-void Peer::note_port_status(const mrc::EndpointRequest& update) {
-  if (!port_status_ || static_cast<std::int16_t>(update.id - port_status_->id) > 0) port_status_ = update;
-}
-
 }  // namespace weft::net

@@ -42,9 +42,11 @@ class Peer {
   void keep_in_touch(const Arrival& arrival, Counters& counters);
   void handle_response(mrc::EndpointResponse response);
 
-  // Keeps the peer's latest port status update, for QPs that start later.
-  void note_port_status(const mrc::EndpointRequest& update);
-  const std::optional<mrc::EndpointRequest>& port_status() const { return port_status_; }
+  void announce_ports_again() { link_.announce_again(); }
+
+  // What the peer last said of its ports, for QPs that start later. Its device may have been restarted since.
+  void note_ports(PlaneMask ports) { its_ports_ = ports; }
+  std::optional<PlaneMask> ports() const { return its_ports_; }
 
  private:
   Ports* ports_;
@@ -53,7 +55,7 @@ class Peer {
   mrc::Config config_;
   mrc::PeerLink link_;
   std::uint16_t last_probe_id_ = 0;
-  std::optional<mrc::EndpointRequest> port_status_;
+  std::optional<PlaneMask> its_ports_;
 };
 
 }  // namespace weft::net

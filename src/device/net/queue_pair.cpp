@@ -41,9 +41,16 @@ void QueuePair::reset() {
 
 bool QueuePair::handle(const Arrival& arrival) {
   if (!receiver_ || !context_.peer->sent(arrival)) return false;
+  if (arrival.packet.verdict == wire::Verdict::kReservedOpcode) {
+    receiver_->handle_unsupported(arrival);
+    return true;
+  }
   const wire::Body& body = arrival.packet.transport.body;
   if (std::holds_alternative<wire::Write>(body) || std::holds_alternative<wire::Probe>(body)) {
-    if (failed_ && !receiver_->refusal()) return false;
+    if (failed_ && !receiver_->refusal()) {
+      if (std::holds_alternative<wire::Write>(body)) receiver_->turn_away(arrival);
+      return false;
+    }
     receiver_->handle_request(arrival, may_write_);
     return true;
   }

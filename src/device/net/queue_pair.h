@@ -24,6 +24,7 @@ class QueuePair {
   std::size_t posted_receives() const { return receives_.size(); }
   QpStatistics& statistics() { return context_.statistics; }
 
+  QpFeatures& features() { return context_.features; }
   void allow_remote_writes(bool allowed) { may_write_ = allowed; }
   void start_receiving(const ReceiveSetup& setup, std::shared_ptr<Peer> peer);
   void start_sending(const SendSetup& setup, Time now);
@@ -40,12 +41,15 @@ class QueuePair {
   void report(Time now);
 
  private:
+  friend class Nic;
+
   QpContext context_;
   std::deque<std::uint64_t> receives_;
   std::optional<Receiver> receiver_;
   std::optional<Sender> sender_;
   bool may_write_ = true;
   bool failed_ = false;
+  bool is_active_ = false;  // in the Nic's list
 };
 
 }  // namespace weft::net

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/net/timestamps.h"
+
 namespace weft::net {
 
 Receiver::Receiver(QpContext& qp, const ReceiveSetup& setup, std::deque<std::uint64_t>& receives)
@@ -9,7 +11,8 @@ Receiver::Receiver(QpContext& qp, const ReceiveSetup& setup, std::deque<std::uin
       receives_(&receives),
       config_{.mtu = setup.mtu,
               .window_packets = setup.mpr * mrc::kPacketsPerMpr,
-              .max_immediates = setup.max_immediates},
+              .max_immediates = setup.max_immediates,
+              .sack_threshold = sack_threshold(qp.ports.attachment(), setup.mtu)},
       responder_(config_, setup.first_psn) {}
 
 void Receiver::reply(const Arrival& arrival, const wire::Transport& answer) {
@@ -17,10 +20,36 @@ void Receiver::reply(const Arrival& arrival, const wire::Transport& answer) {
   qp_->peer->reply(arrival, answer);
 }
 
-void Receiver::send_sack(const Arrival& arrival, const mrc::Sack& sack, const wire::Timestamp& stamp) {
+std::uint16_t Receiver::timestamp_field(const Arrival& arrival, const wire::Timestamp& stamp) const {
+  return answer_to(stamp, qp_->features.service_time ? qp_->clock.elapsed() - arrival.now : Time());
+}
+
+void Receiver::send_sack(const Arrival& arrival, mrc::Sack sack, const wire::Timestamp& stamp) {
+  if (qp_->features.penalties) sack.window_penalty = qp_->load.penalty(arrival.ev.plane());
   wire::Transport answer = wire::to_wire(sack, qps(), arrival.packet.envelope.entropy());
-  std::get<wire::Sack>(answer.body).tx_timestamp = stamp.tx_timestamp;
+  auto& header = std::get<wire::Sack>(answer.body);
+  header.tx_timestamp = timestamp_field(arrival, stamp);
+  if (qp_->features.dynamic_mpr)
+    header.mpr =
+        static_cast<std::uint8_t>(qp_->load.mpr(config_.mtu, config_.window_packets / mrc::kPacketsPerMpr));
   reply(arrival, answer);
+}
+
+void Receiver::send_nack(const Arrival& arrival, mrc::NackReason reason) {
+  const wire::Decoded& packet = arrival.packet;
+  const mrc::Nack nack{packet.transport.bth.psn, arrival.ev, reason, packet.transport.bth.rtx,
+                       packet.udp_length};
+  wire::Transport answer = wire::to_wire(nack, qps(), packet.envelope.entropy());
+  std::get<wire::Nack>(answer.body).tx_timestamp =
+      timestamp_field(arrival, std::get<wire::Write>(packet.transport.body).timestamp);
+  reply(arrival, answer);
+}
+
+void Receiver::turn_away(const Arrival& arrival) { send_nack(arrival, mrc::NackReason::kUnexpectedEvent); }
+
+void Receiver::handle_unsupported(const Arrival& arrival) {
+  responder_.refuse(arrival.packet.transport.bth.psn, mrc::Syndrome::kInvalidRequest);
+  if (responder_.failed()) reply(arrival, wire::to_wire(responder_.make_ack(), qps()));
 }
 
 void Receiver::handle_request(const Arrival& arrival, bool may_write) {
@@ -31,17 +60,16 @@ void Receiver::handle_request(const Arrival& arrival, bool may_write) {
     send_sack(arrival,
               responder_.handle_probe({probe->probe_id}, arrival.ev, arrival.marked() || packet.trimmed),
               probe->timestamp);
-  } else if (const auto& header = std::get<wire::Write>(body); !packet.trimmed) {
-    handle_write(arrival, header, may_write);
-  } else {
+  } else if (responder_.is_beyond_window(bth.psn)) {
+    send_nack(arrival, mrc::NackReason::kOutOfWindow);
+  } else if (!packet.trimmed) {
+    qp_->load.note_write(arrival.now, load_mark_);
+    handle_write(arrival, std::get<wire::Write>(body), may_write);
+  } else if (!responder_.failed()) {
     const bool last_hop = packet.envelope.outermost().dscp != qp_->options.dscps.trimmed;
-    if (auto nack = responder_.handle_trimmed(wire::from_wire(bth, header, 0), arrival.ev, last_hop)) {
-      nack->trimmed_udp_length = packet.udp_length;
-      wire::Transport answer = wire::to_wire(*nack, qps(), packet.envelope.entropy());
-      std::get<wire::Nack>(answer.body).tx_timestamp = header.timestamp.tx_timestamp;
-      reply(arrival, answer);
-    }
+    send_nack(arrival, last_hop ? mrc::NackReason::kTrimmedLastHop : mrc::NackReason::kTrimmed);
   }
+  if (!std::exchange(has_heard_, true)) qp_->peer->announce_ports_again();
   qp_->peer->keep_in_touch(arrival, qp_->statistics.counters);
 }
 

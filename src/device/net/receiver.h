@@ -32,6 +32,10 @@ class Receiver {
 
   // A write or a probe, whole or trimmed.
   void handle_request(const Arrival& arrival, bool may_write);
+  // A request that MRC does not have, such as a Read.
+  void handle_unsupported(const Arrival& arrival);
+  // A write to a QP that has failed for a cause of its own.
+  void turn_away(const Arrival& arrival);
   // Tells the listener of the immediates that have arrived.
   void report();
 
@@ -42,7 +46,9 @@ class Receiver {
  private:
   void handle_write(const Arrival& arrival, const wire::Write& header, bool may_write);
   std::uint8_t* target_of(const mrc::Write& write, Key key) const;
-  void send_sack(const Arrival& arrival, const mrc::Sack& sack, const wire::Timestamp& stamp);
+  std::uint16_t timestamp_field(const Arrival& arrival, const wire::Timestamp& stamp) const;
+  void send_sack(const Arrival& arrival, mrc::Sack sack, const wire::Timestamp& stamp);
+  void send_nack(const Arrival& arrival, mrc::NackReason reason);
   void reply(const Arrival& arrival, const wire::Transport& answer);
   wire::QpPair qps() const { return {qp_->peer_number, qp_->number}; }
 
@@ -54,6 +60,8 @@ class Receiver {
   // given the PSN in its place. Its limit on stored immediates also bounds this map.
   std::unordered_map<std::uint32_t, Completion> early_;
   std::vector<Completion> complete_;
+  ReceiveLoad::Mark load_mark_ = 0;
+  bool has_heard_ = false;
 };
 
 }  // namespace weft::net

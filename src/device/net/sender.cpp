@@ -4,6 +4,7 @@
 
 #include "core/ids.h"
 #include "device/net/sockets/system.h"
+#include "device/net/timestamps.h"
 #include "network/congestion/nscc.h"
 
 namespace weft::net {
@@ -52,7 +53,8 @@ congestion::NsccConfig usual_nscc(const Options& options, const Attachment& atta
 Sender::Sender(QpContext& qp, const SendSetup& setup, Time now)
     : qp_(&qp),
       has_own_retries_(setup.retries.has_value()),
-      dscp_(qp.options.trims() && setup.trimmable ? qp.options.dscps.trimmable : qp.options.dscps.no_trim),
+      dscp_(setup.dscp.value_or(qp.options.trims() && setup.trimmable ? qp.options.dscps.trimmable
+                                                                      : qp.options.dscps.no_trim)),
       config_(make_config(setup)),
       requestor_(
           config_, setup.first_psn,
@@ -60,7 +62,8 @@ Sender::Sender(QpContext& qp, const SendSetup& setup, Time now)
           secret_bits(), now),
       delivered_(requestor_.first_missing()) {
   handle_local_ports(now);
-  if (const auto& update = qp.peer->port_status()) handle_port_status(*update);
+  if (setup.evs) values_ = setup.evs->values;
+  if (const auto ports = qp.peer->ports()) requestor_.assume_peer_ports(*ports);
 }
 
 mrc::Config Sender::make_config(const SendSetup& setup) const {
@@ -70,10 +73,16 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
   mrc::Config config{.mtu = qp_->mtu,
                      .window_packets = setup.mpr * mrc::kPacketsPerMpr,
                      .max_immediates = setup.max_immediates,
+                     .sack_threshold = sack_threshold(attachment, qp_->mtu),
                      .base_rtt = qp_->options.base_rtt + kHostDelay,
                      .timeout = std::max(setup.least_timeout, kShortestTimeout),
                      .host_delay = kHostDelay,
                      .evs = {planes, evs, std::max(1U, evs / 32)}};
+  // Less than a burst costs the hosts as much, so a window that their own delays have shrunk would never
+  // grow.
+  if (!qp_->options.max_window && !setup.nscc)
+    config.least_window =
+        std::int64_t{attachment.packets_per_ev - 1} * (qp_->mtu + mrc::Write{}.nominal_bytes());
   if (setup.evs) apply(*setup.evs, config.evs);
   if (setup.retries) {
     config.linear_retries = setup.retries->linear;
@@ -87,7 +96,10 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
 }
 
 void Sender::post(Time now, WriteRequest request) {
-  if (requests_.empty()) progress_at_ = now;
+  if (requests_.empty()) {
+    progress_at_ = now;
+    note_progress(now);
+  }
   const bool bad_key = std::ranges::any_of(request.segments, [&](const Segment& segment) {
     return segment.length != 0 && qp_->memory.find(segment, qp_->domain, Memory::Use::kLocalRead) == nullptr;
   });
@@ -121,11 +133,38 @@ std::optional<wire::ByteView> Sender::payload_of(const WriteRequest& request, co
   return gathered_;
 }
 
-bool Sender::transmit(Time now) {
-  if (!requestor_.ready()) return false;
+std::uint32_t Sender::transmit(Time now) {
+  if (!requestor_.ready()) return 0;
   const PlaneMask room = qp_->ports.with_room(now) & requestor_.planes();
-  if (room == 0) return false;
-  const auto [write, ev, index] = requestor_.poll_transmit(now, room);
+  if (room == 0) return 0;
+  const mrc::Transmission first = requestor_.poll_transmit(now, room);
+  if (!send(now, first)) return 0;
+  std::uint32_t sent = 1;
+  const std::uint32_t most = first.write.retransmission ? 1 : qp_->ports.attachment().packets_per_ev;
+  while (sent < most && requestor_.ready() && requestor_.next_is_plain() &&
+         send(now, requestor_.poll_plain_on(now, first.ev))) {
+    ++sent;
+  }
+  return sent;
+}
+
+const EvValue* Sender::value_of(Ev ev) const {
+  const auto found = values_.find(ev);
+  return found == values_.end() ? nullptr : &found->second;
+}
+
+std::optional<Ev> Sender::echoed_ev(const Arrival& arrival, std::uint32_t entropy) const {
+  if (values_.empty() || values_.begin()->second.route) return qp_->ports.backend().echoed_ev(entropy);
+  // A value that is only a port comes back with whatever flow label the kernel gave it.
+  const auto found = std::ranges::find_if(values_, [&](const auto& entry) {
+    const std::uint32_t own = entry.second.entropy;
+    return entry.first.plane() == arrival.ev.plane() && (own == entropy || own == (entropy & 0xFFFF));
+  });
+  return found == values_.end() ? std::nullopt : std::optional(found->first);
+}
+
+bool Sender::send(Time now, const mrc::Transmission& packet) {
+  const auto& [write, ev, index] = packet;
   Request& request = requests_[index - completed_];
   const std::optional<wire::ByteView> payload = payload_of(request.write, write);
   if (!payload) {
@@ -135,7 +174,10 @@ bool Sender::transmit(Time now) {
   }
   wire::Transport transport = wire::to_wire(write, qps(), index_of(request.write.remote_key));
   transport.bth.se = write.has_immediate && request.write.solicited;
-  qp_->ports.send(now, {qp_->peer->remote(), ev, dscp_, transport, *payload});
+  transport.bth.ts = qp_->options.timestamps;
+  if (transport.bth.ts) std::get<wire::Write>(transport.body).timestamp = timestamp_at(now);
+  qp_->ports.send(now, {qp_->peer->remote(), ev, dscp_, transport, *payload,
+                        payload->data() != gathered_.data(), value_of(ev)});
 
   Counters& counters = qp_->statistics.counters;
   PlaneStatistics& plane = qp_->statistics.planes[ev.plane()];
@@ -155,8 +197,15 @@ void Sender::handle_answer(const Arrival& arrival) {
     note_progress(arrival.now);
 }
 
+mrc::Timing Sender::timing_of(Time now, const wire::Sack& sack) const {
+  if (!qp_->options.timestamps)
+    return {.service = qp_->features.service_time ? kTimestampUnit * sack.tx_timestamp : Time()};
+  const auto units = static_cast<std::uint16_t>(timestamp_at(now).tx_timestamp - sack.tx_timestamp);
+  return {.reflected = kTimestampUnit * units, .span = kTimestampSpan};
+}
+
 void Sender::handle_sack(const Arrival& arrival, const wire::Sack& sack) {
-  const std::optional<Ev> ev = qp_->ports.backend().echoed_ev(sack.entropy);
+  const std::optional<Ev> ev = echoed_ev(arrival, sack.entropy);
   if (!ev || !names_pair(sack, qps())) return;
   Counters& counters = qp_->statistics.counters;
   if (sack.m == wire::PathAdvice::kSkipOnce) {
@@ -164,12 +213,17 @@ void Sender::handle_sack(const Arrival& arrival, const wire::Sack& sack) {
     ++qp_->statistics.planes[ev->plane()].ecn_marks;
   }
   const std::uint64_t changes = counters.evs_retired + counters.evs_restored;
-  requestor_.handle_sack(arrival.now, wire::from_wire(arrival.packet.transport.bth, sack, *ev), counters);
+  // SACKs overtake each other, so only one that is not behind may change the range.
+  if (qp_->features.dynamic_mpr && sack.mpr != 0 && sack.cack_psn - psn_of(requestor_.first_missing()) >= 0)
+    config_.window_packets = sack.mpr * mrc::kPacketsPerMpr;
+  const mrc::Timing timing = timing_of(arrival.now, sack);
+  requestor_.handle_sack(arrival.now, wire::from_wire(arrival.packet.transport.bth, sack, *ev), counters,
+                         &timing);
   evs_changed_ = evs_changed_ || counters.evs_retired + counters.evs_restored != changes;
 }
 
 void Sender::handle_nack(const Arrival& arrival, const wire::Nack& nack) {
-  const std::optional<Ev> ev = qp_->ports.backend().echoed_ev(nack.entropy);
+  const std::optional<Ev> ev = echoed_ev(arrival, nack.entropy);
   if (!ev || !names_pair(nack, qps())) return;
   if (wire::is_trim(nack.nack_reason)) {
     ++qp_->statistics.counters.trims;
@@ -202,6 +256,7 @@ void Sender::note_progress(Time now) {
   qp_->statistics.longest_stall = std::max(qp_->statistics.longest_stall, now - progress_at_);
   progress_at_ = now;
   timeouts_since_progress_ = 0;
+  send_errors_at_progress_ = qp_->ports.backend().send_errors().count;
 }
 
 Time Sender::give_up_at() const {
@@ -221,7 +276,13 @@ void Sender::handle_timer(Time now) {
     ++counters.probes;
     ++counters.control_packets;
     const std::uint8_t dscp = probe->urgent ? qp_->options.dscps.control : dscp_;
-    qp_->ports.send(now, {qp_->peer->remote(), probe->ev, dscp, wire::to_wire(probe->message, qps())});
+    qp_->ports.send(now, {qp_->peer->remote(),
+                          probe->ev,
+                          dscp,
+                          wire::to_wire(probe->message, qps()),
+                          {},
+                          false,
+                          value_of(probe->ev)});
     evs_changed_ = true;
   }
 }
@@ -241,8 +302,12 @@ void Sender::complete(Status status) {
   const Request& request = requests_.front();
   if (request.bad_key) status = Status::kLocalProtectionError;
   if (request.write.signaled || status != Status::kSuccess) {
-    qp_->listener.completed({request.write.id, Completion::Kind::kWrite, status,
-                             static_cast<std::uint32_t>(request.write.length())});
+    const SendErrors errors = qp_->ports.backend().send_errors();
+    const bool was_refused = status == Status::kRetriesExceeded && errors.count != send_errors_at_progress_;
+    qp_->listener.completed({.id = request.write.id,
+                             .status = status,
+                             .length = static_cast<std::uint32_t>(request.write.length()),
+                             .send_error = was_refused ? errors.latest : 0});
   }
   requests_.pop_front();
   ++completed_;
@@ -250,8 +315,8 @@ void Sender::complete(Status status) {
 
 void Sender::report(Time now) {
   while (const auto completion = requestor_.poll_completion()) {
-    note_progress(now);
     complete(completion->status);
+    note_progress(now);
   }
   if (held_ && requestor_.idle()) {
     fail();

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -22,7 +23,8 @@ struct Retries {
 struct EvChoice {
   std::uint32_t per_plane = 0;
   std::uint32_t min_active = 0;
-  std::vector<Ev> denied;  // never all
+  std::vector<Ev> denied;        // never all
+  std::map<Ev, EvValue> values;  // for each EV that is not denied, or none. The back end has reserved them
 };
 
 struct SendSetup {
@@ -30,8 +32,9 @@ struct SendSetup {
   std::uint32_t mpr = kUsualMpr;
   std::uint32_t max_immediates = kMostImmediates;
   Time least_timeout;
-  bool trimmable = true;           // if the device sends such packets at all
-  std::optional<Retries> retries;  // without them it tries until the device's peer timeout
+  bool trimmable = true;             // if the device sends such packets at all
+  std::optional<std::uint8_t> dscp;  // of data, in place of the device's
+  std::optional<Retries> retries;    // without them it tries until the device's peer timeout
   std::optional<EvChoice> evs;
   bool congestion_control = true;
   std::optional<congestion::NsccConfig> nscc;  // by default, usual_nscc()
@@ -55,8 +58,8 @@ class Sender {
   void handle_port_status(const mrc::EndpointRequest& update);
   void handle_local_ports(Time now);
   void handle_timer(Time now);
-  // Sends one packet, if the windows and the ports allow it.
-  bool transmit(Time now);
+  // Sends packets on one EV, if the windows and the ports allow it, and returns how many.
+  std::uint32_t transmit(Time now);
   // Tells the listener what has completed.
   void report(Time now);
   // When handle_timer() or transmit() will next have something to do.
@@ -76,6 +79,10 @@ class Sender {
   };
 
   mrc::Config make_config(const SendSetup& setup) const;
+  bool send(Time now, const mrc::Transmission& packet);
+  const EvValue* value_of(Ev ev) const;
+  std::optional<Ev> echoed_ev(const Arrival& arrival, std::uint32_t entropy) const;
+  mrc::Timing timing_of(Time now, const wire::Sack& sack) const;
   void handle_sack(const Arrival& arrival, const wire::Sack& sack);
   void handle_nack(const Arrival& arrival, const wire::Nack& nack);
   std::optional<wire::ByteView> payload_of(const WriteRequest& request, const mrc::Write& packet);
@@ -90,6 +97,7 @@ class Sender {
   std::uint8_t dscp_;
   mrc::Config config_;
   mrc::Requestor requestor_;
+  std::map<Ev, EvValue> values_;
 
   std::deque<Request> requests_;
   std::uint64_t completed_ = 0;  // the requestor knows a request by how many came before it
@@ -99,6 +107,7 @@ class Sender {
   Sequence delivered_;
   Time progress_at_;
   std::uint32_t timeouts_since_progress_ = 0;
+  std::uint64_t send_errors_at_progress_ = 0;
   std::vector<Ev> reported_bad_;
   bool evs_changed_ = false;
 };

@@ -41,6 +41,7 @@ struct Completion {
   std::uint32_t length = 0;
   std::uint32_t immediate = 0;  // of a receive
   bool solicited = false;
+  int send_error = 0;  // if retries were exceeded while the kernel refused packets, the latest errno
 };
 
 // These are called with the device locked, and must not call into it. Only `completed` is required.

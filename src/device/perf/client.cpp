@@ -15,7 +15,10 @@ constexpr Time kLatencyTime = Time::ms(100);
 constexpr std::size_t kProbesAtOnce = 64;
 constexpr int kProbeAttempts = 5;
 
-std::string explain(net::Status status) {
+std::string explain(const net::Completion& failed) {
+  if (failed.send_error != 0)
+    return "the kernel refuses to send: " + std::generic_category().message(failed.send_error);
+  const net::Status status = failed.status;
   if (status == net::Status::kRetriesExceeded) return "the server does not answer on any path";
   return status == net::Status::kFlushed ? "the connection failed" : "the server refused a write";
 }
@@ -25,9 +28,10 @@ std::string explain(net::Status status) {
 Client::Client(const net::Options& options, const std::string& host, std::uint16_t port)
     : server_(LineSocket::connect(host, port)),
       device_(with_default_address(options, server_.local_address())),
-      channel_(device_, kRingSize) {
+      channel_(device_, Stream::kSourceSize) {
   server_.send(introduction(device_, channel_.qp_info()));
   peer_ = read_introduction(server_.receive(), device_);
+  Stream(peer_).fill(channel_.buffer());
   channel_.post_receives(kSlots);
   channel_.connect(peer_);
 }
@@ -35,7 +39,7 @@ Client::Client(const net::Options& options, const std::string& host, std::uint16
 net::Completion Client::next_completion() {
   for (bool only_listening = false;;) {
     if (const auto completion = channel_.wait(device_.options().peer_timeout)) {
-      if (completion->status != net::Status::kSuccess) throw std::runtime_error(explain(completion->status));
+      if (completion->status != net::Status::kSuccess) throw std::runtime_error(explain(*completion));
       return *completion;
     }
     if (only_listening) throw std::runtime_error("the server has stopped verifying");
@@ -55,7 +59,6 @@ void Client::measure_latency(WriteResult& result) {
 }
 
 void Client::transfer(const Amount& amount, WriteResult& result) {
-  const Stream stream(peer_);
   const net::Stopwatch watch;
   Bytes posted;
   std::uint64_t sent = 0;
@@ -70,8 +73,7 @@ void Client::transfer(const Amount& amount, WriteResult& result) {
       const Bytes length =
           amount.size ? std::min(*amount.size - posted, Bytes(kMessageSize)) : Bytes(kMessageSize);
       const auto size = static_cast<std::uint32_t>(length.count());
-      stream.fill(sent, channel_.buffer().subspan(slot_offset(sent), size));
-      channel_.write(sent, slot_offset(sent), size, 0);
+      channel_.write_to(slot_offset(sent), sent, Stream::offset_of(sent), size, 0);
       posted += length;
     }
     if (std::min(acknowledged, checked) >= sent) return;
@@ -92,6 +94,7 @@ void Client::collect_statistics(WriteResult& result) {
   const net::Device::Access nic = device_.lock();
   const net::QpStatistics& statistics = channel_.qp().statistics();
   result.counters = statistics.counters;
+  result.send_errors = nic->ports().backend().send_errors();
   result.longest_stall = statistics.longest_stall;
   for (std::uint32_t plane = 0; plane < nic->ports().count(); ++plane) {
     result.planes.push_back({nic->attachment().ports[plane].interface.name,

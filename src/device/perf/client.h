@@ -31,6 +31,7 @@ struct WriteResult {
   Time longest_stall;
   std::vector<Time> latencies;  // of single small writes beforehand, sorted
   Counters counters;
+  net::SendErrors send_errors;
   std::vector<PlaneResult> planes;
   std::optional<std::string> failure;
 

@@ -13,9 +13,8 @@
 namespace weft::perf {
 namespace {
 
-constexpr std::string_view kGreeting = "weft-perf/1";
-constexpr std::string_view kRefusal = "weft-perf/1 refused: ";
-constexpr std::size_t kWord = sizeof(std::uint64_t);
+constexpr std::string_view kGreeting = "weft-perf/2";
+constexpr std::string_view kRefusal = "weft-perf/2 refused: ";
 
 // What must be the same at both ends.
 std::string kind_of(const net::Device& device) {
@@ -28,22 +27,14 @@ std::string kind_of(const net::Device& device) {
 
 }  // namespace
 
-std::uint64_t Stream::first_word(std::uint64_t message) const {
-  return seed_ + message * (kMessageSize / kWord) * kGoldenGamma;
-}
-
-void Stream::fill(std::uint64_t message, std::span<std::uint8_t> bytes) const {
-  std::uint64_t word = first_word(message);
-  std::uint8_t* const data = bytes.data();
-  const std::size_t words = bytes.size() / kWord;
-  for (std::size_t index = 0; index < words; ++index, word += kGoldenGamma) {
-    std::memcpy(data + index * kWord, &word, kWord);
-  }
-  std::memcpy(data + words * kWord, &word, bytes.size() % kWord);
+void Stream::fill(std::span<std::uint8_t> source) const {
+  std::uint64_t word = seed_;
+  for (std::size_t index = 0; index < source.size() / kWord; ++index, word += kGoldenGamma)
+    std::memcpy(&source[index * kWord], &word, kWord);
 }
 
 bool Stream::matches(std::uint64_t message, std::span<const std::uint8_t> bytes) const {
-  std::uint64_t word = first_word(message);
+  std::uint64_t word = seed_ + message % kStarts * kGoldenGamma;
   std::uint64_t differences = 0;
   const std::size_t words = bytes.size() / kWord;
   for (std::size_t index = 0; index < words; ++index, word += kGoldenGamma) {

@@ -22,17 +22,21 @@ inline constexpr std::size_t kRingSize = std::size_t{kMessageSize} * kSlots;
 
 constexpr std::uint64_t slot_offset(std::uint64_t message) { return message % kSlots * kMessageSize; }
 
-// No two words of a stream are alike, so bytes that are stale or in the wrong place show.
+// No two words of the source are alike, and each message starts one word further into it. So bytes that are
+// stale or in the wrong place show, and the client need not write its buffer again for each message.
 class Stream {
  public:
+  static constexpr std::size_t kWord = sizeof(std::uint64_t);
+  static constexpr std::uint64_t kStarts = 4093;  // a prime, so that each slot gets every start in turn
+  static constexpr std::size_t kSourceSize = kMessageSize + kStarts * kWord;
+
   explicit Stream(const net::Channel::QpInfo& server) : seed_(mix(index_of(server.key))) {}
 
-  void fill(std::uint64_t message, std::span<std::uint8_t> bytes) const;
+  void fill(std::span<std::uint8_t> source) const;
+  static std::uint64_t offset_of(std::uint64_t message) { return message % kStarts * kWord; }
   bool matches(std::uint64_t message, std::span<const std::uint8_t> bytes) const;
 
  private:
-  std::uint64_t first_word(std::uint64_t message) const;
-
   std::uint64_t seed_;
 };
 

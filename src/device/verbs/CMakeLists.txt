@@ -1,2 +1,3 @@
 weft_shared_library(verbs weft_verbs)
-target_link_libraries(weft_verbs PUBLIC weft_api)
+target_link_libraries(weft_verbs PUBLIC weft_api PRIVATE ${CMAKE_DL_LIBS})
+set_source_files_properties(sysfs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -7,8 +7,7 @@
 #include <bit>
 #include <string_view>
 
-#include "device/api/errors.h"
-#include "device/api/verbs_objects.h"
+#include "device/verbs/context.h"
 
 // The header hides these behind inline functions, which come here.
 #undef ibv_get_device_list
@@ -17,6 +16,7 @@
 #undef ibv_reg_mr_iova
 
 using namespace weft::api;
+using weft::verbs::Context;
 
 namespace {
 
@@ -31,10 +31,7 @@ ibv_device& listed_device() {
   return device;
 }
 
-VerbsContext& own(ibv_context* context) {
-  need(context != nullptr && VerbsContext::from(context) != nullptr);
-  return *VerbsContext::from(context);
-}
+Context& own(ibv_context* context) { return Context::own(context); }
 
 VerbsContext& with_port(ibv_context* context, std::uint32_t port) {
   need(port >= 1 && port <= own(context).ports());
@@ -73,7 +70,7 @@ int ibv_get_device_index(ibv_device* /*device*/) { return -1; }
 ibv_context* ibv_open_device(ibv_device* device) {
   return as_pointer([&]() -> ibv_context* {
     need(device == &listed_device(), ENODEV);
-    return new VerbsContext(*device);
+    return new Context(*device);
   });
 }
 
@@ -189,9 +186,6 @@ int ibv_dereg_mr(ibv_mr* mr) {
 }
 
 // The real library would take weft0's context for one of its own, and crash.
-ibv_comp_channel* ibv_create_comp_channel(ibv_context*) { return unsupported(); }
-ibv_cq* ibv_create_cq(ibv_context*, int, void*, ibv_comp_channel*, int) { return unsupported(); }
-ibv_qp* ibv_create_qp(ibv_pd*, ibv_qp_init_attr*) { return unsupported(); }
 ibv_srq* ibv_create_srq(ibv_pd*, ibv_srq_init_attr*) { return unsupported(); }
 ibv_ah* ibv_create_ah(ibv_pd*, ibv_ah_attr*) { return unsupported(); }
 ibv_mr* ibv_reg_dmabuf_mr(ibv_pd*, uint64_t, size_t, uint64_t, int, int) { return unsupported(); }
@@ -210,6 +204,8 @@ extern "C" [[gnu::visibility("default")]] int ibv_query_gid_type(ibv_context* co
     *type = kRoceV2;
   });
 }
+
+int ibv_resize_cq(ibv_cq*, int) { return errno = ENOTSUP; }
 
 int ibv_rereg_mr(ibv_mr*, int, ibv_pd*, void*, size_t, int) {
   unsupported();

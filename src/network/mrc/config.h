@@ -31,8 +31,9 @@ struct Config {
   std::uint32_t window_packets = 32 * kPacketsPerMpr;
   std::uint32_t max_immediates = 32;
   std::uint32_t sack_threshold = 16384;
-  Time base_rtt;  // the unloaded round trip of a full packet over the longest path
-  Time timeout;   // the least; it grows with the round trips that a QP measures
+  std::int64_t least_window = 0;  // bytes that may be in flight whatever the controller says
+  Time base_rtt;                  // the unloaded round trip of a full packet over the longest path
+  Time timeout;                   // the least; it grows with the round trips that a QP measures
   // A lost packet waits `tail_wait` for its resend, unless its message or what follows it is longer than
   // this.
   std::uint32_t tail_packets = 0;

@@ -34,6 +34,9 @@ class PeerLink {
   // Then there is nothing to poll for.
   bool is_quiet(PlaneMask local_ports) const { return local_ports == known_to_peer_ && !hashed_; }
 
+  // For a new connection, whose sender may remember anything or nothing of our ports.
+  void announce_again() { announced_ = known_to_peer_ = kUnknown; }
+
   void handle_response(const EndpointResponse& response);
 
  private:

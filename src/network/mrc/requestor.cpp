@@ -18,6 +18,13 @@ std::int64_t nominal_size(const WorkRequest& request, std::uint32_t mtu) {
   return std::int64_t{before_last} * (mtu + congestion::kNominalOverhead) + last.nominal_bytes();
 }
 
+// The part of a round trip that was not the responder's. `stored` is zero if the sender's records leave it
+// open.
+Time in_network(Time stored, const Timing& timing) {
+  if (stored < timing.span) return stored == Time() ? timing.reflected : std::min(stored, timing.reflected);
+  return timing.service < stored ? stored - timing.service : stored;
+}
+
 CompletionStatus status_of(Syndrome syndrome) {
   if (syndrome == Syndrome::kInvalidRequest) return CompletionStatus::kRemoteInvalidRequest;
   if (syndrome == Syndrome::kRemoteAccessError) return CompletionStatus::kRemoteAccessError;
@@ -224,7 +231,8 @@ bool Requestor::plausible(const Sack& sack, Sequence cack) const {
          (sack.answers_probe || cack + sack.trigger_offset < board_.next());
 }
 
-[[gnu::flatten]] void Requestor::handle_sack(Time now, const Sack& sack, Counters& counters) {
+[[gnu::flatten]] void Requestor::handle_sack(Time now, const Sack& sack, Counters& counters,
+                                             const Timing* timing) {
   const Sequence cack = unwrap(sack.cack_psn, board_.arrived().first_missing());
   if (failed() || !plausible(sack, cack)) return;
   timers_.on_feedback(now);
@@ -249,6 +257,9 @@ bool Requestor::plausible(const Sack& sack, Sequence cack) const {
   if (sack.advice == PathAdvice::kAlwaysSkip && evs_.retire(now, sack.entropy)) ++counters.evs_retired;
   detect_losses(now, sack, cack);
 
+  if (timing != nullptr && !sack.answers_probe) [[unlikely]] {
+    rtt = in_network(rtt, *timing);
+  }
   const std::int64_t received = take_received(sack.received_bytes);
   const bool marked = sack.advice == PathAdvice::kSkipOnce;
   if (controller_)
@@ -372,7 +383,9 @@ bool Requestor::awaits_ack() const {
 void Requestor::update_window() {
   send_limit_ = std::min(queue_.sendable_end(), board_.arrived().first_missing() + config_->window_packets);
   if (config_->congestion.gives_window)
-    window_bytes_ = static_cast<std::int64_t>(controller_->window() - config_->congestion.nscc.full_packet);
+    window_bytes_ =
+        std::max(config_->least_window,
+                 static_cast<std::int64_t>(controller_->window() - config_->congestion.nscc.full_packet));
   // With nothing in the network, no SACK will come to correct the count of bytes in flight.
   window_open_ = !failed() && (in_flight() <= window_bytes_ || board_.in_network() == 0);
   if (credit_) check_credit();

@@ -43,6 +43,14 @@ struct Transmission {
   std::uint64_t request_id = 0;  // whose payload it carries, from write.address on
 };
 
+// What a SACK's timestamp field says, for the congestion controller.
+struct Timing {
+  Time service;  // for which the responder held the packet
+  // The round trip less that, by a timestamp that the packet carried. It wraps round at `span`.
+  Time reflected;
+  Time span;
+};
+
 class Requestor {
  public:
   // `paths` is how many different paths each plane has to the peer.
@@ -67,7 +75,10 @@ class Requestor {
     return board_.next() < plain_until_ && board_.awaiting_resend() == 0 && !ack_retry_due_ &&
            wary_packets_ == 0 && !backoff_.active() && !board_.all_arrived();
   }
-  Transmission poll_plain(Time now, PlaneMask free_ports);
+  Transmission poll_plain(Time now, PlaneMask free_ports) {
+    return poll_plain_on(now, evs_.pick(free_ports & evs_.planes()));
+  }
+  Transmission poll_plain_on(Time now, Ev ev);
   // Probes take no PSN and no window.
   std::optional<PathProbe> poll_probe(Time now, Counters& counters);
   std::optional<Completion> poll_completion();
@@ -78,11 +89,13 @@ class Requestor {
   std::optional<Routed<congestion::CreditRequest>> poll_credit_request(Time now, std::uint32_t senders);
   void handle_credit(Time now, congestion::Credit credit);
 
-  void handle_sack(Time now, const Sack& sack, Counters& counters);
+  void handle_sack(Time now, const Sack& sack, Counters& counters, const Timing* timing = nullptr);
   void handle_nack(Time now, const Nack& nack);
   void handle_ack(Time now, const Ack& ack);
   void handle_local_ports(Time now, PlaneMask ports);
   void handle_port_status(const EndpointRequest& update);
+  // What another QP has heard of the peer's ports. Any update overrules it.
+  void assume_peer_ports(PlaneMask ports) { evs_.set_ports(evs_.local_ports(), ports); }
   void handle_timeout(Time now, Counters& counters);
   // Starts again from the denials that the Config holds now. Of the rest, `assumed_bad` stay out of use.
   void replace_evs(Time now, std::uint64_t paths, std::uint64_t random_key, std::span<const Ev> assumed_bad);
@@ -220,8 +233,7 @@ class Requestor {
   Time next_cnp_at_;
 };
 
-inline Transmission Requestor::poll_plain(Time now, PlaneMask free_ports) {
-  const Ev ev = evs_.pick(free_ports & evs_.planes());
+inline Transmission Requestor::poll_plain_on(Time now, Ev ev) {
   const Sequence sequence = board_.next();
   const SendQueue::Message& message = queue_.message_of(sequence);
   Transmission packet{queue_.middle_packet(message, sequence), ev, message.request.id};

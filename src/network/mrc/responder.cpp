@@ -73,9 +73,7 @@ std::uint32_t Responder::take_immediate() {
 }
 
 std::optional<Nack> Responder::handle_trimmed(const Write& write, Ev ev, bool last_hop) const {
-  if (failed() || write.psn - psn_of(arrived_.first_missing()) >= std::int64_t{config_->window_packets}) {
-    return std::nullopt;
-  }
+  if (failed() || is_beyond_window(write.psn)) return std::nullopt;
   return Nack{write.psn, ev, last_hop ? NackReason::kTrimmedLastHop : NackReason::kTrimmed,
               write.retransmission, write.udp_length()};
 }

@@ -34,6 +34,10 @@ class Responder {
   Verdict handle_write(const Write& write, bool ecn_marked);
   // Nothing if the packet is outside the window.
   std::optional<Nack> handle_trimmed(const Write& write, Ev ev, bool last_hop) const;
+  // handle_write() drops such a packet, for which section 7.5.3 wants a NACK.
+  bool is_beyond_window(Psn psn) const {
+    return psn - psn_of(arrived_.first_missing()) >= std::int64_t{config_->window_packets};
+  }
   Sack handle_probe(const Probe& probe, Ev ev, bool ecn_marked);
 
   Sack make_sack(const Write& trigger, Ev ev, bool ecn_marked) {

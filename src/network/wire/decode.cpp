@@ -57,6 +57,19 @@ Verdict find_payload(ByteView present, std::size_t size, std::size_t headers_siz
   return Verdict::kMrc;
 }
 
+bool has_right_icrc(const Datagram& datagram, ByteView whole) {
+  return std::ranges::equal(compute_icrc(datagram.ip_and_udp, whole.first(whole.size() - kIcrcSize)),
+                            whole.last(kIcrcSize));
+}
+
+Verdict decode_reserved(const Datagram& datagram, ByteView present, Decoded& decoded) {
+  FieldReader reader(present);
+  lay_out(reader, decoded.transport.bth);
+  if (present.size() == datagram.size_by_inner && present.size() >= kBthSize + kIcrcSize)
+    decoded.icrc_ok = has_right_icrc(datagram, present);
+  return Verdict::kReservedOpcode;
+}
+
 Verdict decode_transport(const Datagram& datagram, const std::optional<Dscps>& dscps, Decoded& decoded) {
   const ByteView present = datagram.bytes.first(std::min(datagram.bytes.size(), datagram.size_by_outer));
   if (!present.empty() && kService.load(present.data()) != kMrcService) return Verdict::kOtherTransport;
@@ -65,7 +78,7 @@ Verdict decode_transport(const Datagram& datagram, const std::optional<Dscps>& d
     return was_longer ? Verdict::kCutByCapture : Verdict::kEndsInHeaders;
   }
   const std::optional<Body> body = body_for(static_cast<Opcode>(present[0]));
-  if (!body) return Verdict::kReservedOpcode;
+  if (!body) return decode_reserved(datagram, present, decoded);
   if (kBthVersion.load(present.data()) != 0) return Verdict::kBadVersion;
 
   decoded.transport.body = *body;
@@ -82,10 +95,8 @@ Verdict decode_transport(const Datagram& datagram, const std::optional<Dscps>& d
 
   if (const Verdict lengths = check_lengths(datagram, decoded); lengths != Verdict::kMrc) return lengths;
   const Verdict verdict = find_payload(present, datagram.size_by_inner, reader.end(), decoded);
-  if (verdict == Verdict::kMrc && present.size() == datagram.size_by_inner) {
-    const Icrc expected = compute_icrc(datagram.ip_and_udp, present.first(present.size() - kIcrcSize));
-    decoded.icrc_ok = std::ranges::equal(expected, present.last(kIcrcSize));
-  }
+  if (verdict == Verdict::kMrc && present.size() == datagram.size_by_inner)
+    decoded.icrc_ok = has_right_icrc(datagram, present);
   return verdict;
 }
 

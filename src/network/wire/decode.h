@@ -56,7 +56,7 @@ struct Decoded {
   bool has_addresses = false;  // the envelope is filled in, whatever the verdict
   std::uint16_t udp_length = 0;
 
-  // The rest holds for Verdict::kMrc.
+  // The rest holds for Verdict::kMrc. With kReservedOpcode the BTH and `icrc_ok` do too.
   Transport transport;
   std::size_t header_bytes = 0;  // from the BTH on; fields beyond them were cut off and keep their defaults
   std::size_t payload_size = 0;  // as sent

@@ -74,6 +74,20 @@ ByteBuffer encode_datagram(const Envelope& envelope, const Transport& transport,
   return out.first(size);
 }
 
+ByteBuffer encode_around(const Envelope& envelope, const Transport& transport, ByteView payload,
+                         ByteBuffer out) {
+  const std::size_t own_size = datagram_size(transport, 0);
+  ensure(own_size <= out.size() && padding(payload.size()) == 0, "the headers fit, and there is no padding");
+  const std::size_t size = own_size + payload.size();
+  std::array<std::uint8_t, kIpv6Size + kUdpSize> headers{};
+  const std::size_t headers_size = write_ip_and_udp(envelope, size, kUdpSize + size, headers);
+  FieldWriter writer(out);
+  lay_out(writer, transport);
+  std::ranges::copy(compute_icrc(ByteView(headers).first(headers_size), out.first(writer.end()), payload),
+                    &out[writer.end()]);
+  return out.first(own_size);
+}
+
 ByteBuffer encode_frame(const Envelope& envelope, const Transport& transport, ByteView payload,
                         ByteBuffer out) {
   const std::size_t total_size = frame_size(envelope, transport, payload.size());

@@ -21,6 +21,11 @@ std::size_t frame_size(const Envelope& envelope, const Transport& transport, std
 ByteBuffer encode_datagram(const Envelope& envelope, const Transport& transport, ByteView payload,
                            ByteBuffer out);
 
+// The same without a copy of the payload, which must be whole words: the headers, and directly after them the
+// iCRC.
+ByteBuffer encode_around(const Envelope& envelope, const Transport& transport, ByteView payload,
+                         ByteBuffer out);
+
 // Writes the Ethernet frame and returns the part of `out` that holds it.
 ByteBuffer encode_frame(const Envelope& envelope, const Transport& transport, ByteView payload,
                         ByteBuffer out);

@@ -31,23 +31,23 @@ void mask_ip(IpVersion version, std::uint8_t* header) {
 
 }  // namespace
 
-Icrc compute_icrc(ByteView ip_and_udp, ByteView transport) {
+Icrc compute_icrc(ByteView ip_and_udp, ByteView transport, ByteView payload) {
   const auto version = static_cast<IpVersion>(kIpVersion.load(ip_and_udp.data()));
   const std::size_t fixed_size = ip_size(version);
-  std::array<std::uint8_t, kRouteHeaderSize + kIpv6Size> front{};
-  std::fill_n(front.begin(), kRouteHeaderSize, 0xFF);
-  std::ranges::copy(ip_and_udp.first(fixed_size), &front[kRouteHeaderSize]);
-  mask_ip(version, &front[kRouteHeaderSize]);
+  std::array<std::uint8_t, kRouteHeaderSize + kIpv6Size + kUdpSize + kBthSize> masked{};
+  std::uint8_t* const ip = std::fill_n(masked.data(), kRouteHeaderSize, 0xFF);
+  std::uint8_t* const udp = std::ranges::copy(ip_and_udp.first(fixed_size), ip).out;
+  std::uint8_t* const bth = std::ranges::copy(ip_and_udp.last(kUdpSize), udp).out;
+  const std::uint8_t* const end = std::ranges::copy(transport.first(kBthSize), bth).out;
+  mask_ip(version, ip);
+  kAt<48, 16>.store(udp, kOnes);  // checksum
+  kAt<32, 8>.store(bth, kOnes);   // the BTH's variant byte
 
-  std::array<std::uint8_t, kUdpSize + kBthSize> udp_and_bth{};
-  std::ranges::copy(ip_and_udp.last(kUdpSize), udp_and_bth.begin());
-  std::ranges::copy(transport.first(kBthSize), &udp_and_bth[kUdpSize]);
-  kAt<48, 16>.store(udp_and_bth.data(), kOnes);     // checksum
-  kAt<32, 8>.store(&udp_and_bth[kUdpSize], kOnes);  // the BTH's variant byte
-
-  std::uint32_t crc = add(0, ByteView(front).first(kRouteHeaderSize + fixed_size));
-  crc = add(crc, ip_and_udp.subspan(fixed_size, ip_and_udp.size() - fixed_size - kUdpSize));  // IP options
-  crc = add(add(crc, udp_and_bth), transport.subspan(kBthSize));
+  // Each call costs as much as some hundred bytes, so the headers go in one unless IP options lie between.
+  const ByteView options = ip_and_udp.subspan(fixed_size, ip_and_udp.size() - fixed_size - kUdpSize);
+  const std::uint8_t* const gap = options.empty() ? end : udp;
+  std::uint32_t crc = add(add(add(0, {masked.data(), gap}), options), {gap, end});
+  crc = add(add(crc, transport.subspan(kBthSize)), payload);
 
   Icrc bytes{};
   for (std::uint8_t& byte : bytes) {

@@ -12,7 +12,7 @@ namespace weft::wire {
 using Icrc = std::array<std::uint8_t, kIcrcSize>;  // in wire order
 
 // `ip_and_udp` runs from the inner IP header through the UDP header, and `transport` from the BTH through the
-// padding. Both must hold their headers whole.
-Icrc compute_icrc(ByteView ip_and_udp, ByteView transport);
+// padding. Both must hold their headers whole. A `payload` that lies elsewhere follows `transport`.
+Icrc compute_icrc(ByteView ip_and_udp, ByteView transport, ByteView payload = {});
 
 }  // namespace weft::wire

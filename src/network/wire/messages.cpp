@@ -7,6 +7,8 @@ namespace {
 // protocol.
 constexpr std::uint32_t kDynamicPorts = 0xC000;
 constexpr unsigned kEvBitsInPort = 14;
+// A bit of the port status mask stands for the port of its number, and plane 0 has port 1.
+constexpr unsigned kFirstPortNumber = 1;
 
 Opcode opcode_of(const mrc::Write& write) {
   if (!write.last) return write.first ? Opcode::kWriteFirst : Opcode::kWriteMiddle;
@@ -82,7 +84,7 @@ Transport to_wire(const mrc::Probe& probe, QpPair qps) {
 
 Transport to_wire(const mrc::EndpointRequest& request) {
   return {{.opcode = Opcode::kEndpointRequest, .dqp = kEndpointQp, .psn = Psn(request.id)},
-          EndpointRequest{.op = request.op, .port_status_mask = request.ports}};
+          EndpointRequest{.op = request.op, .port_status_mask = request.ports << kFirstPortNumber}};
 }
 
 Transport to_wire(const mrc::EndpointResponse& response) {
@@ -127,7 +129,7 @@ mrc::Nack from_wire(const Bth& bth, const Nack& nack, Ev ev) {
 mrc::Ack from_wire(const Bth& bth, const Ack& ack) { return {bth.psn, ack.msn, ack.syndrome}; }
 
 mrc::EndpointRequest from_wire(const Bth& bth, const EndpointRequest& request) {
-  return {request.op, endpoint_id(bth), request.port_status_mask};
+  return {request.op, endpoint_id(bth), request.port_status_mask >> kFirstPortNumber};
 }
 
 mrc::EndpointResponse from_wire(const Bth& bth, const EndpointResponse& response) {

@@ -36,8 +36,15 @@ constexpr bool has_immediate(Opcode opcode) {
   return opcode == Opcode::kWriteLastImmediate || opcode == Opcode::kWriteOnlyImmediate;
 }
 
+// RC's answers to a Read or an atomic operation, which a responder has no reason to refuse.
+constexpr bool is_rc_response(Opcode opcode) {
+  const auto operation = static_cast<unsigned>(opcode) & 0x1FU;
+  return operation >= 0x0D && operation <= 0x12;
+}
+
 inline constexpr std::size_t kBthSize = 12;
 inline constexpr std::size_t kIcrcSize = 4;
+inline constexpr std::size_t kTsethSize = 4;
 // The QP of endpoint requests and responses.
 inline constexpr std::uint32_t kEndpointQp = 2;
 

@@ -179,8 +179,9 @@ struct JobMaker {
     if (source == destination && ends.source != ends.destination) {
       throw SettingError(
           {"cluster.nics_per_server"},
-          fmt::format("job \"{}\" sends through the network from GPU {} to GPU {}, which share a NIC",
-                      spec.name, index_of(ends.source), index_of(ends.destination)));
+          fmt::format("job \"{}\" sends through the network from GPU {} to GPU {}, which share a NIC, {}",
+                      spec.name, index_of(ends.source), index_of(ends.destination),
+                      topology.name(node_of(source))));
     }
     if (topology.ports_towards(source, destination) != 0) return;
     throw SettingError(

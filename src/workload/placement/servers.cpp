@@ -97,14 +97,20 @@ void Servers::add_in_order(std::size_t depth, const std::vector<Server>& from,
 }
 
 // A job goes at the pace of its slowest server, so those with a slow or a missing cable are taken last.
-std::vector<Servers::Server> Servers::best_cabled(std::vector<Server> from, std::size_t count) const {
-  if (topology_.server_names().empty() || count == 0) return from;
-  const auto pace = [&](Server server) { return pace_of_server(topology_, cluster_, server); };
-  std::vector<Rate> paces(from.size());
-  std::ranges::transform(from, paces.begin(), pace);
-  std::ranges::sort(paces, std::greater());
-  std::erase_if(from, [&](Server server) { return pace(server) < paces[count - 1]; });
-  return from;
+std::vector<Servers::Server> Servers::closest_of_best_cabled(std::vector<Server> from,
+                                                             std::size_t count) const {
+  std::vector<Server> chosen;
+  if (!topology_.server_names().empty() && count != 0) {
+    const auto pace = [&](Server server) { return pace_of_server(topology_, cluster_, server); };
+    std::vector<Rate> paces(from.size());
+    std::ranges::transform(from, paces.begin(), pace);
+    std::ranges::sort(paces, std::greater());
+    const Rate slowest = paces[count - 1];
+    std::ranges::copy_if(from, std::back_inserter(chosen), [&](Server each) { return pace(each) > slowest; });
+    std::erase_if(from, [&](Server server) { return pace(server) != slowest; });
+  }
+  add_closest(0, from, count - chosen.size(), chosen);
+  return chosen;
 }
 
 std::vector<Servers::Server> Servers::choose(std::vector<Server> from, std::size_t count,
@@ -120,7 +126,7 @@ std::vector<Servers::Server> Servers::choose(std::vector<Server> from, std::size
     return from;
   }
   if (!picks_servers) random.shuffle(from);
-  if (picks_servers && !empty) add_closest(0, best_cabled(std::exchange(from, {}), count), count, from);
+  if (picks_servers && !empty) from = closest_of_best_cabled(std::move(from), count);
   from.resize(count);
   if (!orders_ranks) {
     if (picks_servers) random.shuffle(from);

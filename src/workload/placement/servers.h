@@ -39,7 +39,7 @@ class Servers {
   void add_closest(std::size_t depth, const std::vector<Server>& from, std::size_t count,
                    std::vector<Server>& chosen) const;
   void add_in_order(std::size_t depth, const std::vector<Server>& from, std::vector<Server>& ordered) const;
-  std::vector<Server> best_cabled(std::vector<Server> from, std::size_t count) const;
+  std::vector<Server> closest_of_best_cabled(std::vector<Server> from, std::size_t count) const;
   std::vector<Server> choose(std::vector<Server> from, std::size_t count, Random& random) const;
   std::vector<GpuId> allot_by_server(std::uint32_t count, Random random);
   bool stays_in_domains(std::span<const GpuId> ranks, std::uint32_t span) const;

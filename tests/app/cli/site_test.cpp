@@ -78,6 +78,41 @@ TEST_F(SiteFiles, TheScenarioMayGiveAServerMoreOrFewerGpusThanNics) {
       contains(weft("check site --set cluster.gpus_per_server=3").err, "cannot be shared out evenly"));
 }
 
+TEST_F(SiteFiles, NeedingOneSlowServerDoesNotCostAGoodOne) {
+  folder.write("site",
+               replaced(replaced(scan, "\"node3 mlx5_0\" lid 262 4xNDR", "\"node3 mlx5_0\" lid 262 2xNDR"),
+                        "\"node1 mlx5_0\" lid 258 4xNDR", "\"node1 mlx5_0\" lid 258 2xNDR"));
+  const Outcome placed = weft("place site --nodes 3 --free 'node[1-3,10],login'");
+  EXPECT_EQ(placed.out, "node1\nnode2\nnode10\n");
+  EXPECT_TRUE(contains(placed.err, "no such server: 1 host, such as login"));
+}
+
+TEST_F(SiteFiles, AHostOnAnUpperSwitchDoesNotHideThePods) {
+  folder.write("site",
+               "SwitchName=l1 Nodes=n[1,5]\nSwitchName=l2 Nodes=n[3,7]\nSwitchName=l3 Nodes=n[2,6]\n"
+               "SwitchName=l4 Nodes=n[4,8]\nSwitchName=a Switches=l[1-2]\nSwitchName=b Switches=l[3-4]\n"
+               "SwitchName=core Switches=a,b Nodes=ufm\n");
+  EXPECT_EQ(weft("place site --nodes 4 --free 'n[1-8]'").out, "n1\nn5\nn3\nn7\n");
+}
+
+TEST_F(SiteFiles, ALogGivesASiteItsServersAndSaysWhatItCannotFollow) {
+  std::string log = "n:1:1 [0] NCCL INFO NCCL_NVLS_ENABLE set by environment to 0.\n";
+  for (int rank = 0; rank < 8; ++rank) {
+    log += "#  Rank " + std::to_string(rank) + " Group 0 Pid 1 on same device 0 [0x" +
+           std::to_string(rank % 4) + "] NVIDIA H100 80GB HBM3\n";
+  }
+  folder.write("log",
+               log +
+                   "1048576 262144 float sum -1[2025-11-03 10:00:01] 10-0-0-1:4:4 [0] NCCL INFO Connected\n"
+                   "100.0 10.49 18.35 0 100.0 10.49 18.35 0\n");
+  const Outcome outcome = weft("run --topology site --workload log --json -");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const nlohmann::json result = nlohmann::json::parse(outcome.out);
+  EXPECT_EQ(result["settings"]["cluster"]["gpus_per_server"], 4);
+  EXPECT_EQ(result["settings"]["cluster"]["gpu"], "h100");
+  EXPECT_TRUE(contains(outcome.err, "sets NCCL_NVLS_ENABLE, which the simulation does not follow"));
+}
+
 TEST_F(SiteFiles, TheListOfPortsIsReadWithEachCablesRate) {
   const std::string summary = weft("check '" + source_path("fuzz/seeds/ibnetdiscover/ports.txt") + "'").out;
   EXPECT_TRUE(contains(summary, "2 of 16Gbps to 32Gbps"));

@@ -98,6 +98,16 @@ class Module(unittest.TestCase):
                 call(ENDLESS, set={"job.0.size": "20GB"})
 
     @unittest.skipUnless(HAS_PLOTS, "pandas or matplotlib is not installed")
+    def test_python_exits_while_a_daemon_thread_runs(self):
+        script = """if True:
+            import threading, weft
+            job = {"cluster": {"gpus": 256}, "job": [{"pattern": "permutation", "size": "100GiB"}]}
+            began = threading.Event()
+            call = lambda: weft.run(job, progress=lambda share: began.set())
+            threading.Thread(target=call, daemon=True).start()
+            began.wait()"""
+        self.assertEqual(subprocess.run([sys.executable, "-c", script], check=False).returncode, 0)
+
     def test_results_become_tables_and_the_example_plots(self):
         result = weft.run(SMALL)
         self.assertEqual(list(result.to_pandas()["fct_us.p99"]), [result["jobs"][0]["fct_us"]["p99"]])

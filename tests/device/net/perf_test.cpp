@@ -32,13 +32,13 @@ TEST_F(Perf, VerifiesEveryByteOfMoreThanARing) {
 TEST_F(Perf, TheServerFindsOneWrongBit) {
   const perf::LineSocket socket = perf::LineSocket::connect(address.text(), server.port());
   Device device(host(1, 2));
-  Channel channel(device, 1001);
+  Channel channel(device, 1008);
   socket.send(perf::introduction(device, channel.qp_info()));
   const Channel::QpInfo qp_info = perf::read_introduction(socket.receive(), device);
   channel.post_receives(1);
   channel.connect(qp_info);
-  perf::Stream(qp_info).fill(0, channel.buffer());
-  channel.buffer().back() ^= 1;
+  perf::Stream(qp_info).fill(channel.buffer());
+  channel.buffer()[1000] ^= 1;
   channel.write(0, 0, 1001, 0);
   channel.write(1, 0, 0, 0);
   EXPECT_EQ(served.get().failure, "some bytes were wrong");
@@ -58,8 +58,9 @@ TEST_F(Perf, SaysWhenTheEndsDoNotMatch) {
 
 TEST(PerfStream, ShowsAStaleOrDamagedMessage) {
   const perf::Stream stream({});
-  std::vector<std::uint8_t> bytes(27);
-  stream.fill(1, bytes);
+  std::vector<std::uint8_t> source(40);
+  stream.fill(source);
+  const std::span<std::uint8_t> bytes = std::span(source).subspan(perf::Stream::offset_of(1), 27);
   EXPECT_TRUE(stream.matches(1, bytes));
   EXPECT_FALSE(stream.matches(1 + perf::kSlots, bytes));
   for (std::uint8_t& byte : bytes) {

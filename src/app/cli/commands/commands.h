@@ -43,8 +43,9 @@ struct DecodeCommand {
 };
 
 struct LabCommand {
-  facade::Source scenario;      // its file is required
-  std::vector<std::string> on;  // a host, its command, the next host and so on
+  facade::Source scenario;       // its file is required
+  std::vector<std::string> on;   // a host, its command, the next host and so on
+  std::vector<std::string> mpi;  // hosts and a command, or nothing
   std::optional<std::string> json;
 };
 

@@ -7,6 +7,7 @@
 #include "app/cli/device/lab_report.h"
 #include "app/cli/messages.h"
 #include "app/formats/scenario/unused_settings.h"
+#include "app/formats/sites/host_list.h"
 #include "app/report/output/draft.h"
 #include "app/report/output/json.h"
 #include "device/lab/setting_use.h"
@@ -30,6 +31,15 @@ lab::Plan plan_lab(const LabCommand& command) {
   std::vector<lab::Command> commands;
   for (std::size_t index = 0; index < command.on.size(); index += 2) {
     commands.push_back({command.on[index], command.on[index + 1]});
+  }
+  if (!command.mpi.empty()) {
+    if (command.mpi.size() != 2)
+      throw InputError({"--mpi"}, "give this once, with a list of hosts and then a command");
+    lab::Command& job = commands.emplace_back(lab::Command{.text = command.mpi[1]});
+    for (const formats::ListedHost& host : formats::expand_host_list(command.mpi[0], {"--mpi"}))
+      job.ranks.push_back(host.name);
+    if (job.ranks.empty()) throw InputError({"--mpi"}, "the list of hosts is empty");
+    job.host = job.ranks.front();
   }
   WarningPrinter printer;
   const formats::LoadedScenario loaded = facade::load(command.scenario, printer.warnings());

@@ -57,7 +57,11 @@ PerfReport describe_writes(const perf::WriteResult& result) {
       {"Recovery",
        fmt::format("{}, {} retired, {} restored", counted(result.counters.timeouts, "timeout"),
                    counted(result.counters.evs_retired, "EV"), grouped(result.counters.evs_restored))});
-  Value counters = Value::table();
+  const net::SendErrors& refused = result.send_errors;
+  const std::string cause = std::generic_category().message(refused.latest);
+  if (refused.count != 0)
+    rows.push_back({"Send errors", fmt::format("{}; the latest: {}", grouped(refused.count), cause)});
+  Value counters = Value::table({{"send_errors", refused.count}});
   for (const CounterField& field : kCounterFields) {
     if (std::ranges::count(kPerfCounters, field.key) != 0)
       counters.set(field.key, result.counters.*field.member);
@@ -74,6 +78,7 @@ PerfReport describe_writes(const perf::WriteResult& result) {
                                      {"counters", counters}}),
                        result.failure};
   add_planes(result, described);
+  if (refused.count != 0) described.tree.set("send_error", cause);
   if (result.failure) described.tree.set("diagnosis", *result.failure);
   return described;
 }

@@ -74,12 +74,13 @@ bool set_by_design(const std::string& key, const Location& where, const Origins&
 
 }  // namespace
 
-topology::GivenFabric fabric_of(TopologyFile file, const Origins& origins, sim::Scenario& scenario) {
+topology::GivenFabric fabric_of(TopologyFile file, bool server_size_is_given, sim::Scenario& scenario) {
   if (auto* shape = std::get_if<topology::ClosShape>(&file)) return std::move(*shape);
   if (auto* list = std::get_if<topology::LinkList>(&file)) return std::move(*list);
   const Site& site = std::get<Site>(file);
-  if (!scenario.gpu && !origins.contains("cluster.gpus_per_server"))
-    scenario.cluster.gpus_per_server = static_cast<std::uint32_t>(site.servers.front().nics.size());
+  if (!scenario.gpu && !server_size_is_given)
+    scenario.cluster.gpus_per_server = scenario.cluster.nics_per_server.value_or(
+        static_cast<std::uint32_t>(site.servers.front().nics.size()));
   return link_list_of(site, scenario.cluster, scenario.fabric);
 }
 

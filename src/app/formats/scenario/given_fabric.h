@@ -10,7 +10,7 @@ namespace weft::formats {
 
 // A site's file leaves some things to the scenario's settings, and gives its servers a GPU for each NIC
 // unless they say otherwise.
-topology::GivenFabric fabric_of(TopologyFile file, const Origins& origins, sim::Scenario& scenario);
+topology::GivenFabric fabric_of(TopologyFile file, bool server_size_is_given, sim::Scenario& scenario);
 
 // Refuses another number of GPUs or planes than the file has, and warns of the other settings that it
 // overrides. The planes of a design only draw a warning, since a file fixes the graph for every design.

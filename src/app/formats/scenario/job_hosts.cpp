@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "app/formats/input_file.h"
 #include "app/formats/sites/host_list.h"
 #include "core/text/text.h"
@@ -9,7 +11,7 @@
 namespace weft::formats {
 
 void put_on_hosts(workload::JobSpec& job, const std::string& hosts, const Value& table,
-                  const sim::Scenario& scenario) {
+                  const sim::Scenario& scenario, Warnings& warnings) {
   const Value* file = table.find("hostfile");
   const Value* given = file != nullptr ? file : table.find("hosts");
   if (given == nullptr) return;
@@ -23,6 +25,13 @@ void put_on_hosts(workload::JobSpec& job, const std::string& hosts, const Value&
   const std::vector<ListedHost> listed =
       file != nullptr ? read_host_file(resolve(*file), where) : expand_host_list(hosts, where);
   const std::uint32_t each = scenario.cluster.gpus_per_server;
+  const auto odd =
+      std::ranges::find_if(listed, [&](const ListedHost& host) { return host.slots.value_or(each) != each; });
+  if (odd != listed.end()) {
+    warn(warnings, odd->where,
+         fmt::format("slots are not used: the job has a rank for each GPU, and cluster.gpus_per_server is {}",
+                     each));
+  }
   std::vector<GpuId> gpus;
   for (const std::uint32_t server : find_servers(listed, list->site->servers)) {
     for (std::uint32_t local = 0; local < each; ++local) gpus.push_back(GpuId{server * each + local});

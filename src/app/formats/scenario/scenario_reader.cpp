@@ -219,11 +219,33 @@ void LoadedScenario::read_settings(Value root, const Value& command_line, Warnin
   if (scenario_.gpu) scenario_.gpu = lower_case(trim(gpu.text));
 
   if (const auto file = origins_.find("fabric.file"); file != origins_.end()) {
-    scenario_.given_fabric = fabric_of(read_topology(file->second, warnings), origins_, scenario_);
+    TopologyFile topology = read_topology(file->second, warnings);
+    if (std::holds_alternative<Site>(topology)) adopt_servers_of_logs();
+    scenario_.given_fabric =
+        fabric_of(std::move(topology),
+                  origins_.contains("cluster.gpus_per_server") || logged_server_size_.has_value(), scenario_);
     check_against_given_fabric(scenario_, origins_, from_designs, warnings);
   } else if (const auto rebuild = origins_.find("fabric.rebuild");
              rebuild != origins_.end() && scenario_.fabric.rebuild) {
     warn(warnings, rebuild->second.where, "fabric.rebuild does nothing without a topology file");
+  }
+}
+
+// A site's file says nothing of GPUs, and its links are derived before the jobs are read. So this looks
+// ahead.
+void LoadedScenario::adopt_servers_of_logs() {
+  for (const Value& table : job_tables_) {
+    const Value* path = table.find("file");
+    if (path == nullptr || scenario_.gpu || origins_.contains("cluster.gpus_per_server")) continue;
+    Warnings given_later;
+    const auto work = read_work(*path, given_later);
+    const auto* file = std::get_if<TraceFile>(&work);
+    if (file == nullptr || file->sweeps.empty()) continue;
+    const Sweep& sweep = file->sweeps.front();
+    if (!sweep.gpus_per_server) continue;
+    adopt_logged_gpu(sweep.logged, origins_, scenario_);
+    logged_server_size_ = scenario_.cluster.gpus_per_server = *sweep.gpus_per_server;
+    return;
   }
 }
 
@@ -245,6 +267,14 @@ void LoadedScenario::add_traffic(workload::JobSpec& job, Traffic traffic) {
   scenario_.faults.insert(scenario_.faults.end(), traffic.faults.begin(), traffic.faults.end());
 }
 
+// The NICs of a GOAL rank are those of one server, of which it may use only the first.
+void LoadedScenario::give_each_rank_a_server(workload::JobSpec& job, std::uint32_t nics, std::uint32_t gpus) {
+  std::uint32_t& each = scenario_.cluster.gpus_per_server;
+  if (!scenario_.gpu && !scenario_.given_fabric && !origins_.contains("cluster.gpus_per_server")) each = nics;
+  if (nics >= each || !job.on.empty()) return;
+  for (std::uint32_t gpu = 0; gpu < gpus; ++gpu) job.on.push_back(GpuId{gpu / nics * each + gpu % nics});
+}
+
 void LoadedScenario::read_job_file(JobDraft& job, const Value& table, Warnings& warnings) {
   using Content = FileJobSettings::Content;
   auto work = read_work(*table.find("file"), warnings);
@@ -258,12 +288,12 @@ void LoadedScenario::read_job_file(JobDraft& job, const Value& table, Warnings& 
   job.for_file.content = file->trace ? Content::kTrace : Content::kSweeps;
   check_file_keys(job, table, file->trace ? "a trace" : "a size sweep");
   const Sweep* sweep = make_trace_job(*file, job.for_file, table, job.spec, warnings);
-  // The NICs of a GOAL rank are those of one server.
-  if (sweep == nullptr && job_tables_.size() == 1 && !scenario_.gpu && !scenario_.given_fabric &&
-      !origins_.contains("cluster.gpus_per_server"))
-    scenario_.cluster.gpus_per_server = file->trace->gpus_per_server().value_or(1);
-  if (sweep == nullptr) return;
-  adopt_logged_run(sweep->logged, origins_, table, scenario_, job.spec);
+  if (sweep == nullptr) {
+    if (const auto nics = file->trace->gpus_per_server(); nics && job_tables_.size() == 1)
+      give_each_rank_a_server(job.spec, *nics, job.spec.gpus.value());
+    return;
+  }
+  adopt_logged_run(sweep->logged, origins_, table, scenario_, job.spec, {file->path}, warnings);
   const std::optional<std::uint32_t> server = sweep->gpus_per_server;
   if (origins_.contains("cluster.gpus_per_server") || scenario_.given<topology::LinkList>() != nullptr)
     return;
@@ -286,7 +316,7 @@ void LoadedScenario::read_jobs(Warnings& warnings) {
     if (const Value* dp = table.find("dp"))
       throw InputError(dp->where, "dp follows from the other keys, as gpus / (tp x cp x pp): leave it out");
     JobDraft job = job_record().read(table, origins_, fmt::format("job.{}.", scenario_.jobs.size()));
-    put_on_hosts(job.spec, job.hosts, table, scenario_);
+    put_on_hosts(job.spec, job.hosts, table, scenario_, warnings);
     check_job(job.spec, table);
     if (!job.file.empty()) read_job_file(job, table, warnings);
     drafts_.push_back({{}, job.file, job.for_file, job.hosts, job.hostfile});

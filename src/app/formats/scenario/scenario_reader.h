@@ -59,7 +59,9 @@ class LoadedScenario {
   void read_settings(Value root, const Value& command_line, Warnings& warnings);
   void read_jobs(Warnings& warnings);
   void read_job_file(JobDraft& job, const Value& table, Warnings& warnings);
+  void give_each_rank_a_server(workload::JobSpec& job, std::uint32_t nics, std::uint32_t gpus);
   void add_traffic(workload::JobSpec& job, Traffic traffic);
+  void adopt_servers_of_logs();
   void read_faults();
   sim::Setup prepare_locating_errors(sim::Scenario scenario) const;
   Location locate(const std::vector<std::string>& keys) const;

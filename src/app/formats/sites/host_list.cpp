@@ -60,6 +60,24 @@ std::vector<std::string> take_names(std::string_view& list, const Location& wher
   }
 }
 
+// Letter case and a domain after the name do not matter.
+class ServerIndex {
+ public:
+  explicit ServerIndex(std::span<const std::string> servers) {
+    for (std::uint32_t server = 0; server < servers.size(); ++server)
+      positions_.emplace(lower_case(servers[server]), server);
+  }
+
+  std::optional<std::uint32_t> find(const std::string& name) const {
+    auto entry = positions_.find(lower_case(name));
+    if (entry == positions_.end()) entry = positions_.find(lower_case(name.substr(0, name.find('.'))));
+    return entry == positions_.end() ? std::nullopt : std::optional(entry->second);
+  }
+
+ private:
+  std::map<std::string, std::uint32_t> positions_;
+};
+
 }  // namespace
 
 std::vector<ListedHost> expand_host_list(std::string_view list, const Location& where) {
@@ -80,8 +98,12 @@ std::vector<ListedHost> read_host_file(const std::string& path, const Location& 
   for (LineReader lines(file); lines.next_line();) {
     // "node1 slots=8" is Open MPI's, "node1:8" MPICH's and "node1*8" Slurm's.
     for (std::string_view field = lines.take(); !field.empty(); field = lines.take()) {
+      if (field.starts_with("slots=") && !hosts.empty())
+        hosts.back().slots = to_number<std::uint32_t>(field.substr(6));
       if (field.find('=') != std::string_view::npos) break;
-      for (ListedHost& host : expand_host_list(field.substr(0, field.find_first_of(":*")), lines.where())) {
+      const std::size_t end = std::min(field.find_first_of(":*"), field.size());
+      for (ListedHost& host : expand_host_list(field.substr(0, end), lines.where())) {
+        if (end < field.size()) host.slots = to_number<std::uint32_t>(field.substr(end + 1));
         if (hosts.empty() || hosts.back().name != host.name) hosts.push_back(std::move(host));
       }
       check_host_count(hosts.size(), lines.where());
@@ -91,24 +113,32 @@ std::vector<ListedHost> read_host_file(const std::string& path, const Location& 
   return hosts;
 }
 
+void keep_known(std::vector<ListedHost>& hosts, std::span<const std::string> servers, Warnings& warnings) {
+  const ServerIndex index(servers);
+  const auto is_unknown = [&](const ListedHost& host) { return !index.find(host.name); };
+  const auto first = std::ranges::find_if(hosts, is_unknown);
+  if (first == hosts.end()) return;
+  const ListedHost example = *first;
+  const std::size_t count = std::erase_if(hosts, is_unknown);
+  warn(warnings, example.where,
+       fmt::format("left out, as the topology has no such server: {}, such as {}", counted(count, "host"),
+                   example.name));
+}
+
 std::vector<std::uint32_t> find_servers(std::span<const ListedHost> hosts,
                                         std::span<const std::string> servers) {
-  std::map<std::string, std::uint32_t> positions;
-  for (std::uint32_t server = 0; server < servers.size(); ++server)
-    positions.emplace(lower_case(servers[server]), server);
+  const ServerIndex index(servers);
   std::vector<bool> is_listed(servers.size());
   std::vector<std::uint32_t> found;
   for (const ListedHost& host : hosts) {
-    auto entry = positions.find(lower_case(host.name));
-    if (entry == positions.end())
-      entry = positions.find(lower_case(host.name.substr(0, host.name.find('.'))));
-    if (entry == positions.end()) {
+    const std::optional<std::uint32_t> server = index.find(host.name);
+    if (!server) {
       throw InputError(host.where, fmt::format("the topology has no server {}; its {} run from {} to {}",
                                                in_quotes(host.name), grouped(servers.size()), servers.front(),
                                                servers.back()));
     }
-    if (!is_listed[entry->second]) found.push_back(entry->second);
-    is_listed[entry->second] = true;
+    if (!is_listed[*server]) found.push_back(*server);
+    is_listed[*server] = true;
   }
   return found;
 }

@@ -79,11 +79,13 @@ class SiteCabling {
   }
 
   void add_server(const Site::Server& server) {
-    const std::vector<Site::Nic> nics = site_.has_cables ? server.nics : assumed_nics(server);
+    std::vector<Site::Nic> nics = site_.has_cables ? server.nics : assumed_nics(server);
+    keep_fastest(nics, cluster_.nics_per_server.value_or(nics.size()));
     const std::size_t gpus = cluster_.gpus_per_server;
     if (std::max(gpus, nics.size()) % std::min(gpus, nics.size()) != 0) {
       refuse(fmt::format(
-          "its servers have {}, which cannot be shared out evenly among the {} of cluster.gpus_per_server",
+          "its servers have {}, which cannot be shared out evenly among the {} of cluster.gpus_per_server: "
+          "cluster.nics_per_server keeps only the fastest",
           counted(nics.size(), "NIC"), gpus));
     }
     facts_.servers.push_back(server.name);
@@ -191,6 +193,18 @@ std::pair<std::size_t, std::string_view> take_sort_key(std::string_view& name) {
 }
 
 }  // namespace
+
+Rate rate_of(const Site::Nic& nic) {
+  Rate sum;
+  for (const Site::Port& port : nic.ports) sum += port.rate.value_or(Rate());
+  return sum;
+}
+
+void keep_fastest(std::vector<Site::Nic>& nics, std::size_t count) {
+  const auto rate_in_use = [](const Site::Nic& nic) { return nic.is_missing ? Rate() : rate_of(nic); };
+  while (nics.size() > count)
+    nics.erase(std::prev(std::ranges::min_element(nics.rbegin(), nics.rend(), {}, rate_in_use).base()));
+}
 
 bool in_natural_order(std::string_view one, std::string_view other) {
   std::string_view left = one;

@@ -53,6 +53,11 @@ struct Site {
   bool has_cables = true;
 };
 
+// Of all its ports, as far as the file gives them.
+Rate rate_of(const Site::Nic& nic);
+// Of equal NICs the first are kept.
+void keep_fastest(std::vector<Site::Nic>& nics, std::size_t count);
+
 // "node2" comes before "node10".
 bool in_natural_order(std::string_view one, std::string_view other);
 

@@ -80,8 +80,8 @@ class SlurmReader {
   }
 
   void check_key(const std::string& key) const {
-    static const Names known{"SwitchName", "Switches",   "Nodes",     "LinkSpeed", "Level",
-                             "BlockName",  "BlockSizes", "BlockSize", "BlockIndex"};
+    static const Names known{"SwitchName", "Switches",   "Nodes",     "LinkSpeed",  "Level",
+                             "BlockName",  "BlockSizes", "BlockSize", "BlockIndex", "AggregatedBlock"};
     if (equal_ignoring_case(key, "RingName"))
       lines_.fail("Slurm's ring plugin is not modelled: give the rings as a link list");
     if (std::ranges::none_of(known, [&](const std::string& each) { return equal_ignoring_case(each, key); }))
@@ -94,7 +94,7 @@ class SlurmReader {
     if (lines_.rest().find('=') == std::string_view::npos)
       return warn_once_("stray", where, "this line has no KEY=VALUE, and such lines are skipped");
     std::map<std::string, std::string> pairs = take_pairs();
-    if (pairs.contains("blocksizes")) return;
+    if (pairs.contains("blocksizes") || pairs.contains("aggregatedblock")) return;
     has_blocks_ = has_blocks_ || pairs.contains("blockname");
     const std::string name = printable(pairs[pairs.contains("blockname") ? "blockname" : "switchname"]);
     if (name.empty()) throw InputError(where, "expected SwitchName=NAME or BlockName=NAME");
@@ -106,6 +106,7 @@ class SlurmReader {
     entries_.back().switches = take_list(pairs["switches"], where);
     // scontrol lists all nodes under every switch, and the file only those of a leaf.
     if (!pairs["switches"].empty() && pairs.contains("level")) return;
+    if (pairs["nodes"] == "(null)") return;
     if (pairs["switches"].empty() && pairs["nodes"].empty() && !has_blocks_)
       throw InputError(where, fmt::format("switch {} has neither Nodes nor Switches", in_quotes(name)));
     for (const ListedHost& host : take_list(pairs["nodes"], where)) leaves_of_[host.name].insert(id);

@@ -134,28 +134,34 @@ class SiteFinder {
     return nics.size() <= kMostNicsInServer ? nics : std::vector<Site::Nic>();
   }
 
-  // The servers are the kind of host that has most of the NICs.
+  // The NICs of a host's highest rate. Slower ones, as for storage, do not say what kind of host it is.
+  static std::size_t fastest_of(const std::vector<Site::Nic>& nics) {
+    if (nics.empty()) return 0;
+    return static_cast<std::size_t>(
+        std::ranges::count(nics, rate_of(std::ranges::max(nics, {}, rate_of)), rate_of));
+  }
+
+  // The servers are the kind of host that weighs most. A host weighs the square of its NICs, so that a few
+  // GPU servers outweigh many hosts of one NIC.
   void choose_servers() {
     std::vector<Site::Server> hosts;
     std::vector<Site::Server> unnamed;
-    std::map<std::size_t, std::size_t> nics_by_count;
+    std::map<std::size_t, std::size_t> weights;
     for (const auto& [host, adapters] : adapters_) {
       const std::vector<Site::Nic> nics = host.empty() ? std::vector<Site::Nic>() : nics_of(adapters);
-      nics_by_count[nics.size()] += nics.size();
+      weights[fastest_of(nics)] += fastest_of(nics) * fastest_of(nics);
       if (!nics.empty()) hosts.push_back({host, nics});
       for (std::size_t index = 0; nics.empty() && index < adapters.size(); ++index)
         unnamed.push_back({adapters[index].id, {{"nic0", adapters[index].nic.ports}}, false});
     }
     if (!hosts.empty())
-      nics_ = std::ranges::max_element(nics_by_count, {}, &std::pair<const std::size_t, std::size_t>::second)
-                  ->first;
+      nics_ =
+          std::ranges::max_element(weights, {}, &std::pair<const std::size_t, std::size_t>::second)->first;
     std::vector<std::string> too_few;
     std::vector<std::string> too_many;
     for (Site::Server& host : hosts) {
       if (host.nics.size() > nics_) too_many.push_back(host.name);
-      while (host.nics.size() > nics_)
-        host.nics.erase(
-            std::prev(std::ranges::min_element(host.nics.rbegin(), host.nics.rend(), {}, rate_of).base()));
+      keep_fastest(host.nics, nics_);
       host.nics.size() * 2 < nics_ ? too_few.push_back(host.name) : site_.servers.push_back(std::move(host));
     }
     std::vector<std::string> ids;
@@ -164,16 +170,11 @@ class SiteFinder {
       if (nics_ == 1) site_.servers.push_back(std::move(each));
     }
     warn_of(too_few, "host", fmt::format("left out, with fewer than half of a server's {} NICs", nics_));
-    warn_of(too_many, "host", fmt::format("only the fastest {} of each are used", counted(nics_, "NIC")));
+    warn_of(too_many, "host",
+            fmt::format("cut to the fastest {}, which a server has", counted(nics_, "NIC")));
     warn_of(ids, "adapter",
             nics_ == 1 ? "named by their GUIDs, as their descriptions name no host"
                        : "left out, as their descriptions name no host");
-  }
-
-  static Rate rate_of(const Site::Nic& nic) {
-    Rate sum;
-    for (const Site::Port& port : nic.ports) sum += port.rate.value_or(Rate());
-    return sum;
   }
 
   // An adapter without a cable is not in the file. A server's other NICs take the positions that they have in

@@ -33,10 +33,22 @@ LogFields before_nccls_line(LogFields fields) {
   constexpr std::ptrdiff_t kFieldsBeforeName = 4;
   const auto name = std::ranges::adjacent_find(
       fields, [](std::string_view one, std::string_view next) { return one == "NCCL" && next == "INFO"; });
-  if (name == fields.end() || name - fields.begin() < kFieldsBeforeName) return fields;
-  fields.erase(name - kFieldsBeforeName + 1, fields.end());
+  auto joined = std::ranges::adjacent_find(fields, [](std::string_view one, std::string_view next) {
+    return one.ends_with("NCCL") && one != "NCCL" && next == "version";
+  });
+  if (name != fields.end() && name - fields.begin() >= kFieldsBeforeName) {
+    joined = name - kFieldsBeforeName;
+    // The line may begin with "[DATE TIME]".
+    if (joined - fields.begin() >= 2 && joined[-1].ends_with(']') &&
+        joined[-2].find('[') != std::string_view::npos)
+      joined -= 2;
+  }
+  if (joined == fields.end()) return fields;
+  fields.erase(joined + 1, fields.end());
   std::string_view& last = fields.back();
-  last = last.substr(0, last.starts_with("N/A") ? 3 : last.find_first_not_of("-0123456789"));
+  const std::size_t word = last.starts_with("N/A") ? 3 : 2;
+  last = last.substr(
+      0, last.starts_with("N/A") || last.starts_with("-1") ? word : last.find_first_not_of(kDigits));
   if (last.empty()) fields.pop_back();
   return fields;
 }
@@ -123,13 +135,24 @@ class LogReader {
       begin_table();
       const std::string_view group = after(fields, "Group").value_or("0");
       table_.groups.emplace(group);
-      if (group == "0")
-        table_.host_of_rank[std::string(after(fields, "Rank").value())] = after(fields, "on").value();
+      if (group == "0") note_rank(fields);
     } else if (after(fields, "bounds") && after(fields, "FAILED")) {
       warn(warnings_, where(), "this test failed its check of the data");
     } else if (says(fields, "Avg", "bus")) {
       has_footer_ = true;
     }
+  }
+
+  // Containers often share a host name. A device that is listed again for one is then in another server.
+  void note_rank(const LogFields& fields) {
+    const std::string rank(after(fields, "Rank").value());
+    if (table_.host_of_rank.contains(rank)) return;
+    const std::string host(after(fields, "on").value());
+    const auto address = std::ranges::find_if(fields.rbegin(), fields.rend(),
+                                              [](std::string_view field) { return field.ends_with(']'); });
+    const int earlier =
+        address == fields.rend() ? 0 : table_.uses_of_device[host + ' ' + std::string(*address)]++;
+    table_.host_of_rank[rank] = fmt::format("{} {}", host, earlier);
   }
 
   void read_name(const LogFields& fields) {

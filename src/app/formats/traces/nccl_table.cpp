@@ -101,6 +101,8 @@ Sweep NcclTable::to_sweep(const std::string& path, Warnings& warnings) && {
   for (const auto& [rank, host] : host_of_rank) hosts.insert(host);
   if (listed > 0 && run.ranks == listed && listed % hosts.size() == 0)
     run.gpus_per_server = static_cast<std::uint32_t>(listed / hosts.size());
+  if (run.gpus_per_server > 1 && host_of_rank["0"] != host_of_rank["1"])
+    warn(warnings, where, "the log's ranks alternate between servers, and are simulated server after server");
   if (groups.size() > 1)
     warn(warnings, where,
          fmt::format("the test ran {} groups side by side, and one of them is simulated", groups.size()));

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import _native
+from ._exit import awaited_at_exit, stop_if_exiting
 from ._options import Names, Path, Scenario, Settings, Variations, as_typed
 from ._result import Result
 
@@ -46,13 +47,18 @@ def _show(share: float) -> None:
 def _answer(command: str, rows: str | None, options: dict[str, Any]) -> Result:
     scenario = options.pop("scenario")
     progress = options.pop("progress", False)
-    report = progress if callable(progress) else _show if progress else lambda share: None
+    show = progress if callable(progress) else _show if progress else lambda share: None
+
+    def report(share: float) -> None:
+        stop_if_exiting()
+        show(share)
 
     def warn(text: bytes) -> None:
         warnings.warn(text.decode(errors="replace"), InputWarning, stacklevel=4)
 
     try:
-        tree, text, unfinished, write = _native.answer(command, as_typed(scenario, options), warn, report)
+        with awaited_at_exit():
+            tree, text, unfinished, write = _native.answer(command, as_typed(scenario, options), warn, report)
         if not unfinished:
             report(1.0)
     finally:
@@ -62,7 +68,8 @@ def _answer(command: str, rows: str | None, options: dict[str, Any]) -> Result:
     result.text = text.decode(errors="replace")
     result._rows = rows
     try:
-        write()
+        with awaited_at_exit():
+            write()
     except InputError as error:
         # A disk that has filled up must not cost the result.
         error.result = result

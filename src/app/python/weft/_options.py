@@ -42,9 +42,20 @@ def _joined(values: Any) -> str:
     return ",".join(map(_typed, values)) if is_many else _typed(values)
 
 
+def _varied(values: Any) -> str:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return _typed(values)
+    texts = [_literal(each) if isinstance(each, str) and "," in each else _typed(each) for each in values]
+    if not texts:
+        raise ValueError("vary: a key has no values")
+    return ",".join(texts)
+
+
 def _option(key: str, value: Any) -> bytes | list[bytes]:
+    if key in ("json", "out", "pcap", "trace") and os.fspath(value) == "-":
+        raise ValueError(f"{key}: give the name of a file")
     if key in ("set", "vary") and isinstance(value, Mapping):
-        spell = _typed if key == "set" else _joined
+        spell = _typed if key == "set" else _varied
         value = [f"{name}={spell(each)}" for name, each in value.items()]
     if key in ("set", "vary", "watch"):
         return [os.fsencode(each) for each in ([value] if isinstance(value, str) else value)]
@@ -52,6 +63,9 @@ def _option(key: str, value: Any) -> bytes | list[bytes]:
 
 
 def as_typed(scenario: Scenario, options: Mapping[str, Any]) -> dict[str, bytes | list[bytes] | None]:
+    for key, needed in (("pcap_at", "pcap"), ("trace_ranks", "trace")):
+        if options.get(key) is not None and options[needed] is None:
+            raise ValueError(f"{key} needs {needed}")
     texts: dict[str, bytes | list[bytes] | None] = {
         key: _option(key, value) for key, value in options.items() if value is not None
     }

@@ -20,4 +20,6 @@ class Result(dict[str, Any]):
         import pandas
 
         key = key or self._rows
+        if key and not isinstance(self[key], (list, dict)):
+            raise KeyError(f"{key} is a single value, and makes no table")
         return pandas.json_normalize(self[key] if key else dict(self))

@@ -65,6 +65,7 @@ Variables device_variables(const Plan& plan, const Host& host, const std::string
       {"WEFT_PATHS", exact ? paths : ""},
       {"WEFT_NEXT_HOPS", ""},
       {"WEFT_DSCP", ""},
+      {"FI_MRC_IFACE", ""},
       {"WEFT_BIND", "::"},
       {"WEFT_RATE", to_text(std::min(plan.port_rate(host, 0), net::kFastestPlane))},
       {"WEFT_BASE_RTT", to_text(scenario.transport.nscc.base_rtt.value_or(plan.setup.round_trip))},

@@ -89,7 +89,7 @@ void FrameSocket::send(std::span<Delivery> deliveries) {
                                .msg_iov = &contents[index],
                                .msg_iovlen = 1};
   }
-  const auto count_miss = [&](const msghdr& /*frame*/) {
+  const auto count_miss = [&](std::size_t /*frame*/) {
     // These errors mean that the host has turned its interface off, so the lab is not to blame for the loss.
     if (errno != ENETDOWN && errno != ENOBUFS && errno != ENXIO) ++missed_;
   };

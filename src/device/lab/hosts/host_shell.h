@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/descriptor.h"
+#include "device/lab/hosts/device_config.h"
 #include "device/lab/hosts/namespaces.h"
 #include "device/lab/plan.h"
 
@@ -19,14 +20,20 @@ class HostShell {
   // A container that hides parts of /proc does not let it be mounted again.
   bool has_own_proc() const { return has_own_proc_; }
 
-  pid_t start(const Command& command, bool reads_input) const;
+  pid_t start(const Command& command, bool is_last) const;
 
  private:
+  void prepare_mpi(const Command& job);
+  Variables variables_of(HostIndex index) const;
+
   const Plan& plan_;
   const Namespaces& namespaces_;
   bool output_to_stderr_;
   bool has_own_proc_;
   std::vector<Descriptor> paths_;  // by host
+  std::vector<Descriptor> names_;  // their UTS namespaces
+  Descriptor remote_shell_;
+  Descriptor rank_script_;
 };
 
 }  // namespace weft::lab

@@ -11,6 +11,7 @@
 
 #include "device/lab/addresses.h"
 #include "device/lab/hosts/host_config.h"
+#include "device/lab/hosts/mpi_launch.h"
 #include "device/lab/hosts/system.h"
 #include "device/net/sockets/interfaces.h"
 #include "device/net/sockets/system.h"
@@ -78,6 +79,21 @@ Namespaces::Namespaces(const Plan& plan) {
   own_ = current_network();
   control_ = net::open_socket(AF_INET, SOCK_DGRAM);
   for (std::uint32_t host = 0; host < plan.hosts.size(); ++host) add_host(plan, HostIndex{host});
+  if (const Command& last = plan.commands.back(); !last.ranks.empty()) add_management(plan.host_of(last));
+}
+
+void Namespaces::add_management(HostIndex hub) const {
+  enter_network(network_of(hub));
+  run_iproute("ip", {}, management_hub_batch(hub));
+  for (std::uint32_t index = 0; index < hosts_.size(); ++index) {
+    const HostIndex host{index};
+    if (host == hub) continue;
+    enter_network(network_of(hub));
+    run_iproute("ip", {}, management_cable_batch(host, path_for_children(network_of(host))));
+    enter_network(network_of(host));
+    run_iproute("ip", {}, management_host_batch(host));
+  }
+  enter_network(own_);
 }
 
 void Namespaces::add_host(const Plan& plan, HostIndex index) {

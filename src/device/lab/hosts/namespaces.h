@@ -24,6 +24,7 @@ class Namespaces {
 
  private:
   void add_host(const Plan& plan, HostIndex index);
+  void add_management(HostIndex hub) const;
 
   Descriptor own_;
   Descriptor control_;  // a socket in the lab's network

@@ -13,7 +13,8 @@ std::unique_ptr<Backend> open_backend(const Options& options) {
 }
 
 std::uint32_t fitting_mtu(const Options& options, const Attachment& attachment, std::size_t wrapping) {
-  const std::size_t headers = wrapping + mrc::kWriteHeaderBytes + mrc::kImmediateBytes;
+  const std::size_t headers =
+      wrapping + mrc::kWriteHeaderBytes + mrc::kImmediateBytes + (options.timestamps ? wire::kTsethSize : 0);
   std::uint32_t mtu = options.mtu.value_or(kLargestMtu);
   for (const Attachment::Port& port : attachment.ports) {
     while (!options.mtu && mtu > kSmallestMtu && headers + mtu > port.interface.mtu) mtu /= 2;

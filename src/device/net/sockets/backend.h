@@ -12,6 +12,7 @@
 
 #include "core/ev.h"
 #include "device/net/options.h"
+#include "device/net/path_table.h"
 #include "device/net/sockets/interfaces.h"
 #include "network/wire/decode.h"
 
@@ -41,6 +42,25 @@ struct Attachment {
   // byte of the device's QP numbers, which is all that peers learn besides a GID.
   std::optional<std::uint8_t> slot;
   Bytes receive_buffer;
+  // Packets in a row that should take one EV, because they then pass through the kernel as one.
+  std::uint32_t packets_per_ev = 1;
+};
+
+// What a controller wants in the packets of an EV, in place of what the device would choose.
+struct EvValue {
+  std::uint32_t entropy = 0;  // the flow label and the source port, if there is no route
+  std::optional<PathTable::Path> route;
+};
+
+// Packets that the kernel would not take at the first attempt.
+struct SendErrors {
+  void note(int error) {
+    ++count;
+    latest = error;
+  }
+
+  std::uint64_t count = 0;
+  int latest = 0;  // an errno
 };
 
 struct Outgoing {
@@ -49,6 +69,8 @@ struct Outgoing {
   std::uint8_t dscp = 0;
   const wire::Transport& transport;
   wire::ByteView payload;
+  bool payload_stays = false;  // until the next flush(), so that it need not be copied
+  const EvValue* value = nullptr;
 };
 
 class Backend {
@@ -67,9 +89,16 @@ class Backend {
   // The EV of this device that an echoed entropy stands for.
   virtual std::optional<Ev> echoed_ev(std::uint32_t entropy) const = 0;
 
-  // Copies the packet, which leaves by the next flush() at the latest. Returns the size of its frame.
+  // Gets what it takes to send with this value, for as long as the result is held. Throws a
+  // std::system_error.
+  virtual std::shared_ptr<const void> reserve(std::uint32_t /*plane*/, const EvValue& /*value*/) {
+    return {};
+  }
+
+  // The packet leaves by the next flush() at the latest. Returns the size of its frame.
   virtual std::size_t queue(const Outgoing& packet) = 0;
   virtual void flush() = 0;
+  virtual SendErrors send_errors() const { return {}; }
 
   // Hands over one batch of what a plane has for this device. True if more may be waiting.
   virtual bool receive(std::uint32_t plane, const Receiver& receiver) = 0;

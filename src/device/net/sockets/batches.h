@@ -71,12 +71,12 @@ class SendBuffer {
   std::size_t packets_ = 0;
 };
 
-// Calls `refused`, with errno set, for each message that the kernel would not take.
+// Calls `refused`, with errno set, with the position of each message that the kernel would not take.
 void send_batch(int socket, std::span<mmsghdr> messages, const auto& refused, int flags = 0) {
-  while (!messages.empty()) {
-    const int sent = sendmmsg(socket, messages.data(), static_cast<unsigned>(messages.size()), flags);
-    if (sent < 0) refused(messages.front().msg_hdr);
-    messages = messages.subspan(sent < 0 ? 1 : static_cast<std::size_t>(sent));
+  for (std::size_t next = 0; next < messages.size();) {
+    const int sent = sendmmsg(socket, &messages[next], static_cast<unsigned>(messages.size() - next), flags);
+    if (sent < 0) refused(next);
+    next += sent < 0 ? 1 : static_cast<std::size_t>(sent);
   }
 }
 

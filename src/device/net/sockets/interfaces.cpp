@@ -25,6 +25,20 @@ std::optional<ifreq> ask_interface(const Descriptor& socket, const std::string& 
   return request;
 }
 
+std::vector<std::pair<std::string, Address>> addresses_by_interface() {
+  ifaddrs* first = nullptr;
+  or_throw(getifaddrs(&first), "list the interfaces");
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+  std::vector<std::pair<std::string, Address>> addresses;
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+      if (entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == family)
+        addresses.emplace_back(entry->ifa_name, SocketAddress(*entry->ifa_addr).address());
+    }
+  }
+  return addresses;
+}
+
 }  // namespace
 
 int interface_ioctl(const Descriptor& socket, const std::string& name, unsigned long command,
@@ -49,17 +63,20 @@ Interface Interface::named(const std::string& name) {
 }
 
 Interface Interface::holding(const Address& address) {
-  ifaddrs* first = nullptr;
-  or_throw(getifaddrs(&first), "list the interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
   // The loopback interface has all of 127.0.0.0/8, and lists one address of it.
   const bool on_loopback = address.version == wire::IpVersion::kV4 && address.bytes[0] == kLoopback.bytes[0];
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != address.family()) continue;
-    const Address listed = SocketAddress(*entry->ifa_addr).address();
-    if (listed == address || (on_loopback && listed == kLoopback)) return named(entry->ifa_name);
+  for (const auto& [interface, listed] : addresses_by_interface()) {
+    if (listed == address || (on_loopback && listed == kLoopback)) return named(interface);
   }
   throw InputError(fmt::format("no interface has the address {}", address.text()));
+}
+
+Address address_on(const std::string& interface) {
+  for (const auto& [name, address] : addresses_by_interface()) {
+    const bool is_link_local = address.version == wire::IpVersion::kV6 && address.bytes[0] == 0xFE;
+    if (name == interface && !is_link_local) return address;
+  }
+  throw InputError(fmt::format("there is no interface {} with an address", in_quotes(interface)));
 }
 
 LinkMonitor::LinkMonitor() : netlink_(open_socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE)) {

@@ -26,6 +26,9 @@ struct Interface {
   wire::MacAddress mac{};
 };
 
+// Its first IPv4 address, or else its first IPv6 address that is not link-local. Throws an InputError.
+Address address_on(const std::string& interface);
+
 class LinkMonitor {
  public:
   LinkMonitor();

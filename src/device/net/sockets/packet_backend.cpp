@@ -90,9 +90,13 @@ class PacketBackend final : public Backend {
                             .destination_mac = plane.next_hop,
                             .ip = ip_header(address_, packet, *decoding_.dscps),
                             .destination_port = decoding_.ports[0]};
-    envelope.set_entropy(wire::entropy_of(packet.ev.bits(), address_.version));
+    const bool has_route = packet.value != nullptr && packet.value->route;
+    envelope.set_entropy(packet.value != nullptr && !has_route
+                             ? packet.value->entropy
+                             : wire::entropy_of(packet.ev.bits(), address_.version));
     if (paths_) {
-      const PathTable::Path& path = paths_->path(packet.to.addresses[packet.ev.plane()], packet.ev);
+      const PathTable::Path& path =
+          has_route ? *packet.value->route : paths_->path(packet.to.addresses[packet.ev.plane()], packet.ev);
       wire::Ip& outer = envelope.outer.emplace(envelope.ip);
       outer.version = wire::IpVersion::kV6;
       outer.source = address_.gid();
@@ -108,11 +112,14 @@ class PacketBackend final : public Backend {
     for (Plane& plane : planes_) {
       std::size_t count = 0;
       for (iovec& frame : plane.waiting) messages_[count++].msg_hdr = {.msg_iov = &frame, .msg_iovlen = 1};
-      send_batch(plane.socket.get(), std::span(messages_).first(count), [](const msghdr& /*lost*/) {});
+      send_batch(plane.socket.get(), std::span(messages_).first(count),
+                 [&](std::size_t /*lost*/) { errors_.note(errno); });
       plane.waiting.clear();
     }
     buffer_.clear();
   }
+
+  SendErrors send_errors() const override { return errors_; }
 
   bool receive(std::uint32_t plane, const Receiver& receiver) override {
     for (const mmsghdr& message : batch_.read(planes_[plane].socket.get())) {
@@ -141,6 +148,7 @@ class PacketBackend final : public Backend {
   std::vector<Plane> planes_;
   ReceiveBatch batch_{64, SendBuffer::kLargestPacket};
   SendBuffer buffer_;
+  SendErrors errors_;
   std::array<mmsghdr, SendBuffer::kPackets> messages_{};
 };
 

@@ -1,6 +1,9 @@
 #include "device/net/sockets/system.h"
 
+#include <linux/sock_diag.h>
 #include <sys/random.h>
+
+#include <array>
 
 namespace weft::net {
 
@@ -26,6 +29,13 @@ Bytes enlarge_buffers(const Descriptor& socket) {
   socklen_t size = sizeof granted;
   or_throw(getsockopt(socket.get(), SOL_SOCKET, SO_RCVBUF, &granted, &size), "size a socket's buffer");
   return Bytes(granted);
+}
+
+double receive_buffer_fill(int socket) {
+  std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};
+  socklen_t size = sizeof memory;
+  if (getsockopt(socket, SOL_SOCKET, SO_MEMINFO, memory.data(), &size) != 0) return 0;
+  return static_cast<double>(memory[SK_MEMINFO_RMEM_ALLOC]) / memory[SK_MEMINFO_RCVBUF];
 }
 
 }  // namespace weft::net

@@ -36,6 +36,9 @@ bool set_option(const Descriptor& socket, int level, int name, int value);
 // Asks for large buffers, and returns the size that the kernel granted for receiving.
 Bytes enlarge_buffers(const Descriptor& socket);
 
+// The share of a socket's receive buffer that is in use, or zero if the kernel does not say.
+double receive_buffer_fill(int socket);
+
 inline timespec to_timespec(Time span) {
   return {span / Time::seconds(1), span % Time::seconds(1) / Time::ns(1)};
 }

@@ -1,40 +1,29 @@
 // MRC in ordinary UDP. Each plane has a socket that receives, and one for each EV that sends: an EV is that
 // socket's source port and, over IPv6, a flow label.
-//
-// A batch is sorted by EV, and the packets of one EV enter the kernel as one buffer, which it segments (GSO).
-// Each is still a datagram of its own, on the EV that the requestor chose for it.
 #include <fmt/core.h>
 #include <netinet/udp.h>
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <unordered_map>
 
 #include "core/error.h"
 #include "device/net/sockets/backend.h"
 #include "device/net/sockets/batches.h"
 #include "device/net/sockets/system.h"
+#include "device/net/sockets/udp_outbox.h"
 #include "network/wire/encode.h"
 #include "network/wire/ip_layout.h"
 
 namespace weft::net {
 namespace {
 
-constexpr int kFlowInfo = 11;  // IPV6_FLOWINFO, whose header clashes with the C library's
 constexpr std::uint32_t kFlowLabelMask = 0xFFFFF;
 constexpr std::uint32_t kMostSocketsPerPlane = 64;
 constexpr unsigned kDeviceSlots = 256;
-constexpr std::size_t kLargestBurst = 65'000;
-constexpr std::size_t kMostSegments = 64;
-
-template <class Value>
-void add_ancillary(msghdr& header, int level, int type, Value value) {
-  auto* const place = static_cast<std::uint8_t*>(header.msg_control) + header.msg_controllen;
-  const cmsghdr control{CMSG_LEN(sizeof value), level, type};
-  std::memcpy(place, &control, sizeof control);
-  std::memcpy(place + CMSG_LEN(0), &value, sizeof value);
-  header.msg_controllen += CMSG_SPACE(sizeof value);
-}
+// With a small MTU, more packets in a row would leave one path with much of a window.
+constexpr std::size_t kMostPacketsPerEv = 32;
 
 // Fills in what the IP header said, and returns the size of the datagrams that the kernel joined, or zero.
 std::size_t read_ancillary(msghdr& header, wire::Ip& ip) {
@@ -77,7 +66,12 @@ class UdpBackend final : public Backend {
     attachment_.most_evs_per_plane = std::min(options.evs_per_plane(), kMostSocketsPerPlane);
     open_receivers();
     open_senders();
-    waiting_.reserve(SendBuffer::kPackets);
+    // A link of known rate is the bottleneck, and there single packets spread the load best.
+    if (!options.rate) {
+      const std::size_t datagram = wire::datagram_size({.bth = {.ts = true}}, attachment_.mtu);
+      attachment_.packets_per_ev =
+          static_cast<std::uint32_t>(std::min(UdpOutbox::kLargestBurst / datagram, kMostPacketsPerEv));
+    }
   }
 
   const Attachment& attachment() const override { return attachment_; }
@@ -95,41 +89,35 @@ class UdpBackend final : public Backend {
     return found == ev_by_port_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  std::size_t queue(const Outgoing& packet) override {
-    if (buffer_.full()) flush();
-    const Sender& sender = sender_of(packet.ev);
-    const wire::Envelope envelope{
-        .ip = ip_header(attachment_.ports[packet.ev.plane()].address, packet, dscps_),
-        .source_port = sender.port,
-        .destination_port = port_of(packet.to.slot)};
-    wire::Transport transport = packet.transport;
-    // The kernel writes the UDP length.
-    if (auto* const nack = std::get_if<wire::Nack>(&transport.body)) nack->trimmed_udp_length.reset();
-    const iovec bytes =
-        buffer_.keep(wire::encode_datagram(envelope, transport, packet.payload, buffer_.room()));
-    waiting_.push_back({{&sender, packet.to.addresses[packet.ev.plane()], envelope.destination_port,
-                         envelope.ip.dscp << 2 | static_cast<int>(envelope.ip.ecn)},
-                        bytes});
-    return kEthernetSize + wire::ip_size(version_) + kUdpSize + bytes.iov_len;
+  std::shared_ptr<const void> reserve(std::uint32_t plane, const EvValue& value) override {
+    std::erase_if(chosen_, [](const auto& entry) { return entry.second.expired(); });
+    const auto port = static_cast<std::uint16_t>(value.entropy);
+    std::shared_ptr<EvSocket> socket = chosen_[{plane, port}].lock();
+    if (socket) return socket;
+    if (port == 0) throw std::system_error(EINVAL, std::generic_category());
+    socket = std::make_shared<EvSocket>(EvSocket{bound_socket(attachment_.ports[plane].address, port), port});
+    if (socket->socket.get() < 0) throw std::system_error(EADDRINUSE, std::generic_category());
+    set_up_sender(socket->socket);
+    chosen_[{plane, port}] = socket;
+    return socket;
   }
 
-  void flush() override {
-    // Addresses in the buffer keep each socket's packets in the order in which they were queued.
-    std::ranges::sort(waiting_, {}, [](const Waiting& packet) {
-      return std::pair(packet.flow.sender, packet.bytes.iov_base);
-    });
-    for (std::size_t next = 0; next < waiting_.size();) {
-      const Sender* const sender = waiting_[next].flow.sender;
-      std::size_t count = 0;
-      while (next < waiting_.size() && waiting_[next].flow.sender == sender) next = add_burst(next, count++);
-      send_batch(sender->socket.get(), std::span(messages_).first(count), [&](const msghdr& burst) {
-        // An old kernel, or an interface that cannot compute checksums.
-        if (burst.msg_iovlen > 1 && (errno == EIO || errno == EINVAL)) segments_ = 1;
-      });
-    }
-    waiting_.clear();
-    buffer_.clear();
+  std::size_t queue(const Outgoing& packet) override {
+    const std::uint32_t plane = packet.ev.plane();
+    const EvSocket* const sender =
+        packet.value == nullptr
+            ? &sender_of(packet.ev)
+            : chosen_.at({plane, static_cast<std::uint16_t>(packet.value->entropy)}).lock().get();
+    const wire::Envelope envelope{.ip = ip_header(attachment_.ports[plane].address, packet, dscps_),
+                                  .source_port = sender->port,
+                                  .destination_port = port_of(packet.to.slot)};
+    const UdpOutbox::Flow flow{sender, packet.to.addresses[plane], envelope.destination_port,
+                               envelope.ip.dscp << 2 | static_cast<int>(envelope.ip.ecn)};
+    return kEthernetSize + wire::ip_size(version_) + kUdpSize + outbox_.add(flow, envelope, packet);
   }
+
+  void flush() override { outbox_.flush(); }
+  SendErrors send_errors() const override { return outbox_.errors(); }
 
   bool receive(std::uint32_t plane, const Receiver& receiver) override {
     for (mmsghdr& message : batch_.read(receivers_[plane].get())) {
@@ -150,27 +138,9 @@ class UdpBackend final : public Backend {
   }
 
  private:
-  struct Sender {
-    Descriptor socket;
-    std::uint16_t port = 0;
-  };
-  // What the packets of a burst have in common.
-  struct Flow {
-    const Sender* sender = nullptr;
-    Address to;
-    std::uint16_t port = 0;
-    int traffic_class = 0;
-
-    bool operator==(const Flow&) const = default;
-  };
-  struct Waiting {
-    Flow flow;
-    iovec bytes{};
-  };
-
   std::uint16_t port_of(unsigned slot) const { return static_cast<std::uint16_t>(first_port_ + slot); }
 
-  const Sender& sender_of(Ev ev) const {
+  const EvSocket& sender_of(Ev ev) const {
     return senders_[ev.plane() * attachment_.most_evs_per_plane + ev.path() % attachment_.most_evs_per_plane];
   }
 
@@ -213,45 +183,22 @@ class UdpBackend final : public Backend {
           repeated.push_back(std::move(socket));
           continue;
         }
-        enlarge_buffers(socket);
-        set_option(socket, SOL_SOCKET, SO_RCVBUF, 0);  // nobody reads it
-        if (version_ == wire::IpVersion::kV4) {
-          set_option(socket, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
-        } else {
-          set_option(socket, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
-        }
-        if (!set_option(socket, IPPROTO_UDP, UDP_SEGMENT, 0)) segments_ = 1;
+        set_up_sender(socket);
         senders_.push_back({std::move(socket), port});
         ++path;
       }
     }
   }
 
-  // Makes message `index` of the packets from `first` on, and returns the first that it left. All segments
-  // but the last must be of one size.
-  std::size_t add_burst(std::size_t first, std::size_t index) {
-    const auto& [flow, bytes] = waiting_[first];
-    const std::size_t most = std::min({segments_, kLargestBurst / bytes.iov_len, waiting_.size() - first});
-    std::size_t end = first;
-    while (end - first < most && waiting_[end].flow == flow && waiting_[end].bytes.iov_len <= bytes.iov_len) {
-      parts_[end] = waiting_[end].bytes;
-      if (parts_[end++].iov_len < bytes.iov_len) break;
-    }
-    destinations_[index] = {flow.to, flow.port};
-    msghdr& header = messages_[index].msg_hdr = {.msg_name = destinations_[index].raw(),
-                                                 .msg_namelen = destinations_[index].size(),
-                                                 .msg_iov = &parts_[first],
-                                                 .msg_iovlen = end - first,
-                                                 .msg_control = &ancillaries_[index]};
+  void set_up_sender(const Descriptor& socket) {
+    enlarge_buffers(socket);
+    set_option(socket, SOL_SOCKET, SO_RCVBUF, 0);  // nobody reads it
     if (version_ == wire::IpVersion::kV4) {
-      add_ancillary(header, IPPROTO_IP, IP_TOS, flow.traffic_class);
+      set_option(socket, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
     } else {
-      add_ancillary(header, IPPROTO_IPV6, IPV6_TCLASS, flow.traffic_class);
-      add_ancillary(header, IPPROTO_IPV6, kFlowInfo, htonl(flow.sender->port));
+      set_option(socket, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
     }
-    if (end - first > 1)
-      add_ancillary(header, IPPROTO_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(bytes.iov_len));
-    return end;
+    if (!set_option(socket, IPPROTO_UDP, UDP_SEGMENT, 0)) outbox_.do_without_gso();
   }
 
   Attachment attachment_;
@@ -259,17 +206,12 @@ class UdpBackend final : public Backend {
   std::uint16_t first_port_;
   wire::Dscps dscps_;
   std::vector<Descriptor> receivers_;  // by plane
-  std::vector<Sender> senders_;        // plane after plane
+  std::vector<EvSocket> senders_;      // plane after plane
   std::unordered_map<std::uint16_t, Ev> ev_by_port_;
-  std::size_t segments_ = kMostSegments;
+  std::map<std::pair<std::uint32_t, std::uint16_t>, std::weak_ptr<EvSocket>> chosen_;  // by plane and port
 
-  ReceiveBatch batch_{16, 1 << 16};
-  SendBuffer buffer_;
-  std::vector<Waiting> waiting_;
-  std::array<iovec, SendBuffer::kPackets> parts_{};
-  std::array<mmsghdr, SendBuffer::kPackets> messages_{};
-  std::array<SocketAddress, SendBuffer::kPackets> destinations_{};
-  std::array<Ancillary, SendBuffer::kPackets> ancillaries_{};
+  ReceiveBatch batch_{8, 1 << 16};
+  UdpOutbox outbox_;
 };
 
 }  // namespace

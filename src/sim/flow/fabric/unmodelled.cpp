@@ -28,6 +28,16 @@ sim::Scenario without_tuning(sim::Setup setup) {
   return setup.scenario;
 }
 
+// Shortest paths in tiers go up and then down. Where switches of one tier are joined, they can form a cycle.
+bool joins_switches_of_one_tier(const topology::Topology& topology) {
+  for (std::uint32_t node = topology.gpus(); node < topology.nodes(); ++node) {
+    for (const topology::Cable& cable : topology.cables(NodeId{node})) {
+      if (topology.level(cable.peer) == topology.level(NodeId{node})) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<std::string_view> unmodelled_settings(const sim::Setup& setup) {
@@ -63,6 +73,9 @@ std::vector<std::string_view> unmodelled_settings(const sim::Setup& setup) {
          "the classes' marks and headroom");
   add_if(goes_back && sprays && !transport.out_of_order, "spraying without out-of-order placement");
   add_if(pauses && !is_scheduled && !scenario.cluster.host_rates.empty(), "pauses from slower NICs");
+  add_if(pauses && scenario.given<topology::LinkList>() != nullptr &&
+             joins_switches_of_one_tier(*setup.topology),
+         "the deadlocks that flow control can have in a ring or a mesh");
   add_if(transport.qp_cost > Time(), "transport.qp_cost");
   add_if(!transport.denied_evs.empty(), "transport.denied_evs");
   add_if(transport.mpr.has_value() && transport.mtu * *transport.mpr * 128 < transport.nscc.max_window,
