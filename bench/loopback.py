@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Goodput on loopback: MRC over UDP, libfabric's reliable UDP, and the kernel's TCP.
+"""MRC on loopback beside the kernel's TCP: one stream, many peers, and MPI.
 
-It needs Debian's iperf3 and libfabric-bin, and leaves out the row of one that is missing.
+It needs Debian's iperf3, and for MPI netpipe-openmpi.
 """
 
 import argparse
 import json
+import re
 import resource
 import shutil
 import socket
@@ -16,7 +17,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from runs import ROOT, BenchError, print_table, spread
+from runs import ROOT, BenchError, measure, print_table, spread
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 300
@@ -68,38 +69,6 @@ def tcp(size: int) -> Contender:
     )
 
 
-def libfabric(size: int) -> Contender:
-    message = 1 << 20
-    rounds = max(1, size // (2 * message))
-
-    def read(output: str) -> Transfer:
-        header, row = (line.split() for line in output.strip().splitlines()[-2:])
-        return Transfer(float(row[header.index("MB/sec")]) * 8e-3, 2 * rounds * message)
-
-    # Both ends poll, and starve each other on one core.
-    options = [
-        "fi_pingpong",
-        "-p",
-        "udp;ofi_rxd",
-        "-e",
-        "rdm",
-        "-d",
-        "lo",
-        "-S",
-        str(message),
-        "-I",
-        str(rounds),
-    ]
-    return Contender(
-        "libfabric `udp;ofi_rxd` (`fi_pingpong`, 1 MiB)",
-        lambda port: (
-            ["taskset", "-c", "0", *options, "-B", port],
-            ["taskset", "-c", "1", *options, "-P", port, HOST],
-        ),
-        read,
-    )
-
-
 def free_port() -> int:
     with socket.create_server((HOST, 0)) as probe:
         return int(probe.getsockname()[1])
@@ -138,36 +107,88 @@ def run_once(contender: Contender) -> tuple[float, float]:
     return transfer.gbps, transfer.bytes * 8e-9 / (children_cpu_seconds() - before)
 
 
+def streams(weft: Path, size: int, rounds: int) -> None:
+    contenders = [mrc(weft, size, "MRC, 16 EVs (the default)"), mrc(weft, size, "MRC, 64 EVs", "WEFT_EVS=64")]
+    contenders.insert(1, tcp(size))
+    # They take turns, so that a noisy spell slows them all.
+    results = [[run_once(contender) for contender in contenders] for _ in range(rounds)]
+    print_table(
+        f"One stream: median (range) of {rounds}",
+        ["Transport", "Gb/s", "Of TCP's in the same round", "Gb for each CPU-second, both ends"],
+        (
+            [
+                contender.name,
+                spread([each[index][0] for each in results], ".1f"),
+                spread([each[index][0] / each[1][0] for each in results], ".0%"),
+                spread([each[index][1] for each in results], ".1f"),
+            ]
+            for index, contender in enumerate(contenders)
+        ),
+    )
+
+
+def peers(weft: Path, rounds: int) -> None:
+    program = str(weft.parent / "bench/many-peers")
+    cases = {"1": ["1", "in"], "64, all writing to one": ["64", "in"], "64, all written by one": ["64", "out"]}
+    results = [[float(measure([program, *case, "1"]).output) for case in cases.values()] for _ in range(rounds)]
+    print_table(
+        f"Many peers: median (range) of {rounds}",
+        ["Peers", "Gb/s together", "Of one peer's in the same round"],
+        (
+            [name, spread([each[index] for each in results], ".1f"), spread([each[index] / each[0] for each in results], ".0%")]
+            for index, name in enumerate(cases)
+        ),
+    )
+
+
+def netpipe(weft: Path, provider: str, size: int) -> float:
+    """Half the round trip of a message, in microseconds."""
+    choices = {"pml": "cm", "mtl": "ofi", "btl": "self", "oob_tcp_if_include": "lo", "mtl_ofi_provider_include": provider}
+    command = [
+        *("env", f"FI_PROVIDER_PATH={weft.parent / 'lib'}", "FI_TCP_IFACE=lo"),
+        *("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"),
+        *(word for key, value in choices.items() for word in ("--mca", key, value)),
+        *("sh", "-c", f"NPopenmpi -p 0 -l {size} -u {size} 2>&1"),
+    ]
+    found = re.search(r"Mbps in +([0-9.]+) usec", measure(command).output)
+    if found is None:
+        raise BenchError(f"NetPIPE gave no time over {provider}")
+    return float(found[1])
+
+
+def mpi(weft: Path, rounds: int) -> None:
+    large = 4 << 20
+    providers = ["mrc", "tcp;ofi_rxm"]
+    results = [[(netpipe(weft, each, 8), netpipe(weft, each, large)) for each in providers] for _ in range(rounds)]
+    print_table(
+        f"Open MPI under NetPIPE: median (range) of {rounds}",
+        ["Provider", "Latency of 8 bytes, us", "Gb/s with 4 MiB"],
+        (
+            [
+                f"`{provider}`",
+                spread([each[index][0] for each in results], ".1f"),
+                spread([large * 8e-3 / each[index][1] for each in results], ".1f"),
+            ]
+            for index, provider in enumerate(providers)
+        ),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weft", type=Path, default=ROOT / "build/weft")
-    parser.add_argument(
-        "--megabytes", type=int, default=1000, help="of each run; libfabric moves a twentieth"
-    )
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--megabytes", type=int, default=1000, help="of each stream")
+    parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
-    size = arguments.megabytes * 10**6
-
-    contenders = [
-        mrc(arguments.weft, size, "MRC, 16 EVs (the default)"),
-        mrc(arguments.weft, size, "MRC, 64 EVs", "WEFT_EVS=64"),
-    ]
-    for program, contender in (("fi_pingpong", libfabric(size // 20)), ("iperf3", tcp(size))):
-        if shutil.which(program):
-            contenders.append(contender)
-        else:
-            print(f"{program} is not installed, so its row is left out", file=sys.stderr)
-
-    # They take turns, so that a noisy spell slows them all.
-    rounds = [[run_once(contender) for contender in contenders] for _ in range(arguments.rounds)]
-    print_table(
-        f"Loopback: median (range) of {arguments.rounds}",
-        ["Transport", "Gb/s", "Gb for each CPU-second, both ends"],
-        (
-            [contender.name, spread([run[0] for run in runs], ".2f"), spread([run[1] for run in runs], ".2f")]
-            for contender, runs in zip(contenders, zip(*rounds, strict=True), strict=True)
-        ),
-    )
+    weft = arguments.weft.resolve()
+    if not shutil.which("iperf3"):
+        raise BenchError("iperf3 is not installed")
+    streams(weft, arguments.megabytes * 10**6, arguments.rounds)
+    peers(weft, arguments.rounds)
+    if shutil.which("NPopenmpi"):
+        mpi(weft, arguments.rounds)
+    else:
+        print("NetPIPE is not installed, so MPI is left out", file=sys.stderr)
 
 
 if __name__ == "__main__":

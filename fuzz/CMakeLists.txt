@@ -1,4 +1,4 @@
-weft_library(fuzz USES core wire scenario assembly run net formats)
+weft_library(fuzz USES core wire scenario assembly run net messaging formats)
 target_include_directories(weft_fuzz PUBLIC ${PROJECT_SOURCE_DIR})
 # The time goes into the code under test.
 target_compile_options(weft_fuzz PRIVATE $<$<NOT:$<BOOL:${WEFT_FUZZ}>>:-O0>)

@@ -30,6 +30,7 @@ constexpr auto kTargets = std::to_array<Target>({
     {"hugging_face", try_as<formats::kHuggingFace>},
     {"packet_decoder", try_packet_decoder},
     {"mrc_receiver", try_mrc_receiver},
+    {"messages", try_messages},
 });
 
 }  // namespace

@@ -23,5 +23,6 @@ bool try_quantities(std::string_view bytes);
 bool try_chakra(std::string_view bytes);
 bool try_packet_decoder(std::string_view bytes);
 bool try_mrc_receiver(std::string_view bytes);
+bool try_messages(std::string_view bytes);
 
 }  // namespace weft::fuzz

@@ -17,6 +17,7 @@ class Connection;
 struct Station {
   void complete(Completion completion) const {
     completion.frees_buffer = completion.operation.shared_buffer.use_count() == 1;
+    completion.operation.shared_buffer.reset();
     completed(completion);
   }
 

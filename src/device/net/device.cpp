@@ -160,7 +160,7 @@ bool Device::drive(Time patience) {
   try {
     nic_.step(readable_of(driver_watches_), false);
     // What does not fit one step, or follows from it, must not wait for packets.
-    while (patience != Time() && nic_.next_deadline() <= nic_.now() && nic_.send_posted() != 0) {
+    while (patience != Time() && nic_.has_work() && nic_.send_posted() != 0) {
     }
     if (nic_.step_due()) nic_.send_posted();
   } catch (const std::exception& error) {

@@ -99,6 +99,10 @@ class Nic {
   bool step_due() const { return step_due_; }
   // When step() is due even if nothing arrives.
   Time next_deadline() const;
+  bool has_work() const {
+    const Time deadline = next_deadline();
+    return deadline <= now();
+  }
   // Fails every QP, for good.
   void halt();
 

@@ -80,9 +80,8 @@ mrc::Config Sender::make_config(const SendSetup& setup) const {
                      .evs = {planes, evs, std::max(1U, evs / 32)}};
   // Less than a burst costs the hosts as much, so a window that their own delays have shrunk would never
   // grow.
-  if (!qp_->options.max_window && !setup.nscc)
-    config.least_window =
-        std::int64_t{attachment.packets_per_ev - 1} * (qp_->mtu + mrc::Write{}.nominal_bytes());
+  if (attachment.packets_per_ev > 1 && !qp_->options.max_window && !setup.nscc)
+    config.least_window = config.sack_threshold;
   if (setup.evs) apply(*setup.evs, config.evs);
   if (setup.retries) {
     config.linear_retries = setup.retries->linear;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <string_view>
 
@@ -23,8 +24,12 @@ namespace {
 constexpr std::uint64_t kGuid = 0x0274666577'000001;  // locally administered
 
 ibv_device& listed_device() {
-  static ibv_device device = [] {
-    ibv_device made{.node_type = IBV_NODE_CA, .transport_type = IBV_TRANSPORT_IB};
+  // Vendors' libraries tell their own devices by a table of operations that follows the public struct.
+  struct Padded : ibv_device {
+    std::array<void*, 16> nothing{};
+  };
+  static Padded device = [] {
+    Padded made{{.node_type = IBV_NODE_CA, .transport_type = IBV_TRANSPORT_IB}};
     std::ranges::copy(std::string_view(kDeviceName), made.name);
     return made;
   }();
@@ -203,6 +208,11 @@ extern "C" [[gnu::visibility("default")]] int ibv_query_gid_type(ibv_context* co
     need(index < kGidsPerPort);
     *type = kRoceV2;
   });
+}
+
+// libfabric asks this of every device, and Amazon's library would take the context for one of its own.
+extern "C" [[gnu::visibility("default")]] int efadv_query_device(ibv_context*, void*, std::uint32_t) {
+  return ENOTSUP;
 }
 
 int ibv_resize_cq(ibv_cq*, int) { return errno = ENOTSUP; }

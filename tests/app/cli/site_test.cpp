@@ -182,7 +182,7 @@ TEST_F(SiteFiles, PlaceKeepsToTheFreeServersAndToOnePodOrNetwork) {
   EXPECT_EQ(weft("place site --nodes 2 --free 'n[1,4,7]'").out, "n4\nn7\n");
   EXPECT_TRUE(contains(weft("place site --nodes 9").err, "no 9 of the free servers are on one network"));
   EXPECT_TRUE(
-      contains(weft("place site --nodes 1 --free n9").err, "--free: the topology has no server \"n9\""));
+      contains(weft("place site --nodes 1 --free n9").err, "the job needs 1 server, but only 0 are free"));
   folder.write("now", "n1 slots=8\nn4.example.org:8\n# a comment\nn2\nn2\nN5\n");
   const Outcome reordered = weft("place site --like now");
   EXPECT_EQ(reordered.out, "n1\nn2\nn4\nn5\n");

@@ -97,7 +97,6 @@ class Module(unittest.TestCase):
             with self.assertRaises(KeyboardInterrupt):
                 call(ENDLESS, set={"job.0.size": "20GB"})
 
-    @unittest.skipUnless(HAS_PLOTS, "pandas or matplotlib is not installed")
     def test_python_exits_while_a_daemon_thread_runs(self):
         script = """if True:
             import threading, weft
@@ -108,6 +107,7 @@ class Module(unittest.TestCase):
             began.wait()"""
         self.assertEqual(subprocess.run([sys.executable, "-c", script], check=False).returncode, 0)
 
+    @unittest.skipUnless(HAS_PLOTS, "pandas or matplotlib is not installed")
     def test_results_become_tables_and_the_example_plots(self):
         result = weft.run(SMALL)
         self.assertEqual(list(result.to_pandas()["fct_us.p99"]), [result["jobs"][0]["fct_us"]["p99"]])

@@ -37,7 +37,7 @@ TEST_F(Api, DescribesTheDevice) {
   EXPECT_EQ(port.active_mtu, IBV_MTU_4096);
   EXPECT_EQ(ibv_query_port(verbs, 3, &port), EINVAL);
   EXPECT_EQ(gid.raw[12], 127);
-  EXPECT_EQ(ibv_create_cq(verbs, 1, nullptr, nullptr, 0), nullptr);
+  EXPECT_EQ(ibv_create_srq(pd, nullptr), nullptr);
   EXPECT_EQ(errno, ENOTSUP);
 }
 
@@ -144,7 +144,6 @@ TEST_F(Api, FullQueuesRefuseAndAFullCqSaysSo) {
 TEST_F(Api, ARefusedTransitionChangesNothing) {
   EXPECT_EQ(move(a, {.qp_state = IBV_QPS_RTS}, IBV_QP_SQ_PSN), EINVAL);
   EXPECT_EQ(move(a, {.qp_state = IBV_QPS_INIT}, 0, {.timeout = 25}, MRC_QP_TIMEOUT), EINVAL);
-  EXPECT_EQ(move(a, {.qp_state = IBV_QPS_INIT}, 0, {.cap = MRC_QP_CAP_DYNAMIC_MPR}, MRC_QP_CAP), ENOTSUP);
   EXPECT_EQ(state_of(a), IBV_QPS_RESET);
   ASSERT_EQ(move(a, {.qp_state = IBV_QPS_INIT}), 0);
   EXPECT_EQ(move(a, {.qp_state = IBV_QPS_RTR}), EINVAL);

@@ -1,3 +1,8 @@
+#include <netinet/in.h>
+
+#include <cstring>
+#include <set>
+
 #include "device/api/fixture.h"
 
 namespace weft::api::test {
@@ -6,6 +11,43 @@ namespace {
 class Controller : public Api {
  protected:
   static constexpr std::uint64_t kProfile = 5;
+  static constexpr std::uint64_t kFormat = 13;
+  static constexpr int kShape = MRC_CTL_EV_PROFILE_STATE | MRC_CTL_EV_PROFILE_MODE |
+                                MRC_CTL_EV_PROFILE_FMT_ID | MRC_CTL_EV_PROFILE_COUNT;
+
+  static mrc_ctl_ev with_value(std::uint32_t value, std::uint8_t port) {
+    mrc_ctl_ev ev{.port = port};
+    std::memcpy(ev.val, &value, sizeof value);
+    return ev;
+  }
+
+  int set_format(std::array<mrc_ctl_ev_fmt_field, 2> fields) const {
+    mrc_ctl_ev_fmt_profile_attr attr{.profile_state = MRC_CTL_PROFILE_OFFLINE,
+                                     .ev_fmt_mode = MRC_CTL_EV_FMT_MODE_UDP,
+                                     .ev_fmt_op = {MRC_CTL_EV_FMT_OP_MODIFY_FIELDS, fields.data(), 2}};
+    constexpr int kMask =
+        MRC_CTL_EV_FMT_PROFILE_STATE | MRC_CTL_EV_FMT_PROFILE_MODE | MRC_CTL_EV_FMT_PROFILE_OP;
+    if (mrc_ctl_modify_ev_fmt_profile(context, kFormat, &attr, kMask) != 0) return errno;
+    attr.profile_state = MRC_CTL_PROFILE_ONLINE;
+    return error_of(mrc_ctl_modify_ev_fmt_profile(context, kFormat, &attr, MRC_CTL_EV_FMT_PROFILE_STATE));
+  }
+
+  void go_online_with(const std::vector<mrc_ctl_ev>& evs) const {
+    ASSERT_EQ(set_format({8, 8}), 0);
+    ASSERT_EQ(change_ev_profile({.profile_state = MRC_CTL_PROFILE_OFFLINE,
+                                 .ev_mode = MRC_CTL_EV_MODE_EXP,
+                                 .ev_fmt_profile_id = kFormat,
+                                 .ev_count = static_cast<std::uint32_t>(evs.size())},
+                                kShape),
+              0);
+    for (const mrc_ctl_ev& ev : evs) {
+      EXPECT_EQ(change_ev_profile({MRC_CTL_PROFILE_ONLINE}, MRC_CTL_EV_PROFILE_STATE), EINVAL);
+      mrc_ctl_ev_op_entry entry{.ev_new = ev, .state = MRC_CTL_EV_GOOD};
+      ASSERT_EQ(change_ev_profile({.ev_op = {MRC_CTL_EV_OP_REPLACE_EV, &entry, 1}}, MRC_CTL_EV_PROFILE_EV_OP),
+                0);
+    }
+    ASSERT_EQ(change_ev_profile({MRC_CTL_PROFILE_ONLINE}, MRC_CTL_EV_PROFILE_STATE), 0);
+  }
 
   int change_ev_profile(mrc_ctl_ev_profile_attr attr, int mask) const {
     return error_of(mrc_ctl_modify_ev_profile(context, kProfile, &attr, mask));
@@ -51,12 +93,71 @@ TEST_F(Controller, DescribesTheDeviceAndRefusesWhatIsLeftOut) {
   EXPECT_EQ(device.ev.ev_max_count_profile, 32U);
   EXPECT_STREQ(device.cc.algorithms[0], "uet-1.0-nscc");
 
-  mrc_ctl_ev_fmt_profile_attr format{};
-  EXPECT_EQ(error_of(mrc_ctl_modify_ev_fmt_profile(context, 1, &format, 1)), ENOTSUP);
-  EXPECT_EQ(error_of(mrc_ctl_query_ev_fmt_profile(context, 1, &format, 1)), ENOTSUP);
-  EXPECT_EQ(change_ev_profile({.ev_mode = MRC_CTL_EV_MODE_EXP}, MRC_CTL_EV_PROFILE_MODE), ENOTSUP);
-  EXPECT_EQ(change_ev_profile({}, MRC_CTL_EV_PROFILE_EV_FIELDS_OP), ENOTSUP);
-  EXPECT_EQ(change_ev_profile({.ev_op = {MRC_CTL_EV_OP_REPLACE_EV}}, MRC_CTL_EV_PROFILE_EV_OP), ENOTSUP);
+  EXPECT_EQ(device.ev.ev_fmt_mode_mask, MRC_CTL_EV_FMT_MODE_UDP);
+  mrc_ctl_ev_fmt_profile_attr format{.ev_fmt_mode = MRC_CTL_EV_FMT_MODE_SRV6};
+  EXPECT_EQ(error_of(mrc_ctl_modify_ev_fmt_profile(context, 1, &format, MRC_CTL_EV_FMT_PROFILE_MODE)),
+            ENOTSUP);
+  EXPECT_EQ(set_format({8, 9}), E2BIG);
+}
+
+TEST_F(Controller, GeneratedEvsCountThroughTheirFields) {
+  ASSERT_EQ(set_format({8, 8}), 0);
+  std::array<mrc_ctl_ev_field, 2> fields{{{8, 0xC0, 1, 2, 0x30}, {6, 0x01, 2, 3, 0x0A}}};
+  ASSERT_EQ(change_ev_profile({.profile_state = MRC_CTL_PROFILE_OFFLINE,
+                               .ev_mode = MRC_CTL_EV_MODE_GEN,
+                               .ev_fmt_profile_id = kFormat,
+                               .ev_count = 8,
+                               .ev_fields_op = {MRC_CTL_EV_FIELDS_OP_MODIFY_FIELDS, fields.data(), 2}},
+                              kShape | MRC_CTL_EV_PROFILE_EV_FIELDS_OP),
+            0);
+  std::array<mrc_ctl_ev_op_entry, 8> entries{};
+  mrc_ctl_ev_profile_attr attr{.ev_op = {MRC_CTL_EV_OP_QUERY_EV_ARRAY, entries.data(), 8}};
+  ASSERT_EQ(mrc_ctl_query_ev_profile(context, kProfile, &attr, MRC_CTL_EV_PROFILE_EV_OP), 0);
+  const std::array<std::uint32_t, 4> expected{0xD009, 0xD00B, 0xE009, 0xE00B};
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    const mrc_ctl_ev ev = with_value(expected[index / 2], static_cast<std::uint8_t>(index % 2 + 1));
+    EXPECT_EQ(std::memcmp(&entries[index].ev, &ev, sizeof ev), 0) << index;
+  }
+}
+
+TEST_F(Controller, ExplicitEvsAndTheTrafficClassReachThePackets) {
+  // A socket stands in for a device with the next UDP port.
+  const int spy = socket(AF_INET, SOCK_DGRAM, 0);
+  sockaddr_in address{AF_INET, htons(4792)};
+  std::memcpy(&address.sin_addr, &gid.raw[12], 4);
+  const int on = 1;
+  ASSERT_EQ(bind(spy, reinterpret_cast<sockaddr*>(&address), sizeof address) +
+                setsockopt(spy, IPPROTO_IP, IP_RECVTOS, &on, sizeof on),
+            0);
+
+  go_online_with({with_value(20001, 1), with_value(20002, 1)});
+  ASSERT_EQ(move(a, {.qp_state = IBV_QPS_INIT}, 0, {.profile = {kProfile}}, MRC_QP_EV_PROFILE_ID), 0);
+  ibv_qp_attr attr{.qp_state = IBV_QPS_RTR, .path_mtu = IBV_MTU_2048, .dest_qp_num = 0x10020};
+  attr.ah_attr = {.grh = {.dgid = gid, .traffic_class = 40 << 2}, .is_global = 1};
+  ASSERT_EQ(move(a, attr, IBV_QP_AV | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_PATH_MTU), 0);
+  ASSERT_EQ(move(a, {.qp_state = IBV_QPS_RTS}, IBV_QP_SQ_PSN), 0);
+  ASSERT_EQ(write(8) + write(8), 0);
+  std::set<int> ports;
+  for (int packet = 0; packet < 2; ++packet) {
+    alignas(cmsghdr) std::array<std::uint8_t, 64> control{};
+    msghdr header{&address, sizeof address, nullptr, 0, control.data(), control.size()};
+    ASSERT_GE(recvmsg(spy, &header, 0), 0);
+    ports.insert(ntohs(address.sin_port));
+    EXPECT_EQ(control[CMSG_LEN(0)] >> 2, 40);
+  }
+  EXPECT_EQ(ports, (std::set{20001, 20002}));
+  close(spy);
+}
+
+TEST_F(Controller, WritesCompleteOnExplicitEvsThatBothPortsShare) {
+  go_online_with({with_value(20001, 1), with_value(20002, 1), with_value(20002, 1), with_value(20001, 2)});
+  connect(a, b, {.profile = {kProfile}}, MRC_QP_EV_PROFILE_ID);
+  connect(b, a);
+  EXPECT_EQ(set_state(with_value(20002, 1), MRC_CTL_EV_DENIED), 0);
+  EXPECT_EQ(count_in_state(MRC_CTL_EV_DENIED), 2);
+  ASSERT_EQ(write(kHalf), 0);
+  EXPECT_EQ(next_in(sent).status, IBV_WC_SUCCESS);
+  EXPECT_TRUE(copied(kHalf));
 }
 
 TEST_F(Controller, AProfileMovesOneStateAtATimeAndNotWhileInUse) {

@@ -60,6 +60,7 @@ class LossyBackend final : public Backend {
   bool receive(std::uint32_t plane, const Receiver& receiver) override {
     return inner_->receive(plane, receiver);
   }
+  SendErrors send_errors() const override { return inner_->send_errors(); }
   void flush() override {
     ++steps;
     inner_->flush();

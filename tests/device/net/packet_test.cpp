@@ -99,6 +99,58 @@ class PacketBackend : public testing::Test {
   weft::test::ScratchFolder folder_;
 };
 
+Options on_ipv6_loopback() { return {.addresses = {Address::parse("::1")}}; }
+
+TEST_F(PacketBackend, UdpGoesOnWithoutFlowLabelsOnceTheKernelRefusesThem) {
+  in_namespace([&] {
+    ASSERT_TRUE(shell("ip link set lo up"));
+    // As in <linux/in6.h>, which clashes with the C library: an exclusive lease of label 7.
+    struct {
+      in6_addr destination = in6addr_loopback;
+      std::uint32_t label = htonl(7);
+      std::uint8_t action = 0;
+      std::uint8_t share = 1;
+      std::uint16_t flags = 1;
+      std::array<std::uint32_t, 2> rest{};
+    } const lease;
+    constexpr int kFlowLabelManager = 32;
+    const Descriptor other = open_socket(AF_INET6, SOCK_DGRAM);
+    ASSERT_EQ(setsockopt(other.get(), IPPROTO_IPV6, kFlowLabelManager, &lease, sizeof lease), 0);
+    Pair pair(on_ipv6_loopback(), on_ipv6_loopback());
+    EXPECT_EQ(pair.write_all(), Status::kSuccess);
+    EXPECT_TRUE(pair.arrived());
+    EXPECT_EQ(pair.a.device.lock()->ports().backend().send_errors().latest, EINVAL);
+  });
+}
+
+TEST_F(PacketBackend, UdpLosesNoPacketWhereTheKernelCannotSegment) {
+  in_namespace([&] {
+    ASSERT_TRUE(shell("ip link set lo up"));
+    const std::unique_ptr<Backend> backend = open_backend(host(1));
+    // The kernel does not segment for a socket that sends without checksums.
+    for (int fd = 3; fd < 100; ++fd) setsockopt(fd, SOL_SOCKET, SO_NO_CHECK, &fd, sizeof fd);
+    const Remote self{{host(1).addresses[0]}};
+    for (int packet = 0; packet < 5; ++packet) backend->queue({self, Ev(), 24, {{}, wire::Write{}}});
+    backend->flush();
+    int arrived = 0;
+    EXPECT_TRUE(eventually([&] {
+      backend->receive(0, [&](const wire::Decoded& packet) { arrived += packet.intact() ? 1 : 0; });
+      return arrived == 5;
+    }));
+    EXPECT_EQ(backend->send_errors().count, 1U);
+  });
+}
+
+TEST_F(PacketBackend, AWriteThatTheKernelRefusesNamesTheCause) {
+  in_namespace([&] {
+    ASSERT_TRUE(shell("ip link set lo up"));
+    End end(host(1), 8);
+    end.channel.connect({.device = {{Address::parse("192.0.2.1")}}, .mtu = 1024}, {.retries = Retries{1, 0}});
+    end.channel.write(0, 0, 8);
+    EXPECT_NE(end.next().send_error, 0);
+  });
+}
+
 TEST_F(PacketBackend, SendsExactFramesAndRepairsWhatASwitchTrims) {
   in_namespace([&] {
     std::set<std::string> paths;

@@ -1,5 +1,6 @@
 // The output of nccl-tests and rccl-tests, whole or as a pasted fragment.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -38,10 +39,10 @@ LogFields before_nccls_line(LogFields fields) {
   });
   if (name != fields.end() && name - fields.begin() >= kFieldsBeforeName) {
     joined = name - kFieldsBeforeName;
-    // The line may begin with "[DATE TIME]".
-    if (joined - fields.begin() >= 2 && joined[-1].ends_with(']') &&
-        joined[-2].find('[') != std::string_view::npos)
-      joined -= 2;
+    // The line may begin with "[DATE HH:MM:SS]", which is four fields too.
+    if (joined - fields.begin() >= kFieldsBeforeName && joined[-1].ends_with(']') &&
+        joined[-kFieldsBeforeName].find('[') != std::string_view::npos)
+      joined -= kFieldsBeforeName;
   }
   if (joined == fields.end()) return fields;
   fields.erase(joined + 1, fields.end());
@@ -150,8 +151,10 @@ class LogReader {
     const std::string host(after(fields, "on").value());
     const auto address = std::ranges::find_if(fields.rbegin(), fields.rend(),
                                               [](std::string_view field) { return field.ends_with(']'); });
-    const int earlier =
-        address == fields.rend() ? 0 : table_.uses_of_device[host + ' ' + std::string(*address)]++;
+    const int earlier = address == fields.rend()
+                            ? 0
+                            : table_.uses_of_device[fmt::format(
+                                  "{} {} {}", host, after(fields, "device").value_or(""), *address)]++;
     table_.host_of_rank[rank] = fmt::format("{} {}", host, earlier);
   }
 
@@ -203,7 +206,10 @@ class LogReader {
                says(fields, "INFO", "NCCL")) {
       if (const auto version = after(fields, "version")) table_.run.logged.version = *version;
     } else if (says(fields, "by", "environment")) {
-      const std::string_view value = after(fields, "to").value_or("");
+      // Fields end at colons too, as in "allreduce:ring".
+      const auto to = std::ranges::find(fields, "to");
+      const std::string value =
+          fmt::format("{}", fmt::join(to == fields.end() ? to : to + 1, fields.end(), ":"));
       table_.run.logged.variables[std::string(after(fields, "INFO").value_or(""))] =
           value.substr(0, value.find('.'));
     }

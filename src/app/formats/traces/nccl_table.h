@@ -22,7 +22,7 @@ struct NcclTable {
   std::vector<NcclRow> rows;
   NcclClues clues;
   std::map<std::string, std::string> host_of_rank;  // in the first group
-  std::map<std::string, int> uses_of_device;        // by host and bus address
+  std::map<std::string, int> uses_of_device;        // by host, number and bus address
   std::set<std::string> groups;
   std::optional<std::uint64_t> max_bytes;  // as the test was told
 

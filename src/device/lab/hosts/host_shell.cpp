@@ -36,7 +36,7 @@ void prepend_to(const char* variable, const std::string& item) {
 }
 
 // The commands get this very program and its libraries, whether from a build or installed.
-void offer_own_programs() {
+void offer_own_programs(bool preloads) {
   const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   // An installed lib/weft has a link to the program. Putting that folder first in PATH, and not /usr/bin,
   // leaves the order of the user's other programs alone.
@@ -48,7 +48,7 @@ void offer_own_programs() {
     prepend_to("FI_PROVIDER_PATH", libraries);
     prepend_to("PYTHONPATH", libraries / "python");
     // A sanitizer's library cannot be loaded into programs that were built without it.
-    if (WEFT_SANITIZED != 0) return;
+    if (WEFT_SANITIZED != 0 || !preloads) return;
     // LD_PRELOAD is split at spaces too.
     const bool plain = libraries.string().find(' ') == std::string::npos;
     prepend_to("LD_PRELOAD", plain ? libraries / "libweft_verbs.so" : "libweft_verbs.so");
@@ -71,8 +71,10 @@ HostShell::HostShell(const Plan& plan, const Namespaces& namespaces, bool output
     or_throw(sethostname(host.name.data(), host.name.size()), "name a host");
     names_.emplace_back(or_throw(open("/proc/self/ns/uts", O_RDONLY | O_CLOEXEC), "open a host's namespace"));
   }
-  offer_own_programs();
-  if (!plan.commands.back().ranks.empty()) prepare_mpi(plan.commands.back());
+  // MPI would take weft0 for hardware that it has drivers for, and reaches MRC through libfabric.
+  const bool runs_mpi = !plan.commands.back().ranks.empty();
+  offer_own_programs(!runs_mpi);
+  if (runs_mpi) prepare_mpi(plan.commands.back());
 }
 
 Variables HostShell::variables_of(HostIndex index) const {

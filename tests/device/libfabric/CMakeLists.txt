@@ -1,0 +1,6 @@
+if(NOT TARGET weft_libfabric)
+  return()
+endif()
+weft_tests(provider USES core LINKS ${FABRIC_LIBRARY})
+target_include_directories(provider_tests SYSTEM PRIVATE ${FABRIC_INCLUDE_DIR})
+add_dependencies(provider_tests weft_libfabric)

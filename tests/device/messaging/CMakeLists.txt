@@ -1,0 +1,1 @@
+weft_tests(messaging USES messaging)
