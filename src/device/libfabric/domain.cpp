@@ -2,10 +2,8 @@
 
 #include <cstring>
 
-#include "core/error.h"
-#include "core/text/text.h"
 #include "device/libfabric/endpoint.h"
-#include "device/libfabric/provider.h"
+#include "device/libfabric/names.h"
 
 namespace weft::fabric_provider {
 namespace {
@@ -28,21 +26,6 @@ fi_ops_mr region_operations{
         [](fid*, const fi_mr_attr* attr, std::uint64_t, fid_mr** region) {
           return open_as<MemoryRegion>(region, attr->requested_key, attr->context);
         }};
-
-net::Options device_options() {
-  net::Options options = net::read_options();
-  const std::optional<std::string> interfaces = interfaces_setting();
-  if (!interfaces) return options;
-  try {
-    options.addresses.clear();
-    for (const std::string_view name : split(*interfaces, ','))
-      options.addresses.push_back(net::address_on(std::string(trim(name))));
-  } catch (const InputError& error) {
-    throw InputError({"FI_MRC_IFACE"}, error.what());
-  }
-  net::check_addresses(options, "FI_MRC_IFACE");
-  return options;
-}
 
 std::shared_ptr<net::Device> shared_device() {
   static std::mutex mutex;

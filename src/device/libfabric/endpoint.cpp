@@ -57,7 +57,9 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
       sending_{info.tx_attr != nullptr ? info.tx_attr->op_flags : 0},
       receiving_{info.rx_attr != nullptr ? info.rx_attr->op_flags : 0},
       caps_(info.caps),
-      messages_(*domain.device, [this](const messaging::Completion& completion) { complete(completion); }) {
+      token_(info),
+      messages_(*domain.device, token_.value(),
+                [this](const messaging::Completion& completion) { complete(completion); }) {
   static fi_ops_ep operations{
       .size = sizeof(fi_ops_ep),
       .cancel = [](fid_t endpoint, void* operation) -> ssize_t {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "device/libfabric/completions.h"
+#include "device/libfabric/names.h"
 #include "device/messaging/endpoint.h"
 
 namespace weft::fabric_provider {
@@ -54,6 +55,7 @@ class Endpoint : public Object<Endpoint, fid_ep> {
   std::uint64_t caps_;
   std::size_t least_room_ = 64;  // FI_OPT_MIN_MULTI_RECV
   std::set<messaging::Name> lost_peers_;
+  Token token_;
   messaging::Endpoint messages_;
 };
 

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "device/libfabric/names.h"
+#include "device/libfabric/object.h"
 #include "device/messaging/endpoint.h"
 
 namespace weft::fabric_provider {
@@ -108,15 +110,17 @@ void describe(const fi_info& wanted, fi_info& info) {
 
 }  // namespace
 
-int get_info(std::uint32_t /*version*/, const char* node, const char* /*service*/, std::uint64_t flags,
+int get_info(std::uint32_t /*version*/, const char* node, const char* service, std::uint64_t flags,
              const fi_info* hints, fi_info** info) {
-  // An endpoint's name has a secret part, so it cannot be found from a host's.
-  const bool asks_for_peer = node != nullptr && (flags & FI_SOURCE) == 0;
-  if (asks_for_peer || !meets(or_none(hints))) return -FI_ENODATA;
-  *info = fi_allocinfo();
-  if (*info == nullptr) return -FI_ENOMEM;
-  describe(or_none(hints), **info);
-  return 0;
+  return guarded([&] {
+    if (!meets(or_none(hints))) return -FI_ENODATA;
+    std::unique_ptr<fi_info, void (*)(fi_info*)> made(fi_allocinfo(), fi_freeinfo);
+    if (!made) return -FI_ENOMEM;
+    describe(or_none(hints), *made);
+    if (!add_addresses(node, service, flags, or_none(hints), *made)) return -FI_ENODATA;
+    *info = made.release();
+    return 0;
+  });
 }
 
 }  // namespace weft::fabric_provider

@@ -19,11 +19,12 @@ Bytes cost_of(const Message& message) {
 
 }  // namespace
 
-Endpoint::Endpoint(net::Device& device, std::function<void(const Completion&)> completed, Bytes backlog)
+Endpoint::Endpoint(net::Device& device, std::uint64_t token, std::function<void(const Completion&)> completed,
+                   Bytes backlog)
     : device_(device), room_(backlog) {
   const net::Attachment& attachment = device.attachment();
   station_.name = {attachment.ports[0].address, static_cast<std::uint8_t>(attachment.ports.size()),
-                   attachment.slot.value_or(0), std::uint64_t{net::secret_bits()} << 32 | net::secret_bits()};
+                   attachment.slot.value_or(0), token};
   station_.completed = std::move(completed);
   const net::Device::Access nic = device.lock();
   station_.nic = &*nic;

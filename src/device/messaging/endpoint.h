@@ -20,7 +20,7 @@ inline constexpr Bytes kUsualBacklog = Bytes::mib(256);
 class Endpoint final : net::Service {
  public:
   // `completed` is called with the device locked, in any thread.
-  Endpoint(net::Device& device, std::function<void(const Completion&)> completed,
+  Endpoint(net::Device& device, std::uint64_t token, std::function<void(const Completion&)> completed,
            Bytes backlog = kUsualBacklog);
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;

@@ -29,10 +29,12 @@ struct Name {
   net::Address address;  // of its first plane
   std::uint8_t planes = 0;
   std::uint8_t slot = 0;
-  std::uint64_t token = 0;  // random, so that only those who were given the name can connect
+  std::uint64_t token = 0;  // usually random, so that only those who were given the name can connect
 
   auto operator<=>(const Name&) const = default;
 };
+
+inline std::uint64_t random_token() { return std::uint64_t{net::secret_bits()} << 32 | net::secret_bits(); }
 
 // A datagram that opens or ends a connection.
 struct Greeting {

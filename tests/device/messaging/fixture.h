@@ -27,7 +27,8 @@ class Party {
   explicit Party(const net::Options& options, Bytes backlog = kUsualBacklog)
       : network(new net::test::LossyBackend(options)),
         device(options, std::unique_ptr<net::Backend>(network)),
-        endpoint(device, [this](const Completion& done) { done_.push_back(done); }, backlog) {}
+        endpoint(
+            device, random_token(), [this](const Completion& done) { done_.push_back(done); }, backlog) {}
 
   bool send(const Party& to, std::uint64_t tag, wire::ByteView bytes) {
     return endpoint.send(to.endpoint.name(), {{.tagged = true}, {.tagged = true, .tag = tag}, bytes});
