@@ -51,6 +51,17 @@ class Use {
 // `Self` derives from this, and `Handle` is a struct such as fid_cq.
 template <class Self, class Handle>
 struct Object : Handle {
+  static Self& of(Handle* handle) { return *static_cast<Self*>(handle); }
+  static Self& of(::fid* handle) { return of(reinterpret_cast<Handle*>(handle)); }
+
+  static int bind(::fid* /*other*/, std::uint64_t /*flags*/) { return -FI_ENOSYS; }
+  static int control(int /*command*/, void* /*argument*/) { return -FI_ENOSYS; }
+
+  std::atomic<int> users = 0;
+
+ private:
+  friend Self;
+
   Object(std::size_t kind, void* context) : Handle{} {
     static fi_ops operations{.size = sizeof(fi_ops),
                              .close =
@@ -69,13 +80,6 @@ struct Object : Handle {
     this->fid = {kind, context, &operations};
   }
 
-  static Self& of(Handle* handle) { return *static_cast<Self*>(handle); }
-  static Self& of(::fid* handle) { return of(reinterpret_cast<Handle*>(handle)); }
-
-  static int bind(::fid* /*other*/, std::uint64_t /*flags*/) { return -FI_ENOSYS; }
-  static int control(int /*command*/, void* /*argument*/) { return -FI_ENOSYS; }
-
-  std::atomic<int> users = 0;
 };
 
 template <class Self, class Handle>

@@ -72,7 +72,7 @@ using SimaiRules = TraceFixture;
 
 TEST_F(SimaiRules, DlrmExchangesEmbeddingsAmongAllRanksBesideItsBottomLayers) {
   const std::string lookup = "lookup -1 1000 ALLTOALL 1048576 1000 ALLTOALL 1048576 1000 NONE 0 10\n";
-  EXPECT_EQ(run("HYBRID_DLRM 0\n1\n" + lookup, {"cluster.gpus=4"}).jobs[0].bytes, Bytes::mib(2 * 3));
+  EXPECT_EQ(run("HYBRID_DLRM 0\n1\n" + lookup, {"cluster.gpus=4"}).jobs[0].bytes, Bytes::mib(2) * 3);
   const std::string rows =
       "3\n" + lookup +
       "bottom -1 90000 NONE 0 90000 NONE 0 0 NONE 0 0\ntop -1 1000 NONE 0 1000 NONE 0 0 NONE 0 0\n";
@@ -149,9 +149,9 @@ TEST_F(NcclRules, ColumnsAreFoundByTheirHeader) {
 
 TEST_F(NcclRules, NcclsOwnLinesNeitherHideNorBreakARow) {
   const std::string info = "node7:40:41 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P\n";
-  for (const std::string& log :
-       {"0: " + info + "0: " + row, header + lead + info + info + results + info + results + "\n",
-        "3: " + lead + info + "1: " + info + "3: " + results + results + "\n", "16 2 8\nTier 1\n" + row}) {
+  const std::vector<std::string> logs{"0: " + info + "0: " + row, header + lead + info + info + results + info + results + "\n",
+        "3: " + lead + info + "1: " + info + "3: " + results + results + "\n", "16 2 8\nTier 1\n" + row};
+  for (const std::string& log : logs) {
     const formats::Sweep sweep = sweep_in(log);
     EXPECT_EQ(sweep.points.at(0).measured, Time::us(50)) << log;
     EXPECT_EQ(sweep.test, "all_reduce");

@@ -118,11 +118,11 @@ void keep_known(std::vector<ListedHost>& hosts, std::span<const std::string> ser
   const auto is_unknown = [&](const ListedHost& host) { return !index.find(host.name); };
   const auto first = std::ranges::find_if(hosts, is_unknown);
   if (first == hosts.end()) return;
-  const ListedHost example = *first;
-  const std::size_t count = std::erase_if(hosts, is_unknown);
-  warn(warnings, example.where,
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(hosts, is_unknown));
+  warn(warnings, first->where,
        fmt::format("left out, as the topology has no such server: {}, such as {}", counted(count, "host"),
-                   example.name));
+                   first->name));
+  std::erase_if(hosts, is_unknown);
 }
 
 std::vector<std::uint32_t> find_servers(std::span<const ListedHost> hosts,

@@ -145,6 +145,10 @@ std::uint64_t count_paths(const topology::ClosShape& shape) {
   return paths;
 }
 
+bool uses_anothers_nic(const topology::Topology& topology, const topology::ClusterSettings& cluster, NodeId node) {
+  return topology.is_nic(node) && node_of(cluster.nic_of(GpuId{index_of(node)})) != node;
+}
+
 }  // namespace
 
 Bill bill_of(const sim::Setup& setup, const Prices& prices) {
@@ -159,7 +163,7 @@ Bill bill_of(const sim::Setup& setup, const Prices& prices) {
   for (const auto [node, number] : representatives_of(topology)) {
     const topology::ClusterSettings& cluster = setup.scenario.cluster;
     const bool is_site = !cluster.nic_owners.empty();
-    if (is_site && topology.is_nic(node) && node_of(cluster.nic_of(GpuId{index_of(node)})) != node) continue;
+    if (is_site && uses_anothers_nic(topology, cluster, node)) continue;
     const PortCount ports = count_ports(topology, node);
     const auto count = static_cast<double>(number);
     const double share = ports.ports_up == 0 ? 0 : ratio(ports.fastest_up, ports.up);
