@@ -129,13 +129,23 @@ def streams(weft: Path, size: int, rounds: int) -> None:
 
 def peers(weft: Path, rounds: int) -> None:
     program = str(weft.parent / "bench/many-peers")
-    cases = {"1": ["1", "in"], "64, all writing to one": ["64", "in"], "64, all written by one": ["64", "out"]}
-    results = [[float(measure([program, *case, "1"]).output) for case in cases.values()] for _ in range(rounds)]
+    cases = {
+        "1": ["1", "in"],
+        "64, all writing to one": ["64", "in"],
+        "64, all written by one": ["64", "out"],
+    }
+    results = [
+        [float(measure([program, *case, "1"]).output) for case in cases.values()] for _ in range(rounds)
+    ]
     print_table(
         f"Many peers: median (range) of {rounds}",
         ["Peers", "Gb/s together", "Of one peer's in the same round"],
         (
-            [name, spread([each[index] for each in results], ".1f"), spread([each[index] / each[0] for each in results], ".0%")]
+            [
+                name,
+                spread([each[index] for each in results], ".1f"),
+                spread([each[index] / each[0] for each in results], ".0%"),
+            ]
             for index, name in enumerate(cases)
         ),
     )
@@ -143,7 +153,13 @@ def peers(weft: Path, rounds: int) -> None:
 
 def netpipe(weft: Path, provider: str, size: int) -> float:
     """Half the round trip of a message, in microseconds."""
-    choices = {"pml": "cm", "mtl": "ofi", "btl": "self", "oob_tcp_if_include": "lo", "mtl_ofi_provider_include": provider}
+    choices = {
+        "pml": "cm",
+        "mtl": "ofi",
+        "btl": "self",
+        "oob_tcp_if_include": "lo",
+        "mtl_ofi_provider_include": provider,
+    }
     command = [
         *("env", f"FI_PROVIDER_PATH={weft.parent / 'lib'}", "FI_TCP_IFACE=lo"),
         *("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"),
@@ -159,7 +175,9 @@ def netpipe(weft: Path, provider: str, size: int) -> float:
 def mpi(weft: Path, rounds: int) -> None:
     large = 4 << 20
     providers = ["mrc", "tcp;ofi_rxm"]
-    results = [[(netpipe(weft, each, 8), netpipe(weft, each, large)) for each in providers] for _ in range(rounds)]
+    results = [
+        [(netpipe(weft, each, 8), netpipe(weft, each, large)) for each in providers] for _ in range(rounds)
+    ]
     print_table(
         f"Open MPI under NetPIPE: median (range) of {rounds}",
         ["Provider", "Latency of 8 bytes, us", "Gb/s with 4 MiB"],

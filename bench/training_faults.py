@@ -34,7 +34,13 @@ class Training:
 
 
 def train(given: argparse.Namespace, *, gloo: bool, start: int = 0, faults: tuple[str, ...] = ()) -> Training:
-    launcher = [sys.executable, "-m", "weft_torch", *["--keep-backend"] * gloo, str(ROOT / "examples/train.py")]
+    launcher = [
+        sys.executable,
+        "-m",
+        "weft_torch",
+        *["--keep-backend"] * gloo,
+        str(ROOT / "examples/train.py"),
+    ]
     script = shlex.join([*launcher, "--steps", str(given.steps), *["--fsdp"] * given.fsdp])
     rank = (
         'echo "$WEFT_FAULT_CLOCK" >"clock-$(uname -n)"; '
@@ -46,7 +52,17 @@ def train(given: argparse.Namespace, *, gloo: bool, start: int = 0, faults: tupl
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         done = subprocess.run(
-            [given.weft.resolve(), "lab", ROOT / "examples/lab.toml", *settings, "--json", "lab", "--mpi", HOSTS, rank],
+            [
+                given.weft.resolve(),
+                "lab",
+                ROOT / "examples/lab.toml",
+                *settings,
+                "--json",
+                "lab",
+                "--mpi",
+                HOSTS,
+                rank,
+            ],
             cwd=folder,
             env=os.environ | {"PATH": path},
             stdin=subprocess.DEVNULL,
@@ -113,7 +129,9 @@ def main() -> None:
         raise BenchError("a fault missed the training, so this run shows nothing: try more --steps")
     if mrc.losses() != healthy.losses():
         raise BenchError("the losses differ from those without faults")
-    print(f"All {given.steps} losses have the same bits as without faults: {mrc.losses()[0]:.3f} fell to {mrc.losses()[-1]:.3f}.")
+    print(
+        f"All {given.steps} losses have the same bits as without faults: {mrc.losses()[0]:.3f} fell to {mrc.losses()[-1]:.3f}."
+    )
 
 
 if __name__ == "__main__":

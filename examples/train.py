@@ -43,7 +43,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--fsdp", action="store_true")
-    parser.add_argument("--start", type=float, default=0, help="wait for this Unix time before the first step")
+    parser.add_argument(
+        "--start", type=float, default=0, help="wait for this Unix time before the first step"
+    )
     given = parser.parse_args()
 
     torch.set_num_threads(1)

@@ -7,6 +7,9 @@
 namespace weft::fabric_provider {
 namespace {
 
+// Enough for a round trip on loopback. On a busy machine a thread that yields is away for milliseconds.
+constexpr std::uint64_t kPollsBeforeYielding = 50;
+
 std::size_t entry_size_of(fi_cq_format format) {
   if (format == FI_CQ_FORMAT_TAGGED) return sizeof(fi_cq_tagged_entry);
   if (format == FI_CQ_FORMAT_DATA) return sizeof(fi_cq_data_entry);
@@ -23,7 +26,7 @@ std::unique_lock<std::mutex> Waiter::await(int timeout, const std::function<bool
   lock.lock();
   if (timeout < 0) changed_.wait(lock, is_ready);
   if (timeout > 0) changed_.wait_for(lock, std::chrono::milliseconds(timeout), is_ready);
-  if (timeout != 0 || is_ready()) return lock;
+  if (timeout != 0 || is_ready() || ++empty_polls_ < kPollsBeforeYielding) return lock;
   // Programs spin here, and a peer or a device's thread may need this very core.
   lock.unlock();
   sched_yield();

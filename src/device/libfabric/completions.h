@@ -19,6 +19,7 @@ class Waiter {
     {
       const std::lock_guard lock(mutex_);
       action();
+      empty_polls_ = 0;
     }
     changed_.notify_all();
   }
@@ -30,6 +31,7 @@ class Waiter {
   net::Device& device_;
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::uint64_t empty_polls_ = 0;
 };
 
 class CompletionQueue : public Object<CompletionQueue, fid_cq>, Waiter {

@@ -36,6 +36,14 @@ TEST_F(LabClientsSlow, AnMpiJobsHostsAreChecked) {
   EXPECT_TRUE(contains(lab("--mpi h0,h99 true").err, "--mpi: there is no host \"h99\""));
 }
 
+TEST_F(LabClientsSlow, PyTorchsCollectivesGiveTheRightTensors) {
+  if (std::getenv("WEFT_TEST_TORCH") == nullptr)
+    GTEST_SKIP() << "skipped: WEFT_TEST_TORCH names no Python with PyTorch";
+  const Outcome outcome = lab("--mpi h0,h1,h5 \"'$WEFT_TEST_TORCH' -m weft_torch '" +
+                              source_path("tests/device/pytorch/group_test.py") + "'\"");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST_F(LabClientsSlow, IbWriteBwOutlivesADeadPlane) {
   if (shell("command -v ib_write_bw >/dev/null") != 0) GTEST_SKIP() << "skipped: perftest is not installed";
   const Outcome outcome =

@@ -15,11 +15,12 @@ try:
 except ImportError as missing:
     sys.exit(f"weft_torch needs PyTorch, NumPy and mpi4py: {missing}")
 
+# This must come before the next import, which starts MPI.
 mpi4py.rc.thread_level = "serialized"
 
-from mpi4py import MPI  # noqa: E402 (importing this starts MPI)
+from mpi4py import MPI
 
-from .group import BACKEND, make_group  # noqa: E402
+from .group import BACKEND, make_group
 
 
 def free_port() -> int:
@@ -51,7 +52,9 @@ def use_mrc_for_every_group() -> None:
         return start(BACKEND, *rest, **options)
 
     @functools.wraps(add)
-    def new_group(ranks: object = None, timeout: object = None, backend: object = None, *rest: Any, **options: Any) -> Any:
+    def new_group(
+        ranks: object = None, timeout: object = None, backend: object = None, *rest: Any, **options: Any
+    ) -> Any:
         return add(ranks, timeout, BACKEND, *rest, **options)
 
     # init_device_mesh() has its own references to both.
