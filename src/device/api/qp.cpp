@@ -74,7 +74,9 @@ void check_init(const mrc_context* context, const mrc_qp_init_attr& init) {
 
 net::WriteRequest request_of(const mrc_qp& qp, const ibv_send_wr& wr) {
   const bool with_immediate = number_in(wr.opcode) == IBV_WR_RDMA_WRITE_WITH_IMM;
-  need(with_immediate ? qp.attributes.mrc.wimm.max_wimm != 0 : number_in(wr.opcode) == IBV_WR_RDMA_WRITE);
+  if (!with_immediate && number_in(wr.opcode) != IBV_WR_RDMA_WRITE)
+    throw std::invalid_argument("MRC has only Write and Write with Immediate, and this request is neither");
+  need(!with_immediate || qp.attributes.mrc.wimm.max_wimm != 0);
   need(static_cast<std::uint32_t>(wr.num_sge) <= qp.init.cap.max_send_sge &&
        (wr.num_sge == 0 || wr.sg_list != nullptr));
   net::WriteRequest request{.id = wr.wr_id,

@@ -62,8 +62,13 @@ CompletionQueue::CompletionQueue(Domain& domain, fi_cq_format format, void* cont
 }
 
 ssize_t CompletionQueue::read(void* into, std::size_t count, fi_addr_t* sources, int timeout) {
-  const auto lock = await(timeout, [&] { return !entries_.empty() || (timeout != 0 && signalled_); });
+  const auto lock =
+      await(timeout, [&] { return !entries_.empty() || lost_inject_ || (timeout != 0 && signalled_); });
   if (timeout != 0) signalled_ = false;
+  if (entries_.empty() && lost_inject_) {
+    entries_.push_back(*lost_inject_);
+    lost_inject_.reset();
+  }
   if (entries_.empty()) return -FI_EAGAIN;
   if (entries_.front().error != 0) return -FI_EAVAIL;
   std::size_t taken = 0;

@@ -47,7 +47,15 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq>, Waiter {
   CompletionQueue(Domain& domain, fi_cq_format format, void* context);
 
   void add(const Entry& entry) {
-    change([&] { entries_.push_back(entry); });
+    change([&] {
+      entries_.push_back(entry);
+      if (entry.error != 0) lost_inject_.reset();
+    });
+  }
+  // An inject has no context, and Open MPI crashes on an entry without one. So this is reported only if no
+  // other operation fails with it.
+  void add_lost_inject(const Entry& entry) {
+    change([&] { lost_inject_ = entry; });
   }
 
  private:
@@ -56,6 +64,7 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq>, Waiter {
 
   std::size_t entry_size_;
   std::deque<Entry> entries_;
+  std::optional<Entry> lost_inject_;
   bool signalled_ = false;
 };
 

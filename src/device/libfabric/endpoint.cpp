@@ -211,11 +211,14 @@ void Endpoint::complete(const messaging::Completion& completion) {
         (label.has_data ? FI_REMOTE_CQ_DATA : 0) | (completion.frees_buffer ? FI_MULTI_RECV : 0);
     const std::size_t length = operation.discards ? label.length : completion.filled.size();
     const bool wants_source = (caps_ & FI_SOURCE) != 0 && completion.peer;
-    side.queue->add({{operation.context, flags, length, completion.filled.data(), label.data, label.tag},
-                     wants_source ? addresses_->address_of(*completion.peer) : FI_ADDR_NOTAVAIL,
-                     error_of(completion.outcome),
-                     completion.send_error,
-                     label.length - length});
+    const CompletionQueue::Entry entry{
+        {operation.context, flags, length, completion.filled.data(), label.data, label.tag},
+        wants_source ? addresses_->address_of(*completion.peer) : FI_ADDR_NOTAVAIL,
+        error_of(completion.outcome),
+        completion.send_error,
+        label.length - length};
+    const bool is_inject = !operation.is_receive && !operation.reported && operation.context == nullptr;
+    is_inject ? side.queue->add_lost_inject(entry) : side.queue->add(entry);
   }
   if (side.counter != nullptr && completion.outcome != Outcome::kNoMessage) side.counter->count(succeeded);
 }

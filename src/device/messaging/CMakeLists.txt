@@ -1,1 +1,1 @@
-weft_library(messaging USES net)
+weft_library(messaging USES core net wire)

@@ -47,6 +47,7 @@ Connection::Connection(Station& station, const Name& peer)
   qp_->features().dynamic_mpr = true;
   ring_key_ = nic.memory().add({*ring_, 0, domain_, true});
   for (std::uint32_t posted = 0; posted < kPostedReceives; ++posted) nic.post_receive(*qp_, 0);
+  if (qp_->failed()) fail(Outcome::kBroken);  // the device has stopped
 }
 
 // ---- Opening and closing

@@ -18,6 +18,7 @@ class Provider : public testing::Test {
   void SetUp() override {
     setenv("FI_PROVIDER_PATH", library_folder().c_str(), 1);
     setenv("FI_PROVIDER", "mrc", 1);
+    setenv("WEFT_PEER_TIMEOUT", "1s", 1);
     ASSERT_EQ(fi_getinfo(kApiVersion, nullptr, nullptr, 0, nullptr, &info), 0);
     fi_cq_attr queue_attr{.format = FI_CQ_FORMAT_TAGGED, .wait_obj = FI_WAIT_UNSPEC};
     fi_cntr_attr counter_attr{};
@@ -82,6 +83,29 @@ TEST_F(Provider, ACompletionHasTheTagTheDataAndTheSource) {
   EXPECT_TRUE(entry.op_context == &got && entry.len == 6 && entry.data == 42 && entry.tag == 0x112 &&
               source == self);
   EXPECT_EQ(fi_cntr_wait(counter, 2, -1), 0);
+}
+
+TEST_F(Provider, ALostInjectIsReportedOnlyIfNothingElseFails) {
+  ASSERT_EQ(fi_ep_bind(endpoint, &queue->fid, FI_SEND), 0);
+  std::array<char, FI_NAME_MAX> name{};
+  std::size_t size = name.size();
+  fi_getname(&endpoint->fid, name.data(), &size);
+  name[8] ^= 1;  // in the token
+  fi_addr_t nobody = FI_ADDR_NOTAVAIL;
+  ASSERT_EQ(fi_av_insert(vector, name.data(), 1, &nobody, 0, nullptr), 1);
+  ASSERT_EQ(fi_recv(endpoint, name.data(), 1, nullptr, nobody, &name), 0);
+  for (void* const context : std::array<void*, 2>{&name, nullptr}) {
+    ASSERT_EQ(fi_inject(endpoint, "x", 1, nobody), 0);
+    while (fi_cntr_readerr(counter) != (context == nullptr ? 2 : 1)) {
+    }
+    // This waits for the device to end its step.
+    fi_cancel(&endpoint->fid, nullptr);
+    fi_cq_err_entry error{};
+    EXPECT_EQ(fi_cq_read(queue, &error, 1), -FI_EAVAIL);
+    ASSERT_EQ(fi_cq_readerr(queue, &error, 0), 1);
+    EXPECT_TRUE(error.err == FI_EHOSTUNREACH && error.op_context == context);
+    EXPECT_EQ(fi_cq_read(queue, &error, 1), -FI_EAGAIN);
+  }
 }
 
 TEST_F(Provider, ATruncationIsAnErrorEntry) {

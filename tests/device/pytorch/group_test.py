@@ -35,6 +35,17 @@ dist.recv(passed, (rank - 1) % 3)
 sending.wait()
 assert passed.eq((rank - 1) % 3).all()
 
+for value in range(3):
+    if rank == 0:
+        last_handle = dist.isend(torch.full((50000,), float(value)), 1)
+dist.barrier()
+for value in range(3 if rank == 1 else 0):
+    late = torch.zeros(50000)
+    dist.recv(late, 0)
+    assert late.eq(value).all()
+if rank == 0:
+    last_handle.wait()
+
 pair = dist.new_group([0, 2], backend="gloo")
 if rank != 1:
     own = torch.tensor([rank + 1])

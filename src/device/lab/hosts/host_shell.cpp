@@ -104,7 +104,8 @@ pid_t HostShell::start(const Command& command, bool is_last) const {
   }
   const bool is_mpi = !command.ranks.empty();
   if (is_mpi)
-    std::ranges::copy(launch_variables(path_for_children(remote_shell_)), std::back_inserter(variables));
+    std::ranges::copy(launch_variables(index, path_for_children(remote_shell_)),
+                      std::back_inserter(variables));
   const std::string line = is_mpi ? launch_line(command, path_for_children(rank_script_)) : command.text;
   if (const pid_t child = or_throw(fork(), "start a command"); child != 0) return child;
   exit_with([&] {

@@ -8,6 +8,8 @@ namespace {
 
 constexpr const char* kManagement = "mgmt";
 
+std::string management_address(HostIndex host) { return fmt::format("192.168.255.{}", index_of(host) + 1); }
+
 std::string shell_word(std::string_view text) {
   std::string word = "'";
   for (const char c : text) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
@@ -17,8 +19,7 @@ std::string shell_word(std::string_view text) {
 }  // namespace
 
 std::string management_host_batch(HostIndex host) {
-  return fmt::format("address add 192.168.255.{1}/24 dev {0}\nlink set {0} up\n", kManagement,
-                     index_of(host) + 1);
+  return fmt::format("address add {1}/24 dev {0}\nlink set {0} up\n", kManagement, management_address(host));
 }
 
 std::string management_hub_batch(HostIndex hub) {
@@ -50,13 +51,17 @@ std::string rank_script(const std::vector<HostAccess>& hosts, const std::string&
 }
 
 std::string launch_line(const Command& job, const std::string& rank) {
-  return fmt::format("exec mpirun -n {} -host {} /bin/sh {}", job.ranks.size(),
-                     shell_word(fmt::format("{}", fmt::join(job.ranks, ","))), rank);
+  return fmt::format(
+      "command -v mpirun >/dev/null || {{ echo 'error: --mpi needs mpirun on the PATH' >&2; exit 127; }}\n"
+      "exec mpirun -n {} -host {} /bin/sh {}",
+      job.ranks.size(), shell_word(fmt::format("{}", fmt::join(job.ranks, ","))), rank);
 }
 
-Variables launch_variables(const std::string& remote_shell) {
+Variables launch_variables(HostIndex hub, const std::string& remote_shell) {
   return {
       {"FI_PROVIDER", "mrc"},
+      // Where PyTorch's ranks meet to set up their groups.
+      {"MASTER_ADDR", management_address(hub)},
       // Open MPI. From version 5 on, PRRTE launches for it.
       {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
       {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
@@ -69,7 +74,7 @@ Variables launch_variables(const std::string& remote_shell) {
       {"OMPI_MCA_pml", "cm"},
       {"OMPI_MCA_mtl", "ofi"},
       {"OMPI_MCA_btl", "self"},
-      {"OMPI_MCA_osc", "^ucx"},
+      {"OMPI_MCA_osc", "^ucx,rdma"},
       {"PRTE_MCA_plm", "ssh"},
       {"PRTE_MCA_plm_ssh_agent", remote_shell},
       {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},

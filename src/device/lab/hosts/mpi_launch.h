@@ -30,6 +30,6 @@ std::string remote_shell_script(const std::vector<HostAccess>& hosts);
 std::string rank_script(const std::vector<HostAccess>& hosts, const std::string& command);
 // These take the paths of the two scripts.
 std::string launch_line(const Command& job, const std::string& rank);
-Variables launch_variables(const std::string& remote_shell);
+Variables launch_variables(HostIndex hub, const std::string& remote_shell);
 
 }  // namespace weft::lab

@@ -66,16 +66,20 @@ def use_mrc_for_every_group() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m weft_torch", description=__doc__)
     parser.add_argument("--keep-backend", action="store_true", help="use the script's own, such as Gloo")
-    parser.add_argument("script", type=Path)
+    parser.add_argument("-m", "--module", action="store_true", help="the script is a module's name")
+    parser.add_argument("script")
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     given = parser.parse_args()
     describe_job()
     if not given.keep_backend:
         use_mrc_for_every_group()
-    sys.argv = [str(given.script), *given.arguments]
-    sys.path[0] = str(given.script.resolve().parent)
+    sys.argv = [given.script, *given.arguments]
     try:
-        runpy.run_path(str(given.script), run_name="__main__")
+        if given.module:
+            runpy.run_module(given.script, run_name="__main__", alter_sys=True)
+        else:
+            sys.path[0] = str(Path(given.script).resolve().parent)
+            runpy.run_path(given.script, run_name="__main__")
     except BaseException as error:
         # The other ranks would wait for this one for ever.
         mpi4py.run.set_abort_status(error)

@@ -29,6 +29,8 @@ _WIDER = {torch.float16: torch.float32, torch.bfloat16: torch.float32, torch.boo
 
 def _flat(tensor: Tensor) -> Tensor:
     """The tensor's own memory, unless that has gaps."""
+    if tensor.is_sparse:
+        raise NotImplementedError(f"the {BACKEND} back end takes no sparse tensors")
     return tensor.detach().contiguous().view(-1)
 
 
@@ -73,7 +75,11 @@ class _Reduction:
         return _flat(tensor).to(_WIDER.get(tensor.dtype, tensor.dtype))
 
     def store(self, flat: Tensor, tensor: Tensor) -> None:
-        _store(flat if self.divisor is None else flat / self.divisor, tensor)
+        if self.divisor is not None:
+            flat = (
+                flat / self.divisor if flat.is_floating_point() or flat.is_complex() else flat // self.divisor
+            )
+        _store(flat, tensor)
 
 
 class _Transfer(dist.Work):
@@ -102,6 +108,12 @@ class Group(dist.ProcessGroup):
     def __init__(self, communicator: Any) -> None:
         super().__init__(communicator.rank, communicator.size)
         self.mpi = communicator
+        self.transfers: list[_Transfer] = []
+
+    def _keep(self, transfer: _Transfer) -> _Transfer:
+        """MPI uses the memory until the transfer ends, even if the caller drops both tensor and handle."""
+        self.transfers = [each for each in self.transfers if not each.is_completed()] + [transfer]
+        return transfer
 
     def getBackendName(self) -> str:
         return BACKEND
@@ -209,11 +221,11 @@ class Group(dist.ProcessGroup):
 
     def send(self, tensors: Tensors, destination: int, tag: int) -> Any:
         flat = _flat(tensors[0])
-        return _Transfer(self.mpi.Isend(_bytes(flat), destination, tag), flat)
+        return self._keep(_Transfer(self.mpi.Isend(_bytes(flat), destination, tag), flat))
 
     def recv(self, tensors: Tensors, source: int, tag: int) -> Any:
         flat = _flat(tensors[0])
-        return _Transfer(self.mpi.Irecv(_bytes(flat), source, tag), flat, tensors[0])
+        return self._keep(_Transfer(self.mpi.Irecv(_bytes(flat), source, tag), flat, tensors[0]))
 
     def recv_anysource(self, tensors: Tensors, tag: int) -> Any:
         return self.recv(tensors, MPI.ANY_SOURCE, tag)
