@@ -111,6 +111,7 @@ namespace {
 // Without a header, the fields after the type tell: a word is the reduction, and results come in fours.
 NcclColumns columns_by_count(std::span<const std::string_view> fields) {
   NcclColumns columns{"size", "count", "type"};
+  if (fields.size() < columns.size()) return {};
   if (fields.size() > columns.size() && !to_number<double>(fields[columns.size()]))
     columns.emplace_back("redop");
   if ((fields.size() - columns.size()) % 2 == 1) columns.emplace_back("root");
