@@ -145,8 +145,10 @@ std::uint64_t count_paths(const topology::ClosShape& shape) {
   return paths;
 }
 
-bool uses_anothers_nic(const topology::Topology& topology, const topology::ClusterSettings& cluster, NodeId node) {
-  return topology.is_nic(node) && node_of(cluster.nic_of(GpuId{index_of(node)})) != node;
+bool uses_anothers_nic(const topology::Topology& topology, const topology::ClusterSettings& cluster,
+                       NodeId node) {
+  return !cluster.nic_owners.empty() && topology.is_nic(node) &&
+         node_of(cluster.nic_of(GpuId{index_of(node)})) != node;
 }
 
 }  // namespace
@@ -162,13 +164,12 @@ Bill bill_of(const sim::Setup& setup, const Prices& prices) {
   Parts parts;
   for (const auto [node, number] : representatives_of(topology)) {
     const topology::ClusterSettings& cluster = setup.scenario.cluster;
-    const bool is_site = !cluster.nic_owners.empty();
-    if (is_site && uses_anothers_nic(topology, cluster, node)) continue;
+    if (uses_anothers_nic(topology, cluster, node)) continue;
     const PortCount ports = count_ports(topology, node);
     const auto count = static_cast<double>(number);
     const double share = ports.ports_up == 0 ? 0 : ratio(ports.fastest_up, ports.up);
     if (topology.is_nic(node)) {
-      const double nics = is_site ? count : count / cluster.gpus_per_nic();
+      const double nics = cluster.nic_owners.empty() ? count / cluster.gpus_per_nic() : count;
       parts.add("nic", prices.nic, ports.total, nics, nics);
       bill.nic_link_share = std::max(bill.nic_link_share, share);
     } else {
