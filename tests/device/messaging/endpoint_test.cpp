@@ -86,7 +86,7 @@ TEST_F(Messages, AClaimedOneIsHiddenFromOtherReceives) {
   b.endpoint.cancel(other.data());
   EXPECT_EQ(b.next().outcome, Outcome::kCancelled);
   ASSERT_TRUE(b.endpoint.receive_claimed(Party::wanting(5, got)));
-  EXPECT_EQ(b.next().outcome, Outcome::kDone);
+  EXPECT_TRUE(b.next().outcome == Outcome::kDone && a.next().outcome == Outcome::kDone);
   EXPECT_EQ(got, sent);
 }
 
@@ -99,6 +99,7 @@ TEST_F(Messages, ASharedBufferIsFreedByTheLastTransferToEnd) {
   EXPECT_FALSE(b.next().frees_buffer);
   EXPECT_TRUE(b.next().frees_buffer);
   EXPECT_TRUE(std::ranges::equal(std::span(shared).subspan(large.size(), small.size()), small));
+  EXPECT_TRUE(a.next().outcome == Outcome::kDone && a.next().outcome == Outcome::kDone);
 }
 
 TEST_F(Messages, OutliveASenderThatHasClosed) {
