@@ -79,7 +79,6 @@ struct Object : Handle {
                              .ops_set = kUnsupported};
     this->fid = {kind, context, &operations};
   }
-
 };
 
 template <class Self, class Handle>

@@ -149,8 +149,9 @@ TEST_F(NcclRules, ColumnsAreFoundByTheirHeader) {
 
 TEST_F(NcclRules, NcclsOwnLinesNeitherHideNorBreakARow) {
   const std::string info = "node7:40:41 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P\n";
-  const std::vector<std::string> logs{"0: " + info + "0: " + row, header + lead + info + info + results + info + results + "\n",
-        "3: " + lead + info + "1: " + info + "3: " + results + results + "\n", "16 2 8\nTier 1\n" + row};
+  const std::vector<std::string> logs{
+      "0: " + info + "0: " + row, header + lead + info + info + results + info + results + "\n",
+      "3: " + lead + info + "1: " + info + "3: " + results + results + "\n", "16 2 8\nTier 1\n" + row};
   for (const std::string& log : logs) {
     const formats::Sweep sweep = sweep_in(log);
     EXPECT_EQ(sweep.points.at(0).measured, Time::us(50)) << log;
